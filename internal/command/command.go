@@ -1,0 +1,40 @@
+// Package command is the language that drives a monitor. Keys, the dashboard's command line, `jtop ctl`
+// and the Java library all speak it.
+package command
+
+import (
+	"context"
+	"io"
+)
+
+// Command is one verb.
+type Command struct {
+	Name    string
+	Usage   string // its arguments, such as "[--all] FILE"
+	Summary string
+	// Cost says in a sentence or two what the call would do to the JVM, or "" if nothing that matters.
+	// A key shows it and asks; a subcommand prints it as a warning and goes on. It may be nil.
+	Cost func(args []string) string
+	// Run may take long. It must not be called on the dashboard's event loop.
+	Run func(ctx context.Context, call *Call) error
+}
+
+// Call is one use of a command.
+type Call struct {
+	Args     []string
+	Out      io.Writer    // the answer, as plain text
+	Progress func(string) // says how far a slow command is; never nil
+}
+
+// Set is the commands that a source understands.
+type Set []Command
+
+// Find returns the command with the given name, or nil.
+func (s Set) Find(name string) *Command {
+	for i := range s {
+		if s[i].Name == name {
+			return &s[i]
+		}
+	}
+	return nil
+}

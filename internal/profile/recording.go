@@ -1,0 +1,91 @@
+package profile
+
+import "time"
+
+// Tables hold what the ids stand for.
+type Tables struct {
+	Methods []Method
+	Frames  []Frame
+	Nodes   []Node // Nodes[EmptyStack] is the root and has no frame
+	Threads []Thread
+}
+
+// Key says whose weight a row holds.
+type Key struct {
+	Stack  StackID
+	Thread ThreadID
+	Event  Event
+	State  State
+}
+
+// Row is the sum of the samples with one key in one moment.
+type Row struct {
+	Key
+	Count  uint32 // samples; for Alloc and Live, objects
+	Weight int64  // in the event's unit
+}
+
+// Moment is one step of the history. Recent moments last a second, older ones longer.
+type Moment struct {
+	Second  int // since Recording.Start
+	Seconds int
+	Rows    []Row
+	Vitals  Vitals
+}
+
+// End is the first second after the moment.
+func (m *Moment) End() int { return m.Second + m.Seconds }
+
+// Vitals are the figures kept for every moment.
+type Vitals struct {
+	Threads ThreadVitals `json:"threads"`
+	Heap    HeapVitals   `json:"heap"`
+}
+
+// Reports hold the latest of what has no history. A writer replaces a report and never changes one
+// that it has published. A nil report has not been read.
+type Reports struct {
+	Target       Target        `json:"target"`
+	Status       Status        `json:"status"`
+	ThreadReport *ThreadReport `json:"threads,omitempty"`
+	HeapReport   *HeapReport   `json:"heap,omitempty"`
+	JVMReport    *JVMReport    `json:"jvm,omitempty"`
+	TimingReport *TimingReport `json:"timing,omitempty"`
+}
+
+// Recording is all that jtop knows of a JVM at one instant. It never changes.
+type Recording struct {
+	Tables
+	Reports
+	Start   time.Time
+	Moments []Moment // oldest first; the last may be still filling
+}
+
+// End is the first second after the recording.
+func (r *Recording) End() int {
+	if len(r.Moments) == 0 {
+		return 0
+	}
+	return r.Moments[len(r.Moments)-1].End()
+}
+
+// Leaf returns the innermost frame of a stack other than EmptyStack.
+func (t *Tables) Leaf(stack StackID) Frame { return t.Frames[t.Nodes[stack].Frame] }
+
+// AppendFrames appends a stack's frames, innermost first.
+func (t *Tables) AppendFrames(frames []FrameID, stack StackID) []FrameID {
+	for ; stack != EmptyStack; stack = t.Nodes[stack].Parent {
+		frames = append(frames, t.Nodes[stack].Frame)
+	}
+	return frames
+}
+
+// Calls resolves frames, keeping their order.
+func (t *Tables) Calls(frames []FrameID) []Call {
+	calls := make([]Call, len(frames))
+	for i, id := range frames {
+		frame := t.Frames[id]
+		calls[i] = Call{Method: t.Methods[frame.Method], Line: frame.Line, Tier: frame.Tier}
+	}
+	return calls
+}

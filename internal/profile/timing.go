@@ -1,0 +1,4 @@
+package profile
+
+// TimingReport holds the exact timings of traced methods.
+type TimingReport struct{}
