@@ -1,0 +1,109 @@
+// Package hotspot is a read-only view of a running HotSpot JVM, taken from outside through the tables
+// that the JVM keeps about itself. It holds all that differs between JDK versions: most of it is found
+// by asking the tables, and quirks.go lists the rest.
+//
+// The JVM runs on while it is read, and its owner is not trusted: any value may be stale or false.
+package hotspot
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+
+	"jtop/internal/proc"
+)
+
+var (
+	// ErrNotJVM means that the process has no HotSpot loaded.
+	ErrNotJVM = errors.New("not a HotSpot JVM")
+	// ErrStarting means that the JVM has not yet set up what was asked for.
+	ErrStarting = errors.New("the JVM is still starting")
+)
+
+// VM is one JVM. It keeps only what never changes, so it is safe for concurrent use.
+type VM struct {
+	Version Version
+	Library proc.Mapping // the first mapping of libjvm.so
+
+	memory  proc.Memory
+	structs *structs
+	quirks  quirks
+	flags   map[string]flagEntry
+}
+
+// Open finds the JVM in a process.
+func Open(process *proc.Process) (*VM, error) {
+	mappings, err := process.NamedMappings()
+	if err != nil {
+		return nil, err
+	}
+	for _, mapping := range mappings {
+		if path.Base(mapping.Path) == "libjvm.so" && mapping.Offset == 0 {
+			return Read(process, mapping)
+		}
+	}
+	return nil, ErrNotJVM
+}
+
+// Read reads the tables of the JVM whose library is mapped at the given place.
+func Read(memory proc.Memory, library proc.Mapping) (*VM, error) {
+	exports, err := tableExports(memory, library.Start)
+	if err != nil {
+		return nil, err
+	}
+	r := &reader{memory: newPageCache(memory)}
+	vm := &VM{Library: library, memory: memory}
+	if vm.structs, err = readStructs(r, exports); err != nil {
+		return nil, err
+	}
+	// Static initialisers fill the tables, a moment after the library is mapped.
+	if len(vm.structs.fields) == 0 || len(vm.structs.types) == 0 {
+		return nil, ErrStarting
+	}
+	if vm.Version, err = vm.readVersion(r); err != nil {
+		return nil, err
+	}
+	vm.quirks = quirksOf(vm.Version)
+	vm.flags = vm.readFlagTable(r)
+	return vm, nil
+}
+
+func tableExports(memory proc.Memory, base uint64) (map[string]uint64, error) {
+	image, err := proc.ReadImage(memory, base)
+	if err != nil {
+		return nil, fmt.Errorf("libjvm.so: %w", err)
+	}
+	symbols, err := image.Exports()
+	if err != nil {
+		return nil, fmt.Errorf("libjvm.so: %w", err)
+	}
+	exports := map[string]uint64{}
+	for name, symbol := range symbols {
+		if strings.HasPrefix(string(name), "gHotSpotVM") {
+			exports[string(name)] = image.Bias + symbol.Value
+		}
+	}
+	if exports["gHotSpotVMStructs"] == 0 {
+		return nil, ErrNotJVM
+	}
+	return exports, nil
+}
+
+// Command returns the main class or jar with its arguments, or "" if the launcher did not say.
+func (vm *VM) Command() string {
+	r := vm.reader()
+	return r.cString(r.static(vm.structs.field("Arguments::_java_command")), pageSize)
+}
+
+// MainName returns the main class or the jar's file name, or "" if the launcher did not say.
+func (vm *VM) MainName() string {
+	words := strings.Fields(vm.Command())
+	if len(words) == 0 {
+		return ""
+	}
+	if len(words) > 1 && strings.HasPrefix(words[0], "jdk.compiler/") && strings.Contains(words[0], ".launcher.") {
+		return path.Base(words[1]) // java Main.java
+	}
+	return path.Base(words[0])
+}
