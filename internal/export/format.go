@@ -1,0 +1,69 @@
+// Package export writes recordings to files and reads them back, in jtop's own format and in those
+// of other tools.
+package export
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"strings"
+
+	"jtop/internal/profile"
+)
+
+// Options say what part of a recording to export. A snapshot ignores them and holds everything.
+type Options struct {
+	Query   profile.Query
+	Threads bool // begin each stack with its thread
+}
+
+// Format is a kind of file that jtop writes.
+type Format struct {
+	Name       string
+	Extensions []string // the usual one first
+	// write need not check for errors of the writer, which keeps the first one for Flush.
+	write func(*bufio.Writer, *profile.Recording, Options) error
+}
+
+// The formats.
+var (
+	Snapshot  = &Format{"jtop", []string{".jtop"}, writeSnapshot}
+	Collapsed = &Format{"collapsed", []string{".collapsed", ".folded"}, writeCollapsed}
+
+	Formats = []*Format{Snapshot, Collapsed}
+)
+
+// FormatOf returns the format that a file's extension picks.
+func FormatOf(path string) (*Format, error) {
+	var usual []string
+	for _, format := range Formats {
+		for _, extension := range format.Extensions {
+			if strings.HasSuffix(strings.ToLower(path), extension) {
+				return format, nil
+			}
+		}
+		usual = append(usual, format.Extensions[0])
+	}
+	return nil, fmt.Errorf("cannot tell the format of %q: end its name in one of %s", path, strings.Join(usual, ", "))
+}
+
+// FormatNamed returns the format with the given name.
+func FormatNamed(name string) (*Format, error) {
+	var names []string
+	for _, format := range Formats {
+		if format.Name == name {
+			return format, nil
+		}
+		names = append(names, format.Name)
+	}
+	return nil, fmt.Errorf("unknown format %q: use one of %s", name, strings.Join(names, ", "))
+}
+
+// Write writes a recording in the format.
+func (f *Format) Write(w io.Writer, recording *profile.Recording, options Options) error {
+	out := bufio.NewWriterSize(w, 64<<10)
+	if err := f.write(out, recording, options); err != nil {
+		return err
+	}
+	return out.Flush()
+}

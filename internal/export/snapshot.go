@@ -1,0 +1,147 @@
+package export
+
+import (
+	"archive/zip"
+	"bufio"
+	"compress/flate"
+	"encoding/binary"
+	"encoding/json"
+	"io"
+	"time"
+
+	"jtop/internal/profile"
+)
+
+// snapshotVersion rises when an older jtop would misread a new file. A new JSON field or a new entry
+// does not need that. docs/files.md describes the layout, and testdata holds a file of each version.
+const snapshotVersion = 1
+
+// The entries of a snapshot's zip archive.
+const (
+	manifestEntry = "manifest.json"
+	reportsEntry  = "reports.json"
+	methodsEntry  = "methods.jsonl"
+	threadsEntry  = "threads.jsonl"
+	momentsEntry  = "moments.jsonl"
+	framesEntry   = "frames.bin"
+	nodesEntry    = "nodes.bin"
+	rowsEntry     = "rows.bin"
+)
+
+type manifest struct {
+	Format  string    `json:"format"`
+	Version int       `json:"version"`
+	Start   time.Time `json:"start"`
+	Methods uint      `json:"methods"`
+	Threads uint      `json:"threads"`
+	Moments uint      `json:"moments"`
+	Frames  uint      `json:"frames"`
+	Nodes   uint      `json:"nodes"`
+	Rows    uint      `json:"rows"`
+}
+
+type momentHeader struct {
+	Second  int            `json:"second"`
+	Seconds int            `json:"seconds"`
+	Rows    uint           `json:"rows"`
+	Vitals  profile.Vitals `json:"vitals"`
+}
+
+func writeSnapshot(out *bufio.Writer, r *profile.Recording, _ Options) error {
+	contents := manifest{
+		Format: "jtop", Version: snapshotVersion, Start: r.Start,
+		Methods: uint(len(r.Methods)), Threads: uint(len(r.Threads)), Moments: uint(len(r.Moments)),
+		Frames: uint(len(r.Frames)), Nodes: uint(len(r.Nodes)),
+	}
+	headers := make([]momentHeader, len(r.Moments))
+	for i, moment := range r.Moments {
+		headers[i] = momentHeader{moment.Second, moment.Seconds, uint(len(moment.Rows)), moment.Vitals}
+		contents.Rows += headers[i].Rows
+	}
+
+	archive := snapshotWriter{zip: zip.NewWriter(out), modified: r.Start}
+	archive.zip.RegisterCompressor(zip.Deflate, func(w io.Writer) (io.WriteCloser, error) {
+		return flate.NewWriter(w, flate.BestSpeed)
+	})
+	archive.add(manifestEntry, jsonLines([]manifest{contents}))
+	archive.add(reportsEntry, jsonLines([]profile.Reports{r.Reports}))
+	archive.add(methodsEntry, jsonLines(r.Methods))
+	archive.add(threadsEntry, jsonLines(r.Threads))
+	archive.add(momentsEntry, jsonLines(headers))
+	archive.add(framesEntry, func(w *bufio.Writer) error { return writeFrames(w, r.Frames) })
+	archive.add(nodesEntry, func(w *bufio.Writer) error { return writeNodes(w, r.Nodes) })
+	archive.add(rowsEntry, func(w *bufio.Writer) error { return writeRows(w, r.Moments) })
+	if archive.err != nil {
+		return archive.err
+	}
+	return archive.zip.Close()
+}
+
+// snapshotWriter keeps the first error.
+type snapshotWriter struct {
+	zip      *zip.Writer
+	modified time.Time
+	err      error
+}
+
+func (s *snapshotWriter) add(name string, write func(*bufio.Writer) error) {
+	if s.err != nil {
+		return
+	}
+	var entry io.Writer
+	if entry, s.err = s.zip.CreateHeader(&zip.FileHeader{Name: name, Method: zip.Deflate, Modified: s.modified}); s.err != nil {
+		return
+	}
+	w := bufio.NewWriterSize(entry, 64<<10)
+	if s.err = write(w); s.err == nil {
+		s.err = w.Flush()
+	}
+}
+
+func jsonLines[T any](values []T) func(*bufio.Writer) error {
+	return func(w *bufio.Writer) error {
+		encoder := json.NewEncoder(w)
+		for i := range values {
+			if err := encoder.Encode(&values[i]); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+func writeVarints(w *bufio.Writer, numbers ...int64) {
+	encoded := w.AvailableBuffer()
+	for _, number := range numbers {
+		encoded = binary.AppendVarint(encoded, number)
+	}
+	_, _ = w.Write(encoded)
+}
+
+func writeFrames(w *bufio.Writer, frames []profile.Frame) error {
+	for _, frame := range frames {
+		var approximate int64
+		if frame.Approximate {
+			approximate = 1
+		}
+		writeVarints(w, int64(frame.Method), int64(frame.Line), int64(frame.BCI), int64(frame.Tier), approximate)
+	}
+	return w.Flush()
+}
+
+// writeNodes stores how far back the parent is, which is mostly 1 and so packs well.
+func writeNodes(w *bufio.Writer, nodes []profile.Node) error {
+	for id, node := range nodes {
+		writeVarints(w, int64(id)-int64(node.Parent), int64(node.Frame))
+	}
+	return w.Flush()
+}
+
+func writeRows(w *bufio.Writer, moments []profile.Moment) error {
+	for _, moment := range moments {
+		for _, row := range moment.Rows {
+			writeVarints(w, int64(row.Stack), int64(row.Thread), int64(row.Event), int64(row.State), int64(row.Count), row.Weight)
+		}
+	}
+	return w.Flush()
+}
