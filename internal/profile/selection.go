@@ -1,6 +1,9 @@
 package profile
 
-import "iter"
+import (
+	"iter"
+	"slices"
+)
 
 // Query picks rows from a recording.
 type Query struct {
@@ -13,19 +16,66 @@ type Query struct {
 func (r *Recording) Whole(event Event) Query { return Query{Event: event, To: r.End()} }
 
 // Rows yields the rows that the query picks, each with the index of its moment.
+// Live is a level, so its rows come from the last moment that has any.
 func (r *Recording) Rows(query Query) iter.Seq2[int, *Row] {
+	first, end := r.span(query.From, query.To)
+	if query.Event == Live {
+		for end > first && !r.Moments[end-1].has(Live) {
+			end--
+		}
+		first = max(first, end-1)
+	}
+	return r.rowsOf(query, first, end)
+}
+
+// Between returns the moments that overlap the seconds [from, to).
+func (r *Recording) Between(from, to int) []Moment {
+	first, end := r.span(from, to)
+	return r.Moments[first:end]
+}
+
+// RecordedEvents lists the events that have rows.
+func (r *Recording) RecordedEvents() []Event {
+	var seen [eventCount]bool
+	for i := range r.Moments {
+		for _, row := range r.Moments[i].Rows {
+			seen[row.Event] = true
+		}
+	}
+	var recorded []Event
+	for event := range eventCount {
+		if seen[event] {
+			recorded = append(recorded, event)
+		}
+	}
+	return recorded
+}
+
+func (m *Moment) has(event Event) bool {
+	return slices.ContainsFunc(m.Rows, func(row Row) bool { return row.Event == event })
+}
+
+// span returns the range of indexes of the moments that overlap [from, to).
+func (r *Recording) span(from, to int) (first, end int) {
+	for first < len(r.Moments) && r.Moments[first].End() <= from {
+		first++
+	}
+	for end = first; end < len(r.Moments) && r.Moments[end].Second < to; {
+		end++
+	}
+	return first, end
+}
+
+func (r *Recording) rowsOf(query Query, first, end int) iter.Seq2[int, *Row] {
 	return func(yield func(int, *Row) bool) {
 		admitted := make([]bool, len(r.Threads))
 		for id, thread := range r.Threads {
 			admitted[id] = query.Threads.Admits(thread)
 		}
-		for i := range r.Moments {
-			moment := &r.Moments[i]
-			if moment.End() <= query.From || moment.Second >= query.To {
-				continue
-			}
-			for j := range moment.Rows {
-				row := &moment.Rows[j]
+		for i := first; i < end; i++ {
+			rows := r.Moments[i].Rows
+			for j := range rows {
+				row := &rows[j]
 				picked := row.Event == query.Event && admitted[row.Thread] && query.Threads.AdmitsState(row.State)
 				if picked && !yield(i, row) {
 					return

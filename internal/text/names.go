@@ -3,6 +3,8 @@ package text
 import (
 	"strings"
 	"unicode/utf8"
+
+	"jtop/internal/profile"
 )
 
 // Shorten cleans a Java name such as com.acme.pricing.Rules.match(int) and fits it in width cells.
@@ -67,4 +69,12 @@ func Parameters(descriptor string) string {
 		return descriptor
 	}
 	return "(" + strings.Join(types, ", ") + ")"
+}
+
+// Label returns a method's name, with its parameters where they tell it from an overload.
+func Label(method profile.MethodCost) string {
+	if method.Overloaded {
+		return Clean(method.Name + Parameters(method.Descriptor))
+	}
+	return Clean(method.Name)
 }

@@ -1,0 +1,101 @@
+package profile
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// MethodCost is one method's part of a profile.
+type MethodCost struct {
+	*Method
+	Cost
+	ID   MethodID
+	Tier Tier // the one in which it has most weight
+	// Approximate is the part of Self that may belong to a method inlined here.
+	Approximate int64
+	Overloaded  bool // another Java method in the profile has the same name
+}
+
+// TopMethods returns the methods in the query's rows, the most self weight first, and the rows' total weight.
+func (r *Recording) TopMethods(query Query) (methods []MethodCost, total int64) {
+	p := r.Profile(query, Shape{})
+	methods = slices.Clone(p.MethodCosts())
+	slices.SortFunc(methods, func(a, b MethodCost) int {
+		return cmp.Or(cmp.Compare(b.Self, a.Self), cmp.Compare(b.Total, a.Total), strings.Compare(a.Name, b.Name))
+	})
+	return methods, p.Total
+}
+
+// MethodCosts returns every method that has weight, in no particular order. The caller must not change them.
+func (p *Profile) MethodCosts() []MethodCost {
+	if p.costIndex == nil {
+		p.sumMethods()
+	}
+	return p.costs
+}
+
+// CostOf returns the cost of one method, which is zero if it has no weight.
+func (p *Profile) CostOf(id MethodID) MethodCost {
+	if costs := p.MethodCosts(); p.costIndex[id] > 0 {
+		return costs[p.costIndex[id]-1]
+	}
+	return MethodCost{Method: &p.Methods[id], ID: id}
+}
+
+// Find returns the id that a method has in this profile.
+func (p *Profile) Find(method Method) (id MethodID, found bool) {
+	i := slices.Index(p.Methods, method)
+	return MethodID(i), i >= 0
+}
+
+func (p *Profile) sumMethods() {
+	// Summing by frame first would count a method twice when it recurses from two lines.
+	costs := make([]Cost, len(p.Methods))
+	byFrame := make([]struct{ self, total int64 }, len(p.recording.Frames))
+	methodOf := make([]MethodID, len(byFrame))
+	for node := int32(1); int(node) < len(p.nodes); node++ {
+		at := &p.nodes[node]
+		costs[at.method].add(p, node)
+		byFrame[at.frame].self += p.self(node)
+		byFrame[at.frame].total += p.total(node)
+		methodOf[at.frame] = at.method
+	}
+	p.costIndex = make([]int32, len(p.Methods))
+	for id, cost := range costs {
+		if cost.Total != 0 {
+			p.costs = append(p.costs, MethodCost{Method: &p.Methods[id], Cost: cost, ID: MethodID(id)})
+			p.costIndex[id] = int32(len(p.costs))
+		}
+	}
+	tiers := make([][JNI + 1]int64, len(p.costs))
+	for id, weight := range byFrame {
+		if weight.total == 0 || p.costIndex[methodOf[id]] == 0 {
+			continue
+		}
+		frame, i := p.recording.Frames[id], p.costIndex[methodOf[id]]-1
+		cost := &p.costs[i]
+		if tiers[i][frame.Tier] += weight.total; tiers[i][frame.Tier] > tiers[i][cost.Tier] {
+			cost.Tier = frame.Tier
+		}
+		if frame.Approximate {
+			cost.Approximate += weight.self
+		}
+	}
+	markOverloads(p.costs)
+}
+
+func markOverloads(costs []MethodCost) {
+	first := make(map[string]*MethodCost, len(costs))
+	for i := range costs {
+		cost := &costs[i]
+		if cost.Descriptor == "" {
+			continue
+		}
+		if other := first[cost.Name]; other != nil {
+			cost.Overloaded, other.Overloaded = true, true
+		} else {
+			first[cost.Name] = cost
+		}
+	}
+}

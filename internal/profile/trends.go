@@ -1,0 +1,51 @@
+package profile
+
+import (
+	"math/bits"
+	"slices"
+)
+
+// Trends returns the total weight of each method over the query's time, in at most the given number
+// of steps: per second, or as a level for Live.
+func (p *Profile) Trends(methods []MethodID, steps int) [][]float64 {
+	first, end := p.recording.span(p.query.From, p.query.To)
+	steps = min(steps, end-first)
+	stepOf := func(moment int) int { return (moment - first) * steps / (end - first) }
+	divisors := make([]float64, steps)
+	for i := first; i < end; i++ {
+		if moment := &p.recording.Moments[i]; p.query.Event != Live {
+			divisors[stepOf(i)] += float64(moment.Seconds)
+		} else if moment.has(Live) {
+			divisors[stepOf(i)]++
+		}
+	}
+	trends := make([][]float64, 0, len(methods))
+	for batch := range slices.Chunk(methods, 64) {
+		onStack := p.markStacks(batch)
+		sums := make([]float64, len(batch)*steps)
+		for moment, row := range p.history() {
+			for set, step := onStack[p.place[row.Stack]], stepOf(moment); set != 0; set &= set - 1 {
+				sums[bits.TrailingZeros64(set)*steps+step] += float64(row.Weight) / divisors[step]
+			}
+		}
+		for i := range batch {
+			trends = append(trends, sums[i*steps:(i+1)*steps])
+		}
+	}
+	return trends
+}
+
+// markStacks returns for each node the set of the given methods, at most 64, that are on its stack.
+func (p *Profile) markStacks(methods []MethodID) []uint64 {
+	bitOf := make([]uint64, len(p.Methods))
+	for i, method := range methods {
+		bitOf[method] |= 1 << i
+	}
+	if p.marks == nil {
+		p.marks = make([]uint64, len(p.nodes))
+	}
+	for i := 1; i < len(p.nodes); i++ {
+		p.marks[i] = p.marks[p.nodes[i].parent] | bitOf[p.nodes[i].method]
+	}
+	return p.marks
+}
