@@ -15,6 +15,19 @@ type HeapVitals struct {
 	LongestPause time.Duration `json:"longest_pause_ns"`
 }
 
+// Usage is how full an area of memory is. A Max of 0 means that it has no limit of its own.
+type Usage struct {
+	Used      int64 `json:"used_bytes"`
+	Committed int64 `json:"committed_bytes"`
+	Max       int64 `json:"max_bytes"`
+}
+
+// Space is one area of the JVM's memory.
+type Space struct {
+	Name string `json:"name"`
+	Usage
+}
+
 // HeapReport is the state of the heap.
 type HeapReport struct{}
 

@@ -1,0 +1,52 @@
+package hotspot
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"testing"
+
+	"jtop/internal/testjvm"
+)
+
+func askBytes(t *testing.T, jvm *testjvm.JVM, request string) int64 {
+	t.Helper()
+	bytes, err := strconv.ParseInt(jvm.Ask(request), 10, 64)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return bytes
+}
+
+func near(what string, got, want int64, tolerance float64) error {
+	if math.Abs(float64(got-want)) > tolerance*float64(want) {
+		return fmt.Errorf("%s is %d, want %d", what, got, want)
+	}
+	return nil
+}
+
+// Without counters, so that nothing here can lean on them.
+func TestHeapUsedMatchesRuntime(t *testing.T) {
+	testjvm.EachCollector(t, func(t *testing.T, jdk testjvm.JDK, flags []string) {
+		vm, jvm := startVM(t, jdk, testjvm.Program{Main: "Garbage", Flags: append(flags, "-Xmx160m", "-XX:-UsePerfData")})
+		for _, request := range []string{"used", "keep 8", "gc", "churn 5", "huge 5", "keep 60", "churn 100"} {
+			jvm.Ask(request)
+			// A concurrent cycle may still be running: compare once Runtime's figure holds still.
+			var heap Heap
+			var want int64
+			testjvm.Eventually(t, func() (err error) {
+				want = askBytes(t, jvm, "used")
+				if heap, err = vm.Heap(); err != nil {
+					t.Fatal(err)
+				}
+				return near("the second reading", askBytes(t, jvm, "used"), want, 0.01)
+			})
+			if err := near("used after "+request, heap.Used, want, 0.1); err != nil {
+				t.Error(err)
+			}
+			if heap.Max != 160<<20 || heap.Committed < heap.Used || heap.Committed > heap.Max {
+				t.Errorf("after %s: %+v", request, heap)
+			}
+		}
+	})
+}

@@ -1,0 +1,37 @@
+package testjvm
+
+import (
+	"strings"
+	"testing"
+)
+
+// Every collector of note. Not every build of JDK 11 has Shenandoah.
+var collectors = []struct {
+	name           string
+	oldest, newest int
+	flags          string
+}{
+	{"Serial", 8, 99, "-XX:+UseSerialGC"},
+	{"Parallel", 8, 99, "-XX:+UseParallelGC"},
+	{"CMS", 8, 13, "-XX:+UseConcMarkSweepGC"},
+	{"G1", 8, 99, "-XX:+UseG1GC"},
+	{"ZGC", 11, 99, "-XX:+UnlockExperimentalVMOptions -XX:+UseZGC"},
+	{"GenerationalZGC", 21, 22, "-XX:+UseZGC -XX:+ZGenerational"},
+	{"Shenandoah", 17, 99, "-XX:+UseShenandoahGC"},
+	{"GenerationalShenandoah", 25, 99, "-XX:+UseShenandoahGC -XX:ShenandoahGCMode=generational"},
+}
+
+// EachCollector runs a parallel subtest for every collector of every JDK, with the flags that select it.
+func EachCollector(t *testing.T, test func(t *testing.T, jdk JDK, flags []string)) {
+	t.Helper()
+	for _, jdk := range JDKs(t) {
+		for _, collector := range collectors {
+			if jdk.Major >= collector.oldest && jdk.Major <= collector.newest {
+				t.Run(jdk.String()+"/"+collector.name, func(t *testing.T) {
+					t.Parallel()
+					test(t, jdk, strings.Fields(collector.flags))
+				})
+			}
+		}
+	}
+}
