@@ -107,3 +107,14 @@ func (vm *VM) MainName() string {
 	}
 	return path.Base(words[0])
 }
+
+// Ready reports whether the JVM has set up its heap and interpreter and made its first thread.
+func (vm *VM) Ready() bool {
+	r := vm.reader()
+	for _, name := range []string{"AbstractInterpreter::_code", "Threads::_number_of_threads"} {
+		if f := vm.structs.field(name); f.found && r.static(f) == 0 {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,2 @@
+// Package bench holds jtop's benchmarks. `make bench` runs each once; docs/benchmarks.md has the results.
+package bench

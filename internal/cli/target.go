@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"jtop/internal/command"
+	"jtop/internal/monitor"
+	"jtop/internal/text"
+)
+
+// targetFlags choose the JVM, and what jtop may do to it. They go with every command.
+type targetFlags struct {
+	process  string // a PID, a main class or a jar
+	attach   bool
+	readOnly bool
+	depth    int
+}
+
+func (f *targetFlags) declare(root *cobra.Command) {
+	flags := root.PersistentFlags()
+	flags.StringVarP(&f.process, "pid", "p", "", "the JVM: its process id, main class or jar")
+	flags.BoolVar(&f.attach, "attach", false, "load jtop's agent, even where the JVM warns of that")
+	flags.BoolVar(&f.readOnly, "read-only", false, "only read the JVM: no signal, no file, no agent")
+	flags.IntVar(&f.depth, "depth", monitor.DefaultDepth, "frames to keep of each stack")
+}
+
+// options returns the monitor's options but for the PID. The policy holds unless a flag overrides it.
+func (f *targetFlags) options(policy monitor.AttachPolicy) (monitor.Options, error) {
+	switch {
+	case f.attach && f.readOnly:
+		return monitor.Options{}, errors.New("--attach and --read-only contradict each other: drop one")
+	case f.attach:
+		policy = monitor.AttachNow
+	case f.readOnly:
+		policy = monitor.NeverAttach
+	}
+	if err := monitor.CheckDepth(f.depth); err != nil {
+		return monitor.Options{}, fmt.Errorf("--depth: %w", err)
+	}
+	return monitor.Options{Attach: policy, Depth: f.depth}, checkArchitecture(runtime.GOARCH)
+}
+
+// open opens a monitor on the JVM that -p names.
+func (f *targetFlags) open(policy monitor.AttachPolicy) (*monitor.Monitor, error) {
+	options, err := f.options(policy)
+	if err != nil {
+		return nil, err
+	}
+	if f.process == "" {
+		return nil, errors.New("no JVM is named: add -p PID; `jtop list` shows the running ones")
+	}
+	if options.PID, err = resolvePID(f.process); err != nil {
+		return nil, err
+	}
+	return monitor.Open(options)
+}
+
+func checkArchitecture(architecture string) error {
+	if architecture != "amd64" {
+		return fmt.Errorf("this machine is %s, and jtop reads JVMs only on x86-64: "+
+			"record on such a host; `jtop open` and `jtop convert` work here", architecture)
+	}
+	return nil
+}
+
+// execute runs one of the monitor's commands and returns its answer. The user has named the action, so its
+// cost is a warning and not a question.
+func execute(cmd *cobra.Command, m *monitor.Monitor, name string, args ...string) (string, error) {
+	note := func(line string) { fmt.Fprintln(cmd.ErrOrStderr(), "jtop:", text.Clean(line)) }
+	action := m.Commands().Find(name)
+	if action.Cost != nil {
+		if cost := action.Cost(args); cost != "" {
+			note(cost)
+		}
+	}
+	var answer strings.Builder
+	err := action.Run(cmd.Context(), &command.Call{Args: args, Out: &answer, Progress: note})
+	return answer.String(), err
+}
