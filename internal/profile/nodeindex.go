@@ -2,24 +2,31 @@ package profile
 
 import "math/bits"
 
-// nodeIndex finds a node's id by parent and frame. Every frame of every sample passes through it, so
-// it keeps four bytes a slot where a Go map would repeat the key.
+// nodeIndex finds a node's id by parent and frame. Every frame of every sample passes through it.
+//
+// The new part of a stack is appended in one go, so most nodes directly follow their parent and are
+// found there. Only the others, where the tree branches, take a slot.
 type nodeIndex struct {
 	slots []StackID // open addressing; EmptyStack is a free slot
+	used  int
 }
 
 func newNodeIndex() nodeIndex { return nodeIndex{slots: make([]StackID, 1024)} }
 
+// intern returns the id of a node that does not directly follow its parent, or appends the node.
 func (x *nodeIndex) intern(nodes *[]Node, node Node) StackID {
-	slot := x.find(*nodes, node)
-	if *slot != EmptyStack {
-		return *slot
-	}
 	id := StackID(len(*nodes))
-	*slot = id
+	if id != node.Parent+1 {
+		slot := x.find(*nodes, node)
+		if *slot != EmptyStack {
+			return *slot
+		}
+		*slot = id
+		x.used++
+	}
 	*nodes = append(*nodes, node)
-	if len(*nodes) > len(x.slots)/4*3 {
-		x.rebuild(*nodes)
+	if x.used > len(x.slots)/2 {
+		x.grow(*nodes)
 	}
 	return id
 }
@@ -35,9 +42,12 @@ func (x *nodeIndex) find(nodes []Node, node Node) *StackID {
 	}
 }
 
-func (x *nodeIndex) rebuild(nodes []Node) {
-	x.slots = make([]StackID, 1<<bits.Len(uint(len(nodes)/3*4+4)))
-	for id := 1; id < len(nodes); id++ {
-		*x.find(nodes, nodes[id]) = StackID(id)
+func (x *nodeIndex) grow(nodes []Node) {
+	old := x.slots
+	x.slots = make([]StackID, 2*len(old))
+	for _, id := range old {
+		if id != EmptyStack {
+			*x.find(nodes, nodes[id]) = id
+		}
 	}
 }

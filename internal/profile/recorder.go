@@ -1,6 +1,8 @@
 package profile
 
 import (
+	"math"
+	"math/rand/v2"
 	"slices"
 	"time"
 )
@@ -14,6 +16,8 @@ type Recorder struct {
 	Vitals Vitals // of the open moment
 
 	start      time.Time
+	budget     int64
+	random     *rand.Rand
 	generation int
 	methodIDs  map[Method]MethodID
 	frameIDs   map[Frame]FrameID
@@ -30,6 +34,8 @@ func NewRecorder(start time.Time) *Recorder {
 	return &Recorder{
 		Tables:    Tables{Nodes: []Node{{}}},
 		start:     start,
+		budget:    DefaultBudget,
+		random:    rand.New(rand.NewPCG(1, 1)),
 		methodIDs: map[Method]MethodID{},
 		frameIDs:  map[Frame]FrameID{},
 		threadIDs: map[Thread]ThreadID{},
@@ -69,9 +75,26 @@ func intern[T comparable, ID ~uint32](ids map[T]ID, table *[]T, value T) ID {
 func (r *Recorder) Stack(frames []FrameID) StackID {
 	stack := EmptyStack
 	for _, frame := range slices.Backward(frames) {
-		stack = r.children.intern(&r.Nodes, Node{Parent: stack, Frame: frame})
+		if node := (Node{stack, frame}); r.followsParent(node) { // child, spelled out to save the call
+			stack++
+		} else {
+			stack = r.children.intern(&r.Nodes, node)
+		}
 	}
 	return stack
+}
+
+func (r *Recorder) child(parent StackID, frame FrameID) StackID {
+	node := Node{parent, frame}
+	if r.followsParent(node) {
+		return parent + 1
+	}
+	return r.children.intern(&r.Nodes, node)
+}
+
+func (t *Tables) followsParent(node Node) bool {
+	next := int(node.Parent) + 1
+	return next < len(t.Nodes) && t.Nodes[next] == node
 }
 
 // Add adds samples to the open moment.
@@ -82,24 +105,38 @@ func (r *Recorder) Add(key Key, count uint32, weight int64) {
 		r.rowIndex[key] = i
 		r.rows = append(r.rows, Row{Key: key})
 	}
-	r.rows[i].Count += count
-	r.rows[i].Weight += weight
+	r.rows[i].add(count, weight)
+}
+
+func (r *Row) add(count uint32, weight int64) {
+	r.Count += min(count, math.MaxUint32-r.Count)
+	r.Weight += weight
 }
 
 // Seal closes the open moment and opens the one that begins at the given, later second.
+// It keeps the history within its budget, which may change the Generation.
 func (r *Recorder) Seal(second int) {
+	if second <= r.second {
+		return
+	}
 	r.moments = append(r.moments, r.openMoment(second-r.second))
 	r.second = second
 	r.rows = r.rows[:0]
 	clear(r.rowIndex)
 	r.Vitals = Vitals{}
+	r.coarsen()
+	r.fitBudget()
 }
 
 // Reset forgets the history. Reports and the clock go on.
-func (r *Recorder) Reset() {
-	fresh := NewRecorder(r.start)
-	fresh.Reports, fresh.Vitals, fresh.second, fresh.generation = r.Reports, r.Vitals, r.second, r.generation+1
-	*r = *fresh
+func (r *Recorder) Reset() { *r = *r.successor() }
+
+// successor returns the empty recorder of the next generation.
+func (r *Recorder) successor() *Recorder {
+	next := NewRecorder(r.start)
+	next.Reports, next.Vitals, next.second = r.Reports, r.Vitals, r.second
+	next.budget, next.random, next.generation = r.budget, r.random, r.generation+1
+	return next
 }
 
 func (r *Recorder) openMoment(seconds int) Moment {

@@ -1,0 +1,91 @@
+package profile
+
+import (
+	"cmp"
+	"slices"
+)
+
+// resolutions say how many seconds a moment spans once it has an age, oldest first. Each step is a
+// multiple of the next, so that moments nest.
+var resolutions = []struct{ age, step int }{
+	{30 * 24 * 3600, 10 * 24 * 3600},
+	{2 * 24 * 3600, 6 * 3600},
+	{6 * 3600, 600},
+	{3600, 60},
+	{15 * 60, 10},
+}
+
+// coarsen merges old moments. It changes no slice of rows, since published recordings share them.
+func (r *Recorder) coarsen() {
+	kept := r.moments[:0]
+	for rest := r.moments; len(rest) > 0; {
+		end, n := r.stepEnd(rest[0].Second), 1
+		for n < len(rest) && rest[n].End() <= end {
+			n++
+		}
+		kept = append(kept, mergeMoments(rest[:n]))
+		rest = rest[n:]
+	}
+	clear(r.moments[len(kept):])
+	r.moments = kept
+}
+
+// stepEnd returns the end of the widest step that holds the second and is old enough as a whole.
+func (r *Recorder) stepEnd(second int) int {
+	for _, resolution := range resolutions {
+		if end := (second/resolution.step + 1) * resolution.step; r.second-end >= resolution.age {
+			return end
+		}
+	}
+	return second
+}
+
+func mergeMoments(moments []Moment) Moment {
+	merged := moments[0]
+	if len(moments) == 1 {
+		return merged
+	}
+	rows := slices.Clone(merged.Rows)
+	for _, later := range moments[1:] {
+		merged.Seconds = later.End() - merged.Second
+		merged.Vitals = merged.Vitals.merge(later.Vitals, float64(later.Seconds)/float64(merged.Seconds))
+		if later.has(Live) {
+			rows = slices.DeleteFunc(rows, func(row Row) bool { return row.Event == Live })
+		}
+		rows = append(rows, later.Rows...)
+	}
+	merged.Rows = slices.Clone(sumRows(rows))
+	return merged
+}
+
+// merge returns the vitals of two moments in a row; share is the later one's part of their time.
+func (v Vitals) merge(later Vitals, share float64) Vitals {
+	later.Threads = v.Threads.merge(later.Threads, share)
+	later.Heap = v.Heap.merge(later.Heap)
+	return later
+}
+
+// sumRows sorts rows by event, state, stack and thread, and adds up those with one key, in place.
+func sumRows(rows []Row) []Row {
+	slices.SortFunc(rows, func(a, b Row) int {
+		if order := cmp.Compare(a.place(), b.place()); order != 0 {
+			return order
+		}
+		return cmp.Compare(a.Thread, b.Thread)
+	})
+	sums := rows[:0]
+	for _, row := range rows {
+		if last := len(sums) - 1; last >= 0 && sums[last].Key == row.Key {
+			sums[last].add(row.Count, row.Weight)
+		} else {
+			sums = append(sums, row)
+		}
+	}
+	return sums
+}
+
+// kind is a key without its thread and stack.
+func (k Key) kind() uint64 { return uint64(k.Event)<<8 | uint64(k.State) }
+
+// place is a key without its thread.
+func (k Key) place() uint64 { return k.kind()<<32 | uint64(k.Stack) }
