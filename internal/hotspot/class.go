@@ -1,0 +1,194 @@
+package hotspot
+
+import (
+	"encoding/binary"
+	"slices"
+)
+
+// Limits on what a class may claim.
+const (
+	maxFieldInfoBytes = 64 << 10
+	maxCachedClasses  = 4096
+	maxClassDepth     = 64
+)
+
+// class is a loaded Java class.
+type class struct {
+	address uint64
+	name    string // as the JVM writes it: java/lang/Thread, [B
+	super   *class
+	layout  int32            // Klass::_layout_helper: an instance's size, or below 0 for an array
+	fields  map[string]field // its own instance fields; nil until one is asked for
+}
+
+// extends reports whether the class is the named one, or a subclass of it.
+func (c *class) extends(name string) bool {
+	for ; c != nil; c = c.super {
+		if c.name == name {
+			return true
+		}
+	}
+	return false
+}
+
+// classLayout locates the parts of a Klass.
+type classLayout struct {
+	symbols                        symbolLayout
+	name, super, layout, constants field
+	fieldInfo, arrayLength         field
+	vmSymbols                      field
+	poolHeaderBytes                uint64
+	streamed                       bool // JDK 21 made the table of fields a compressed stream
+}
+
+func (n *needs) classLayout() classLayout {
+	return classLayout{
+		symbols:         n.symbolLayout(),
+		name:            n.field("Klass::_name"),
+		super:           n.field("Klass::_super"),
+		layout:          n.field("Klass::_layout_helper"),
+		constants:       n.field("InstanceKlass::_constants"),
+		fieldInfo:       n.field("InstanceKlass::_fieldinfo_stream", "InstanceKlass::_fields"),
+		arrayLength:     n.field("Array<int>::_length"),
+		vmSymbols:       n.field("Symbol::_vm_symbols[0]", "vmSymbols::_symbols[0]"),
+		poolHeaderBytes: n.sizeOf("ConstantPool"),
+		streamed:        n.structs.field("InstanceKlass::_fieldinfo_stream").found,
+	}
+}
+
+// wellKnown returns a class that the JVM keeps at hand, such as "Thread". It is nil if not yet loaded.
+func (o *objects) wellKnown(r *reader, name string) *class {
+	statics := o.vm.structs.fields
+	slot, found := statics["vmClasses::_klasses[static_cast<int>(vmClassID::"+name+"_klass_knum)]"]
+	if !found {
+		slot = statics["SystemDictionary::_well_known_klasses[SystemDictionary::"+name+"_klass_knum]"]
+	}
+	address := r.static(slot)
+	if address == 0 {
+		return nil
+	}
+	return o.classAt(r, address)
+}
+
+// classAt reads a Klass, and fails unless its superclasses lead to Object. It is nil on failure.
+func (o *objects) classAt(r *reader, address uint64) *class {
+	if len(o.classes) >= maxCachedClasses {
+		clear(o.classes)
+	}
+	return o.readClass(r, address, maxClassDepth)
+}
+
+func (o *objects) readClass(r *reader, address uint64, depthLeft int) *class {
+	if known := o.classes[address]; known != nil && r.err == nil {
+		return known
+	}
+	if !r.require(address != 0 && address%8 == 0 && depthLeft > 0) {
+		return nil
+	}
+	l := &o.classLayout
+	c := &class{address: address, name: l.symbols.read(r, r.get(address, l.name)), layout: int32(r.get(address, l.layout))}
+	if c.name != "java/lang/Object" {
+		c.super = o.readClass(r, r.get(address, l.super), depthLeft-1)
+	}
+	if r.err != nil {
+		return nil
+	}
+	o.classes[address] = c
+	return c
+}
+
+// fieldOf finds an instance field, declared or injected, in a class or its superclasses. A class that lacks
+// it gives the zero field, which fails only when it is read.
+func (o *objects) fieldOf(r *reader, c *class, name string) field {
+	for ; c != nil && c.layout > 0; c = c.super {
+		if c.fields == nil {
+			c.fields = o.readFields(r, c)
+		}
+		if f, ok := c.fields[name]; ok {
+			return f
+		}
+	}
+	return field{}
+}
+
+// fieldInfo is one entry of a class's table of fields.
+type fieldInfo struct {
+	name, signature, offset uint32
+	static                  bool
+	injected                bool // its names index the JVM's own symbols, not the constant pool
+}
+
+func (o *objects) readFields(r *reader, c *class) map[string]field {
+	l := &o.classLayout
+	table := r.get(c.address, l.fieldInfo)
+	length, data := r.get(table, l.arrayLength), table+l.arrayLength.size
+	var infos []fieldInfo
+	if l.streamed {
+		infos = parseFieldStream(o.vm.varints(r.bytes(data, length, maxFieldInfoBytes)))
+	} else {
+		infos = parseFieldArray(r.bytes(data, 2*length, maxFieldInfoBytes))
+	}
+	pool := r.get(c.address, l.constants) + l.poolHeaderBytes
+	fields := map[string]field{}
+	for _, info := range slices.DeleteFunc(infos, func(info fieldInfo) bool { return info.static }) {
+		symbols := pool
+		if info.injected {
+			symbols = l.vmSymbols.offset
+		}
+		text := func(index uint32) string { return l.symbols.read(r, r.u64(symbols+8*uint64(index))) }
+		fields[text(info.name)] = o.javaField(uint64(info.offset), text(info.signature))
+	}
+	if r.err != nil {
+		return nil
+	}
+	return fields
+}
+
+func (o *objects) javaField(offset uint64, signature string) field {
+	f := field{offset: offset, size: o.referenceBytes, found: true, typeName: signature}
+	if size, primitive := primitiveBytes[signature]; primitive {
+		f.size, f.signed = size, signature != "C"
+	}
+	return f
+}
+
+var primitiveBytes = map[string]uint64{"Z": 1, "B": 1, "C": 2, "S": 2, "I": 4, "F": 4, "J": 8, "D": 8}
+
+const accessStatic = 0x8
+
+// parseFieldArray decodes six u2 a field. One more for each generic field trails the array.
+func parseFieldArray(data []byte) []fieldInfo {
+	const entryBytes, accessInternal, accessGeneric, tagBits = 12, 0x400, 0x800, 2
+	var infos []fieldInfo
+	for end := len(data); end >= entryBytes; data, end = data[entryBytes:], end-entryBytes {
+		slot := func(i int) uint32 { return uint32(binary.LittleEndian.Uint16(data[2*i:])) }
+		infos = append(infos, fieldInfo{
+			name: slot(1), signature: slot(2), offset: (slot(5)<<16 | slot(4)) >> tagBits,
+			static: slot(0)&accessStatic != 0, injected: slot(0)&accessInternal != 0,
+		})
+		if slot(0)&accessGeneric != 0 {
+			end -= 2
+		}
+	}
+	return infos
+}
+
+func parseFieldStream(stream varints) []fieldInfo {
+	const initialized, injected, generic, contended = 1 << 0, 1 << 1, 1 << 2, 1 << 4
+	var infos []fieldInfo
+	for range stream.unsigned() + stream.unsigned() {
+		info := fieldInfo{name: stream.unsigned(), signature: stream.unsigned(), offset: stream.unsigned()}
+		access, flags := stream.unsigned(), stream.unsigned()
+		info.static, info.injected = access&accessStatic != 0, flags&injected != 0
+		for _, optional := range []uint32{initialized, generic, contended} {
+			if flags&optional != 0 {
+				stream.unsigned()
+			}
+		}
+		if stream.overrun {
+			break
+		}
+		infos = append(infos, info)
+	}
+	return infos
+}
