@@ -3,6 +3,8 @@ package hotspot
 import (
 	"encoding/binary"
 	"slices"
+
+	"jtop/internal/profile"
 )
 
 // Limits on what a class may claim.
@@ -16,6 +18,7 @@ const (
 type class struct {
 	address uint64
 	name    string // as the JVM writes it: java/lang/Thread, [B
+	dotted  string
 	super   *class
 	layout  int32            // Klass::_layout_helper: an instance's size, or below 0 for an array
 	fields  map[string]field // its own instance fields; nil until one is asked for
@@ -30,6 +33,16 @@ func (c *class) extends(name string) bool {
 	}
 	return false
 }
+
+// shownName is the name with dots. A nil class, which a failed read gives, has none.
+func (c *class) shownName() string {
+	if c == nil {
+		return ""
+	}
+	return c.dotted
+}
+
+func (c *class) instanceBytes() uint64 { return uint64(c.layout) &^ 7 }
 
 // classLayout locates the parts of a Klass.
 type classLayout struct {
@@ -93,6 +106,7 @@ func (o *objects) readClass(r *reader, address uint64, depthLeft int) *class {
 	if r.err != nil {
 		return nil
 	}
+	c.dotted = profile.JavaClassName(c.name)
 	o.classes[address] = c
 	return c
 }

@@ -92,6 +92,16 @@ func (l *ThreadList) Locate(addresses []uint64) []JavaThread {
 	return located
 }
 
+// Allocated returns the bytes that each live thread has allocated, by the address of its JavaThread.
+func (l *ThreadList) Allocated() (map[uint64]int64, error) {
+	addresses, err := l.Addresses()
+	allocated := make(map[uint64]int64, len(addresses))
+	l.vm.readEach(addresses, []field{l.allocated, l.tlabLow, l.tlabTop}, func(i int, thread []byte) {
+		allocated[addresses[i]] = l.allocatedBy(thread)
+	})
+	return allocated, err
+}
+
 // allocatedBy takes the bytes that a thread has allocated in its life from a copy of its JavaThread.
 func (l *ThreadList) allocatedBy(thread []byte) int64 {
 	const maxTLABBytes = 1 << 32

@@ -1,5 +1,13 @@
 package profile
 
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
 // State is what a thread was doing. Snapshots store the number: append only.
 type State uint8
 
@@ -11,7 +19,33 @@ const (
 	Blocked
 	Waiting
 	TimedWaiting
+	stateCount
 )
+
+var stateNames = [stateCount]string{"running", "queued", "idle", "blocked", "waiting", "timed-waiting"}
+
+// Valid reports whether this version of jtop knows the state.
+func (s State) Valid() bool { return s < stateCount }
+
+func (s State) String() string {
+	if !s.Valid() {
+		return "unknown"
+	}
+	return stateNames[s]
+}
+
+// StateNames lists the names of the states.
+func StateNames() []string { return stateNames[:] }
+
+// ParseState accepts a state's name, in Java's spelling too: TIMED_WAITING.
+func ParseState(name string) (State, error) {
+	for state := range stateCount {
+		if strings.EqualFold(strings.ReplaceAll(name, "_", "-"), state.String()) {
+			return state, nil
+		}
+	}
+	return 0, fmt.Errorf("unknown thread state %q: use one of %s", name, strings.Join(StateNames(), ", "))
+}
 
 // ThreadVitals are a moment's figures on threads. CPU is in percent of one core.
 type ThreadVitals struct {
@@ -21,24 +55,10 @@ type ThreadVitals struct {
 	JITCPU float64 `json:"jit_cpu"`
 
 	Total   int `json:"total"`
-	Running int `json:"running"`
-	Blocked int `json:"blocked"`
-	Waiting int `json:"waiting"`
+	Running int `json:"running"` // on a CPU, or waiting for one
+	Blocked int `json:"blocked"` // waiting for a lock
+	Waiting int `json:"waiting"` // all others
 }
-
-// ThreadReport is the state of every thread.
-type ThreadReport struct{}
-
-// ThreadFilter picks threads and states. Its zero value lets everything through.
-type ThreadFilter struct {
-	Only *Thread // narrows to one thread
-}
-
-// Admits reports whether the filter lets the thread through.
-func (f *ThreadFilter) Admits(thread Thread) bool { return f.Only == nil || *f.Only == thread }
-
-// AdmitsState reports whether the filter lets the state through.
-func (f *ThreadFilter) AdmitsState(State) bool { return true }
 
 // merge returns the vitals of two moments in a row; share is the later one's part of their time.
 func (v ThreadVitals) merge(later ThreadVitals, share float64) ThreadVitals {
@@ -51,3 +71,155 @@ func (v ThreadVitals) merge(later ThreadVitals, share float64) ThreadVitals {
 }
 
 func blend(earlier, later, share float64) float64 { return earlier + (later-earlier)*share }
+
+// Role says whose thread it is.
+type Role string
+
+// The roles.
+const (
+	AppThread    Role = "app"
+	GCThread     Role = "gc"
+	JITThread    Role = "jit"
+	JVMThread    Role = "jvm"    // any other of the JVM's own
+	NativeThread Role = "native" // started by the launcher or by a native library
+)
+
+// ThreadRates are what a thread did since the report before. Times are in percent of one core.
+type ThreadRates struct {
+	User       float64 `json:"user_cpu"`
+	System     float64 `json:"system_cpu"`
+	RunQueue   float64 `json:"run_queue"` // waiting for a CPU
+	Allocation int64   `json:"allocated_bytes_per_second"`
+}
+
+// CPU is the user and system time together.
+func (r ThreadRates) CPU() float64 { return r.User + r.System }
+
+// Add adds another thread's rates.
+func (r *ThreadRates) Add(other ThreadRates) {
+	r.User += other.User
+	r.System += other.System
+	r.RunQueue += other.RunQueue
+	r.Allocation += other.Allocation
+}
+
+// ThreadInfo is the state of one OS thread. The JVM's own threads mostly have no Java side.
+type ThreadInfo struct {
+	Thread
+	ThreadRates
+	Role      Role          `json:"role"`
+	State     State         `json:"state"`
+	Recent    StateStrip    `json:"recent"`
+	OSState   string        `json:"os_state"` // running, sleeping, disk, stopped
+	CPUTime   time.Duration `json:"cpu_ns"`   // in its whole life
+	Allocated int64         `json:"allocated_bytes,omitempty"`
+
+	Java *JavaThread `json:"java,omitempty"`
+	// Stale marks a thread whose Java side could not be read this time, and is the last good one.
+	Stale bool `json:"stale,omitempty"`
+	Stack int  `json:"stack,omitempty"` // for ThreadReport.StackOf
+	// Sampled marks the stack of a running thread, which is its latest CPU sample.
+	Sampled bool `json:"sampled,omitempty"`
+	Lock    int  `json:"lock,omitempty"` // for ThreadReport.LockOf
+}
+
+// JavaThread is what Java knows of a thread.
+type JavaThread struct {
+	ID       int64  `json:"id"`
+	Address  uint64 `json:"address"` // of the JVM's own record
+	Group    string `json:"group"`
+	Daemon   bool   `json:"daemon,omitempty"`
+	Priority int    `json:"priority"`
+	State    string `json:"state"`             // the name of a java.lang.Thread.State
+	Detail   string `json:"detail,omitempty"`  // sleeping, parking, on object monitor
+	Carries  string `json:"carries,omitempty"` // the virtual thread that is mounted on it
+}
+
+// StateStrip holds a thread's latest states, one a report: four bits each, the newest lowest, 0 for none.
+type StateStrip uint64
+
+// StripLength is how many states a strip holds.
+const StripLength = 16
+
+// Push returns the strip with a newer state.
+func (s StateStrip) Push(state State) StateStrip { return s<<4 | StateStrip(state+1) }
+
+// At returns the state of so many reports ago, if the thread lived then.
+func (s StateStrip) At(ago int) (state State, known bool) {
+	state = State(s>>(4*ago)&0xf) - 1
+	return state, state.Valid()
+}
+
+// WaitKind says how threads wait for an object.
+type WaitKind string
+
+// The kinds of wait.
+const (
+	MonitorEnter WaitKind = "monitor" // to enter a synchronized block
+	LockAcquire  WaitKind = "lock"    // parked on a lock of java.util.concurrent
+	MonitorWait  WaitKind = "wait"    // in Object.wait
+	Parked       WaitKind = "park"    // parked on anything else: a condition, a latch, a future
+)
+
+// Contended reports whether the wait is for a lock, rather than for something to happen.
+func (k WaitKind) Contended() bool { return k == MonitorEnter || k == LockAcquire }
+
+// LockInfo is an object that threads wait for.
+type LockInfo struct {
+	Kind    WaitKind `json:"kind"`
+	Class   string   `json:"class"`
+	Address uint64   `json:"address"` // of the object, which a collection can move
+	// Owner and Waiters are OS ids. Where Owner is 0, NoOwner says why.
+	Owner   int    `json:"owner,omitempty"`
+	NoOwner string `json:"no_owner,omitempty"`
+	Waiters []int  `json:"waiters"`
+}
+
+// ThreadReport is the state of every thread.
+type ThreadReport struct {
+	Threads []ThreadInfo `json:"threads"` // by OS id
+	Stacks  [][]Call     `json:"stacks"`  // innermost first; threads with the same stack share an entry
+	Locks   []LockInfo   `json:"locks"`
+	// Deadlocks are cycles of OS ids, in which each thread waits for a lock that the next one holds.
+	Deadlocks [][]int `json:"deadlocks,omitempty"`
+	// Problem says why the threads have no Java side or no stacks.
+	Problem string `json:"problem,omitempty"`
+}
+
+// StackOf returns a thread's stack, or nil. ThreadInfo.Stack counts from 1.
+func (r *ThreadReport) StackOf(thread *ThreadInfo) []Call {
+	if thread.Stack < 1 || thread.Stack > len(r.Stacks) {
+		return nil
+	}
+	return r.Stacks[thread.Stack-1]
+}
+
+// LockOf returns what a thread waits for, or nil. ThreadInfo.Lock counts from 1.
+func (r *ThreadReport) LockOf(thread *ThreadInfo) *LockInfo {
+	if thread.Lock < 1 || thread.Lock > len(r.Locks) {
+		return nil
+	}
+	return &r.Locks[thread.Lock-1]
+}
+
+// Find returns the thread with an OS id, or nil.
+func (r *ThreadReport) Find(tid int) *ThreadInfo {
+	i, found := slices.BinarySearchFunc(r.Threads, tid, func(t ThreadInfo, tid int) int { return cmp.Compare(t.TID, tid) })
+	if !found {
+		return nil
+	}
+	return &r.Threads[i]
+}
+
+// PoolName returns the pattern that a thread shares with the others of its pool: its name with a star for
+// the last number. A name without a number is its own pool.
+func PoolName(name string) string {
+	isDigit := func(r rune) bool { return '0' <= r && r <= '9' }
+	end := strings.LastIndexFunc(name, isDigit) + 1
+	stem := strings.TrimRightFunc(name[:end], isDigit)
+	// The 1 of "G1 Service" numbers nothing.
+	if end == 0 || len(stem) == 1 && end < len(name) {
+		return name
+	}
+	return stem + "*" + name[end:]
+}

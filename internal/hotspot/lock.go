@@ -1,0 +1,225 @@
+package hotspot
+
+import (
+	"fmt"
+	"slices"
+
+	"jtop/internal/profile"
+)
+
+// Wait is what a thread waits for. Its Kind is empty if that is no object.
+type Wait struct {
+	Kind   profile.WaitKind
+	Object uint64 // a collection can move it
+	Class  string
+	// Key is the same for all who wait for one thing at one instant. It is a monitor's record, which never
+	// moves, or else the Object.
+	Key uint64
+}
+
+// lockLayout locates the JVM's records of monitors.
+type lockLayout struct {
+	pending, waiting field // of JavaThread
+	object, owner    field // of ObjectMonitor
+	objectIsHandle   bool
+	// From JDK 24 an owner is a thread's id, since it may be a virtual thread.
+	ownerID, stackLocker field
+	// From JDK 21 a thread can keep its uncontended locks on a little stack of its own.
+	lockStackTop, lockStackBase field
+}
+
+func (n *needs) lockLayout() lockLayout {
+	lockStack := n.structs.field("JavaThread::_lock_stack")
+	return lockLayout{
+		pending: n.field("JavaThread::_current_pending_monitor"), waiting: n.field("JavaThread::_current_waiting_monitor"),
+		object: n.field("ObjectMonitor::_object"), owner: n.field("ObjectMonitor::_owner"),
+		// The tables give _object no type. It became a weak handle in the release that made _threadObj a handle.
+		objectIsHandle: n.structs.field("JavaThread::_threadObj").typeName == "OopHandle",
+		ownerID:        n.structs.field("JavaThread::_monitor_owner_id"),
+		stackLocker:    n.structs.field("ObjectMonitor::_stack_locker"),
+		lockStackTop:   lockStack.inner(n.structs.field("LockStack::_top")),
+		lockStackBase:  lockStack.inner(n.structs.field("LockStack::_base[0]")),
+	}
+}
+
+const ownableSynchronizer = "java/util/concurrent/locks/AbstractOwnableSynchronizer"
+
+// readWait takes the copied JavaThread, and the fields of the Java thread that is current on it.
+func (t *ThreadReader) readWait(r *reader, status ThreadStatus, fields []byte) Wait {
+	pending, waiting := t.locks.pending.in(t.record), t.locks.waiting.in(t.record)
+	switch {
+	case status&statusBlocked != 0 && pending != 0:
+		return t.monitorWait(r, profile.MonitorEnter, pending)
+	case status&statusBlocked != 0 && waiting != 0: // notified, and now in need of the monitor
+		return t.monitorWait(r, profile.MonitorEnter, waiting)
+	case status&statusInObjectWait != 0 && waiting != 0:
+		return t.monitorWait(r, profile.MonitorWait, waiting)
+	case status&statusParked != 0 && t.java.parkBlocker.in(fields) != 0:
+		return t.parkWait(r, t.objects.decode(r, t.java.parkBlocker.in(fields)))
+	}
+	return Wait{}
+}
+
+func (t *ThreadReader) monitorWait(r *reader, kind profile.WaitKind, monitor uint64) Wait {
+	object := t.objects.root(r, r.get(monitor, t.locks.object), t.locks.objectIsHandle)
+	return Wait{Kind: kind, Object: object, Class: t.objects.describe(r, object), Key: monitor}
+}
+
+func (t *ThreadReader) parkWait(r *reader, blocker uint64) Wait {
+	wait := Wait{Kind: profile.Parked, Object: blocker, Class: t.objects.describe(r, blocker), Key: blocker}
+	c := t.objects.classOf(r, blocker)
+	isLatch := c.extends("java/util/concurrent/CountDownLatch$Sync")
+	if c.extends(ownableSynchronizer) && !isLatch || c.extends("java/util/concurrent/locks/StampedLock") {
+		wait.Kind = profile.LockAcquire
+	}
+	return wait
+}
+
+// describe names an object's class as jstack does, which for a Class says which one it is.
+func (o *objects) describe(r *reader, object uint64) string {
+	c := o.classOf(r, object)
+	if c == nil {
+		return ""
+	}
+	if c.name != "java/lang/Class" {
+		return c.shownName()
+	}
+	mirrored := r.u64(object + r.static(o.vm.structs.field("java_lang_Class::_klass_offset")))
+	if mirrored == 0 { // int.class
+		return c.shownName()
+	}
+	return c.shownName() + " for " + o.classAt(r, mirrored).shownName()
+}
+
+// Owner finds which of the threads holds a lock, and returns the address of its JavaThread. Where that is 0,
+// the text says why.
+func (t *ThreadReader) Owner(wait Wait, threads []JavaThread) (owner uint64, whyNone string) {
+	r := t.vm.reader()
+	if wait.Kind == profile.LockAcquire {
+		owner, whyNone = t.synchronizerOwner(r, wait.Object, threads)
+	} else {
+		owner, whyNone = t.monitorOwner(r, wait, threads)
+	}
+	if r.err != nil {
+		return 0, "unknown: the lock moved while it was read"
+	}
+	return owner, whyNone
+}
+
+const (
+	changingHands = "none: it is changing hands"
+	ownerNotFound = "unknown: no live thread claims it"
+)
+
+func (t *ThreadReader) monitorOwner(r *reader, wait Wait, threads []JavaThread) (uint64, string) {
+	const anonymous, deflating = 1, 2
+	l := &t.locks
+	owner := r.get(wait.Key, l.owner)
+	switch {
+	case owner == 0 || owner == deflating || owner == ^uint64(0):
+		return 0, changingHands
+	case owner == anonymous && l.stackLocker.found && r.get(wait.Key, l.stackLocker) != 0:
+		owner = r.get(wait.Key, l.stackLocker)
+	case owner == anonymous:
+		return t.lockStackOwner(wait.Object, threads)
+	case l.ownerID.found:
+		return t.ownerByID(owner, threads)
+	}
+	for _, thread := range threads {
+		if owner == thread.Address || thread.StackLow <= owner && owner < thread.StackBase {
+			return thread.Address, ""
+		}
+	}
+	return 0, ownerNotFound
+}
+
+func addressesOf(threads []JavaThread) []uint64 {
+	addresses := make([]uint64, len(threads))
+	for i, thread := range threads {
+		addresses[i] = thread.Address
+	}
+	return addresses
+}
+
+func (t *ThreadReader) ownerByID(id uint64, threads []JavaThread) (uint64, string) {
+	owner := t.search(id, threads, []field{t.locks.ownerID}, func(thread []byte) bool {
+		return t.locks.ownerID.in(thread) == id
+	})
+	if owner == 0 {
+		return 0, fmt.Sprintf("thread #%d, which is virtual and not mounted, or carries one", id)
+	}
+	return owner, ""
+}
+
+func (t *ThreadReader) lockStackOwner(object uint64, threads []JavaThread) (uint64, string) {
+	const capacity = 8
+	l := &t.locks
+	last := l.lockStackBase
+	last.offset += 8 * (capacity - 1)
+	owner := t.search(object, threads, []field{l.lockStackTop, last}, func(thread []byte) bool {
+		// The top is an offset in the JavaThread.
+		for slot := l.lockStackBase; slot.offset < l.lockStackTop.in(thread) && slot.offset <= last.offset; slot.offset += 8 {
+			if slot.in(thread) == object {
+				return true
+			}
+		}
+		return false
+	})
+	if owner == 0 {
+		return 0, ownerNotFound
+	}
+	return owner, ""
+}
+
+// search returns the first thread whose fields match. It tries the one that matched this key before, first.
+func (t *ThreadReader) search(key uint64, threads []JavaThread, fields []field, matches func([]byte) bool) uint64 {
+	var found uint64
+	among := func(addresses []uint64) {
+		t.vm.readEach(addresses, fields, func(i int, thread []byte) {
+			if found == 0 && matches(thread) {
+				found = addresses[i]
+			}
+		})
+	}
+	if among([]uint64{t.lastOwners[key]}); found == 0 {
+		among(addressesOf(threads))
+	}
+	if len(t.lastOwners) >= maxRememberedOwners {
+		clear(t.lastOwners)
+	}
+	t.lastOwners[key] = found
+	return found
+}
+
+const maxRememberedOwners = 4096
+
+func (t *ThreadReader) synchronizerOwner(r *reader, lock uint64, threads []JavaThread) (uint64, string) {
+	o := t.objects
+	c := o.classOf(r, lock)
+	if !c.extends(ownableSynchronizer) || c.extends("java/util/concurrent/Semaphore$Sync") {
+		return 0, "unknown: this kind of lock keeps no owner"
+	}
+	owner := o.member(r, lock, "exclusiveOwnerThread")
+	if owner == 0 && c.extends("java/util/concurrent/locks/ReentrantReadWriteLock$Sync") {
+		return 0, "unknown: held for reading, and readers are not recorded"
+	}
+	if owner == 0 {
+		return 0, changingHands
+	}
+	ownerClass, running := o.classOf(r, owner), owner
+	if !r.require(ownerClass.extends("java/lang/Thread")) {
+		return 0, ""
+	}
+	whatNow := "has ended"
+	if ownerClass.extends("java/lang/VirtualThread") {
+		running, whatNow = o.member(r, owner, "carrierThread"), "is virtual and not mounted"
+	}
+	if running != 0 {
+		address := r.get(running, t.java.eetop)
+		if slices.ContainsFunc(threads, func(thread JavaThread) bool { return thread.Address == address }) {
+			return address, ""
+		}
+	}
+	who := t.identity(r, r.bytes(owner, t.java.size, maxThreadBytes), Identity{})
+	return 0, fmt.Sprintf("thread #%d %q, which %s", who.ID, who.Name, whatNow)
+}
