@@ -2,7 +2,6 @@ package hotspot
 
 import (
 	"encoding/binary"
-	"slices"
 
 	"jtop/internal/profile"
 )
@@ -21,7 +20,7 @@ type class struct {
 	dotted  string
 	super   *class
 	layout  int32            // Klass::_layout_helper: an instance's size, or below 0 for an array
-	fields  map[string]field // its own instance fields; nil until one is asked for
+	fields  map[string]field // its own; nil until one is asked for
 }
 
 // extends reports whether the class is the named one, or a subclass of it.
@@ -43,6 +42,9 @@ func (c *class) shownName() string {
 }
 
 func (c *class) instanceBytes() uint64 { return uint64(c.layout) &^ 7 }
+
+// headerBytes is where an array's elements begin.
+func (c *class) headerBytes() uint64 { return uint64(c.layout >> 16 & 0xff) }
 
 // classLayout locates the parts of a Klass.
 type classLayout struct {
@@ -111,8 +113,42 @@ func (o *objects) readClass(r *reader, address uint64, depthLeft int) *class {
 	return c
 }
 
-// fieldOf finds an instance field, declared or injected, in a class or its superclasses. A class that lacks
-// it gives the zero field, which fails only when it is read.
+// topLevelClass finds a loaded class whose superclass is Object, such as "java/nio/Bits", or gives nil. It reads
+// the name of every such class, so keep the answer.
+func (o *objects) topLevelClass(r *reader, name string) *class {
+	const maxClasses = 1 << 20
+	l, root := &o.classLayout, o.wellKnown(r, "Object")
+	if root == nil {
+		return nil
+	}
+	sibling := o.vm.structs.field("Klass::_next_sibling")
+	next := r.get(root.address, o.vm.structs.field("Klass::_subklass"))
+	// New classes go to the front, so the last of a name is the boot loader's.
+	var found uint64
+	for count := 0; next != 0 && r.require(count < maxClasses); count++ {
+		symbol := r.get(next, l.name)
+		if r.get(symbol, l.symbols.length) == uint64(len(name)) && l.symbols.read(r, symbol) == name {
+			found = next
+		}
+		next = r.get(next, sibling)
+	}
+	if found == 0 {
+		return nil
+	}
+	return o.classAt(r, found)
+}
+
+// mirror returns a class's java.lang.Class object, in which its static fields lie.
+func (o *objects) mirror(r *reader, c *class) uint64 {
+	f := o.vm.structs.field("Klass::_java_mirror")
+	if !r.require(c != nil) {
+		return 0
+	}
+	return o.root(r, r.get(c.address, f), f.typeName == "OopHandle")
+}
+
+// fieldOf finds a field, declared or injected, in a class or its superclasses. A static one's offset counts from
+// the mirror. A class that lacks it gives the zero field, which fails only when it is read.
 func (o *objects) fieldOf(r *reader, c *class, name string) field {
 	for ; c != nil && c.layout > 0; c = c.super {
 		if c.fields == nil {
@@ -128,7 +164,6 @@ func (o *objects) fieldOf(r *reader, c *class, name string) field {
 // fieldInfo is one entry of a class's table of fields.
 type fieldInfo struct {
 	name, signature, offset uint32
-	static                  bool
 	injected                bool // its names index the JVM's own symbols, not the constant pool
 }
 
@@ -144,7 +179,7 @@ func (o *objects) readFields(r *reader, c *class) map[string]field {
 	}
 	pool := r.get(c.address, l.constants) + l.poolHeaderBytes
 	fields := map[string]field{}
-	for _, info := range slices.DeleteFunc(infos, func(info fieldInfo) bool { return info.static }) {
+	for _, info := range infos {
 		symbols := pool
 		if info.injected {
 			symbols = l.vmSymbols.offset
@@ -168,8 +203,6 @@ func (o *objects) javaField(offset uint64, signature string) field {
 
 var primitiveBytes = map[string]uint64{"Z": 1, "B": 1, "C": 2, "S": 2, "I": 4, "F": 4, "J": 8, "D": 8}
 
-const accessStatic = 0x8
-
 // parseFieldArray decodes six u2 a field. One more for each generic field trails the array.
 func parseFieldArray(data []byte) []fieldInfo {
 	const entryBytes, accessInternal, accessGeneric, tagBits = 12, 0x400, 0x800, 2
@@ -178,7 +211,7 @@ func parseFieldArray(data []byte) []fieldInfo {
 		slot := func(i int) uint32 { return uint32(binary.LittleEndian.Uint16(data[2*i:])) }
 		infos = append(infos, fieldInfo{
 			name: slot(1), signature: slot(2), offset: (slot(5)<<16 | slot(4)) >> tagBits,
-			static: slot(0)&accessStatic != 0, injected: slot(0)&accessInternal != 0,
+			injected: slot(0)&accessInternal != 0,
 		})
 		if slot(0)&accessGeneric != 0 {
 			end -= 2
@@ -192,8 +225,8 @@ func parseFieldStream(stream varints) []fieldInfo {
 	var infos []fieldInfo
 	for range stream.unsigned() + stream.unsigned() {
 		info := fieldInfo{name: stream.unsigned(), signature: stream.unsigned(), offset: stream.unsigned()}
-		access, flags := stream.unsigned(), stream.unsigned()
-		info.static, info.injected = access&accessStatic != 0, flags&injected != 0
+		_, flags := stream.unsigned(), stream.unsigned() // access flags, then the JVM's own
+		info.injected = flags&injected != 0
 		for _, optional := range []uint32{initialized, generic, contended} {
 			if flags&optional != 0 {
 				stream.unsigned()

@@ -155,12 +155,27 @@ func (o *objects) string(r *reader, object uint64) string {
 	return string(utf16.Decode(units))
 }
 
+// elements reads the first limit elements of an array of references. A null one is 0.
+func (o *objects) elements(r *reader, array, limit uint64) []uint64 {
+	c := o.classOf(r, array)
+	if !r.require(c != nil && c.layout < 0 && len(c.name) > len("[B")) {
+		return nil
+	}
+	count := min(r.get(array, o.arrayLength), limit)
+	data := r.bytes(array+c.headerBytes(), count*o.referenceBytes, limit*o.referenceBytes)
+	elements := make([]uint64, count)
+	for i := range count {
+		elements[i] = o.decode(r, field{offset: i * o.referenceBytes, size: o.referenceBytes}.in(data))
+	}
+	return elements
+}
+
 // primitives reads at most limit bytes of a byte[] or char[].
 func (o *objects) primitives(r *reader, array, limit uint64) []byte {
 	c := o.classOf(r, array)
 	if !r.require(c.extends("[B") || c.extends("[C")) {
 		return nil
 	}
-	headerBytes, elementShift := uint64(c.layout>>16&0xff), c.layout&1
-	return r.bytes(array+headerBytes, min(r.get(array, o.arrayLength)<<elementShift, limit), limit)
+	elementShift := c.layout & 1
+	return r.bytes(array+c.headerBytes(), min(r.get(array, o.arrayLength)<<elementShift, limit), limit)
 }

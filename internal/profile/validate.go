@@ -23,9 +23,6 @@ func (o Origin) Valid() bool { return o <= Class }
 // Valid reports whether this version of jtop knows the tier.
 func (t Tier) Valid() bool { return t <= JNI }
 
-// Valid reports whether this version of jtop knows the state.
-func (s State) Valid() bool { return s <= TimedWaiting }
-
 // Validate checks a recording that came from a file. If it passes, every id is within its table and
 // every value inside Reports and Vitals that has a method `Valid() bool` is valid.
 func (r *Recording) Validate() error {
