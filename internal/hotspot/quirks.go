@@ -6,12 +6,14 @@ type quirks struct {
 	varintExcluded uint32
 	// bytecodePointerSlot is in words from an interpreted frame's rbp. JDK 9 put the mirror before it.
 	bytecodePointerSlot int
+	// stubBeginOffset locates a StubCodeDesc's range. JDK 8 has an index before it.
+	stubBeginOffset uint64
 }
 
 func quirksOf(version Version) quirks {
-	q := quirks{bytecodePointerSlot: -8}
+	q := quirks{bytecodePointerSlot: -8, stubBeginOffset: 24}
 	if version.Major == 8 {
-		q.bytecodePointerSlot = -7
+		q.bytecodePointerSlot, q.stubBeginOffset = -7, 32
 	}
 	if version.Major >= 20 {
 		q.varintExcluded = 1

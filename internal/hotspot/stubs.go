@@ -1,0 +1,71 @@
+package hotspot
+
+import (
+	"bytes"
+	"encoding/binary"
+	"strings"
+)
+
+const (
+	maxStubs         = 4096
+	maxBlobsSearched = 4096
+)
+
+// Private gives the address of a symbol of libjvm that is not exported, or 0 if the library is stripped.
+type Private func(mangled string) uint64
+
+// Stub is one named routine. Many share a blob.
+type Stub struct {
+	Range
+	Name string
+}
+
+// Stubs lists the routines in the StubRoutines blobs. It finds none in a stripped library.
+func (c *Code) Stubs(private Private) []Stub {
+	list := private("_ZN12StubCodeDesc5_listE")
+	if list == 0 {
+		return nil
+	}
+	const nameOffset = 16
+	begin := c.vm.quirks.stubBeginOffset
+	r := c.reader()
+	var stubs []Stub
+	for entry := r.u64(list); entry != 0 && len(stubs) < maxStubs; entry = r.u64(entry) {
+		stubs = append(stubs, Stub{
+			Range: Range{r.u64(entry + begin), r.u64(entry + begin + 8)},
+			Name:  r.cString(r.u64(entry+nameOffset), maxNameBytes),
+		})
+	}
+	return stubs
+}
+
+// returnBarrierStart is `mov rsp, [r15+disp32]`, with which the barrier goes back to the continuation's entry.
+var returnBarrierStart = []byte{0x49, 0x8b, 0xa7}
+
+// IsReturnBarrier reports whether a return address stands for frames that a virtual thread left in the heap.
+func (c *Code) IsReturnBarrier(pc uint64) bool {
+	start := make([]byte, len(returnBarrierStart))
+	c.reader().fill(pc, start)
+	return bytes.Equal(start, returnBarrierStart)
+}
+
+// continuationEntryOffset finds JavaThread::_cont_entry, which few builds export, in the code that uses it.
+func (c *Code) continuationEntryOffset() uint64 {
+	if f := c.vm.structs.field("JavaThread::_cont_entry"); f.found {
+		return f.offset
+	}
+	for _, heap := range c.heaps {
+		r, block := c.reader(), heap.Start
+		for i := 0; i < maxBlobsSearched && r.err == nil; i++ {
+			blob, err := c.Blob(block + c.blob.blockBytes)
+			if err == nil && strings.HasPrefix(blob.Name, "StubRoutines") && strings.Contains(blob.Name, "ontinuation") {
+				_, after, _ := bytes.Cut(r.bytes(blob.Start, blob.End-blob.Start, 1<<20), returnBarrierStart)
+				if len(after) >= 4 {
+					return uint64(binary.LittleEndian.Uint32(after))
+				}
+			}
+			block += r.get(block, c.blob.blockLength) << heap.segmentShift
+		}
+	}
+	return 0
+}
