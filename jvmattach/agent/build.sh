@@ -1,0 +1,20 @@
+#!/bin/sh
+# Builds the agent. The headers of any JDK from 11 on give the same bytes.
+set -eu
+export LC_ALL=C
+cd "$(dirname "$0")"
+
+jdk=${JAVA_HOME:-$(dirname "$(dirname "$(readlink -f "$(command -v javac)")")")}
+if ! grep -qs SampledObjectAlloc "$jdk/include/jvmti.h"; then
+    echo "the agent needs the headers of JDK 11 or later: set JAVA_HOME" >&2
+    exit 1
+fi
+
+# A JVM warns on its standard error about a library that does not say noexecstack.
+"${CLANG:-clang-14}" --target=x86_64-linux-gnu -std=gnu11 -O2 -Wall -Wextra -Werror \
+    -isystem "$jdk/include" -isystem "$jdk/include/linux" \
+    -ffreestanding -fPIC -fvisibility=hidden -fno-stack-protector -fno-ident \
+    -fasynchronous-unwind-tables -fno-omit-frame-pointer \
+    -shared -nostdlib -Wl,--no-undefined,--build-id=none,--hash-style=both,-z,noexecstack,-z,relro,-z,now \
+    -o jtop-agent.so ./*.c
+chmod 644 jtop-agent.so

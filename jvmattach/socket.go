@@ -1,0 +1,180 @@
+package jvmattach
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"jtop/internal/proc"
+)
+
+const (
+	// patience is how long the JVM gets to open its attach socket, or to load the agent.
+	patience     = 10 * time.Second
+	pollInterval = 2 * time.Millisecond
+)
+
+var (
+	errDisabled = errors.New("the JVM runs with -XX:+DisableAttachMechanism")
+	errStopped  = errors.New("the JVM is stopped: it can be attached to after `kill -CONT`")
+	errSilent   = errors.New("the JVM does not answer attach requests: it may be hung")
+	errNoSignal = errors.New("the JVM has no attach socket, and cannot be asked for one as it does not handle SIGQUIT (-Xrs)")
+)
+
+// poll calls try until it is done or fails.
+func poll(ctx context.Context, try func() (done bool, err error)) error {
+	for pause := pollInterval; ; pause = min(2*pause, 25*pollInterval) {
+		if done, err := try(); done || err != nil {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(pause):
+		}
+	}
+}
+
+// attachSocket is the place where a JVM's attach socket is, or will be.
+type attachSocket struct {
+	*Target
+	owner *owner
+	tmp   *os.File
+}
+
+func (t *Target) dialAttachSocket(ctx context.Context) (net.Conn, error) {
+	owner, err := t.owner()
+	if err != nil {
+		return nil, err
+	}
+	tmp, err := owner.openFolder("/tmp")
+	if err != nil {
+		return nil, fmt.Errorf("the JVM has no /tmp for its attach socket: %w", err)
+	}
+	defer tmp.Close()
+	socket := attachSocket{Target: t, owner: owner, tmp: tmp}
+	if err := socket.summon(ctx); err != nil {
+		return nil, err
+	}
+	return socket.dial()
+}
+
+func (s attachSocket) name() string { return fmt.Sprint(".java_pid", s.owner.InnerPID) }
+
+func (s attachSocket) exists() bool {
+	return unix.Fstatat(int(s.tmp.Fd()), s.name(), new(unix.Stat_t), unix.AT_SYMLINK_NOFOLLOW) == nil
+}
+
+func (s attachSocket) dial() (net.Conn, error) {
+	file, err := openAt(s.tmp, s.name(), unix.O_PATH, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err != nil || info.Mode().Type() != fs.ModeSocket {
+		return nil, fmt.Errorf("the JVM's /tmp/%s is not a socket: remove it", s.name())
+	}
+	conn, err := s.owner.dial(fmt.Sprint("/proc/self/fd/", file.Fd()))
+	if err != nil {
+		return nil, fmt.Errorf("connect to the JVM's /tmp/%s: %w", s.name(), err)
+	}
+	return conn, nil
+}
+
+// summon makes the JVM open its socket, if it has none. That takes a trigger file and SIGQUIT, which kills
+// a process without the handler, and makes a JVM print its threads unless it sees the file and lacks the socket.
+func (s attachSocket) summon(ctx context.Context) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, patience, errSilent)
+	defer cancel()
+	if err := s.awaitSocketOrHandler(ctx); err != nil || s.exists() {
+		return err
+	}
+	name := fmt.Sprint(".attach_pid", s.owner.InnerPID)
+	trigger, err := s.owner.create(s.tmp, name, 0)
+	if err != nil {
+		return fmt.Errorf("the JVM's user cannot write to its /tmp, where the attach socket must be: %w", err)
+	}
+	defer trigger.Close()
+	// The lock keeps two jtops from sending a signal each.
+	err = poll(ctx, func() (bool, error) { return unix.Flock(int(trigger.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil, nil })
+	if err == nil && !s.exists() {
+		err = s.signal(ctx)
+	}
+	// After a failure the file stays, as the signal may yet arrive.
+	if err == nil {
+		s.owner.remove(s.tmp, name)
+	}
+	return err
+}
+
+func (s attachSocket) signal(ctx context.Context) error {
+	if err := s.process.Signal(unix.SIGQUIT); err != nil {
+		return err
+	}
+	// Whoever gives up at once would leave the trigger file behind, and the JVM needs only milliseconds.
+	ctx, cancel := lingering(ctx)
+	defer cancel()
+	return poll(ctx, func() (bool, error) {
+		if s.process.Exited() {
+			return false, proc.ErrExited
+		}
+		return s.exists(), nil
+	})
+}
+
+// lingering returns a context that ends a moment after ctx does.
+func lingering(ctx context.Context) (context.Context, func()) {
+	later, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() {
+		time.AfterFunc(200*time.Millisecond, func() { cancel(context.Cause(ctx)) })
+	})
+	return later, func() { stop(); cancel(nil) }
+}
+
+func (s attachSocket) awaitSocketOrHandler(ctx context.Context) error {
+	err := poll(ctx, func() (bool, error) {
+		// The status comes first: once the handler is there, the flags have their final values.
+		status, err := s.status()
+		if err != nil {
+			return false, err
+		}
+		disabled, known := s.vm.BoolFlag("DisableAttachMechanism")
+		if disabled {
+			return false, errDisabled
+		}
+		if s.exists() {
+			return true, nil
+		}
+		if !known {
+			return false, errors.New("jtop cannot read whether this JVM allows attach, so it sends no signal: run `jcmd PID VM.version` first")
+		}
+		return status.Catches(unix.SIGQUIT) && !s.ignoresSignals(), nil
+	})
+	if errors.Is(err, errSilent) && s.ignoresSignals() {
+		return errNoSignal
+	}
+	return err
+}
+
+func (t *Target) ignoresSignals() bool {
+	reduced, _ := t.vm.BoolFlag("ReduceSignalUsage")
+	return reduced
+}
+
+// status fails unless the JVM can answer.
+func (t *Target) status() (proc.Status, error) {
+	status, err := t.process.Status()
+	switch {
+	case t.process.Exited():
+		return status, proc.ErrExited
+	case status.State == 'T' || status.State == 't':
+		return status, errStopped
+	}
+	return status, err
+}
