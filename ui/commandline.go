@@ -1,0 +1,111 @@
+package ui
+
+import (
+	"slices"
+	"strings"
+
+	"jtop/internal/command"
+	"jtop/internal/profile"
+	"jtop/internal/text"
+)
+
+// openCommandLine reads a command, with completion and a history.
+func (d *dashboard) openCommandLine() {
+	if !d.live {
+		d.complain("Commands need a running JVM, and this is a file.")
+		return
+	}
+	p := d.ask(":", "", d.runLine)
+	recalled := len(d.history)
+	recall := func(by int) {
+		recalled = clamp(recalled+by, 0, len(d.history))
+		p.setText(slices.Concat(d.history, []string{""})[recalled])
+	}
+	p.extraKeys = []binding{
+		{keys: "Tab", do: func() { p.setText(d.complete(p.field.GetText())) }},
+		{keys: "Up", do: func() { recall(-1) }},
+		{keys: "Down", do: func() { recall(1) }},
+	}
+	p.advice = d.advise
+}
+
+func (d *dashboard) runLine(line string) {
+	if words := strings.Fields(line); len(words) > 0 {
+		d.history = append(d.history, line)
+		d.run(words[0], words[1:]...)
+	}
+}
+
+// candidates returns the line up to its last word, and the words that the last one could become.
+func (d *dashboard) candidates(line string) (stem string, words []string) {
+	stem = line[:strings.LastIndexByte(line, ' ')+1]
+	if before := strings.Fields(stem); len(before) == 0 {
+		for _, verb := range d.source.Commands() {
+			words = append(words, verb.Name)
+		}
+	} else if verb := d.source.Commands().Find(before[0]); verb != nil {
+		words = d.arguments(verb)
+	}
+	words = slices.DeleteFunc(words, func(word string) bool { return !strings.HasPrefix(word, line[len(stem):]) })
+	slices.Sort(words)
+	return stem, slices.Compact(words)
+}
+
+// arguments reads a command's usage: a word in lower case stands for itself, one in capitals for what it names.
+func (d *dashboard) arguments(verb *command.Command) (words []string) {
+	for _, word := range strings.FieldsFunc(verb.Usage, func(r rune) bool { return strings.ContainsRune(" []|.,", r) }) {
+		switch {
+		case word == "EVENT":
+			words = append(words, profile.EventNames()...)
+		case word == "THREAD":
+			for _, thread := range d.rec.Threads {
+				words = append(words, thread.Name)
+			}
+		case word == "METHOD":
+			for _, method := range d.rec.Methods {
+				if method.Origin == profile.Java {
+					words = append(words, method.Name)
+				}
+			}
+		case word == strings.ToLower(word):
+			words = append(words, word)
+		}
+	}
+	return words
+}
+
+// complete extends the last word as far as all its candidates agree.
+func (d *dashboard) complete(line string) string {
+	stem, words := d.candidates(line)
+	switch len(words) {
+	case 0:
+		return line
+	case 1:
+		return stem + words[0] + " "
+	}
+	common := []rune(words[0])
+	for !strings.HasPrefix(words[len(words)-1], string(common)) {
+		common = common[:len(common)-1]
+	}
+	return stem + string(common)
+}
+
+// advise lists the candidates, and the usage of the command once there is only one.
+func (d *dashboard) advise(line string) (lines [][]span) {
+	const mostListed = 24
+	stem, words := d.candidates(line)
+	name := strings.Fields(stem)
+	if len(name) == 0 && len(words) == 1 {
+		name, words = words, nil
+	}
+	if len(name) > 0 {
+		if verb := d.source.Commands().Find(name[0]); verb != nil {
+			lines = append(lines, []span{{verb.Name + " " + verb.Usage, styleBold}}, []span{{verb.Summary, styleDim}})
+		}
+	}
+	if len(words) > mostListed {
+		words = append(words[:mostListed], "…")
+	}
+	width, _ := d.surface.screen.Size()
+	return append(lines, prose(text.Clean(strings.Join(words, "  ")), width)(width-2)...)
+}

@@ -1,0 +1,197 @@
+// Package ui is the terminal dashboard. It is the only package that imports tview or tcell.
+//
+// Everything here runs on one event loop and reads one immutable Recording at a time.
+// Slow work runs in the background, and comes back through dashboard.post.
+package ui
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/gdamore/tcell/v2"
+
+	"jtop/internal/command"
+	"jtop/internal/profile"
+)
+
+// Source is what a dashboard shows: a live JVM, or a file.
+type Source interface {
+	// Recording returns all that is known by now. It must be quick.
+	Recording() *profile.Recording
+	// Commands returns what can be done to the JVM. A file has none.
+	Commands() command.Set
+}
+
+// Snapshot is the Source of a recording that has ended.
+type Snapshot struct{ Of *profile.Recording }
+
+// Recording returns the recording.
+func (s Snapshot) Recording() *profile.Recording { return s.Of }
+
+// Commands returns none.
+func (Snapshot) Commands() command.Set { return nil }
+
+// view fills the body of the screen.
+type view interface {
+	title() string
+	// refresh recomputes what the view shows. It is called before a key or a draw, and only
+	// if the view is on screen and the dashboard has been invalidated since the last time.
+	refresh()
+	draw(c canvas)
+	keys() []binding
+}
+
+// feature is what one part of the dashboard adds to the whole.
+type feature struct {
+	tabs    []view
+	details []view                              // one of each view that its keys open, for the docs
+	keys    []binding                           // work in every view that does not bind them itself
+	alerts  func(r *profile.Recording) []string // lines for the header; may be nil
+}
+
+type dashboard struct {
+	source  Source
+	options Options
+	live    bool
+
+	rec      *profile.Recording
+	query    profile.Query // From and To follow the window; after any other change, call invalidate
+	window   window
+	paused   bool
+	analysis analysis
+
+	features []feature
+	tabs     [][]view // in each, the view on screen is the last
+	tab      int
+	fresh    view      // the view that is up to date
+	overlays []overlay // the first is on screen and has the keys
+	surface  *surface  // as last drawn
+
+	message  message
+	tasks    []*task
+	history  []string // of the command line
+	ctx      context.Context
+	working  sync.WaitGroup
+	posted   chan func()
+	terminal terminal
+}
+
+// terminal is what a dashboard can ask of the program that runs it.
+type terminal struct{ quit, suspend func() }
+
+func newDashboard(ctx context.Context, source Source, options Options, terminal terminal) *dashboard {
+	d := &dashboard{
+		source: source, options: options, live: len(source.Commands()) > 0,
+		ctx: ctx, posted: make(chan func()), terminal: terminal,
+	}
+	d.window = d.defaultWindow()
+	d.show(source.Recording())
+	d.query.Event = firstEvent(d.rec)
+	d.features = []feature{
+		profileFeature(d), threadsFeature(d), heapFeature(d), locksFeature(d), jvmFeature(d), timingFeature(d),
+	}
+	for _, feature := range d.features {
+		for _, tab := range feature.tabs {
+			d.tabs = append(d.tabs, []view{tab})
+		}
+	}
+	return d
+}
+
+// update takes the source's latest recording, unless the dashboard is paused.
+func (d *dashboard) update() {
+	if d.live && !d.paused {
+		d.show(d.source.Recording())
+	}
+}
+
+func (d *dashboard) show(rec *profile.Recording) {
+	if d.rec != nil {
+		d.followEvent(d.rec.Status.Events, rec.Status.Events)
+	}
+	d.rec = rec
+	d.invalidate()
+}
+
+// invalidate says that what the views show has changed.
+func (d *dashboard) invalidate() {
+	d.query.From, d.query.To = d.window.bounds(d.rec)
+	d.analysis.forget()
+	d.fresh = nil
+}
+
+// refreshView says that only the view on screen has changed.
+func (d *dashboard) refreshView() { d.fresh = nil }
+
+// view returns the view on screen, up to date.
+func (d *dashboard) view() view {
+	stack := d.tabs[d.tab]
+	if top := stack[len(stack)-1]; top != d.fresh {
+		top.refresh()
+		d.fresh = top
+	}
+	return d.fresh
+}
+
+// push opens a view over the present one. Esc goes back.
+func (d *dashboard) push(v view) { d.tabs[d.tab] = append(d.tabs[d.tab], v) }
+
+func (d *dashboard) canGoBack() bool { return len(d.tabs[d.tab]) > 1 }
+
+func (d *dashboard) back() { d.tabs[d.tab] = d.tabs[d.tab][:len(d.tabs[d.tab])-1] }
+
+// showTab goes to the first view of the tab with the given title.
+func (d *dashboard) showTab(title string) {
+	d.tab = slices.IndexFunc(d.tabs, func(stack []view) bool { return stack[0].title() == title })
+	d.tabs[d.tab] = d.tabs[d.tab][:1]
+}
+
+// narrowTo shows the methods of one thread.
+func (d *dashboard) narrowTo(thread profile.Thread) {
+	d.query.Threads.Only = &thread
+	d.invalidate()
+	d.showTab("Methods")
+}
+
+// bindings returns the keys in force, those of the view first.
+func (d *dashboard) bindings() []binding { return append(d.view().keys(), d.globalKeys()...) }
+
+func (d *dashboard) press(event *tcell.EventKey) {
+	d.message = message{}
+	switch key := keyName(event); {
+	case key == "Ctrl-C" || key == "Ctrl-Z": // no dialog can hold these back
+		dispatch(d.globalKeys(), key)
+	case len(d.overlays) > 0:
+		d.overlays[0].press(event)
+	default:
+		dispatch(d.bindings(), key)
+	}
+}
+
+// post runs a function on the event loop and redraws. It must be called from another goroutine.
+func (d *dashboard) post(do func()) {
+	select {
+	case d.posted <- do:
+	case <-d.ctx.Done():
+	}
+}
+
+// draw lays out the whole screen.
+func (d *dashboard) draw(screen tcell.Screen) {
+	c := newCanvas(screen)
+	d.surface = c.surface
+	screen.HideCursor()
+	rest := d.drawTimeline(d.drawHeader(c))
+	tabs, rest := rest.splitTop(1)
+	rule, rest := rest.splitTop(1)
+	body, footer := rest.splitTop(rest.height - 1)
+	d.drawTabs(tabs)
+	d.view().draw(body)
+	d.drawRule(rule)
+	d.drawFooter(footer)
+	if len(d.overlays) > 0 {
+		c.targets = nil
+		d.overlays[0].draw(c)
+	}
+}

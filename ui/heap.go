@@ -1,0 +1,3 @@
+package ui
+
+func heapFeature(*dashboard) feature { return feature{tabs: []view{&placeholder{"Heap"}}} }

@@ -1,0 +1,3 @@
+package ui
+
+func jvmFeature(*dashboard) feature { return feature{tabs: []view{&placeholder{"JVM"}}} }

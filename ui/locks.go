@@ -1,0 +1,3 @@
+package ui
+
+func locksFeature(*dashboard) feature { return feature{tabs: []view{&placeholder{"Locks"}}} }

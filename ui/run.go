@@ -1,0 +1,148 @@
+package ui
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/gdamore/tcell/v2"
+	"github.com/rivo/tview"
+
+	"jtop/internal/export"
+	"jtop/internal/profile"
+)
+
+// Options are a dashboard's settings.
+type Options struct {
+	Base *profile.Recording // what Methods and Flame are compared with; may be nil
+}
+
+// errHangUp means that the terminal is gone.
+var errHangUp = errors.New("the terminal was closed")
+
+// Run shows the dashboard until the user quits or the context ends. If the terminal is lost under
+// a live dashboard, it saves a snapshot and names it in the error.
+func Run(ctx context.Context, source Source, options Options) error {
+	ctx, cancel := context.WithCancel(ctx)
+	app := tview.NewApplication()
+	d := newDashboard(ctx, source, options, terminal{quit: app.Stop, suspend: func() { suspend(app) }})
+	defer d.working.Wait()
+	defer cancel()
+	go d.tick()
+	err := runApplication(ctx, app, d, d.posted)
+	if !errors.Is(err, errHangUp) || !d.live {
+		return err
+	}
+	path, saveErr := export.Snapshot.SaveNew(".", source.Recording(), export.Options{})
+	if saveErr != nil {
+		return errors.Join(err, saveErr)
+	}
+	return fmt.Errorf("%w; saved %s", err, path)
+}
+
+// tick refreshes the screen every second, and faster at first, while samples and names come in.
+func (d *dashboard) tick() {
+	for wait := 40 * time.Millisecond; d.live; wait = min(wait*5/4, time.Second) {
+		select {
+		case <-d.ctx.Done():
+			return
+		case now := <-time.After(wait):
+			d.post(func() {
+				if now.After(d.message.until) {
+					d.message = message{}
+				}
+				d.update()
+			})
+		}
+	}
+}
+
+// application is a whole screen.
+type application interface {
+	draw(screen tcell.Screen)
+	press(event *tcell.EventKey)
+	click(x, y int)
+}
+
+func (d *dashboard) click(x, y int) { d.surface.click(x, y) }
+
+// runApplication owns the terminal until the application stops, and runs what is posted on the event loop.
+func runApplication(ctx context.Context, app *tview.Application, screen application, posted <-chan func()) error {
+	root := tview.NewBox().SetBackgroundColor(tcell.ColorDefault)
+	app.SetRoot(root, true).EnableMouse(true)
+	app.SetBeforeDrawFunc(func(s tcell.Screen) bool { screen.draw(s); return true })
+	app.SetInputCapture(func(event *tcell.EventKey) *tcell.EventKey { screen.press(event); return nil })
+	app.SetMouseCapture(mouseHandler(screen))
+
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGHUP, syscall.SIGINT, syscall.SIGTERM, syscall.SIGQUIT)
+	defer signal.Stop(signals)
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	go func() {
+		// QueueUpdate never returns once the loop has ended, so nobody waits for this goroutine.
+		for ctx.Err() == nil {
+			select {
+			case do := <-posted:
+				app.QueueUpdateDraw(do)
+			case received := <-signals:
+				if received == syscall.SIGHUP {
+					stop(errHangUp)
+				}
+				stop(nil)
+			case <-ctx.Done():
+			}
+		}
+		app.QueueUpdate(app.Stop)
+	}()
+
+	err := app.Run()
+	if _, unreadable := errors.AsType[*tcell.EventError](err); unreadable || errors.Is(context.Cause(ctx), errHangUp) {
+		return errHangUp
+	}
+	if err != nil {
+		return fmt.Errorf("cannot use the terminal (TERM=%s): %w; try TERM=xterm-256color, or -b for plain text", os.Getenv("TERM"), err)
+	}
+	return nil
+}
+
+// mouseHandler makes a double click Enter, the right button Esc, and the wheel the arrows.
+func mouseHandler(screen application) func(*tcell.EventMouse, tview.MouseAction) (*tcell.EventMouse, tview.MouseAction) {
+	keys := map[tview.MouseAction]tcell.Key{
+		tview.MouseRightClick: tcell.KeyEsc, tview.MouseScrollUp: tcell.KeyUp, tview.MouseScrollDown: tcell.KeyDown,
+	}
+	var clickedX, clickedY int
+	return func(event *tcell.EventMouse, action tview.MouseAction) (*tcell.EventMouse, tview.MouseAction) {
+		x, y := event.Position()
+		switch key, bound := keys[action]; {
+		case action == tview.MouseLeftDoubleClick && x == clickedX && y == clickedY:
+			screen.press(tcell.NewEventKey(tcell.KeyEnter, 0, 0))
+		case action == tview.MouseLeftClick || action == tview.MouseLeftDoubleClick:
+			clickedX, clickedY = x, y
+			screen.click(x, y)
+		case bound:
+			screen.press(tcell.NewEventKey(key, 0, 0))
+		default:
+			return event, action
+		}
+		return nil, action
+	}
+}
+
+// suspend gives the terminal back and stops the job, as Ctrl-Z does in a cooked terminal.
+func suspend(app *tview.Application) {
+	app.Suspend(func() {
+		resumed := make(chan os.Signal, 1)
+		signal.Notify(resumed, syscall.SIGCONT)
+		defer signal.Stop(resumed)
+		_ = syscall.Kill(0, syscall.SIGTSTP) // cannot fail for one's own group
+		select {
+		case <-resumed:
+		case <-time.After(time.Second): // without a shell's job control, the kernel ignores the signal
+		}
+	})
+}

@@ -1,0 +1,3 @@
+package ui
+
+func timingFeature(*dashboard) feature { return feature{tabs: []view{&placeholder{"Timing"}}} }
