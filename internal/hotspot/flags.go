@@ -5,13 +5,16 @@ const maxFlags = 10_000
 // flagEntry locates one -XX flag: its entry in the JVM's table, and its value.
 type flagEntry struct{ entry, value uint64 }
 
+func (vm *VM) flagClass() string {
+	if vm.structs.field("JVMFlag::flags").found {
+		return "JVMFlag"
+	}
+	return "Flag"
+}
+
 // readFlagTable gives nothing on a JVM whose table it cannot read, so that every flag is then unknown.
 func (vm *VM) readFlagTable(r *reader) map[string]flagEntry {
-	typeName := "JVMFlag"
-	if !vm.structs.field("JVMFlag::flags").found {
-		typeName = "Flag"
-	}
-	need := vm.needs()
+	need, typeName := vm.needs(), vm.flagClass()
 	table, count := need.field(typeName+"::flags"), need.field(typeName+"::numFlags")
 	name, value := need.field(typeName+"::_name"), need.field(typeName+"::_addr")
 	stride := need.sizeOf(typeName)

@@ -7,12 +7,27 @@ type HeapVitals struct {
 	Used      int64 `json:"used_bytes"`
 	Committed int64 `json:"committed_bytes"`
 	Max       int64 `json:"max_bytes"`
+	Live      int64 `json:"live_bytes"` // in use after the latest collection; 0 before the first
 	RSS       int64 `json:"rss_bytes"`
 
 	Allocated    int64         `json:"allocated_bytes"` // during the moment, as are the rest
 	Collections  int           `json:"collections"`
 	Paused       time.Duration `json:"paused_ns"`
 	LongestPause time.Duration `json:"longest_pause_ns"`
+
+	Periods          int64 `json:"cpu_periods,omitempty"` // of the cgroup's CPU quota
+	ThrottledPeriods int64 `json:"throttled_periods,omitempty"`
+}
+
+// merge returns the vitals of two moments in a row.
+func (v HeapVitals) merge(later HeapVitals) HeapVitals {
+	later.Allocated += v.Allocated
+	later.Collections += v.Collections
+	later.Paused += v.Paused
+	later.LongestPause = max(v.LongestPause, later.LongestPause)
+	later.Periods += v.Periods
+	later.ThrottledPeriods += v.ThrottledPeriods
+	return later
 }
 
 // Usage is how full an area of memory is. A Max of 0 means that it has no limit of its own.
@@ -28,17 +43,121 @@ type Space struct {
 	Usage
 }
 
-// HeapReport is the state of the heap.
-type HeapReport struct{}
+// HeapReport is the state of the JVM's memory.
+type HeapReport struct {
+	Usage
+	Spaces   []Space  `json:"spaces,omitempty"` // of the heap, if its collector divides it
+	OffHeap  []Space  `json:"off_heap,omitempty"`
+	Resident Resident `json:"resident"`
 
-// JVMReport describes the JVM and its surroundings.
-type JVMReport struct{}
+	PauseTotals []PauseTotal  `json:"pause_totals,omitempty"` // none if the JVM does not time its pauses
+	Pausing     time.Duration `json:"pausing_ns,omitempty"`   // how long the pause under way has lasted
+	Collections []Collection  `json:"collections,omitempty"`  // the latest, oldest first
 
-// merge returns the vitals of two moments in a row.
-func (v HeapVitals) merge(later HeapVitals) HeapVitals {
-	later.Allocated += v.Allocated
-	later.Collections += v.Collections
-	later.Paused += v.Paused
-	later.LongestPause = max(v.LongestPause, later.LongestPause)
-	return later
+	Histogram *Histogram `json:"histogram,omitempty"`
+	Notes     []string   `json:"notes,omitempty"` // what is missing or approximate on this JVM
+}
+
+// Resident splits the memory that the process has in RAM.
+type Resident struct {
+	Total       int64          `json:"rss_bytes"`
+	Parts       []ResidentPart `json:"parts,omitempty"`
+	CgroupLimit int64          `json:"cgroup_limit_bytes,omitempty"`
+	CgroupUsed  int64          `json:"cgroup_used_bytes,omitempty"`
+}
+
+// ResidentPart is one use of resident memory.
+type ResidentPart struct {
+	Name  string `json:"name"`
+	Bytes int64  `json:"bytes"`
+}
+
+// PauseTotal sums one kind of pause over the JVM's life.
+type PauseTotal struct {
+	Kind   string        `json:"kind"`
+	Pauses int64         `json:"pauses"`
+	Paused time.Duration `json:"paused_ns"`
+}
+
+// Collection is a pause, or a concurrent cycle with its pauses. Several that ended between two reads are merged.
+type Collection struct {
+	Time   time.Time     `json:"time"`
+	Kind   string        `json:"kind"`
+	Cause  string        `json:"cause,omitempty"`
+	Count  int           `json:"count"` // above 1 if merged
+	Pauses int           `json:"pauses"`
+	Paused time.Duration `json:"paused_ns"`
+	Freed  int64         `json:"freed_bytes"`
+	After  int64         `json:"after_bytes"`
+}
+
+// Histogram counts the heap's objects by class.
+type Histogram struct {
+	Time     time.Time    `json:"time"`
+	Live     bool         `json:"live"`              // a full collection came first
+	Previous time.Time    `json:"previous,omitzero"` // of the histogram that growth counts from
+	Total    ClassCount   `json:"total"`
+	Classes  []ClassCount `json:"classes"` // largest first
+}
+
+// ClassCount is one line of a histogram.
+type ClassCount struct {
+	Name         string `json:"name,omitempty"`
+	Objects      int64  `json:"objects"`
+	Bytes        int64  `json:"bytes"`
+	ObjectGrowth int64  `json:"object_growth,omitempty"`
+	ByteGrowth   int64  `json:"byte_growth,omitempty"`
+}
+
+// HeapActivity is what the heap did over some seconds.
+type HeapActivity struct {
+	AllocationRate int64         `json:"allocated_bytes_per_second"`
+	CollectionRate float64       `json:"collections_per_second"`
+	PausedShare    float64       `json:"paused_share"` // of the time, from 0 to 1
+	LongestPause   time.Duration `json:"longest_pause_ns"`
+	ThrottledShare float64       `json:"throttled_share"` // of the CPU quota's periods
+}
+
+// HeapActivity sums the moments that overlap [from, to) and in which the heap was read.
+func (r *Recording) HeapActivity(from, to int) HeapActivity {
+	var sum HeapVitals
+	var seconds float64
+	for i := range r.Moments {
+		if moment := &r.Moments[i]; moment.End() > from && moment.Second < to && moment.Vitals.Heap.RSS > 0 {
+			sum = sum.merge(moment.Vitals.Heap)
+			seconds += float64(moment.Seconds)
+		}
+	}
+	seconds = max(seconds, 1)
+	return HeapActivity{
+		AllocationRate: int64(float64(sum.Allocated) / seconds),
+		CollectionRate: float64(sum.Collections) / seconds,
+		PausedShare:    min(sum.Paused.Seconds()/seconds, 1),
+		LongestPause:   sum.LongestPause,
+		ThrottledShare: float64(sum.ThrottledPeriods) / float64(max(sum.Periods, 1)),
+	}
+}
+
+// LiveTrend returns how many bytes a minute the live set grows by, up to the given second. A young collection
+// leaves old garbage behind, so it compares the lowest points of the two halves of the history.
+func (r *Recording) LiveTrend(to int) (perMinute int64, known bool) {
+	const fewestMoments = 4
+	var collected []*Moment
+	for i := range r.Moments {
+		if moment := &r.Moments[i]; moment.Second < to && moment.Vitals.Heap.Collections > 0 && moment.Vitals.Heap.Live > 0 {
+			collected = append(collected, moment)
+		}
+	}
+	if len(collected) < fewestMoments {
+		return 0, false
+	}
+	first, last := collected[0].Second, collected[len(collected)-1].Second
+	var lowest [2]int64
+	for _, moment := range collected {
+		half := 2 * (moment.Second - first) / (last - first + 1)
+		if live := moment.Vitals.Heap.Live; lowest[half] == 0 || live < lowest[half] {
+			lowest[half] = live
+		}
+	}
+	return (lowest[1] - lowest[0]) * 2 * 60 / int64(last-first+1), true
 }
