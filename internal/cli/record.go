@@ -1,5 +1,245 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
 
-func recordCommand(*targetFlags) *cobra.Command { return &cobra.Command{Use: "record"} }
+	"github.com/spf13/cobra"
+
+	"jtop/internal/export"
+	"jtop/internal/monitor"
+	"jtop/internal/profile"
+	"jtop/internal/text"
+)
+
+// recordJob is one run of `jtop record`.
+type recordJob struct {
+	cmd    *cobra.Command
+	target *targetFlags
+	output *outputFlags
+
+	eventNames []string
+	hz         int
+	interval   string
+	length     string
+	when       []string
+	precise    bool
+
+	// These follow from the flags above.
+	events   []profile.Event // the first is the one that a format with room for one gets
+	rate     monitor.Rate
+	duration time.Duration // 0 for no end
+	triggers []trigger
+}
+
+func recordCommand(target *targetFlags) *cobra.Command {
+	job := &recordJob{target: target}
+	cmd := &cobra.Command{
+		Use:   "record [-p PID] [-o FILE] [-- PROGRAM...]",
+		Short: "Record a profile to a file",
+		Long: `Record a running JVM, or a program from its start, until the time is up, Ctrl-C or the JVM's exit.
+Without -o, it saves a new snapshot in the current folder.`,
+		Example: `  sudo jtop record -p 4242 -d 30s -o cpu.html
+  sudo jtop record -p shop.jar -e wall,alloc -o shop.jtop
+  sudo jtop record -p 4242 --when 'cpu>80' -o spike.jtop
+  sudo jtop record -o start.jtop -- java -jar shop.jar`,
+		RunE: func(_ *cobra.Command, program []string) error { return job.run(program) },
+	}
+	job.cmd, job.output = cmd, declareOutput(cmd)
+	flags := cmd.Flags()
+	flags.SetInterspersed(false) // what follows the program's name is the program's
+	flags.StringSliceVarP(&job.eventNames, "event", "e", []string{"cpu"}, "what to record: "+strings.Join(profile.EventNames(), ", "))
+	flags.IntVarP(&job.hz, "frequency", "F", 0, fmt.Sprintf("samples a second; without it %d, and fewer under overload", monitor.DefaultHz))
+	flags.StringVar(&job.interval, "interval", "", "the step between samples of the first event: 10ms, 512k (bytes) or 1000 (a count)")
+	flags.StringVarP(&job.length, "duration", "d", "", "how long to record, such as 30s; with --when, how long before and after (1m)")
+	flags.StringSliceVar(&job.when, "when", nil, "wait for a `condition`: cpu>80 (% of a core), heap>90 (% of max), heap>2g, blocked>10")
+	flags.BoolVar(&job.precise, "precise", false, "first compile hot code again, so that time in inlined methods is exact")
+	return cmd
+}
+
+func (j *recordJob) run(program []string) error {
+	if err := j.checkTarget(program); err != nil {
+		return err
+	}
+	for _, step := range []func() error{j.readEvents, j.readRate, j.readEnd, j.output.prepare} {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	if len(program) > 0 {
+		return j.launch(program)
+	}
+	m, err := j.target.open(monitor.AttachIfHarmless)
+	if err != nil {
+		return err
+	}
+	defer m.Close()
+	m.Run()
+	if err := j.start(m); err != nil {
+		return err
+	}
+	return j.finish(j.cmd.Context(), m, newProgress(j, isTerminal(os.Stderr)))
+}
+
+func (j *recordJob) checkTarget(program []string) error {
+	switch {
+	case len(program) == 0:
+		return nil
+	case j.target.process != "":
+		return fmt.Errorf("both -p and the program %q name a JVM: drop one", program[0])
+	case strings.Trim(program[0], "0123456789") == "":
+		return fmt.Errorf("%q is no program to run: for a process id, write -p %[1]s", program[0])
+	}
+	return nil
+}
+
+func (j *recordJob) readEvents() error {
+	for _, name := range j.eventNames {
+		var event profile.Event
+		if err := event.UnmarshalText([]byte(strings.TrimSpace(name))); err != nil {
+			return err
+		}
+		if event == profile.Samples {
+			return fmt.Errorf("only imported files have the event %q: use one of %s", name, strings.Join(profile.EventNames(), ", "))
+		}
+		if !slices.Contains(j.events, event) {
+			j.events = append(j.events, event)
+		}
+	}
+	if len(j.events) == 0 {
+		return errors.New("-e names no event: use one of " + strings.Join(profile.EventNames(), ", "))
+	}
+	return nil
+}
+
+func (j *recordJob) readRate() (err error) {
+	if j.cmd.Flags().Changed("frequency") {
+		if j.hz < 1 {
+			return fmt.Errorf("-F %d takes no samples: give a rate from 1 up", j.hz)
+		}
+		j.rate.Hz = j.hz
+	}
+	switch {
+	case j.interval == "":
+		return nil
+	case j.events[0].Unit() != profile.Nanoseconds:
+		if j.rate.Interval, err = text.ParseBytes(j.interval); err == nil && j.rate.Interval == 0 {
+			err = errors.New("it must be above 0")
+		}
+	case j.rate.Hz > 0:
+		err = errors.New("-F sets the same rate: drop one")
+	default:
+		period, parseErr := time.ParseDuration(j.interval)
+		if parseErr != nil || period <= 0 || period > time.Second {
+			err = fmt.Errorf("%q is no time between samples: write it like 10ms, up to 1s", j.interval)
+		} else {
+			j.rate.Hz = int((time.Second + period/2) / period)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("--interval: %w", err)
+	}
+	return nil
+}
+
+func (j *recordJob) readEnd() (err error) {
+	for _, condition := range j.when {
+		trigger, err := parseTrigger(condition)
+		if err != nil {
+			return fmt.Errorf("--when: %w", err)
+		}
+		j.triggers, j.duration = append(j.triggers, trigger), time.Minute
+	}
+	if j.length != "" {
+		if j.duration, err = text.ParseDuration(j.length); err != nil {
+			return fmt.Errorf("-d: %w", err)
+		}
+	}
+	return nil
+}
+
+// start returns when every event is being sampled.
+func (j *recordJob) start(m *monitor.Monitor) error {
+	if j.precise {
+		answer, err := execute(j.cmd, m, "precise")
+		if err != nil {
+			return err
+		}
+		noteLines(j.cmd, answer)
+	}
+	return j.startEvents(m, func(profile.Event) bool { return true })
+}
+
+// startEvents starts those of the events that are wanted and not yet on.
+func (j *recordJob) startEvents(m *monitor.Monitor, wanted func(profile.Event) bool) error {
+	on := m.Recording().Status.Events
+	for _, event := range slices.Backward(j.events) {
+		rate := j.rate
+		if event.Unit() != j.events[0].Unit() {
+			rate.Interval = 0
+		}
+		if wanted(event) && !slices.Contains(on, event) {
+			if err := m.Start(j.cmd.Context(), event, rate); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// finish records until the end, and saves.
+func (j *recordJob) finish(ctx context.Context, m *monitor.Monitor, progress *progress) error {
+	from := 0
+	if len(j.triggers) > 0 {
+		from = j.awaitTrigger(ctx, m, progress)
+	}
+	if j.duration > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, j.duration)
+		defer cancel()
+	}
+	progress.begin(m.Recording())
+	for stillRunning(ctx, m, time.Second) {
+		progress.show(m.Recording())
+	}
+	progress.clear()
+
+	m.StopAll()
+	recording := m.Recording()
+	recording.Status.Events = j.events
+	recording.Moments = recording.Between(from, recording.End())
+	summarize(j.cmd, recording)
+	return j.save(recording)
+}
+
+// stillRunning waits for a while, and reports false as soon as the context ends or the JVM does.
+func stillRunning(ctx context.Context, m *monitor.Monitor, pause time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-m.Exited():
+		return false
+	case <-time.After(pause):
+		return true
+	}
+}
+
+// save falls back on the folder for temporary files, since a recording cannot be made again.
+func (j *recordJob) save(recording *profile.Recording) error {
+	if len(j.events) > 1 && j.output.format != export.Snapshot {
+		notef(j.cmd, "this format holds only %v: a .jtop file holds every event", j.events[0])
+	}
+	err := j.output.save(j.cmd, recording, recording.Whole(j.events[0]))
+	if err == nil {
+		return nil
+	}
+	if path, spareErr := export.Snapshot.SaveNew(os.TempDir(), recording, export.Options{}); spareErr == nil {
+		return fmt.Errorf("%w; the recording is safe in %s, for `jtop convert`", err, path)
+	}
+	return err
+}

@@ -94,7 +94,7 @@ func inspect(pid int) (jvm JVM, found bool) {
 		if heap, err := vm.Heap(); err == nil {
 			jvm.HeapUsed, jvm.HeapMax = heap.Used, heap.Max
 		}
-	case errors.Is(err, hotspot.ErrNotJVM) || !looksLikeJVM(process, status):
+	case errors.Is(err, hotspot.ErrNotJVM) || status.Name != "java" && !hasVMThread(process):
 		return jvm, false
 	default:
 		jvm.Problem = err.Error()
@@ -108,11 +108,8 @@ func inspect(pid int) (jvm JVM, found bool) {
 	return jvm, !process.Exited()
 }
 
-// looksLikeJVM judges a process whose memory is closed by the names that anyone can read.
-func looksLikeJVM(process *proc.Process, status proc.Status) bool {
-	if status.Name == "java" {
-		return true
-	}
+// hasVMThread tells a JVM whose memory is closed by the names of its threads, which anyone can read.
+func hasVMThread(process *proc.Process) bool {
 	tasks, _ := os.ReadDir(process.Path("task"))
 	return slices.ContainsFunc(tasks, func(task os.DirEntry) bool {
 		name, _ := os.ReadFile(process.Path("task/" + task.Name() + "/comm"))

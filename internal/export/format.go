@@ -21,14 +21,15 @@ type Options struct {
 type Format struct {
 	Name       string
 	Extensions []string // the usual one first
+	Binary     bool
 	// write need not check for errors of the writer, which keeps the first one for Flush.
 	write func(*bufio.Writer, *profile.Recording, Options) error
 }
 
 // The formats.
 var (
-	Snapshot  = &Format{"jtop", []string{".jtop"}, writeSnapshot}
-	Collapsed = &Format{"collapsed", []string{".collapsed", ".folded"}, writeCollapsed}
+	Snapshot  = &Format{"jtop", []string{".jtop"}, true, writeSnapshot}
+	Collapsed = &Format{"collapsed", []string{".collapsed", ".folded"}, false, writeCollapsed}
 
 	Formats = []*Format{Snapshot, Collapsed}
 )

@@ -113,3 +113,10 @@ func (r *Recorder) pickEvenly(rows []Row, total Row, n int) []Row {
 	}
 	return picked
 }
+
+// EstimatedShare returns how much of the query's weight is below HistoryFull, from 0 to 1.
+func (r *Recording) EstimatedShare(query Query) float64 {
+	p := r.Profile(query, Shape{})
+	marker, _ := p.Find(HistoryFull.Method())
+	return float64(p.Matching(func(id MethodID) bool { return id == marker })) / float64(max(p.Total, 1))
+}
