@@ -54,8 +54,12 @@ type HeapReport struct {
 	Pausing     time.Duration `json:"pausing_ns,omitempty"`   // how long the pause under way has lasted
 	Collections []Collection  `json:"collections,omitempty"`  // the latest, oldest first
 
+	// The latest result of each action.
+	ForcedGC  *ForcedGC  `json:"gc,omitempty"`
 	Histogram *Histogram `json:"histogram,omitempty"`
-	Notes     []string   `json:"notes,omitempty"` // what is missing or approximate on this JVM
+	Dump      *HeapDump  `json:"dump,omitempty"`
+
+	Notes []string `json:"notes,omitempty"` // what is missing or approximate on this JVM
 }
 
 // Resident splits the memory that the process has in RAM.
@@ -89,6 +93,21 @@ type Collection struct {
 	Paused time.Duration `json:"paused_ns"`
 	Freed  int64         `json:"freed_bytes"`
 	After  int64         `json:"after_bytes"`
+}
+
+// ForcedGC is a collection that the user asked for.
+type ForcedGC struct {
+	Time   time.Time     `json:"time"`
+	Took   time.Duration `json:"took_ns"`
+	Before Usage         `json:"before"`
+	After  Usage         `json:"after"`
+}
+
+// HeapDump is a file in the HPROF format.
+type HeapDump struct {
+	Time  time.Time `json:"time"`
+	Path  string    `json:"path"`
+	Bytes int64     `json:"bytes"`
 }
 
 // Histogram counts the heap's objects by class.

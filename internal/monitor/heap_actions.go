@@ -1,0 +1,7 @@
+package monitor
+
+import "jtop/internal/command"
+
+func (w *heapWatch) commands() command.Set { return nil }
+
+type classCensus struct{}
