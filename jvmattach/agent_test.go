@@ -112,7 +112,7 @@ func TestJcmd(t *testing.T) {
 				t.Errorf("%.20s: got %v, want %q", command, err, want)
 			}
 		}
-		if _, err := target.Connect(t.Context()); !errors.Is(err, ErrNoAgent) {
+		if _, err := target.connect(t.Context()); !errors.Is(err, errNoAgent) {
 			t.Errorf("connect after jcmd alone: %v", err)
 		}
 		checkUndisturbed(t, jvm)

@@ -9,10 +9,14 @@ import (
 	"fmt"
 	"os"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"golang.org/x/sys/unix"
+
+	"jtop/internal/proc"
 )
 
 //go:generate agent/build.sh
@@ -22,8 +26,7 @@ var library []byte
 // libraryFolders are tried in turn: hardened systems mount some of them noexec.
 var libraryFolders = []string{"/tmp", "/var/tmp", "/dev/shm", "/run", "/dev", "/"}
 
-// ErrNoAgent means that this version of the agent has not been loaded into the JVM.
-var ErrNoAgent = errors.New("the JVM has no jtop agent")
+var errNoAgent = errors.New("the JVM has no jtop agent")
 
 // What the agent's entry point returns.
 const (
@@ -35,9 +38,20 @@ const (
 	agentNoThread
 )
 
-// Connect connects to an agent that an earlier jtop has loaded, or fails with ErrNoAgent.
+// HasAgent reports whether this build of the agent has been loaded into the JVM. It only reads.
+func (t *Target) HasAgent() bool {
+	mappings, _ := t.process.NamedMappings()
+	return slices.ContainsFunc(mappings, func(mapping proc.Mapping) bool {
+		return strings.HasPrefix(path.Base(mapping.Path), libraryPrefix())
+	})
+}
+
+// libraryPrefix begins the names of this build's file and socket.
+var libraryPrefix = sync.OnceValue(func() string { return fmt.Sprintf("jtop-agent-%.8x-", sha256.Sum256(library)) })
+
+// connect connects to an agent that an earlier jtop has loaded, or fails with errNoAgent.
 // It sends no signal and writes no file.
-func (t *Target) Connect(ctx context.Context) (*Agent, error) {
+func (t *Target) connect(ctx context.Context) (*Agent, error) {
 	owner, err := t.owner()
 	if err != nil {
 		return nil, err
@@ -48,7 +62,7 @@ func (t *Target) Connect(ctx context.Context) (*Agent, error) {
 	}
 	conn, err := owner.dialAbstract(name)
 	if errors.Is(err, unix.ECONNREFUSED) {
-		return nil, ErrNoAgent
+		return nil, errNoAgent
 	}
 	if err != nil {
 		return nil, fmt.Errorf("connect to the agent: %w", err)
@@ -60,14 +74,14 @@ func (t *Target) Connect(ctx context.Context) (*Agent, error) {
 
 // Attach connects to the agent, which it first loads if need be. An agent cannot be unloaded.
 func (t *Target) Attach(ctx context.Context) (*Agent, error) {
-	agent, err := t.Connect(ctx)
-	if !errors.Is(err, ErrNoAgent) {
+	agent, err := t.connect(ctx)
+	if !errors.Is(err, errNoAgent) {
 		return agent, err
 	}
 	if err := t.load(ctx); err != nil {
 		return nil, err
 	}
-	return t.Connect(ctx)
+	return t.connect(ctx)
 }
 
 // agentName tells builds of the agent apart, and JVMs that share a network namespace. An agent of another
@@ -77,7 +91,7 @@ func (o *owner) agentName() (string, error) {
 	if err := unix.Stat(o.process.Path("ns/pid"), &namespace); err != nil {
 		return "", fmt.Errorf("read the JVM's PID namespace: %w", err)
 	}
-	return fmt.Sprintf("jtop-agent-%.8x-%d-%d", sha256.Sum256(library), namespace.Ino, o.InnerPID), nil
+	return fmt.Sprintf("%s%d-%d", libraryPrefix(), namespace.Ino, o.InnerPID), nil
 }
 
 // forbidsAgents takes the flag as the operator's refusal also where the JVM would not enforce it.
@@ -146,7 +160,7 @@ func loadResult(output string) (loaded bool, err error) {
 
 // placeLibrary writes the agent where the JVM can load it, and returns the path that the JVM sees.
 func (o *owner) placeLibrary() (file string, remove func(), err error) {
-	name := "jtop-agent-" + rand.Text()[:8] + ".so"
+	name := libraryPrefix() + rand.Text()[:8] + ".so"
 	for _, folderPath := range libraryFolders {
 		folder, err := o.openFolder(folderPath)
 		if err != nil {

@@ -20,9 +20,11 @@ const (
 	pollInterval = 2 * time.Millisecond
 )
 
+// ErrStopped means that the JVM cannot answer until it is continued.
+var ErrStopped = errors.New("the JVM is stopped: it can be attached to after `kill -CONT`")
+
 var (
 	errDisabled = errors.New("the JVM runs with -XX:+DisableAttachMechanism")
-	errStopped  = errors.New("the JVM is stopped: it can be attached to after `kill -CONT`")
 	errSilent   = errors.New("the JVM does not answer attach requests: it may be hung")
 	errNoSignal = errors.New("the JVM has no attach socket, and cannot be asked for one as it does not handle SIGQUIT (-Xrs)")
 )
@@ -174,7 +176,7 @@ func (t *Target) status() (proc.Status, error) {
 	case t.process.Exited():
 		return status, proc.ErrExited
 	case status.State == 'T' || status.State == 't':
-		return status, errStopped
+		return status, ErrStopped
 	}
 	return status, err
 }

@@ -1,5 +1,205 @@
 package monitor
 
-import "jtop/internal/command"
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
 
-func (m *Monitor) preciseCommands() command.Set { return nil }
+	"jtop/internal/command"
+	"jtop/internal/profile"
+	"jtop/internal/text"
+)
+
+const (
+	// Code that was hidden behind hotter code, or inlined into it, can turn up only in a later round.
+	preciseRounds = 3
+	observation   = time.Second
+	// Compilation has settled when a second brings this few methods, or a twentieth of the busiest second's.
+	settledCompilations = 5
+	settlePatience      = 30 * time.Second
+	// inertClass has no code that anything runs.
+	inertClass = "java.lang.Void"
+)
+
+func (m *Monitor) preciseCommands() command.Set {
+	return command.Set{{
+		Name:    "precise",
+		Summary: "have the hot code compiled again, for exact lines and inlined methods",
+		Cost:    func([]string) string { return m.preciseCost() },
+		Run: func(ctx context.Context, call *command.Call) error {
+			if len(call.Args) > 0 {
+				return errors.New("precise takes no arguments")
+			}
+			return m.makePrecise(ctx, call)
+		},
+	}}
+}
+
+func (m *Monitor) preciseCost() string {
+	if m.options.Attach == NeverAttach {
+		return ""
+	}
+	discarded := "the compiled code of the hot classes"
+	if m.vm.FirstRetransformDiscardsAll() {
+		discarded = "ALL its compiled code (the first time; later only that of the hot classes)"
+	}
+	return strings.TrimSpace(fmt.Sprintf("JDK %v will pause briefly and discard %s, and the application will be "+
+		"slower until that is compiled again. %s", m.vm.Version, discarded, m.attachment.cost()))
+}
+
+// recompilation is one run of the command.
+type recompilation struct {
+	monitor  *Monitor
+	session  *codeWatch
+	progress func(string)
+	done     map[string]bool // classes that have been retransformed
+	spared   []string        // methods whose classes were left alone
+}
+
+func (m *Monitor) makePrecise(ctx context.Context, call *command.Call) error {
+	session, err := m.attachment.attached(ctx)
+	if err != nil {
+		return err
+	}
+	if slices.Contains(m.Recording().Status.Events, profile.CPU) {
+		return m.recompile(ctx, session, call)
+	}
+	// Only samples show what is hot. Nobody asked for these, so they go unless there is history to lose.
+	untouched := len(m.Recording().RecordedEvents()) == 0 && len(m.Recording().Status.Events) == 0
+	if err := m.Start(ctx, profile.CPU, Rate{}); err != nil {
+		return fmt.Errorf("find the hot code: %w", err)
+	}
+	defer func() {
+		m.Stop(profile.CPU)
+		if untouched {
+			m.update((*profile.Recorder).Reset)
+		}
+	}()
+	return m.recompile(ctx, session, call)
+}
+
+func (m *Monitor) recompile(ctx context.Context, session *codeWatch, call *command.Call) error {
+	c := &recompilation{monitor: m, session: session, progress: call.Progress, done: map[string]bool{}}
+	before := session.compilations.Load()
+	// Where all code goes anyway, it is best that no class with a running method is the cause: see spare.
+	tryInert := m.vm.FirstRetransformDiscardsAll()
+	for range preciseRounds {
+		classes, err := c.findClasses(ctx)
+		if err != nil {
+			return err
+		}
+		if tryInert && len(classes)+len(c.spared) > 0 {
+			classes, tryInert = []string{inertClass}, false
+		}
+		if len(classes) == 0 {
+			break
+		}
+		if err := c.discard(ctx, classes); err != nil {
+			return err
+		}
+	}
+	m.update(func(r *profile.Recorder) { r.Status.Precise = r.Status.Mode == profile.Attached })
+	return c.report(call.Out, session.compilations.Load()-before)
+}
+
+// findClasses watches the JVM for a while, and returns the classes whose approximate code is hot.
+func (c *recompilation) findClasses(ctx context.Context) ([]string, error) {
+	c.progress("looking for hot code with approximate lines")
+	hot, err := c.observe(ctx)
+	if err != nil {
+		return nil, err
+	}
+	classes := hot.approximateClasses()
+	maps.DeleteFunc(classes, func(class string, _ bool) bool { return c.done[class] })
+	c.spare(classes, hot.endlessMethods())
+	return slices.Sorted(maps.Keys(classes)), nil
+}
+
+// observe takes in the moment that is open now, which began after the last change had taken effect.
+func (c *recompilation) observe(ctx context.Context) (*hotCode, error) {
+	from := int(time.Since(c.monitor.began) / time.Second)
+	if err := c.pause(ctx, observation); err != nil {
+		return nil, err
+	}
+	recording := c.monitor.Recording()
+	return findHotCode(recording, profile.Query{Event: profile.CPU, From: from, To: recording.End()}), nil
+}
+
+// spare takes out the classes of hot loops that do not end. A running method of a retransformed class is
+// never compiled again, so such a loop would stay in the interpreter for good.
+func (c *recompilation) spare(classes map[string]bool, endless map[profile.Method]bool) {
+	c.spared = nil
+	for _, method := range c.monitor.rarelyCalled(endless) {
+		if class := classOf(method); classes[class] {
+			delete(classes, class)
+			c.spared = append(c.spared, method.Name)
+		}
+	}
+}
+
+// rarelyCalled returns those of the methods that have code only for a running loop, and none for a call.
+func (m *Monitor) rarelyCalled(methods map[profile.Method]bool) []profile.Method {
+	if code, err := m.vm.Code(); err == nil && len(methods) > 0 {
+		for entry := range code.CompiledEntries() {
+			if method, err := code.Method(entry.Method); err == nil && !entry.OSR {
+				delete(methods, method.Method)
+			}
+		}
+	}
+	return slices.Collect(maps.Keys(methods))
+}
+
+func (c *recompilation) discard(ctx context.Context, classes []string) error {
+	if _, err := c.session.agent.Retransform(ctx, classes); err != nil {
+		return err
+	}
+	for _, class := range classes {
+		c.done[class] = true
+	}
+	return c.settle(ctx)
+}
+
+func (c *recompilation) settle(ctx context.Context) error {
+	c.progress("waiting for compilation to settle")
+	var busiest int64
+	for began := time.Now(); time.Since(began) < settlePatience; {
+		before := c.session.compilations.Load()
+		if err := c.pause(ctx, time.Second); err != nil {
+			return err
+		}
+		compiled := c.session.compilations.Load() - before
+		if busiest = max(busiest, compiled); compiled <= max(settledCompilations, busiest/20) {
+			return nil
+		}
+	}
+	c.progress("the JVM is still compiling")
+	return nil
+}
+
+func (c *recompilation) pause(ctx context.Context, duration time.Duration) error {
+	select {
+	case <-time.After(duration):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-c.session.agent.Done():
+		return c.session.agent.Err()
+	}
+}
+
+func (c *recompilation) report(out io.Writer, compiled int64) error {
+	report := fmt.Sprintf("precise: %d methods were compiled with full debug info\n", compiled)
+	if len(c.done) == 0 {
+		report = "precise: no hot code was compiled again\n"
+	}
+	for _, method := range c.spared {
+		report += fmt.Sprintf("the class of %s stays approximate: its running loop would be left in the interpreter\n", text.Clean(method))
+	}
+	_, err := io.WriteString(out, report)
+	return err
+}

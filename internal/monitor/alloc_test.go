@@ -1,0 +1,139 @@
+package monitor
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+	"testing"
+
+	"jtop/internal/profile"
+	"jtop/internal/testjvm"
+)
+
+var allocator = testjvm.Program{Main: "Allocator", Flags: []string{"-Xmx128m", "-Xcheck:jni"}}
+
+func startEvent(t *testing.T, m *Monitor, event profile.Event, rate Rate) {
+	t.Helper()
+	if err := m.Start(t.Context(), event, rate); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// shareOf sums the sites whose names begin with the prefix.
+func shareOf(m *Monitor, event profile.Event, prefix string) (sum allocShare) {
+	shares, _ := sharesBySite(m.Recording(), event)
+	for site, share := range shares {
+		if strings.HasPrefix(site, prefix) {
+			sum = sum.plus(share)
+		}
+	}
+	return sum
+}
+
+func TestAllocationsAreScaledToTrueTotals(t *testing.T) {
+	testjvm.Each(t, 11, func(t *testing.T, jdk testjvm.JDK) {
+		m, jvm := watch(t, jdk, allocator, Options{Attach: AttachOnDemand})
+		startEvent(t, m, profile.Alloc, Rate{})
+		var truth [3]float64
+		if _, err := fmt.Sscan(jvm.Ask("run 2000"), &truth[0], &truth[1], &truth[2]); err != nil {
+			t.Fatal(err)
+		}
+		m.Stop(profile.Alloc)
+
+		total, trueTotal := float64(shareOf(m, profile.Alloc, "").bytes), truth[0]+truth[1]+truth[2]
+		t.Logf("total is %.3f of the truth", total/trueTotal)
+		if math.Abs(total/trueTotal-1) > 0.1 {
+			t.Errorf("%.0f bytes in all, want %.0f", total, trueTotal)
+		}
+		for i, site := range []struct {
+			name    string
+			objects float64
+		}{
+			{"Allocator$Point in Allocator.small(Allocator.java:71)", 2000 * 50_000},
+			{"int[] in Allocator.medium(Allocator.java:77)", 2000 * 600},
+			{"byte[] in Allocator.large(Allocator.java:83)", 2000 * 10},
+		} {
+			share := shareOf(m, profile.Alloc, site.name)
+			got, want := 100*float64(share.bytes)/total, 100*truth[i]/trueTotal
+			t.Logf("%s: %.1f%%, truth %.1f%%", site.name, got, want)
+			if math.Abs(got-want) > 3 || math.Abs(float64(share.objects)/site.objects-1) > 0.25 {
+				t.Errorf("%s: %.1f%% and %d objects, want %.1f%% and %.0f", site.name, got, share.objects, want, site.objects)
+			}
+		}
+		recording := m.Recording()
+		for _, row := range recording.Rows(recording.Whole(profile.Alloc)) {
+			if thread := recording.Threads[row.Thread].Name; row.Weight > 100<<20 && thread != "allocator" {
+				t.Errorf("billed to the thread %q", thread)
+			}
+		}
+	})
+}
+
+func TestALeakRanksFirstUntilItIsFreed(t *testing.T) {
+	const leak = "byte[] in Allocator.leak("
+	testjvm.Each(t, 11, func(t *testing.T, jdk testjvm.JDK) {
+		t.Parallel()
+		m, jvm := watch(t, jdk, allocator, Options{Attach: AttachOnDemand})
+		startEvent(t, m, profile.Live, Rate{Interval: 16 << 10})
+		jvm.Ask("leak")
+		jvm.Ask("leak")
+		testjvm.Eventually(t, func() error {
+			jvm.Ask("gc")
+			table, err := execute(t, m, "allocsites", "live", "1")
+			if bytes := shareOf(m, profile.Live, leak).bytes; !strings.Contains(table, leak) || bytes < 6e6 || bytes > 10e6 {
+				return fmt.Errorf("%d bytes leaked, want about 8 MB: %w\n%s", bytes, err, table)
+			}
+			return nil
+		})
+		if rows := shareOf(m, profile.Alloc, ""); rows.bytes != 0 {
+			t.Errorf("alloc was recorded unasked: %+v", rows)
+		}
+		jvm.Ask("free")
+		testjvm.Eventually(t, func() error {
+			if recording := m.Recording(); hasLive(recording, recording.End()-1) {
+				return errors.New("the freed objects still count as live")
+			}
+			return nil
+		})
+	})
+}
+
+func hasLive(recording *profile.Recording, second int) bool {
+	var bytes int64
+	for _, row := range recording.Rows(profile.Query{Event: profile.Live, From: second, To: second + 1}) {
+		bytes += row.Weight
+	}
+	return bytes > 1e6
+}
+
+func TestAllocationSamplingRefusals(t *testing.T) {
+	refuses := func(m *Monitor, rate Rate, want string) {
+		t.Helper()
+		if err := m.Start(t.Context(), profile.Alloc, rate); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+	if oldest := testjvm.JDKs(t)[0]; oldest.Major == 8 {
+		m, _ := watch(t, oldest, allocator, Options{Attach: AttachOnDemand})
+		refuses(m, Rate{}, "needs JDK 11")
+	}
+	first, jvm := watch(t, testjvm.Newest(t), allocator, Options{Attach: AttachOnDemand})
+	refuses(first, Rate{Interval: 1}, "out of range")
+	refuses(watchAgain(t, jvm, NeverAttach), Rate{}, "--read-only")
+	for _, words := range [][]string{{"allocsites"}, {"allocsites", "0"}, {"allocsites", "dead"}} {
+		if _, err := execute(t, first, words...); err == nil {
+			t.Errorf("%q succeeded", words)
+		}
+	}
+
+	second := watchAgain(t, jvm, AttachOnDemand)
+	startEvent(t, first, profile.Alloc, Rate{})
+	refuses(second, Rate{}, "another profiler")
+	jvm.Ask("run 20")
+	first.Stop(profile.Alloc)
+	if shareOf(first, profile.Alloc, "").bytes == 0 {
+		t.Error("the second monitor's attempt ended the first one's sampling")
+	}
+	startEvent(t, second, profile.Alloc, Rate{})
+}
