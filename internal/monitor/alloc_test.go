@@ -34,9 +34,9 @@ func shareOf(m *Monitor, event profile.Event, prefix string) (sum allocShare) {
 func TestAllocationsAreScaledToTrueTotals(t *testing.T) {
 	testjvm.Each(t, 11, func(t *testing.T, jdk testjvm.JDK) {
 		m, jvm := watch(t, jdk, allocator, Options{Attach: AttachOnDemand})
-		startEvent(t, m, profile.Alloc, Rate{})
+		startEvent(t, m, profile.Alloc, Rate{Interval: 128 << 10}) // enough samples that chance cannot fail the test
 		var truth [3]float64
-		if _, err := fmt.Sscan(jvm.Ask("run 2000"), &truth[0], &truth[1], &truth[2]); err != nil {
+		if _, err := fmt.Sscan(jvm.Ask("run 1000"), &truth[0], &truth[1], &truth[2]); err != nil {
 			t.Fatal(err)
 		}
 		m.Stop(profile.Alloc)
@@ -50,9 +50,9 @@ func TestAllocationsAreScaledToTrueTotals(t *testing.T) {
 			name    string
 			objects float64
 		}{
-			{"Allocator$Point in Allocator.small(Allocator.java:71)", 2000 * 50_000},
-			{"int[] in Allocator.medium(Allocator.java:77)", 2000 * 600},
-			{"byte[] in Allocator.large(Allocator.java:83)", 2000 * 10},
+			{"Allocator$Point in Allocator.small(Allocator.java:71)", 1000 * 50_000},
+			{"int[] in Allocator.medium(Allocator.java:77)", 1000 * 600},
+			{"byte[] in Allocator.large(Allocator.java:83)", 1000 * 10},
 		} {
 			share := shareOf(m, profile.Alloc, site.name)
 			got, want := 100*float64(share.bytes)/total, 100*truth[i]/trueTotal

@@ -35,7 +35,7 @@ func (w *codeWatch) start(ctx context.Context) error {
 		return err
 	}
 	return w.agent.WatchClasses(ctx, func(class string) {
-		_ = ("loaded "+profile.JavaClassName(class))
+		w.monitor.logEvent(profile.LogClass, "loaded "+profile.JavaClassName(class))
 	})
 }
 
@@ -72,7 +72,7 @@ func (w *codeWatch) loaded(record jvmattach.CompiledMethod) {
 	if !record.Replayed {
 		code.Loaded = record.Time
 		w.compilations.Add(1)
-		_ = ("compiled "+describeCode(code, w.tierAt(code.Start)))
+		w.monitor.logEvent(profile.LogCompile, "compiled "+describeCode(code, w.tierAt(code.Start)))
 	}
 	w.table.Load(code)
 }
@@ -102,7 +102,7 @@ func describeCode(code symbols.Compiled, tier profile.Tier) string {
 func (w *codeWatch) unloaded(record jvmattach.Unload) {
 	// Code that was too old for the replay has no name here.
 	if code, known := w.table.At(record.Address, record.Time); known && code.Method.Origin == profile.Java {
-		_ = ("unloaded "+describeCode(code, profile.NoTier))
+		w.monitor.logEvent(profile.LogCompile, "unloaded "+describeCode(code, profile.NoTier))
 	}
 	w.table.Unload(record.Address, record.Time)
 }
