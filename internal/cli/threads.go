@@ -1,5 +1,133 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
 
-func threadsCommand(*targetFlags) *cobra.Command { return &cobra.Command{Use: "threads"} }
+	"github.com/spf13/cobra"
+
+	"jtop/internal/export"
+	"jtop/internal/monitor"
+	"jtop/internal/profile"
+)
+
+// rateInterval is how long `jtop threads` watches, to tell who uses the CPU.
+const rateInterval = 250 * time.Millisecond
+
+func threadsCommand(target *targetFlags) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "threads -p PID",
+		Short: "List a JVM's threads, or dump their stacks, without pausing it",
+		Long: `List a JVM's threads, with their states, CPU use, locks and deadlocks.
+
+jtop only reads the JVM's memory, so this works on one that is hung, stopped or closed to attach.`,
+		Example: `  sudo jtop threads -p 4242
+  sudo jtop threads -p 4242 --stacks > dump.txt
+  sudo jtop threads -p 4242 --json --include 'http-*' --ignore waiting,timed-waiting`,
+		Args: cobra.NoArgs,
+	}
+	stacks := cmd.Flags().Bool("stacks", false, "print every stack, in jstack's layout")
+	asJSON := cmd.Flags().Bool("json", false, "print JSON, with stacks")
+	filter := declareThreadFilter(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		m, err := target.open(monitor.AttachOnDemand)
+		if err != nil {
+			return err
+		}
+		defer m.Close()
+		if err := filter.apply(m); err != nil {
+			return err
+		}
+		m.Run()
+		recording, err := readThreads(cmd, m, *stacks || *asJSON)
+		if err != nil {
+			return err
+		}
+		out := bufio.NewWriter(cmd.OutOrStdout())
+		switch {
+		case *asJSON:
+			err = export.WriteThreadsJSON(out, recording.ThreadReport)
+		case *stacks:
+			export.WriteThreadDump(out, recording, time.Now())
+		default:
+			export.WriteThreadTable(out, recording.ThreadReport)
+		}
+		return errors.Join(err, out.Flush())
+	}
+	return cmd
+}
+
+// readThreads loads the sampler only for the stack of a thread that is running Java code.
+func readThreads(cmd *cobra.Command, m *monitor.Monitor, withStacks bool) (*profile.Recording, error) {
+	began := time.Now()
+	var samplerErr error
+	if withStacks && slices.ContainsFunc(m.ReadThreads().Threads, lacksSample) {
+		samplerErr = m.Start(cmd.Context(), profile.CPU, monitor.Rate{})
+	}
+	time.Sleep(rateInterval - time.Since(began))
+	report := m.ReadThreads()
+	// A thread that has to share a CPU with many may take a while to be sampled.
+	for tries := 0; withStacks && samplerErr == nil && tries < 10 && slices.ContainsFunc(report.Threads, lacksSample); tries++ {
+		if tries == 0 {
+			samplerErr = m.Start(cmd.Context(), profile.CPU, monitor.Rate{})
+		}
+		time.Sleep(rateInterval / 5)
+		report = m.ReadThreads()
+	}
+	if samplerErr != nil {
+		notef(cmd, "threads that are running Java code have no stack: %v", samplerErr)
+	}
+	if report.Problem != "" {
+		notef(cmd, "%s", report.Problem)
+	}
+	recording := m.Recording()
+	recording.ThreadReport = report
+	return recording, cmd.Context().Err()
+}
+
+func lacksSample(thread profile.ThreadInfo) bool {
+	return thread.Role == profile.AppThread && thread.State <= profile.Queued && thread.Stack == 0
+}
+
+// threadFilterFlags choose the threads and states to record.
+type threadFilterFlags struct{ include, exclude, ignore []string }
+
+func declareThreadFilter(cmd *cobra.Command) *threadFilterFlags {
+	f, flags := &threadFilterFlags{}, cmd.Flags()
+	flags.StringArrayVar(&f.include, "include", nil, "only threads that match a `PATTERN`: a name with * for any text, tid=N or id=N")
+	flags.StringArrayVar(&f.exclude, "exclude", nil, "no threads that match a `PATTERN`")
+	flags.StringSliceVar(&f.ignore, "ignore", nil, "no threads in these `STATES`: "+strings.Join(profile.StateNames(), ", "))
+	_ = cmd.RegisterFlagCompletionFunc("ignore", cobra.FixedCompletions(profile.StateNames(), cobra.ShellCompDirectiveNoFileComp))
+	return f
+}
+
+func (f *threadFilterFlags) apply(m *monitor.Monitor) (err error) {
+	var filter profile.ThreadFilter
+	if filter.Ignored, err = profile.ParseStates(f.ignore); err != nil {
+		return fmt.Errorf("--ignore: %w", err)
+	}
+	if filter.Include, err = threadPatterns(m, f.include); err != nil {
+		return fmt.Errorf("--include: %w", err)
+	}
+	if filter.Exclude, err = threadPatterns(m, f.exclude); err != nil {
+		return fmt.Errorf("--exclude: %w", err)
+	}
+	m.FilterThreads(filter)
+	return nil
+}
+
+func threadPatterns(m *monitor.Monitor, given []string) ([]string, error) {
+	var patterns []string
+	for _, text := range given {
+		pattern, err := m.ThreadPattern(text)
+		if err != nil {
+			return nil, err
+		}
+		patterns = append(patterns, pattern)
+	}
+	return patterns, nil
+}

@@ -175,19 +175,22 @@ func (t *ThreadReader) Read(address uint64, last Thread) (Thread, error) {
 	return thread, nil
 }
 
-// Mounted names the virtual thread that a thread carries now. Its ID is 0 if there is none.
-func (t *ThreadReader) Mounted(address uint64) (Identity, error) {
-	if !t.virtual.found {
-		return Identity{}, nil
-	}
+// Virtual names the virtual thread behind a pointer that was taken from the handle at VirtualThreadOffset a
+// moment ago. The ID is 0 if that is a platform thread, or has moved since.
+func (t *ThreadReader) Virtual(pointer uint64) Identity {
 	r := t.vm.reader()
-	r.fill(address, t.record)
-	virtual := t.mountedObject(r, t.threadObject(r, t.object))
-	if virtual == 0 {
-		return Identity{}, r.err
+	object := t.objects.root(r, pointer, false)
+	if !t.objects.classOf(r, object).extends(virtualThreadClass) {
+		return Identity{}
 	}
-	return t.identity(r, r.bytes(virtual, t.java.size, maxThreadBytes), Identity{}), r.err
+	virtual := t.identity(r, r.bytes(object, t.java.size, maxThreadBytes), Identity{})
+	if r.err != nil {
+		return Identity{}
+	}
+	return virtual
 }
+
+const virtualThreadClass = "java/lang/BaseVirtualThread"
 
 // threadObject follows a field of the JavaThread that was copied last.
 func (t *ThreadReader) threadObject(r *reader, f field) uint64 {
@@ -199,7 +202,7 @@ func (t *ThreadReader) mountedObject(r *reader, platform uint64) uint64 {
 		return 0
 	}
 	current := t.threadObject(r, t.virtual)
-	if current == 0 || current == platform || !r.require(t.objects.classOf(r, current).extends("java/lang/BaseVirtualThread")) {
+	if current == 0 || current == platform || !r.require(t.objects.classOf(r, current).extends(virtualThreadClass)) {
 		return 0
 	}
 	return current

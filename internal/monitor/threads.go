@@ -1,43 +1,103 @@
 package monitor
 
 import (
-	"bytes"
-	"context"
-	"errors"
+	"cmp"
+	"sync"
 	"time"
 
-	"jtop/internal/command"
 	"jtop/internal/profile"
 )
 
-type threadWatch struct{ monitor *Monitor }
+// What one tick may spend on threads. What does not fit waits for the next tick, and is marked stale.
+const (
+	tickBudget = 20 * time.Millisecond
+	// A sleeping thread changes only when another renames or notifies it, so few are read again each tick.
+	sleepersPerTick = 250
+)
 
-func newThreadWatch(m *Monitor) *threadWatch { return &threadWatch{monitor: m} }
+// threadWatch publishes the state of every thread each second, and records the events wall and lock.
+type threadWatch struct {
+	monitor *Monitor
 
-func (w *threadWatch) tick(time.Time) {}
+	// mu guards all but names. Take it before the monitor's lock.
+	mu      sync.Mutex
+	table   *threadTable
+	stacks  *threadStacks
+	offCPU  *offCPU
+	rates   processRates
+	problem string
 
-func (w *threadWatch) commands() command.Set { return nil }
-
-func (w *threadWatch) close() {}
-
-func (w *threadWatch) start(context.Context, profile.Event, Rate) error { return errors.ErrUnsupported }
-
-func (w *threadWatch) stop(profile.Event) {}
-
-// threadSample is what the sampler knows of the thread behind a sample.
-type threadSample struct {
-	tid        int      // in the JVM's PID namespace
-	javaThread uint64   // the JVM's own Thread, which need not be a Java thread; 0 if there is none
-	comm       [16]byte // the kernel's name
+	names *threadNames // under the monitor's lock
 }
 
-// identify names the thread behind a sample, and says whether the filter lets its samples through. It runs
-// under the monitor's lock, for every sample, and must not allocate for a known thread.
-func (w *threadWatch) identify(r *profile.Recorder, sample threadSample) (id profile.ThreadID, admitted bool) {
-	name, _, _ := bytes.Cut(sample.comm[:], []byte{0})
-	return r.Thread(profile.Thread{Name: string(name), TID: sample.tid}), true
+func newThreadWatch(m *Monitor) *threadWatch {
+	w := &threadWatch{monitor: m, stacks: newThreadStacks(m), names: newThreadNames(m)}
+	w.table = newThreadTable(m.process)
+	w.offCPU = &offCPU{watch: w}
+	return w
 }
 
-// sampled is told of every CPU sample after it has been recorded, under the monitor's lock. The key's thread
-// is the virtual thread if one was mounted.
-func (w *threadWatch) sampled(_ *profile.Recorder, _ threadSample, _ profile.Key, _ int64) {}
+func (w *threadWatch) tick(time.Time) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.refresh(time.Now().Add(tickBudget), sleepersPerTick)
+	w.publish()
+}
+
+// ReadThreads reads every thread and its stack now, however long that takes, and returns their report.
+func (m *Monitor) ReadThreads() *profile.ThreadReport {
+	w := m.threads
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.refreshAll()
+	return w.publish()
+}
+
+func (w *threadWatch) refreshAll() { w.refresh(time.Now().Add(time.Hour), 0) }
+
+// refresh brings the table up to date, as far as it gets by the deadline.
+func (w *threadWatch) refresh(deadline time.Time, sleepers int) {
+	w.findJava()
+	w.sweep()
+	w.table.readJava(deadline, sleepers)
+	w.stacks.refresh(w.table, deadline)
+}
+
+// sweep takes the kernel's view of all threads.
+func (w *threadWatch) sweep() {
+	ended := w.table.sweep()
+	w.offCPU.remember(ended)
+}
+
+// findJava sets up the readers of Java objects, which a JVM that is starting does not have yet.
+func (w *threadWatch) findJava() {
+	if w.table.java != nil {
+		return
+	}
+	own, err := w.monitor.vm.NewThreadReader()
+	samplers, samplersErr := w.monitor.vm.NewThreadReader()
+	if err != nil || samplersErr != nil {
+		w.problem = "threads have only their kernel names: " + cmp.Or(err, samplersErr).Error()
+		return
+	}
+	w.table.java, w.problem = own, ""
+	w.monitor.update(func(*profile.Recorder) { w.names.java = samplers })
+}
+
+func (w *threadWatch) publish() *profile.ThreadReport {
+	report, vitals := w.report()
+	w.monitor.update(func(r *profile.Recorder) {
+		w.names.learn(w.table)
+		w.stacks.attach(r, w.table, w.names, report)
+		w.offCPU.settle(r)
+		report.Filter = w.names.filter
+		r.ThreadReport, r.Vitals.Threads = report, vitals
+	})
+	return report
+}
+
+func (w *threadWatch) close() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.table.close()
+}

@@ -2,8 +2,6 @@ package proc
 
 import (
 	"bytes"
-	"errors"
-	"io/fs"
 	"os"
 	"strconv"
 	"time"
@@ -53,20 +51,54 @@ func (p *Process) TaskFiles() *TaskFiles {
 	return &TaskFiles{process: p, nested: err != nil || status.InnerPID != p.PID, last: map[int]Task{}}
 }
 
-// Tasks appends every thread.
-func (f *TaskFiles) Tasks(tasks []Task) ([]Task, error) {
-	folder, err := os.Open(f.process.Path("task"))
-	if errors.Is(err, fs.ErrNotExist) {
-		return tasks, ErrExited
+// Nested reports whether the process has a PID namespace of its own, so that its threads have two ids.
+func (f *TaskFiles) Nested() bool { return f.nested }
+
+// OuterTIDs maps the inner id of each thread to the one that jtop sees. It reads only those that known lacks.
+func (f *TaskFiles) OuterTIDs(known map[int]int) map[int]int {
+	inner := make(map[int]int, len(known))
+	for innerTID, tid := range known {
+		inner[tid] = innerTID
 	}
+	tids, _ := f.list()
+	outer := make(map[int]int, len(tids))
+	for _, tid := range tids {
+		if inner[tid] == 0 {
+			inner[tid] = parseInnerTID(f.read(tid, "status"))
+		}
+		outer[inner[tid]] = tid
+	}
+	return outer
+}
+
+// Count returns the number of threads, without listing them.
+func (f *TaskFiles) Count() int {
+	var folder unix.Stat_t
+	if unix.Stat(f.process.Path("task"), &folder) != nil {
+		return 0
+	}
+	return int(folder.Nlink) - 2 // each subfolder adds a link
+}
+
+func (f *TaskFiles) list() ([]int, error) {
+	folder, err := os.Open(f.process.Path("task"))
 	if err != nil {
-		return tasks, err
+		return nil, err
 	}
 	defer folder.Close()
 	names, err := folder.Readdirnames(0)
-	alive := make(map[int]Task, len(names))
-	for _, name := range names {
-		tid, _ := strconv.Atoi(name)
+	tids := make([]int, len(names))
+	for i, name := range names {
+		tids[i], _ = strconv.Atoi(name)
+	}
+	return tids, err
+}
+
+// Tasks appends every thread.
+func (f *TaskFiles) Tasks(tasks []Task) ([]Task, error) {
+	tids, err := f.list()
+	alive := make(map[int]Task, len(tids))
+	for _, tid := range tids {
 		task := f.last[tid]
 		// A thread that has not run has not changed, which spares the dearer file.
 		if runtime, _ := parseSchedstat(f.read(tid, "schedstat")); runtime == 0 || runtime != task.Runtime || task.State == 'R' {

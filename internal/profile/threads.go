@@ -37,14 +37,19 @@ func (s State) String() string {
 // StateNames lists the names of the states.
 func StateNames() []string { return stateNames[:] }
 
-// ParseState accepts a state's name, in Java's spelling too: TIMED_WAITING.
-func ParseState(name string) (State, error) {
-	for state := range stateCount {
-		if strings.EqualFold(strings.ReplaceAll(name, "_", "-"), state.String()) {
-			return state, nil
+// ParseStates accepts the names of states, apart or joined by commas, in Java's spelling too, or "none".
+func ParseStates(words []string) ([]State, error) {
+	var states []State
+	for word := range strings.FieldsFuncSeq(strings.Join(words, ","), func(r rune) bool { return r == ',' || r == ' ' }) {
+		name := strings.ToLower(strings.ReplaceAll(word, "_", "-"))
+		switch state := slices.Index(stateNames[:], name); {
+		case state >= 0:
+			states = append(without(states, State(state)), State(state))
+		case name != "none":
+			return nil, fmt.Errorf("unknown thread state %q: use %s or none", word, strings.Join(StateNames(), ", "))
 		}
 	}
-	return 0, fmt.Errorf("unknown thread state %q: use one of %s", name, strings.Join(StateNames(), ", "))
+	return states, nil
 }
 
 // ThreadVitals are a moment's figures on threads. CPU is in percent of one core.
@@ -182,6 +187,8 @@ type ThreadReport struct {
 	Locks   []LockInfo   `json:"locks"`
 	// Deadlocks are cycles of OS ids, in which each thread waits for a lock that the next one holds.
 	Deadlocks [][]int `json:"deadlocks,omitempty"`
+	// Filter is the one under which samples are being recorded. Views of threads apply it too.
+	Filter ThreadFilter `json:"filter"`
 	// Problem says why the threads have no Java side or no stacks.
 	Problem string `json:"problem,omitempty"`
 }
@@ -209,17 +216,4 @@ func (r *ThreadReport) Find(tid int) *ThreadInfo {
 		return nil
 	}
 	return &r.Threads[i]
-}
-
-// PoolName returns the pattern that a thread shares with the others of its pool: its name with a star for
-// the last number. A name without a number is its own pool.
-func PoolName(name string) string {
-	isDigit := func(r rune) bool { return '0' <= r && r <= '9' }
-	end := strings.LastIndexFunc(name, isDigit) + 1
-	stem := strings.TrimRightFunc(name[:end], isDigit)
-	// The 1 of "G1 Service" numbers nothing.
-	if end == 0 || len(stem) == 1 && end < len(name) {
-		return name
-	}
-	return stem + "*" + name[end:]
 }

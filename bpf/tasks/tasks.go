@@ -1,0 +1,84 @@
+// Package tasks lists the threads of a process with a BPF iterator, at a small part of what /proc costs.
+package tasks
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"time"
+	"unsafe"
+
+	"github.com/cilium/ebpf/link"
+
+	"jtop/internal/proc"
+)
+
+//go:generate go tool bpf2go -target bpfel -type record -cflags "-Wall -Werror -I/usr/include/x86_64-linux-gnu" iterator tasks.c
+
+// Iterator lists one process's threads. It is not safe for concurrent use.
+type Iterator struct {
+	link   *link.Iter
+	output bytes.Buffer
+}
+
+// Open loads the iterator. That takes Linux 5.8 with BTF, and the privilege to trace.
+func Open(pid int) (*Iterator, error) {
+	spec, err := loadIterator()
+	if err != nil {
+		return nil, err
+	}
+	var objects iteratorObjects
+	if err := errors.Join(spec.Variables["target_pid"].Set(int32(pid)), spec.LoadAndAssign(&objects, nil)); err != nil {
+		return nil, fmt.Errorf("load the task iterator: %w", err)
+	}
+	defer objects.Close()
+	attached, err := link.AttachIter(link.IterOptions{Program: objects.ListThreads})
+	if err != nil {
+		return nil, fmt.Errorf("attach the task iterator: %w", err)
+	}
+	return &Iterator{link: attached}, nil
+}
+
+// Close unloads the iterator.
+func (it *Iterator) Close() error { return it.link.Close() }
+
+// Tasks appends every thread.
+func (it *Iterator) Tasks(tasks []proc.Task) ([]proc.Task, error) {
+	pass, err := it.link.Open()
+	if err != nil {
+		return tasks, err
+	}
+	defer pass.Close()
+	it.output.Reset()
+	if _, err := it.output.ReadFrom(pass); err != nil {
+		return tasks, err
+	}
+	var record iteratorRecord
+	raw := unsafe.Slice((*byte)(unsafe.Pointer(&record)), unsafe.Sizeof(record))
+	for copy(raw, it.output.Next(len(raw))) == len(raw) {
+		tasks = append(tasks, proc.Task{
+			TID: int(record.Tid), InnerTID: int(record.InnerTid), Comm: record.Comm, State: stateLetter(&record),
+			Runtime: time.Duration(record.Runtime), User: time.Duration(record.User), System: time.Duration(record.System),
+			RunQueue: time.Duration(record.RunQueue),
+		})
+	}
+	return tasks, nil
+}
+
+// stateLetter gives the letter that /proc would.
+func stateLetter(record *iteratorRecord) byte {
+	const interruptible, uninterruptible, stopped, traced, frozen = 0x1, 0x2, 0x4, 0x8, 0x8000
+	switch {
+	case record.ExitState != 0:
+		return 'Z'
+	case record.State&traced != 0:
+		return 't'
+	case record.State&stopped != 0:
+		return 'T'
+	case record.State&(uninterruptible|frozen) != 0:
+		return 'D'
+	case record.State&interruptible != 0:
+		return 'S'
+	}
+	return 'R'
+}

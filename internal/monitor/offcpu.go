@@ -1,0 +1,315 @@
+package monitor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math/rand/v2"
+	"time"
+
+	"jtop/internal/hotspot"
+	"jtop/internal/proc"
+	"jtop/internal/profile"
+)
+
+// The cost of watching threads off the CPU is bounded, whatever their number.
+const (
+	looksPerSecond = 1600
+	// After a sweep of all threads comes a pause of so many times its cost, within bounds.
+	sweepPauseFactor             = 50
+	minSweepPause, maxSweepPause = 20 * time.Millisecond, 500 * time.Millisecond
+)
+
+// offCPU records the events wall and lock, but for the time on a CPU, which CPU samples give.
+//
+// The kernel counts exactly how long each thread ran and queued, so the rest of its time is known too. Looks at
+// the thread only divide that among stacks. Threads that ran in the last second are looked at in turn, at the
+// full rate. The others cost nothing until a sweep finds that they have run.
+type offCPU struct {
+	watch *threadWatch
+	// wall and lock change under both the watch's lock and the monitor's, so either serves to read them.
+	wall, lock bool
+	period     time.Duration
+	stopLooks  context.CancelFunc
+
+	active    []*thread
+	turn      int
+	ended     []*thread
+	nextSweep time.Time
+}
+
+// activity is what a thread was seen to do. The zero activity is running.
+type activity struct {
+	asleep    bool
+	state     profile.State
+	stack     *sharedStack
+	lockClass string // if it waits for a lock
+}
+
+// offCPUAccount is one thread's time since it was last settled.
+type offCPUAccount struct {
+	since time.Time
+	task  proc.Task     // its counters then
+	debt  time.Duration // the kernel adds a wait for a CPU only when that ends
+
+	active      bool
+	seen        activity
+	seenAt      time.Time
+	seenRuntime time.Duration
+	endedAt     time.Time
+	lastSleep   activity
+	shares      []activityShare
+}
+
+type activityShare struct {
+	activity
+	time time.Duration
+}
+
+// credit counts the time up to an instant for the activity seen last.
+func (a *offCPUAccount) credit(until time.Time) {
+	elapsed := until.Sub(cmp.Or(a.seenAt, a.since))
+	if elapsed <= 0 {
+		return
+	}
+	if a.seenAt = until; !a.seen.asleep {
+		return
+	}
+	for i := range a.shares {
+		if a.shares[i].activity == a.seen {
+			a.shares[i].time += elapsed
+			return
+		}
+	}
+	a.shares = append(a.shares, activityShare{a.seen, elapsed})
+}
+
+// see takes it that the activity changed halfway between this look and the last.
+func (a *offCPUAccount) see(seen activity, now time.Time) {
+	a.credit(now.Add(-now.Sub(cmp.Or(a.seenAt, a.since)) / 2))
+	if a.seen = seen; seen.asleep {
+		a.lastSleep = seen
+	}
+	a.credit(now)
+}
+
+func (t *thread) sleep() activity {
+	seen := activity{asleep: true, state: t.sleepingState(), stack: t.stack}
+	if wait := t.wait(); wait.Kind.Contended() {
+		seen.lockClass = wait.Class
+	}
+	return seen
+}
+
+func (w *threadWatch) start(_ context.Context, event profile.Event, rate Rate) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	o := w.offCPU
+	if !o.recording() {
+		if w.refreshAll(); w.table.java == nil {
+			return errors.New("cannot record " + event.String() + ": " + w.problem)
+		}
+		o.begin()
+	}
+	o.period = time.Second / time.Duration(cmp.Or(rate.Hz, DefaultHz))
+	o.set(event, true)
+	return nil
+}
+
+func (w *threadWatch) stop(event profile.Event) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	o := w.offCPU
+	w.sweep()
+	w.monitor.update(o.settle)
+	if o.set(event, false); !o.recording() {
+		o.stopLooks()
+		o.active = nil
+	}
+}
+
+func (o *offCPU) recording() bool { return o.wall || o.lock }
+
+func (o *offCPU) set(event profile.Event, on bool) {
+	o.watch.monitor.update(func(*profile.Recorder) {
+		if event == profile.Wall {
+			o.wall = on
+		} else {
+			o.lock = on
+		}
+	})
+}
+
+func (o *offCPU) begin() {
+	table, monitor := o.watch.table, o.watch.monitor
+	for _, t := range table.threads {
+		t.off = offCPUAccount{since: table.sweptAt, task: t.task, active: t.ranSince(readMark{runtime: t.reported.task.Runtime})}
+		if !t.runnable() {
+			t.off.see(t.sleep(), table.sweptAt)
+		}
+		if t.off.active {
+			o.active = append(o.active, t)
+		}
+	}
+	ctx, cancel := context.WithCancel(monitor.life)
+	o.stopLooks = cancel
+	monitor.spawn(func() {
+		for pause := time.Duration(0); ; pause = o.round(ctx) {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(pause):
+			}
+		}
+	})
+}
+
+// round looks at the threads whose turn it is, and returns the pause until the next round. That varies, so
+// as not to fall in step with periodic work.
+func (o *offCPU) round(ctx context.Context) time.Duration {
+	w := o.watch
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if ctx.Err() != nil {
+		return 0
+	}
+	if began := time.Now(); began.After(o.nextSweep) {
+		w.sweep()
+		w.table.locate()
+		o.nextSweep = time.Now().Add(min(max(time.Since(began)*sweepPauseFactor, minSweepPause), maxSweepPause))
+		o.lookAtWoken(time.Now().Add(tickBudget))
+	}
+	for range min(len(o.active), max(int(looksPerSecond*o.period.Seconds()), 1)) {
+		o.turn = (o.turn + 1) % len(o.active)
+		o.look(o.active[o.turn])
+	}
+	if len(o.active) == 0 {
+		return time.Until(o.nextSweep)
+	}
+	return o.period/2 + rand.N(o.period)
+}
+
+// lookAtWoken serves the threads that take no turns, and have run since the sweep before.
+func (o *offCPU) lookAtWoken(deadline time.Time) {
+	table := o.watch.table
+	for _, t := range table.threads {
+		if !t.off.active && (t.off.seenAt.IsZero() || t.ranSince(readMark{runtime: t.off.seenRuntime})) && time.Now().Before(deadline) {
+			t.off.credit(table.sweptBefore)
+			o.look(t)
+		}
+	}
+}
+
+func (o *offCPU) look(t *thread) {
+	table := o.watch.table
+	if t.swept != table.sweeps {
+		return // it has ended
+	}
+	var seen activity
+	if o.asleep(t) {
+		table.read(t)
+		o.watch.stacks.read(t)
+		seen = t.sleep()
+		// Without a stack, a thread that has had one has moved on since it was found asleep.
+		if seen.stack == nil && t.off.lastSleep.stack != nil {
+			seen = activity{}
+		}
+	}
+	t.off.seenRuntime = t.task.Runtime
+	t.off.see(seen, time.Now())
+}
+
+func (o *offCPU) asleep(t *thread) bool {
+	table := o.watch.table
+	if t.location.Address == 0 {
+		return true // it has one stack to give its time to, whenever it sleeps
+	}
+	switch table.java.Place(t.location.Address) {
+	case hotspot.Halted:
+		return true
+	case hotspot.Executing:
+		return false
+	}
+	return table.files.Asleep(t.task.TID)
+}
+
+// remember keeps threads that have ended until their last time is settled.
+func (o *offCPU) remember(ended []*thread) {
+	if o.recording() {
+		for _, t := range ended {
+			t.off.endedAt = o.watch.table.sweptBefore
+		}
+		o.ended = append(o.ended, ended...)
+	}
+}
+
+// settle records the time up to the last sweep, and chooses who takes turns next. It needs the monitor's lock.
+func (o *offCPU) settle(r *profile.Recorder) {
+	if !o.recording() {
+		return
+	}
+	for _, t := range o.ended {
+		o.settleThread(r, t, t.off.endedAt)
+	}
+	o.ended, o.active = nil, o.active[:0]
+	for _, t := range o.watch.table.threads {
+		if t.off.active = t.location.Address != 0 && t.ranSince(readMark{runtime: t.off.task.Runtime}); t.off.active {
+			o.active = append(o.active, t)
+		}
+		o.settleThread(r, t, o.watch.table.sweptAt)
+	}
+}
+
+func (o *offCPU) settleThread(r *profile.Recorder, t *thread, now time.Time) {
+	a := &t.off
+	a.credit(now)
+	queued := t.task.RunQueue - a.task.RunQueue
+	asleep := now.Sub(a.since) - (t.task.Runtime - a.task.Runtime) - queued - a.debt
+	if len(a.shares) == 0 && a.lastSleep.asleep && !t.runnable() {
+		a.shares = append(a.shares, activityShare{a.lastSleep, 1})
+	}
+	var seen time.Duration
+	for _, share := range a.shares {
+		seen += share.time
+	}
+	if o.watch.names.filter.Admits(t.identity()) {
+		for _, share := range a.shares {
+			o.add(r, t, share.activity, time.Duration(float64(asleep)*float64(share.time)/float64(seen)))
+		}
+		o.add(r, t, o.queueing(r, t), queued)
+	}
+	a.since, a.task, a.shares, a.debt = now, t.task, a.shares[:0], max(-asleep, 0)
+	if seen == 0 { // the time is not lost: it goes to the next sleep that is seen
+		a.debt = -asleep
+	}
+}
+
+// queueing blames a wait for a CPU on what the thread ran last, or else on the sleep that it woke from.
+func (o *offCPU) queueing(r *profile.Recorder, t *thread) activity {
+	if latest := o.watch.names.latestStack(r, t); latest != profile.EmptyStack {
+		return activity{state: profile.Queued, stack: o.watch.stacks.share(r, latest)}
+	}
+	return activity{state: profile.Queued, stack: t.off.lastSleep.stack}
+}
+
+func (o *offCPU) add(r *profile.Recorder, t *thread, seen activity, spent time.Duration) {
+	if spent <= 0 || !o.watch.names.filter.AdmitsState(seen.state) || !o.wall && seen.lockClass == "" {
+		return
+	}
+	key := profile.Key{Thread: r.Thread(t.identity()), Event: profile.Wall, State: seen.state}
+	if seen.stack != nil {
+		key.Stack = seen.stack.in(r)
+	} else {
+		key.Stack = r.Stack([]profile.FrameID{r.PlainFrame(noJavaFrames.Method())})
+	}
+	// Rounding by chance keeps the count true for times much shorter than a period.
+	count := uint32((spent + rand.N(o.period)) / o.period)
+	if o.wall {
+		r.Add(key, count, int64(spent))
+	}
+	if o.lock && seen.lockClass != "" {
+		class := r.PlainFrame(profile.Method{Name: seen.lockClass, Origin: profile.Class})
+		key.Event, key.Stack = profile.Lock, r.Stack(r.AppendFrames([]profile.FrameID{class}, key.Stack))
+		r.Add(key, count, int64(spent))
+	}
+}
