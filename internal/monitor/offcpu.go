@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"time"
 
@@ -106,8 +107,8 @@ func (w *threadWatch) start(_ context.Context, event profile.Event, rate Rate) e
 	defer w.mu.Unlock()
 	o := w.offCPU
 	if !o.recording() {
-		if w.refreshAll(); w.table.java == nil {
-			return errors.New("cannot record " + event.String() + ": " + w.problem)
+		if w.refreshAll(); w.javaErr != nil && !errors.Is(w.javaErr, hotspot.ErrStarting) {
+			return fmt.Errorf("cannot record %v: %w", event, w.javaErr)
 		}
 		o.begin()
 	}
@@ -174,6 +175,7 @@ func (o *offCPU) round(ctx context.Context) time.Duration {
 		return 0
 	}
 	if began := time.Now(); began.After(o.nextSweep) {
+		w.findJava()
 		w.sweep()
 		w.table.locate()
 		o.nextSweep = time.Now().Add(min(max(time.Since(began)*sweepPauseFactor, minSweepPause), maxSweepPause))

@@ -48,7 +48,10 @@ func percent(part, whole time.Duration) float64 { return 100 * float64(max(part,
 // report describes the table. Its threads are in the table's order, and have no stacks yet.
 func (w *threadWatch) report() (*profile.ThreadReport, profile.ThreadVitals) {
 	elapsed := w.rates.advance(w.monitor.process, w.table.sweptAt)
-	report := &profile.ThreadReport{Threads: make([]profile.ThreadInfo, len(w.table.threads)), Problem: w.problem}
+	report := &profile.ThreadReport{Threads: make([]profile.ThreadInfo, len(w.table.threads))}
+	if w.javaErr != nil {
+		report.Problem = "threads have only their kernel names: " + w.javaErr.Error()
+	}
 	vitals := profile.ThreadVitals{CPU: w.rates.cpu, Total: len(w.table.threads)}
 	for i, t := range w.table.threads {
 		t.measure(elapsed)

@@ -25,7 +25,7 @@ type threadWatch struct {
 	stacks  *threadStacks
 	offCPU  *offCPU
 	rates   processRates
-	problem string
+	javaErr error // why the table has no reader of Java objects
 
 	names *threadNames // under the monitor's lock
 }
@@ -76,11 +76,10 @@ func (w *threadWatch) findJava() {
 	}
 	own, err := w.monitor.vm.NewThreadReader()
 	samplers, samplersErr := w.monitor.vm.NewThreadReader()
-	if err != nil || samplersErr != nil {
-		w.problem = "threads have only their kernel names: " + cmp.Or(err, samplersErr).Error()
+	if w.javaErr = cmp.Or(err, samplersErr); w.javaErr != nil {
 		return
 	}
-	w.table.java, w.problem = own, ""
+	w.table.java = own
 	w.monitor.update(func(*profile.Recorder) { w.names.java = samplers })
 }
 

@@ -222,7 +222,7 @@ func (tt *threadTable) read(t *thread) {
 
 // locate finds the JVM's record of each thread that may have got or lost one.
 func (tt *threadTable) locate() {
-	if !slices.ContainsFunc(tt.threads, (*thread).mayHaveMoved) {
+	if tt.java == nil || !slices.ContainsFunc(tt.threads, (*thread).mayHaveMoved) {
 		return
 	}
 	addresses, err := tt.java.Addresses()
