@@ -1,5 +1,129 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
 
-func heapCommand(*targetFlags) *cobra.Command { return &cobra.Command{Use: "heap"} }
+	"github.com/spf13/cobra"
+
+	"jtop/internal/monitor"
+	"jtop/internal/profile"
+)
+
+type heapFlags struct {
+	target                       *targetFlags
+	json, jvm                    bool
+	gc, histogram, jniReferences bool
+	dump                         string
+	all, replace                 bool
+}
+
+func heapCommand(target *targetFlags) *cobra.Command {
+	f := &heapFlags{target: target}
+	cmd := &cobra.Command{
+		Use:   "heap -p PID",
+		Short: "Show a JVM's memory and collections, or run a GC, a class histogram or a heap dump",
+		Long: `Show a JVM's heap, its resident memory and its collections, as seen over one second.
+That only reads the JVM. --gc, --histogram, --dump and --jni-refs pause it.`,
+		Example: `  sudo jtop heap -p 4242
+  sudo jtop heap -p 4242 --histogram
+  sudo jtop heap -p 4242 --dump shop.hprof.gz`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
+	}
+	flags := cmd.Flags()
+	flags.BoolVar(&f.json, "json", false, "print all of it as JSON")
+	flags.BoolVar(&f.jvm, "jvm", false, "also show the JVM's version, flags, properties and counts")
+	flags.BoolVar(&f.gc, "gc", false, "run a full collection, and show the heap before and after")
+	flags.BoolVar(&f.histogram, "histogram", false, "count objects by class")
+	flags.StringVar(&f.dump, "dump", "", "write a heap dump to `FILE`, gzipped if that ends in .gz")
+	flags.BoolVar(&f.jniReferences, "jni-refs", false, "count JNI global references")
+	flags.BoolVar(&f.all, "all", false, "with --histogram or --dump: skip the full collection, and take in garbage")
+	flags.BoolVar(&f.replace, "replace", false, "with --dump: replace the file if it exists")
+	return cmd
+}
+
+// actions returns the monitor's commands that the flags ask for. The dump comes first, to show the heap as it was.
+func (f *heapFlags) actions(cmd *cobra.Command) ([][]string, error) {
+	switch {
+	case f.dump == "" && cmd.Flags().Changed("dump"), strings.HasPrefix(f.dump, "-"):
+		return nil, errors.New("--dump needs a file's name, such as heap.hprof.gz")
+	case f.all && !f.histogram && f.dump == "":
+		return nil, errors.New("--all goes with --histogram or --dump")
+	case f.replace && f.dump == "":
+		return nil, errors.New("--replace goes with --dump")
+	}
+	var actions [][]string
+	add := func(wanted bool, words ...string) {
+		if wanted {
+			actions = append(actions, slices.DeleteFunc(words, func(word string) bool {
+				return word == "--all" && !f.all || word == "--replace" && !f.replace
+			}))
+		}
+	}
+	add(f.dump != "", "heapdump", "--all", "--replace", f.dump)
+	add(f.histogram, "histogram", "--all")
+	add(f.gc, "gc")
+	add(f.jniReferences, "jnirefs")
+	return actions, nil
+}
+
+func (f *heapFlags) run(cmd *cobra.Command) error {
+	steps, err := f.actions(cmd)
+	if err != nil {
+		return err
+	}
+	m, err := f.target.open(monitor.AttachOnDemand)
+	if err != nil {
+		return err
+	}
+	defer m.Close()
+	if len(steps) == 0 {
+		m.Run()
+		for m.Recording().End() == 0 && stillRunning(cmd.Context(), m, 20*time.Millisecond) {
+			continue
+		}
+	}
+	if len(steps) == 0 || f.json {
+		steps = append(steps, []string{"heap"})
+	}
+	if f.jvm {
+		steps = append(steps, []string{"jvm"})
+	}
+	for i, step := range steps {
+		answer, err := execute(cmd, m, step[0], step[1:]...)
+		if err != nil {
+			return err
+		}
+		if i > 0 {
+			answer = "\n" + answer
+		}
+		if !f.json {
+			fmt.Fprint(cmd.OutOrStdout(), answer)
+		}
+	}
+	if f.json {
+		return printHeapJSON(cmd, m.Recording())
+	}
+	return nil
+}
+
+func printHeapJSON(cmd *cobra.Command, recording *profile.Recording) error {
+	document := struct {
+		Target   profile.Target        `json:"target"`
+		Heap     *profile.HeapReport   `json:"heap"`
+		Activity *profile.HeapActivity `json:"activity,omitempty"`
+		JVM      *profile.JVMReport    `json:"jvm"`
+	}{Target: recording.Target, Heap: recording.HeapReport, JVM: recording.JVMReport}
+	if end := recording.End(); end > 0 {
+		activity := recording.HeapActivity(0, end)
+		document.Activity = &activity
+	}
+	encoder := json.NewEncoder(cmd.OutOrStdout())
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(document)
+}

@@ -37,6 +37,12 @@ func (vm *VM) BoolFlag(name string) (on, known bool) {
 	return value != 0, known
 }
 
+// TextFlag reads the current value of a flag such as -XX:HeapDumpPath, or "" if it has none.
+func (vm *VM) TextFlag(name string) string {
+	text, _ := vm.numberFlag(name, 8)
+	return vm.reader().cString(text, maxArgumentBytes)
+}
+
 // flagOn reports whether the JVM has the flag, and has it on.
 func (vm *VM) flagOn(name string) bool {
 	on, _ := vm.BoolFlag(name)
