@@ -1,6 +1,7 @@
 package monitor
 
 import (
+	"cmp"
 	"compress/gzip"
 	"context"
 	"errors"
@@ -39,30 +40,29 @@ type heapDump struct {
 
 const stagedDump = "heap.hprof"
 
-func (w *heapWatch) planDump(args []string) (*heapDump, error) {
-	d := &heapDump{heapWatch: w, replace: slices.Contains(args, "--replace")}
+func (w *heapWatch) newDump(args []string) *heapDump {
 	name := fmt.Sprintf("jtop-%d-%s.hprof.gz", w.monitor.process.PID, time.Now().Format("20060102-150405"))
 	if i := slices.IndexFunc(args, func(arg string) bool { return !strings.HasPrefix(arg, "-") }); i >= 0 {
 		name = args[i]
 	}
-	var err error
-	if d.path, err = filepath.Abs(name); err != nil {
-		return nil, err
+	if absolute, err := filepath.Abs(name); err == nil {
+		name = absolute
 	}
-	d.gzipped = strings.HasSuffix(d.path, ".gz")
-	if err := export.CheckWritable(d.path); err != nil {
-		return nil, err
-	}
+	return &heapDump{heapWatch: w, path: name, replace: slices.Contains(args, "--replace"), gzipped: strings.HasSuffix(name, ".gz")}
+}
+
+// checkPlace writes nothing, so it is quick.
+func (d *heapDump) checkPlace() error {
 	if _, err := os.Lstat(d.path); err == nil && !d.replace {
-		return nil, fmt.Errorf("%s exists: name another file, or add --replace", d.path)
+		return fmt.Errorf("%s exists: name another file, or add --replace", d.path)
 	}
 	var mount unix.Statfs_t
 	var folder unix.Stat_t
 	if err := errors.Join(unix.Statfs(filepath.Dir(d.path), &mount), unix.Stat(filepath.Dir(d.path), &folder)); err != nil {
-		return nil, fmt.Errorf("cannot tell how much room there is for %s: %w", d.path, err)
+		return fmt.Errorf("cannot tell how much room there is for %s: %w", d.path, err)
 	}
-	d.free, d.device, d.used = int64(mount.Bavail)*mount.Bsize, folder.Dev, w.usage().Used
-	return d, d.checkRoom(d.estimate(d.gzipped))
+	d.free, d.device, d.used = int64(mount.Bavail)*mount.Bsize, folder.Dev, d.usage().Used
+	return d.checkRoom(d.estimate(d.gzipped))
 }
 
 // estimate errs upwards: HPROF writes each reference in 8 bytes, and some heaps hardly compress.
@@ -83,7 +83,7 @@ func (d *heapDump) checkRoom(size int64) error {
 }
 
 func (w *heapWatch) dumpCost(args []string) string {
-	if _, err := w.planDump(args); err != nil {
+	if w.newDump(args).checkPlace() != nil {
 		return ""
 	}
 	first := "runs a full collection, and "
@@ -95,11 +95,11 @@ func (w *heapWatch) dumpCost(args []string) string {
 }
 
 func (w *heapWatch) dump(ctx context.Context, call *command.Call) error {
-	d, err := w.planDump(call.Args)
-	if err != nil {
+	d := w.newDump(call.Args)
+	d.call = call
+	if err := cmp.Or(export.CheckWritable(d.path), d.checkPlace()); err != nil {
 		return err
 	}
-	d.call = call
 	// This also makes sure that attach is allowed and works, before anything is written.
 	help, err := w.ask(ctx, call, "help GC.heap_dump", "waiting for the JVM")
 	if err != nil {
