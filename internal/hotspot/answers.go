@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"jtop/internal/profile"
+	"jtop/internal/text"
 )
 
 var jniReferencesLine = regexp.MustCompile(`^JNI global ref(?:erence)?s: (\d{1,15})(?:, weak refs: (\d{1,15}))?`)
@@ -36,27 +37,10 @@ func ParseHistogram(answer string) map[string]profile.ClassCount {
 		objects, objectsErr := strconv.ParseUint(words[1], 10, 48)
 		bytes, bytesErr := strconv.ParseUint(words[2], 10, 48)
 		if objectsErr == nil && bytesErr == nil {
-			name := typeName(words[3][:min(len(words[3]), maxSymbolBytes)])
+			name := text.TypeName(words[3][:min(len(words[3]), maxSymbolBytes)])
 			sum := classes[name]
 			classes[name] = profile.ClassCount{Name: name, Objects: sum.Objects + int64(objects), Bytes: sum.Bytes + int64(bytes)}
 		}
 	}
 	return classes
-}
-
-var primitiveNames = map[string]string{
-	"Z": "boolean", "B": "byte", "C": "char", "S": "short", "I": "int", "F": "float", "J": "long", "D": "double",
-}
-
-// typeName writes [[Ljava.lang.String; as java.lang.String[][].
-func typeName(name string) string {
-	element := strings.TrimLeft(name, "[")
-	brackets := strings.Repeat("[]", len(name)-len(element))
-	if brackets == "" {
-		return profile.JavaClassName(name)
-	}
-	if primitive, found := primitiveNames[element]; found {
-		return primitive + brackets
-	}
-	return profile.JavaClassName(strings.TrimSuffix(strings.TrimPrefix(element, "L"), ";")) + brackets
 }
