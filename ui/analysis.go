@@ -1,14 +1,213 @@
 package ui
 
-type analysis struct{}
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
 
-func (a *analysis) forget() {}
+	"jtop/internal/profile"
+	"jtop/internal/text"
+)
 
-func profileFeature(*dashboard) feature { return feature{tabs: []view{&placeholder{"Methods"}}} }
+// analysis is what Methods, Tree and Flame share: one profile of the window, and its baseline.
+type analysis struct {
+	shape   profile.Shape
+	current *profile.Profile // nil until a view needs it
+	base    *baseline        // may be nil
+}
 
-type placeholder struct{ name string }
+// baseline is a stretch of a recording to compare with.
+type baseline struct {
+	rec      *profile.Recording
+	from, to int
+	label    string
 
-func (p *placeholder) title() string   { return p.name }
-func (p *placeholder) refresh()        {}
-func (p *placeholder) draw(c canvas)   { c.notice("Nothing here yet.") }
-func (p *placeholder) keys() []binding { return nil }
+	profile  *profile.Profile
+	builtFor string // the event, threads and shape
+}
+
+func profileFeature(d *dashboard) feature {
+	shape := &d.analysis.shape
+	reshape := func(change func()) func() {
+		return func() {
+			change()
+			d.invalidate()
+		}
+	}
+	nextGrouping := map[profile.Grouping]profile.Grouping{profile.ByMethod: profile.ByClass, profile.ByClass: profile.ByPackage}
+	regroup := func() {
+		shape.Grouping = nextGrouping[shape.Grouping]
+		d.closeMethodViews()
+	}
+	return feature{
+		tabs:    []view{newMethodsView(d), newTreeView(d), &flameView{d: d}},
+		details: []view{newMethodView(d, profile.Method{Name: "Method"})},
+		keys: []binding{
+			{keys: "g", help: "group by method, class or package", do: reshape(regroup)},
+			{keys: "n", help: "fold native frames and classes into their Java caller", do: reshape(func() { shape.FoldNative = !shape.FoldNative })},
+			{keys: "#", help: "count samples or objects, in place of time or bytes", do: reshape(func() { shape.Counted = !shape.Counted })},
+			{keys: "b", help: "mark the window as the baseline, or drop the baseline", do: reshape(d.toggleBaseline)},
+		},
+	}
+}
+
+func (a *analysis) loadBase(rec *profile.Recording) {
+	if rec != nil {
+		a.base = &baseline{rec: rec, to: rec.End(), label: "base file"}
+	}
+}
+
+func (d *dashboard) toggleBaseline() {
+	if d.analysis.base != nil {
+		d.analysis.base = nil
+		return
+	}
+	d.analysis.base = &baseline{rec: d.rec, from: d.query.From, to: d.query.To, label: d.clock(d.query.To)}
+	d.say("Baseline marked. Methods and Flame now show what differs from it.")
+}
+
+// shape is the user's, unless only one side of a comparison tells overloads apart.
+func (d *dashboard) shape() profile.Shape {
+	shape, base := d.analysis.shape, d.analysis.base
+	if base != nil && shape.Grouping == profile.ByMethod && base.rec.TellsOverloadsApart() != d.rec.TellsOverloadsApart() {
+		shape.Grouping = profile.ByName
+	}
+	return shape
+}
+
+// profile returns the profile of the window.
+func (d *dashboard) profile() *profile.Profile {
+	if d.analysis.current == nil {
+		d.analysis.current = d.rec.Profile(d.query, d.shape())
+	}
+	return d.analysis.current
+}
+
+// baseProfile returns the baseline's profile, or nil if there is nothing to compare with.
+func (d *dashboard) baseProfile() *profile.Profile {
+	base := d.analysis.base
+	if base == nil {
+		return nil
+	}
+	if wanted := fmt.Sprint(d.query.Event, threadScope(&d.query.Threads), d.shape()); wanted != base.builtFor {
+		base.profile, base.builtFor = base.rec.Profile(base.counterpart(d.query), d.shape()), wanted
+	}
+	if base.profile.Total == 0 {
+		return nil
+	}
+	return base.profile
+}
+
+// counterpart carries a query over to the baseline. In another run, a thread has its name and a new id.
+func (b *baseline) counterpart(query profile.Query) profile.Query {
+	query.From, query.To = b.from, b.to
+	if only := query.Threads.Only; only != nil && !slices.Contains(b.rec.Threads, *only) {
+		if i := slices.IndexFunc(b.rec.Threads, func(t profile.Thread) bool { return t.Name == only.Name }); i >= 0 {
+			query.Threads.Only = &b.rec.Threads[i]
+		}
+	}
+	if events := b.rec.RecordedEvents(); len(events) == 1 && (events[0] == profile.Samples || query.Event == profile.Samples) {
+		query.Event = events[0] // imported stacks may be of anything
+	}
+	return query
+}
+
+// profileNote says how the samples on screen are shaped, after a view's own remarks.
+func (d *dashboard) profileNote(remarks ...string) string {
+	if base := d.analysis.base; base != nil && d.baseProfile() == nil {
+		remarks = append(remarks, "baseline is empty")
+	} else if base != nil {
+		remarks = append(remarks, "vs "+base.label)
+	}
+	shape := d.analysis.shape
+	if shape.Grouping != profile.ByMethod {
+		remarks = append(remarks, "by "+shape.Grouping.String())
+	}
+	if shape.FoldNative {
+		remarks = append(remarks, "folded")
+	}
+	if p := d.profile(); p.Total > 0 && shape.Counted {
+		remarks = append(remarks, text.Count(p.Total)+" counted")
+	} else if p.Total > 0 {
+		remarks = append(remarks, text.Weight(p.Total, p.Unit)+" in all")
+	}
+	return strings.Join(slices.DeleteFunc(remarks, func(remark string) bool { return remark == "" }), " · ")
+}
+
+// whyNoSamples explains an empty profile.
+func (d *dashboard) whyNoSamples() string {
+	status, event := &d.rec.Status, d.query.Event
+	switch {
+	case d.query.Threads.Only != nil:
+		return fmt.Sprintf("This thread has no %v samples in the window. Esc shows all threads; e, then wall, shows where it waits.", event)
+	case threadScope(&d.query.Threads) != "":
+		return fmt.Sprintf("No %v samples in the window pass the thread filter.", event)
+	case !d.canStart() || d.rewound():
+		return fmt.Sprintf("There are no %v samples in this window. + widens it, and e chooses another event.", event)
+	case !slices.Contains(status.Events, event):
+		return cmp.Or(status.Problem, fmt.Sprintf("The event %v is not being recorded. e starts it.", event))
+	case d.rec.End() < 2:
+		return "Waiting for the first samples…"
+	case event == profile.CPU:
+		return "The JVM has used no CPU in this window. e, then wall, shows where its threads wait."
+	default:
+		return fmt.Sprintf("No %v samples have come in this window. + widens it.", event)
+	}
+}
+
+// methodSelector is a view in which a method can be selected.
+type methodSelector interface {
+	selectedMethod() (method profile.Method, ok bool)
+}
+
+// selectedMethod returns the method under the cursor, unless methods are grouped.
+func (d *dashboard) selectedMethod() (method profile.Method, ok bool) {
+	if selector, ok := d.view().(methodSelector); ok && d.analysis.shape.Grouping == profile.ByMethod {
+		return selector.selectedMethod()
+	}
+	return method, false
+}
+
+// detailKey opens the Method view on what a view has selected.
+func (d *dashboard) detailKey(keys, hint string, in methodSelector) binding {
+	return binding{keys: keys, help: "open the method: callers, callees, lines, threads", hint: hint, do: func() {
+		if method, ok := in.selectedMethod(); ok {
+			d.push(newMethodView(d, method))
+		}
+	}}
+}
+
+// openMethod opens the Method view on a method that does not come from the profile.
+func (d *dashboard) openMethod(method profile.Method) {
+	d.analysis.shape.Grouping = profile.ByMethod
+	d.invalidate()
+	d.push(newMethodView(d, method))
+}
+
+// closeMethodViews leaves the views of methods that a new grouping has done away with.
+func (d *dashboard) closeMethodViews() {
+	for i, stack := range d.tabs {
+		d.tabs[i] = slices.DeleteFunc(stack, func(v view) bool { _, is := v.(*methodView); return is })
+	}
+}
+
+// drawMethod draws a method's name: the package quiet, the method itself plain, a native one's library after it.
+func drawMethod(c canvas, method profile.MethodCost) {
+	name := fitMethod(method, c.width)
+	if method.Origin != profile.Java {
+		x := c.text(0, 0, name, kindOf(method.Origin, method.Tier).ink)
+		c.phrases(x+2, 0, []span{{method.File, styleDim}})
+		return
+	}
+	qualified, _, _ := strings.Cut(name, "(")
+	class := strings.LastIndexByte(qualified[:max(0, strings.LastIndexByte(qualified, '.'))], '.') + 1
+	c.spans(0, 0, span{name[:class], styleDim}, span{qualified[class:], stylePlain}, span{name[len(qualified):], styleDim})
+}
+
+func fitMethod(method profile.MethodCost, width int) string {
+	if method.Origin == profile.Java || method.Origin == profile.Class {
+		return text.Shorten(text.Label(method), width)
+	}
+	return text.Fit(method.Name, width)
+}

@@ -39,6 +39,9 @@ func (d *dashboard) drawRule(c canvas) {
 		path = path[1:]
 		trail = "… › " + strings.Join(path, " › ")
 	}
+	for last := strings.LastIndex(trail, " · "); last > 0 && text.Width(trail) > left.width-4; last = strings.LastIndex(trail, " · ") {
+		trail = trail[:last] // notes come in order of importance
+	}
 	left.text(1, 0, " "+text.Fit(trail, left.width-4)+" ", styleBold)
 }
 

@@ -88,6 +88,7 @@ func newDashboard(ctx context.Context, source Source, options Options, terminal 
 	d.window = d.defaultWindow()
 	d.show(source.Recording())
 	d.query.Event = firstEvent(d.rec)
+	d.analysis.loadBase(options.Base)
 	d.features = []feature{
 		profileFeature(d), threadsFeature(d), heapFeature(d), locksFeature(d), jvmFeature(d), timingFeature(d),
 	}
@@ -111,13 +112,19 @@ func (d *dashboard) show(rec *profile.Recording) {
 		d.followEvent(d.rec.Status.Events, rec.Status.Events)
 	}
 	d.rec = rec
+	// A second that has only begun would look like a drop in every trend. It has no vitals yet.
+	if last := len(rec.Moments) - 1; d.canStart() && last >= 2 && rec.Moments[last].Vitals.Threads.Total == 0 {
+		whole := *rec
+		whole.Moments = rec.Moments[:last]
+		d.rec = &whole
+	}
 	d.invalidate()
 }
 
 // invalidate says that what the views show has changed.
 func (d *dashboard) invalidate() {
 	d.query.From, d.query.To = d.window.bounds(d.rec)
-	d.analysis.forget()
+	d.analysis.current = nil
 	d.fresh = nil
 }
 
@@ -152,6 +159,7 @@ func (d *dashboard) narrowTo(thread profile.Thread) {
 	d.query.Threads.Only = &thread
 	d.invalidate()
 	d.showTab("Methods")
+	d.tabs[d.tab][0] = newMethodsView(d) // without a filter or selection from other threads
 }
 
 // bindings returns the keys in force, those of the view first.

@@ -42,6 +42,7 @@ func dispatch(bindings []binding, key string) {
 // cursor is a position in a list that scrolls.
 type cursor struct {
 	at, scroll, page int
+	centre           bool // the next reveal puts the cursor in the middle of the page
 }
 
 // movementKeys are the keys of any list. They are documented once, so they carry no help.
@@ -60,6 +61,9 @@ func (c *cursor) movementKeys(move func(by int)) []binding {
 // reveal scrolls a list so that the cursor is on the page, and returns the range to draw.
 func (c *cursor) reveal(length, page int) (first, end int) {
 	c.page, c.at = page, clamp(c.at, 0, length-1)
+	if c.centre {
+		c.scroll, c.centre = c.at-page/2, false
+	}
 	c.scroll = clamp(clamp(c.scroll, c.at-page+1, c.at), 0, length-page)
 	return c.scroll, min(length, c.scroll+page)
 }

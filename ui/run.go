@@ -14,11 +14,13 @@ import (
 
 	"jtop/internal/export"
 	"jtop/internal/profile"
+	"jtop/internal/source"
 )
 
 // Options are a dashboard's settings.
 type Options struct {
-	Base *profile.Recording // what Methods and Flame are compared with; may be nil
+	Base    *profile.Recording // what Methods and Flame are compared with; may be nil
+	Sources *source.Finder     // may be nil
 }
 
 // errHangUp means that the terminal is gone.
@@ -26,31 +28,41 @@ var errHangUp = errors.New("the terminal was closed")
 
 // Run shows the dashboard until the user quits or the context ends. If the terminal is lost under
 // a live dashboard, it saves a snapshot and names it in the error.
-func Run(ctx context.Context, source Source, options Options) error {
+func Run(ctx context.Context, from Source, options Options) error {
+	hangUps := make(chan os.Signal, 1) // also keeps a second one from ending jtop while it saves
+	signal.Notify(hangUps, syscall.SIGHUP)
+	defer signal.Stop(hangUps)
 	ctx, cancel := context.WithCancel(ctx)
 	app := tview.NewApplication()
-	d := newDashboard(ctx, source, options, terminal{quit: app.Stop, suspend: func() { suspend(app) }})
+	d := newDashboard(ctx, from, options, terminalOf(app))
 	defer d.working.Wait()
 	defer cancel()
-	go d.tick()
+	if d.live {
+		go d.tick(d.rec.Start)
+	}
 	err := runApplication(ctx, app, d, d.posted)
+	if len(hangUps) > 0 {
+		err = errHangUp
+	}
 	if !errors.Is(err, errHangUp) || !d.live {
 		return err
 	}
-	path, saveErr := export.Snapshot.SaveNew(".", source.Recording(), export.Options{})
+	path, saveErr := export.Snapshot.SaveNew(".", from.Recording(), export.Options{})
 	if saveErr != nil {
 		return errors.Join(err, saveErr)
 	}
 	return fmt.Errorf("%w; saved %s", err, path)
 }
 
-// tick refreshes the screen every second, and faster at first, while samples and names come in.
-func (d *dashboard) tick() {
-	for wait := 40 * time.Millisecond; d.live; wait = min(wait*5/4, time.Second) {
+// tick refreshes the screen just after each second of the recording, and faster at first, while the
+// first samples and names come in.
+func (d *dashboard) tick(start time.Time) {
+	const lag = 100 * time.Millisecond // for the monitor to close the second
+	for quick := 40 * time.Millisecond; ; quick = min(quick*5/4, time.Second) {
 		select {
 		case <-d.ctx.Done():
 			return
-		case now := <-time.After(wait):
+		case now := <-time.After(min(quick, time.Second-(time.Since(start)-lag).Abs()%time.Second)):
 			d.post(func() {
 				if now.After(d.message.until) {
 					d.message = message{}
@@ -78,22 +90,14 @@ func runApplication(ctx context.Context, app *tview.Application, screen applicat
 	app.SetInputCapture(func(event *tcell.EventKey) *tcell.EventKey { screen.press(event); return nil })
 	app.SetMouseCapture(mouseHandler(screen))
 
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, syscall.SIGHUP, syscall.SIGINT, syscall.SIGTERM, syscall.SIGQUIT)
-	defer signal.Stop(signals)
-	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
+	ctx, stop := signal.NotifyContext(ctx, syscall.SIGHUP, syscall.SIGINT, syscall.SIGTERM, syscall.SIGQUIT)
+	defer stop()
 	go func() {
 		// QueueUpdate never returns once the loop has ended, so nobody waits for this goroutine.
 		for ctx.Err() == nil {
 			select {
 			case do := <-posted:
 				app.QueueUpdateDraw(do)
-			case received := <-signals:
-				if received == syscall.SIGHUP {
-					stop(errHangUp)
-				}
-				stop(nil)
 			case <-ctx.Done():
 			}
 		}
@@ -101,7 +105,7 @@ func runApplication(ctx context.Context, app *tview.Application, screen applicat
 	}()
 
 	err := app.Run()
-	if _, unreadable := errors.AsType[*tcell.EventError](err); unreadable || errors.Is(context.Cause(ctx), errHangUp) {
+	if _, unreadable := errors.AsType[*tcell.EventError](err); unreadable {
 		return errHangUp
 	}
 	if err != nil {
@@ -131,6 +135,10 @@ func mouseHandler(screen application) func(*tcell.EventMouse, tview.MouseAction)
 		}
 		return nil, action
 	}
+}
+
+func terminalOf(app *tview.Application) terminal {
+	return terminal{quit: app.Stop, suspend: func() { suspend(app) }}
 }
 
 // suspend gives the terminal back and stops the job, as Ctrl-Z does in a cooked terminal.

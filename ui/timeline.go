@@ -27,21 +27,30 @@ var lanes = []lane{
 	{"Blocked", styleWarn, 4, "%.0f", func(m *profile.Moment) float64 { return float64(m.Vitals.Threads.Blocked) }},
 }
 
-// axis maps the seconds of the history to columns. The present is at the right edge.
-type axis struct{ first, end, columns, secondsEach int }
+// axis maps the seconds of the history to columns, in steps of whole seconds and whole columns.
+// The present is at the right edge.
+type axis struct{ first, end, columns, stepSeconds, stepColumns int }
 
-func newAxis(rec *profile.Recording, columns int) axis {
-	first := firstSecond(rec)
-	return axis{first, rec.End(), columns, max(1, (rec.End()-first+columns-1)/columns)}
+func (d *dashboard) axis(columns int) axis {
+	first, end := firstSecond(d.rec), d.rec.End()
+	seconds := max(1, end-first)
+	if d.live {
+		seconds = max(seconds, 60) // or the scale would change with each of the first seconds
+	}
+	return axis{first, end, columns, (seconds + columns - 1) / columns, max(1, columns/seconds)}
 }
 
-// column counts from fixed seconds, so that a spike keeps its shape as it moves left.
-func (a axis) column(second int) int {
-	return max(0, a.columns-1-((a.end-1)/a.secondsEach-second/a.secondsEach))
+// span returns the columns of the seconds [from, to). Steps start at fixed seconds, so that a spike
+// keeps its shape as it moves left.
+func (a axis) span(from, to int) (left, right int) {
+	edge := func(step int) int {
+		return clamp(a.columns-((a.end-1)/a.stepSeconds+1-step)*a.stepColumns, 0, a.columns)
+	}
+	return edge(from / a.stepSeconds), edge(max(from, to-1)/a.stepSeconds + 1)
 }
 
 func (a axis) second(column int) int {
-	return ((a.end-1)/a.secondsEach - (a.columns - 1 - column)) * a.secondsEach
+	return ((a.end-1)/a.stepSeconds - (a.columns-1-column)/a.stepColumns) * a.stepSeconds
 }
 
 // drawTimeline draws the history, if there is room or the user is moving in it, and returns the rows below.
@@ -54,8 +63,8 @@ func (d *dashboard) drawTimeline(c canvas) canvas {
 	area, rest := c.splitTop(len(lanes) + 1)
 	area = area.inset()
 	plot := area.sub(labelWidth, 0, area.width-labelWidth-peakWidth, area.height)
-	axis := newAxis(d.rec, plot.width)
-	from, to := axis.column(d.query.From), axis.column(max(d.query.From, d.query.To-1))+1
+	axis := d.axis(plot.width)
+	from, to := axis.span(d.query.From, d.query.To)
 	for y, lane := range lanes {
 		values, peak := lane.peaks(d.rec, axis)
 		area.text(0, y, lane.name, styleDim)
@@ -64,7 +73,7 @@ func (d *dashboard) drawTimeline(c canvas) canvas {
 		plot.sub(from, y, to-from, 1).chart(values[from:to], max(lane.least, peak), lane.style)
 	}
 	d.drawAxis(plot.row(len(lanes)), axis, from, to)
-	plot.onClick(func(x, _ int) { d.moveWindow(axis.second(x) + (axis.secondsEach+d.window.seconds+1)/2) })
+	plot.onClick(func(x, _ int) { d.moveWindow(axis.second(x) + (axis.stepSeconds+d.window.seconds+1)/2) })
 	return rest
 }
 
@@ -75,7 +84,7 @@ func (l lane) peaks(rec *profile.Recording, axis axis) (values []float64, peak f
 		moment := &rec.Moments[i]
 		value := l.value(moment)
 		peak = max(peak, value)
-		for x := axis.column(moment.Second); x <= axis.column(moment.End()-1); x++ {
+		for x, end := axis.span(moment.Second, moment.End()); x < end; x++ {
 			values[x] = max(values[x], value)
 		}
 	}
@@ -83,7 +92,7 @@ func (l lane) peaks(rec *profile.Recording, axis axis) (values []float64, peak f
 }
 
 func (d *dashboard) drawAxis(c canvas, axis axis, from, to int) {
-	start := axis.column(axis.first)
+	start, _ := axis.span(axis.first, axis.end)
 	c.text(start, 0, strings.Repeat("─", c.width-start), styleRule)
 	label := d.clock(axis.first) + " "
 	if x := max(0, start-text.Width(label)); x+text.Width(label) <= from {

@@ -35,7 +35,7 @@ func firstSecond(rec *profile.Recording) int {
 func (w window) bounds(rec *profile.Recording) (from, to int) {
 	from, to = firstSecond(rec), rec.End()
 	if w.end > 0 {
-		to = clamp(w.end, from+1, to)
+		to = min(max(w.end, from+1), to)
 	}
 	if w.seconds > 0 {
 		from = max(from, to-w.seconds)

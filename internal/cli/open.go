@@ -1,5 +1,38 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"errors"
 
-func openCommand() *cobra.Command { return &cobra.Command{Use: "open"} }
+	"github.com/spf13/cobra"
+
+	"jtop/internal/export"
+	"jtop/ui"
+)
+
+func openCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "open FILE",
+		Short:   "Show a snapshot, or a pprof or collapsed file, in the dashboard",
+		Example: "  jtop open after.jtop --base before.jtop --source src/main/java",
+	}
+	flags := declareDashboard(cmd, nil)
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		if len(args) != 1 {
+			return errors.New("open takes one file: `jtop open FILE`, and --base FILE to compare it with another")
+		}
+		recording, err := export.Open(args[0])
+		if err != nil {
+			return err
+		}
+		options, err := flags.options()
+		if err != nil {
+			return err
+		}
+		defer options.Sources.Close()
+		if err := needTerminal("`jtop convert FILE -o report.txt` writes plain text"); err != nil {
+			return err
+		}
+		return ui.Run(cmd.Context(), ui.Snapshot{Of: recording}, options)
+	}
+	return cmd
+}

@@ -9,7 +9,8 @@ import (
 // Detail says where one method's weight comes from and where it goes. Each list has the heaviest first.
 type Detail struct {
 	Callers, Callees []Part[MethodID]
-	Lines            []Part[Line]
+	Lines            []Part[Line] // each with the BCI NoBCI
+	Bytecodes        []Part[Line]
 	Tiers            []Part[Tier]
 	Threads          []Part[Thread]
 }
@@ -52,7 +53,7 @@ func (t *tally[K]) sorted() []Part[K] {
 func (p *Profile) Detail(method MethodID) Detail {
 	var (
 		callers, callees tally[MethodID]
-		lines            tally[Line]
+		lines, bytecodes tally[Line]
 		tiers            tally[Tier]
 		outermost        []int32
 	)
@@ -68,15 +69,16 @@ func (p *Profile) Detail(method MethodID) Detail {
 			callers.of(p.nodes[at.parent].method).add(p, node)
 		}
 		frame := p.frame(node)
-		lines.of(Line{frame.Line, frame.BCI}).add(p, node)
+		lines.of(Line{frame.Line, NoBCI}).add(p, node)
+		bytecodes.of(Line{frame.Line, frame.BCI}).add(p, node)
 		tiers.of(frame.Tier).add(p, node)
 		if len(outermost) == 0 || node >= p.nodes[outermost[len(outermost)-1]].end {
 			outermost = append(outermost, node)
 		}
 	}
 	return Detail{
-		Callers: callers.sorted(), Callees: callees.sorted(), Lines: lines.sorted(), Tiers: tiers.sorted(),
-		Threads: p.threadsBelow(outermost, method),
+		Callers: callers.sorted(), Callees: callees.sorted(), Lines: lines.sorted(), Bytecodes: bytecodes.sorted(),
+		Tiers: tiers.sorted(), Threads: p.threadsBelow(outermost, method),
 	}
 }
 
@@ -89,9 +91,9 @@ func (p *Profile) threadsBelow(subtrees []int32, method MethodID) []Part[Thread]
 		if i == len(subtrees) || subtrees[i] > node {
 			continue
 		}
-		costs[row.Thread].Total += row.Weight
+		costs[row.Thread].Total += p.weight(row)
 		if p.nodes[node].method == method {
-			costs[row.Thread].Self += row.Weight
+			costs[row.Thread].Self += p.weight(row)
 		}
 	}
 	var threads tally[Thread]

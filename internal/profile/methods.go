@@ -43,10 +43,14 @@ func (p *Profile) CostOf(id MethodID) MethodCost {
 	return MethodCost{Method: &p.Methods[id], ID: id}
 }
 
-// Find returns the id that a method has in this profile.
+// Find returns the id that a method has in this profile, if it has weight.
 func (p *Profile) Find(method Method) (id MethodID, found bool) {
-	i := slices.Index(p.Methods, method)
-	return MethodID(i), i >= 0
+	for _, cost := range p.MethodCosts() {
+		if *cost.Method == method {
+			return cost.ID, true
+		}
+	}
+	return 0, false
 }
 
 func (p *Profile) sumMethods() {

@@ -1,6 +1,9 @@
 package profile
 
-import "iter"
+import (
+	"iter"
+	"slices"
+)
 
 // Profile is the call tree of the rows that a query picks. It is not safe for concurrent use.
 //
@@ -9,11 +12,13 @@ import "iter"
 type Profile struct {
 	// Methods is what the profile's MethodIDs index: the recording's methods, or their groups.
 	Methods []Method
-	Total   int64 // in the event's unit
+	Unit    Unit // of all weights
+	Total   int64
 	Count   int64 // samples; for Alloc and Live, objects
 
 	recording *Recording
 	query     Query
+	counted   bool
 	nodes     []treeNode // nodes[0] is the root and has no frame
 	before    []int64    // before[i] is the self weight of all nodes before i
 	place     []int32    // by StackID: the node that holds the stack's weight
@@ -31,14 +36,17 @@ type treeNode struct {
 
 // Profile builds the call tree of the rows that the query picks.
 func (r *Recording) Profile(query Query, shape Shape) *Profile {
-	p := &Profile{Methods: r.Methods, recording: r, query: query}
+	p := &Profile{Methods: r.Methods, recording: r, query: query, Unit: query.Event.Unit(), counted: shape.Counted}
+	if shape.Counted {
+		p.Unit = Count
+	}
 	p.layOut()
-	if shape != (Shape{}) {
+	if shape.Grouping != ByMethod || shape.FoldNative {
 		p.reshape(shape)
 	}
 	p.before = make([]int64, len(p.nodes)+1)
 	for _, row := range r.Rows(query) {
-		p.before[p.place[row.Stack]+1] += row.Weight
+		p.before[p.place[row.Stack]+1] += p.weight(row)
 		p.Count += int64(row.Count)
 	}
 	for i := range p.nodes {
@@ -83,6 +91,13 @@ func (p *Profile) layOut() {
 	}
 }
 
+func (p *Profile) weight(row *Row) int64 {
+	if p.counted {
+		return int64(row.Count)
+	}
+	return row.Weight
+}
+
 func (p *Profile) self(node int32) int64  { return p.before[node+1] - p.before[node] }
 func (p *Profile) total(node int32) int64 { return p.before[p.nodes[node].end] - p.before[node] }
 func (p *Profile) frame(node int32) Frame { return p.recording.Frames[p.nodes[node].frame] }
@@ -102,17 +117,32 @@ func (c *Cost) add(p *Profile, node int32) {
 	}
 }
 
-// Matching returns the weight of the stacks that have a method which matches.
-func (p *Profile) Matching(matches func(MethodID) bool) int64 {
+// Search returns the weight of the stacks that have a matching method, and the heaviest path from
+// the root to one.
+func (p *Profile) Search(matches func(*Method) bool) (weight int64, path []MethodID) {
 	matched := make([]bool, len(p.Methods))
 	for _, cost := range p.MethodCosts() {
-		matched[cost.ID] = matches(cost.ID)
+		matched[cost.ID] = matches(cost.Method)
 	}
 	var cost Cost
+	var heaviest int32
 	for node := int32(1); int(node) < len(p.nodes); node++ {
 		if matched[p.nodes[node].method] {
 			cost.add(p, node)
+			if heaviest == 0 || p.total(node) > p.total(heaviest) {
+				heaviest = node
+			}
 		}
 	}
-	return cost.Total
+	for node := heaviest; node != 0; node = p.nodes[node].parent {
+		path = append(path, p.nodes[node].method)
+	}
+	slices.Reverse(path)
+	return cost.Total, path
+}
+
+// Matching returns the weight of the stacks that have a method which matches.
+func (p *Profile) Matching(matches func(MethodID) bool) int64 {
+	weight, _ := p.Search(func(method *Method) bool { id, _ := p.Find(*method); return matches(id) })
+	return weight
 }

@@ -5,8 +5,11 @@ import "strings"
 // Shape says how a profile simplifies its stacks. Its zero value keeps them as they are.
 type Shape struct {
 	Grouping Grouping
-	// FoldNative counts stub, native and kernel frames as part of the Java method that called them.
+	// FoldNative counts stub, native and kernel frames, and allocated or locked classes, as part of the
+	// Java method above them.
 	FoldNative bool
+	// Counted weighs a row by its samples or objects, and not by its time or bytes.
+	Counted bool
 }
 
 // Grouping says which methods count as one.
@@ -62,7 +65,7 @@ func (p *Profile) reshape(shape Shape) {
 		node := p.nodes[old]
 		node.parent, node.method = moved[node.parent], groupOf[node.method]
 		origin := p.Methods[node.method].Origin
-		folds := shape.FoldNative && underJava[node.parent] && (origin == Stub || origin == Native || origin == Kernel)
+		folds := shape.FoldNative && underJava[node.parent] && origin != Java && origin != Marker
 		repeats := shape.Grouping >= ByClass && node.parent != 0 && kept[node.parent].method == node.method
 		if folds || repeats {
 			moved[old] = node.parent

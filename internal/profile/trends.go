@@ -25,7 +25,7 @@ func (p *Profile) Trends(methods []MethodID, steps int) [][]float64 {
 		sums := make([]float64, len(batch)*steps)
 		for moment, row := range p.history() {
 			for set, step := onStack[p.place[row.Stack]], stepOf(moment); set != 0; set &= set - 1 {
-				sums[bits.TrailingZeros64(set)*steps+step] += float64(row.Weight) / divisors[step]
+				sums[bits.TrailingZeros64(set)*steps+step] += float64(p.weight(row)) / divisors[step]
 			}
 		}
 		for i := range batch {

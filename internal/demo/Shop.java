@@ -1,0 +1,208 @@
+package shop;
+
+import java.io.IOException;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.locks.LockSupport;
+import java.util.regex.Pattern;
+import java.util.zip.Deflater;
+
+/** A small web shop with the usual troubles. It ends when its standard input does. */
+public final class Shop {
+    private final Catalog catalog = new Catalog();
+    private final Pricing pricing = new Pricing();
+    private final Inventory inventory = new Inventory();
+    private final Sessions sessions = new Sessions();
+
+    public static void main(String[] args) throws IOException {
+        Shop shop = new Shop();
+        for (int i = 1; i <= 6; i++) {
+            every(12, "http-exec-" + i, shop::handleRequest);
+        }
+        every(20_000, "sales-report", new Report(shop.catalog)::publish);
+        every(250, "stock-audit", shop.inventory::audit);
+        System.out.println("ready");
+        while (System.in.read() >= 0) {
+            continue;
+        }
+    }
+
+    private static void every(long millis, String name, Runnable job) {
+        Thread thread = new Thread(() -> {
+            while (true) {
+                LockSupport.parkNanos(millis * 500_000 + ThreadLocalRandom.current().nextLong(millis * 1_000_000));
+                job.run();
+            }
+        }, name);
+        thread.setDaemon(true);
+        thread.start();
+    }
+
+    private void handleRequest() {
+        Random random = ThreadLocalRandom.current();
+        String page = random.nextInt(3) == 0 ? search(random) : checkout(random);
+        sessions.remember(page);
+    }
+
+    private String search(Random random) {
+        List<Product> found = catalog.search(Catalog.COLOURS[random.nextInt(Catalog.COLOURS.length)]);
+        found.sort(Comparator.comparingLong(Product::cents));
+        return Page.render(found.subList(0, 40), 0);
+    }
+
+    private String checkout(Random random) {
+        List<Product> cart = catalog.pick(random, 60);
+        long total = pricing.total(cart);
+        inventory.reserve(cart);
+        return Page.render(cart, total);
+    }
+}
+
+final class Product {
+    final int id;
+    final String name;
+
+    Product(int id, String name) {
+        this.id = id;
+        this.name = name;
+    }
+
+    long cents() {
+        return 99 + id * 7919L % 20_000;
+    }
+}
+
+final class Catalog {
+    static final String[] COLOURS = {"red", "green", "blue", "black", "white"};
+    private static final String[] THINGS = {"kettle", "lamp", "chair", "teapot", "rug", "clock", "vase"};
+    final List<Product> products = new ArrayList<>();
+
+    Catalog() {
+        for (int id = 0; id < 2000; id++) {
+            products.add(new Product(id, COLOURS[id % COLOURS.length] + " " + THINGS[id % THINGS.length] + " no. " + id));
+        }
+    }
+
+    /** Trouble: a regular expression where String.contains would do. */
+    List<Product> search(String word) {
+        Pattern pattern = Pattern.compile(".*" + word + ".*");
+        List<Product> found = new ArrayList<>();
+        for (Product product : products) {
+            if (pattern.matcher(product.name).matches()) {
+                found.add(product);
+            }
+        }
+        return found;
+    }
+
+    List<Product> pick(Random random, int count) {
+        List<Product> picked = new ArrayList<>();
+        while (picked.size() < count) {
+            picked.add(products.get(random.nextInt(products.size())));
+        }
+        return picked;
+    }
+}
+
+final class Pricing {
+    private final long[] coupons = new Random(1).longs(6000).toArray();
+
+    long total(List<Product> cart) {
+        long total = 0;
+        for (Product product : cart) {
+            total += product.cents() * (100 - bestDiscount(product)) / 100;
+        }
+        return total;
+    }
+
+    /** Trouble: every coupon is tried on every product. */
+    private long bestDiscount(Product product) {
+        long best = 0;
+        for (long coupon : coupons) {
+            long code = scramble(coupon + product.id);
+            if (code % 997 == 0) {
+                best = Math.max(best, code % 30);
+            }
+        }
+        return best;
+    }
+
+    private static long scramble(long value) {
+        value *= 0x9e3779b97f4a7c15L;
+        return (value ^ value >>> 29) & Long.MAX_VALUE;
+    }
+}
+
+final class Inventory {
+    private final Map<Integer, Integer> reserved = new HashMap<>();
+
+    synchronized void reserve(List<Product> cart) {
+        for (Product product : cart) {
+            reserved.merge(product.id, 1, Integer::sum);
+        }
+    }
+
+    /** Trouble: it waits for the warehouse while it holds the lock. */
+    synchronized void audit() {
+        LockSupport.parkNanos(70_000_000);
+        reserved.clear();
+    }
+}
+
+final class Page {
+    /** Trouble: each += copies the whole page. */
+    static String render(List<Product> products, long total) {
+        String html = "<table>";
+        for (Product product : products) {
+            html += String.format("<tr><td>%s<td>%d", product.name, product.cents());
+        }
+        return html + "</table>" + total;
+    }
+}
+
+final class Sessions {
+    private final Deque<byte[]> pages = new ArrayDeque<>();
+
+    /** Trouble: it keeps every page, for minutes. */
+    synchronized void remember(String page) {
+        pages.add(page.getBytes());
+        if (pages.size() > 30_000) {
+            pages.clear();
+        }
+    }
+}
+
+final class Report {
+    private final Catalog catalog;
+
+    Report(Catalog catalog) {
+        this.catalog = catalog;
+    }
+
+    /** Trouble: a spike in native code, over by the time one looks. Rewind to it. */
+    void publish() {
+        byte[] table = Page.render(catalog.products, 0).getBytes();
+        long end = System.nanoTime() + 3_000_000_000L;
+        while (System.nanoTime() < end) {
+            compress(table);
+        }
+    }
+
+    private static void compress(byte[] table) {
+        Deflater deflater = new Deflater(Deflater.BEST_COMPRESSION);
+        deflater.setInput(table);
+        deflater.finish();
+        byte[] packed = new byte[8192];
+        while (!deflater.finished()) {
+            deflater.deflate(packed);
+        }
+        deflater.end();
+    }
+}

@@ -1,0 +1,142 @@
+package ui
+
+import (
+	"math"
+	"slices"
+
+	"github.com/gdamore/tcell/v2"
+
+	"jtop/internal/profile"
+	"jtop/internal/text"
+)
+
+// The backgrounds of frames that are not coloured by kind.
+const (
+	neutralFill = 252
+	matchFill   = 213
+)
+
+var (
+	grownFills  = []int{224, 217, 210, 203}
+	shrunkFills = []int{195, 153, 117, 75}
+)
+
+func (v *flameView) draw(c canvas) {
+	if v.root.Total == 0 {
+		c.notice(v.d.whyNoSamples())
+		return
+	}
+	graph, below := c.splitTop(c.height - 2)
+	if width := graph.inset().width; width != v.width {
+		v.width, v.levels = width, nil
+	}
+	depth, index := v.locate()
+	selected := v.levels[depth][index]
+	// Show what the selected frame calls, and not only the frame.
+	v.at = depth + min(graph.height/3, len(v.levels)-1-depth)
+	v.reveal(len(v.levels), graph.height)
+	v.at = depth
+	first, end := v.reveal(len(v.levels), graph.height)
+	for y, level := range v.levels[first:end] {
+		for _, box := range level {
+			v.drawBox(graph.inset().sub(box.x, y, box.width, 1), box, box.Branch == selected.Branch)
+		}
+	}
+	graph.scrollbar(first, len(v.levels))
+	v.drawSelected(below.inset().row(0), selected)
+	v.drawLegend(below.inset().row(1))
+}
+
+func (v *flameView) drawBox(c canvas, box flameBox, selected bool) {
+	fill := v.fill(box)
+	style := paint(16, fill)
+	if selected {
+		style = styleSelected
+	}
+	if c.noColor { // only the selection is in reverse video, and matches are bold
+		style = style.Reverse(!selected).Bold(v.isMatch(box))
+	}
+	c.fill(style)
+	c.text(0, 0, "▏", style)
+	if label := c.from(1); box.Branch == v.root {
+		label.text(0, 0, "all", style)
+	} else if label.width >= 3 {
+		x := label.text(0, 0, fitMethod(v.profile.CostOf(box.Method), label.width), style)
+		label.phrases(x+1, 0, []span{{v.d.share(box.Total) + "%", style}})
+	}
+	c.onClick(func(int, int) { v.choose(box) })
+}
+
+func (v *flameView) fill(box flameBox) int {
+	switch {
+	case v.isMatch(box):
+		return matchFill
+	case box.Branch == v.root || v.active():
+		return neutralFill
+	case v.base != nil:
+		return changeFill(v.change(box), text.Share(box.Total, v.root.Total))
+	}
+	method := &v.profile.Methods[box.Method]
+	return kindOf(method.Origin, box.Tier).fills[len(method.Name)%2]
+}
+
+// change is by how much the frame's share exceeds that of the same path in the baseline.
+func (v *flameView) change(box flameBox) float64 {
+	change := text.Share(box.Total, v.root.Total)
+	if box.base != nil {
+		change -= text.Share(box.base.Total, v.base.Total)
+	}
+	return change
+}
+
+// changeFill is the deeper, the larger the change is for a frame of this size.
+func changeFill(change, share float64) int {
+	relative := math.Abs(change) / max(share, share-change)
+	strength, _ := slices.BinarySearch([]float64{0.05, 0.2, 0.45, 0.75}, relative)
+	switch {
+	case strength == 0:
+		return neutralFill
+	case change > 0:
+		return grownFills[strength-1]
+	default:
+		return shrunkFills[strength-1]
+	}
+}
+
+func (v *flameView) drawSelected(c canvas, box flameBox) {
+	d := v.d
+	x := c.phrases(0, 0, []span{{d.share(box.Total) + "% ", styleBold}, {d.amount(box.Total), stylePlain}}, figure("self", d.share(box.Self)+"%"))
+	if v.base != nil {
+		x = c.phrases(x, 0, []span{{points(v.change(box)), changeInk(v.change(box))}, {" points", styleDim}})
+	}
+	if box.Branch == v.root {
+		c.text(x, 0, "all", stylePlain)
+		return
+	}
+	method := v.profile.CostOf(box.Method)
+	drawTier(c.from(x), method.Origin, box.Tier)
+	drawMethod(c.from(x+5), method)
+}
+
+func (v *flameView) drawLegend(c canvas) {
+	if c.noColor {
+		return
+	}
+	var legend [][]span
+	add := func(name string, fill int) {
+		legend = append(legend, []span{{"■ ", stylePlain.Foreground(tcell.PaletteColor(fill))}, {name, styleDim}})
+	}
+	switch {
+	case v.active():
+		add("matches "+v.d.share(v.matched)+"% of all", matchFill)
+	case v.base != nil:
+		add("grew", grownFills[2])
+		add("same", neutralFill)
+		add("shrank", shrunkFills[2])
+	default:
+		for _, kind := range slices.Concat(tierKinds[profile.Interpreted:], originKinds[profile.Stub:]) {
+			add(kind.name, kind.fills[0])
+		}
+	}
+	c.phrases(0, 0, legend...)
+}

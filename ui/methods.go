@@ -1,0 +1,210 @@
+package ui
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/gdamore/tcell/v2"
+
+	"jtop/internal/profile"
+	"jtop/internal/text"
+)
+
+const trendWidth = 10
+
+// methodsView ranks methods by their share of the window.
+type methodsView struct {
+	d *dashboard
+	filter
+	table     table[*profile.Change, profile.Method]
+	comparing bool
+	trends    map[profile.MethodID][]float64 // of the rows that have been on screen
+	topSelf   int64
+	anyRough  bool
+}
+
+func newMethodsView(d *dashboard) *methodsView {
+	v := &methodsView{d: d}
+	v.table.key = func(row *profile.Change) profile.Method { return *row.Method }
+	v.table.onPage = v.fetchTrends
+	v.table.columns = v.columns()
+	return v
+}
+
+func (v *methodsView) title() string { return "Methods" }
+
+func (v *methodsView) note() string {
+	if v.anyRough {
+		return v.d.profileNote(v.filter.note()) + " · ~ approximate"
+	}
+	return v.d.profileNote(v.filter.note())
+}
+
+func (v *methodsView) keys() []binding {
+	open := v.d.detailKey("Enter", "drill down", v)
+	drill := open.do
+	open.do = v.table.withSelected(func(*profile.Change) { drill() })
+	return slices.Concat([]binding{open}, v.d.filterKeys(&v.filter, "filter"), v.table.keys())
+}
+
+func (v *methodsView) selectedMethod() (profile.Method, bool) {
+	if row, ok := v.table.selected(); ok {
+		return *row.Method, true
+	}
+	return profile.Method{}, false
+}
+
+func (v *methodsView) refresh() {
+	p, base := v.d.profile(), v.d.baseProfile()
+	if comparing := base != nil; comparing != v.comparing {
+		v.comparing = comparing
+		v.table.columns, v.table.sortBy, v.table.reversed = v.columns(), 0, false
+	}
+	v.trends, v.topSelf, v.anyRough = map[profile.MethodID][]float64{}, 0, false
+	v.table.empty = fmt.Sprintf("No method has %q in its name. Esc ends the filter.", v.typed)
+	if p.Total == 0 {
+		v.table.empty = v.d.whyNoSamples()
+		v.table.setRows(nil)
+		return
+	}
+	changes := p.Changes(base)
+	rows := make([]*profile.Change, 0, len(changes))
+	for i := range changes {
+		if row := &changes[i]; v.matches(row.Name, row.File) {
+			rows = append(rows, row)
+			v.topSelf, v.anyRough = max(v.topSelf, row.Self), v.anyRough || row.Approximate > 0
+		}
+	}
+	v.table.setRows(rows)
+}
+
+func (v *methodsView) draw(c canvas) { v.table.draw(c) }
+
+// fetchTrends asks for a page's trends in one pass over the profile.
+func (v *methodsView) fetchTrends(page []*profile.Change) {
+	var missing []profile.MethodID
+	for _, row := range page {
+		if _, known := v.trends[row.ID]; !known && !row.Gone {
+			missing = append(missing, row.ID)
+		}
+	}
+	for i, trend := range v.d.profile().Trends(missing, trendWidth) {
+		v.trends[missing[i]] = trend
+	}
+}
+
+func (v *methodsView) columns() []column[*profile.Change] {
+	type row = *profile.Change
+	bySelf := func(a, b row) int { return byCost(a, b, a.Self, b.Self) }
+	byTotal := func(a, b row) int { return byCost(a, b, a.Total, b.Total) }
+	columns := []column[row]{
+		{title: "SELF%", width: 6, right: true, compare: bySelf, text: v.selfShare, style: func(r row) tcell.Style { return v.d.heat(r.Self) }},
+		{width: 10, needs: 110, draw: func(c canvas, r row) { c.bar(text.Share(r.Self, v.topSelf), kindOf(r.Origin, r.Tier).ink) }},
+		{title: "TOTAL%", width: 7, right: true, compare: byTotal, text: func(r row) string { return v.d.share(r.Total) }},
+		{title: "SELF", width: 9, right: true, needs: 100, text: func(r row) string { return v.d.amount(r.Self) }},
+		{title: "TOTAL", width: 9, right: true, needs: 130, text: func(r row) string { return v.d.amount(r.Total) }},
+		{title: " TREND", width: trendWidth + 1, needs: 64, draw: v.drawTrend},
+		{title: " TIER", width: 5, needs: 50, draw: func(c canvas, r row) { drawTier(c.from(1), r.Origin, r.Tier) }},
+		{title: "METHOD", compare: func(a, b row) int { return byCost(a, b, 0, 0) }, draw: func(c canvas, r row) { drawMethod(c, r.MethodCost) }},
+	}
+	if !v.comparing {
+		return columns
+	}
+	return append([]column[row]{
+		v.changeColumn("ΔSELF", func(cost profile.Cost) int64 { return cost.Self }),
+		v.changeColumn("ΔTOTAL", func(cost profile.Cost) int64 { return cost.Total }),
+	}, columns...)
+}
+
+// byCost puts the larger cost first. Names settle a tie, so that rows hold still.
+func byCost(a, b *profile.Change, costA, costB int64) int {
+	if costA != costB {
+		return cmp.Compare(costB, costA)
+	}
+	return strings.Compare(a.Name, b.Name)
+}
+
+// changeColumn shows by how many points a share differs from the baseline's, the largest change first.
+func (v *methodsView) changeColumn(title string, part func(profile.Cost) int64) column[*profile.Change] {
+	change := func(r *profile.Change) float64 {
+		return text.Share(part(r.Cost), v.d.profile().Total) - text.Share(part(r.Base), v.d.analysis.base.profile.Total)
+	}
+	return column[*profile.Change]{
+		title: title, width: 7, right: true,
+		text:    func(r *profile.Change) string { return points(change(r)) },
+		style:   func(r *profile.Change) tcell.Style { return changeInk(change(r)) },
+		compare: func(a, b *profile.Change) int { return cmp.Compare(math.Abs(change(b)), math.Abs(change(a))) },
+	}
+}
+
+// leastChange is the smallest change of a share that shows with one decimal.
+const leastChange = 0.0005
+
+func points(change float64) string {
+	if math.Abs(change) < leastChange {
+		return "0.0"
+	}
+	return fmt.Sprintf("%+.1f", 100*change)
+}
+
+func changeInk(change float64) tcell.Style {
+	switch {
+	case change >= leastChange:
+		return styleBad
+	case change <= -leastChange:
+		return styleKey
+	default:
+		return styleDim
+	}
+}
+
+func (v *methodsView) selfShare(row *profile.Change) string {
+	if row.Approximate > 0 {
+		return "~" + v.d.share(row.Self)
+	}
+	return v.d.share(row.Self)
+}
+
+func (v *methodsView) drawTrend(c canvas, row *profile.Change) {
+	if row.Gone {
+		c.text(1, 0, "gone", styleDim)
+		return
+	}
+	drawTrend(c, v.trends[row.ID])
+}
+
+// drawTrend leaves headroom, so that the trends of neighbouring rows do not run together.
+func drawTrend(c canvas, trend []float64) {
+	if len(trend) > 1 {
+		c.chart(trend, slices.Max(trend)*8/6, styleAccent)
+	}
+}
+
+func drawTier(c canvas, origin profile.Origin, tier profile.Tier) {
+	kind := kindOf(origin, tier)
+	c.text(0, 0, kind.tag, kind.ink)
+}
+
+func (d *dashboard) share(weight int64) string { return text.Percent(weight, d.profile().Total) }
+
+func (d *dashboard) amount(weight int64) string {
+	if weight == 0 {
+		return ""
+	}
+	return text.Weight(weight, d.profile().Unit)
+}
+
+// heat makes large shares stand out and zeros recede.
+func (d *dashboard) heat(weight int64) tcell.Style {
+	switch share := text.Share(weight, d.profile().Total); {
+	case share >= 0.05:
+		return styleBold
+	case share == 0:
+		return styleDim
+	default:
+		return stylePlain
+	}
+}
