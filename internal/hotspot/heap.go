@@ -103,15 +103,13 @@ func (w walker) contiguous(space uint64, class string) profile.Usage {
 	return profile.Usage{Used: w.size(w.at(space, class+"::_top") - bottom), Committed: w.size(w.at(space, class+"::_end") - bottom)}
 }
 
-// youngSpaces counts both survivor spaces as one, as one of them is empty except during a collection.
+// youngSpaces counts one survivor space as committed, as Runtime does: the other is empty between collections.
 func (w walker) youngSpaces(generation uint64, class, spaceClass string, reserved int64) []profile.Space {
 	eden := w.contiguous(w.at(generation, class+"::_eden_space"), spaceClass)
 	survivor := w.contiguous(w.at(generation, class+"::_from_space"), spaceClass)
 	spare := w.contiguous(w.at(generation, class+"::_to_space"), spaceClass)
 	survivor.Used += spare.Used
-	survivor.Committed += spare.Committed
-	// The spaces share the generation, so each can have what the other has not committed.
-	eden.Max, survivor.Max = reserved-survivor.Committed, 0
+	eden.Max = max(reserved-survivor.Committed-spare.Committed, 0)
 	return []profile.Space{{Name: edenSpace, Usage: eden}, {Name: survivorSpace, Usage: survivor}}
 }
 
