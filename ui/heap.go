@@ -87,11 +87,8 @@ func (v *heapView) draw(c canvas) {
 func drawSpaces(c canvas, heap *profile.HeapReport) {
 	const nameWidth, figureWidth = 15, 10
 	rows := c.heading("Space")
-	cell := func(line canvas, column int) canvas {
-		return line.sub(1+nameWidth+column*figureWidth, 0, figureWidth, 1)
-	}
-	for column, title := range []string{" USED", " COMMITTED", " MAX"} {
-		cell(c, column).right(0, title, styleDim.Bold(true))
+	for column, title := range []string{"USED", "COMMITTED", "MAX"} {
+		c.text(nameWidth+(column+1)*figureWidth-len(title), 0, " "+title+" ", styleDim.Bold(true))
 	}
 	spaces := slices.Concat([]profile.Space{{Name: "Heap", Usage: heap.Usage}}, heap.Spaces, heap.OffHeap)
 	for y, space := range spaces {
@@ -103,7 +100,7 @@ func drawSpaces(c canvas, heap *profile.HeapReport) {
 		}
 		line.text(indent, 0, space.Name, style)
 		for column, value := range []string{text.Bytes(space.Used), text.Bytes(space.Committed), text.Limit(space.Max)} {
-			cell(line, column).right(0, value, style)
+			line.sub(1+nameWidth+column*figureWidth, 0, figureWidth, 1).right(0, value, style)
 		}
 		// A space without a limit of its own is always nearly full, which is no cause for alarm.
 		share, colour := text.Share(space.Used, space.Committed), styleAccent

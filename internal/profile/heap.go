@@ -171,12 +171,13 @@ func (r *Recording) LiveTrend(to int) (perMinute int64, known bool) {
 		return 0, false
 	}
 	first, last := collected[0].Second, collected[len(collected)-1].Second
-	var lowest [2]int64
+	var lowest [2]*Moment
 	for _, moment := range collected {
 		half := 2 * (moment.Second - first) / (last - first + 1)
-		if live := moment.Vitals.Heap.Live; lowest[half] == 0 || live < lowest[half] {
-			lowest[half] = live
+		if lowest[half] == nil || moment.Vitals.Heap.Live < lowest[half].Vitals.Heap.Live {
+			lowest[half] = moment
 		}
 	}
-	return (lowest[1] - lowest[0]) * 2 * 60 / int64(last-first+1), true
+	seconds := max(lowest[1].Second-lowest[0].Second, (last-first)/2)
+	return (lowest[1].Vitals.Heap.Live - lowest[0].Vitals.Heap.Live) * 60 / int64(seconds), true
 }
