@@ -17,6 +17,7 @@ import (
 
 	"jtop/internal/hotspot"
 	"jtop/internal/proc"
+	"jtop/internal/secret"
 )
 
 // JVM is one running JVM.
@@ -24,7 +25,7 @@ type JVM struct {
 	PID      int       `json:"pid"`
 	User     string    `json:"user"`
 	Name     string    `json:"name"`    // main class or jar
-	Command  string    `json:"command"` // the same with its arguments
+	Command  string    `json:"command"` // the same with its arguments, secrets masked
 	JDK      string    `json:"jdk"`
 	Started  time.Time `json:"started"`
 	CPU      float64   `json:"cpu"` // in percent of one core
@@ -90,7 +91,7 @@ func inspect(pid int) (jvm JVM, found bool) {
 	vm, err := hotspot.Open(process)
 	switch {
 	case err == nil:
-		jvm = JVM{Name: vm.MainName(), Command: vm.Command(), JDK: vm.Version.String()}
+		jvm = JVM{Name: vm.MainName(), Command: secret.Text(vm.Command()), JDK: vm.Version.String()}
 		if heap, err := vm.Heap(); err == nil {
 			jvm.HeapUsed, jvm.HeapMax = heap.Used, heap.Max
 		}
@@ -98,7 +99,7 @@ func inspect(pid int) (jvm JVM, found bool) {
 		return jvm, false
 	default:
 		jvm.Problem = err.Error()
-		jvm.Command = mainArguments(commandLine(process))
+		jvm.Command = secret.Text(mainArguments(commandLine(process)))
 		if main, _, _ := strings.Cut(jvm.Command, " "); main != "" {
 			jvm.Name = path.Base(main)
 		}

@@ -6,9 +6,9 @@ import (
 	"math"
 	"strings"
 	"time"
-	"unicode"
 
 	"jtop/internal/profile"
+	"jtop/internal/text"
 )
 
 func writeCollapsed(out *bufio.Writer, r *profile.Recording, options Options) error {
@@ -39,17 +39,7 @@ func writeCollapsed(out *bufio.Writer, r *profile.Recording, options Options) er
 }
 
 // collapsedName keeps a name from ending its frame or its line: the format has no escapes.
-func collapsedName(name string) string {
-	return strings.Map(func(r rune) rune {
-		switch {
-		case r == ';':
-			return ':'
-		case unicode.IsControl(r) || unicode.In(r, unicode.Zl, unicode.Zp):
-			return '?'
-		}
-		return r
-	}, name)
-}
+func collapsedName(name string) string { return strings.ReplaceAll(text.Clean(name), ";", ":") }
 
 // samplePeriod returns the weight that counts as one sample. When all samples weigh the same, that
 // is their weight. Otherwise, counting them would distort the picture, so heavy ones count as several.

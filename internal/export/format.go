@@ -31,7 +31,14 @@ var (
 	Snapshot  = &Format{"jtop", []string{".jtop"}, true, writeSnapshot}
 	Collapsed = &Format{"collapsed", []string{".collapsed", ".folded"}, false, writeCollapsed}
 
-	Formats = []*Format{Snapshot, Collapsed}
+	Formats = []*Format{
+		Snapshot,
+		{"html", []string{".html", ".htm"}, false, writeHTML},
+		{"pprof", []string{".pb.gz", ".pprof"}, true, writePprof},
+		Collapsed,
+		{"speedscope", []string{".speedscope.json", ".json", ".speedscope"}, false, writeSpeedscope},
+		{"text", []string{".txt"}, false, writeReport},
+	}
 )
 
 // FormatOf returns the format that a file's extension picks.

@@ -1,28 +1,48 @@
 package export
 
 import (
+	"bytes"
+	"compress/gzip"
+	"errors"
 	"fmt"
+	"io"
+	"io/fs"
 	"os"
+	"path/filepath"
+	"slices"
 
 	"jtop/internal/profile"
 )
 
-// The limits on a file that jtop opens.
+// The limits on a file that jtop opens. Sizes hold for the packed and the unpacked file alike.
 const (
-	maxBytes   = 1 << 30 // packed and unpacked
-	maxNames   = 4_000_000
-	maxFrames  = 16_000_000
-	maxNodes   = 100_000_000
-	maxRows    = 32_000_000
-	maxMoments = 100_000
+	maxBytes    = 1 << 30
+	maxInMemory = 256 << 20 // for what has to be read whole: a pipe, or a pprof profile
+	maxNames    = 4_000_000
+	maxFrames   = 16_000_000
+	maxNodes    = 100_000_000
+	maxRows     = 32_000_000
+	maxMoments  = 100_000
 )
 
 const readableFormats = "jtop reads .jtop snapshots, pprof profiles and collapsed stacks"
 
-var errTooLarge = fmt.Errorf("it is larger than the limit of %d GiB, packed or unpacked: use a shorter recording", maxBytes>>30)
-
 // Open reads a file in any format that jtop knows, which it tells from the content.
 func Open(path string) (*profile.Recording, error) {
+	recording, err := readFile(path)
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot read %s: %w", path, err)
+	}
+	if recording.Target.Name == "" {
+		recording.Target.Name = filepath.Base(path)
+	}
+	return recording, nil
+}
+
+func readFile(path string) (*profile.Recording, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -32,18 +52,110 @@ func Open(path string) (*profile.Recording, error) {
 	if err != nil {
 		return nil, err
 	}
-	recording, err := readSnapshot(file, info.Size())
-	if err != nil {
-		return nil, fmt.Errorf("cannot read %s: %w", path, err)
+	if info.Mode().IsRegular() {
+		return read(file, info.Size())
 	}
-	return recording, nil
+	data, err := io.ReadAll(io.LimitReader(file, maxInMemory+1))
+	if err == nil && len(data) > maxInMemory {
+		err = tooLarge(maxInMemory)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return read(bytes.NewReader(data), int64(len(data)))
+}
+
+// content is what a file holds, once unpacked.
+type content struct {
+	io.Reader
+	head []byte
+	size int64
+}
+
+const headSize = 512
+
+func read(file io.ReaderAt, size int64) (*profile.Recording, error) {
+	if size > maxBytes {
+		return nil, tooLarge(maxBytes)
+	}
+	c := content{io.NewSectionReader(file, 0, size), make([]byte, min(size, headSize)), size}
+	if n, err := file.ReadAt(c.head, 0); n < len(c.head) {
+		return nil, err
+	}
+	if c.begins(zipMagic) {
+		return readSnapshot(file, size)
+	}
+	if c.begins(gzipMagic) {
+		var err error
+		if c, err = gunzip(file, size); err != nil {
+			return nil, err
+		}
+	}
+	return c.read()
+}
+
+const (
+	zipMagic  = "PK\x03\x04"
+	gzipMagic = "\x1f\x8b"
+)
+
+func (c *content) begins(magic string) bool { return bytes.HasPrefix(c.head, []byte(magic)) }
+
+func (c *content) read() (*profile.Recording, error) {
+	isUTF16 := c.begins("\xff\xfe") || c.begins("\xfe\xff")
+	switch {
+	case c.size == 0:
+		return nil, errors.New("it is empty: copy or record it again")
+	case c.begins("FLR\x00"):
+		return nil, errors.New("it is a JFR recording, and " + readableFormats + ": convert it to one of those")
+	case c.begins(gzipMagic):
+		return nil, errors.New("it is packed twice: run gunzip on it first")
+	case isUTF16 || !slices.ContainsFunc(c.head, func(b byte) bool { return b < '\t' }):
+		return readCollapsed(c)
+	case c.size > maxInMemory:
+		return nil, tooLarge(maxInMemory)
+	}
+	data := make([]byte, c.size)
+	if _, err := io.ReadFull(c, data); err != nil {
+		return nil, err
+	}
+	if c.begins(zipMagic) {
+		return readSnapshot(bytes.NewReader(data), c.size)
+	}
+	return readPprof(data)
+}
+
+// gunzip unpacks twice. The first pass keeps nothing, so a file that is too large or cut off is
+// refused before any of it is parsed.
+func gunzip(file io.ReaderAt, size int64) (c content, err error) {
+	unpacked, err := gzip.NewReader(io.NewSectionReader(file, 0, size))
+	if err != nil {
+		return c, damaged(err)
+	}
+	if c.size, err = io.Copy(io.Discard, io.LimitReader(unpacked, maxBytes+1)); err != nil {
+		return c, damaged(err)
+	}
+	if c.size > maxBytes {
+		return c, tooLarge(maxBytes)
+	}
+	if err = unpacked.Reset(io.NewSectionReader(file, 0, size)); err != nil {
+		return c, err
+	}
+	c.head = make([]byte, min(c.size, headSize))
+	_, err = io.ReadFull(unpacked, c.head)
+	c.Reader = io.MultiReader(bytes.NewReader(c.head), unpacked)
+	return c, err
 }
 
 func damaged(cause error) error {
 	return fmt.Errorf("it is damaged or cut off (%w): copy or record it again", cause)
 }
 
-func checkLimit(count, limit uint, what string) error {
+func tooLarge(limit int) error {
+	return fmt.Errorf("it is larger than the limit of %d MiB, packed or unpacked: use a shorter recording", limit>>20)
+}
+
+func checkLimit[N int | uint](count, limit N, what string) error {
 	if count > limit {
 		return fmt.Errorf("it has more than the limit of %d %s: use a shorter recording", limit, what)
 	}

@@ -3,6 +3,7 @@ package export
 import (
 	"archive/zip"
 	"bufio"
+	"cmp"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
@@ -27,7 +28,7 @@ func readSnapshot(file io.ReaderAt, size int64) (*profile.Recording, error) {
 		return nil, errors.New("it is a zip archive but no jtop snapshot: " + readableFormats)
 	}
 	if unpacked > maxBytes {
-		return nil, errTooLarge
+		return nil, tooLarge(maxBytes)
 	}
 	contents, err := s.readManifest()
 	if err != nil {
@@ -64,7 +65,7 @@ func (s *snapshotReader) readManifest() (manifest, error) {
 	if m.Format != "jtop" || m.Version < 1 {
 		return m, damaged(errors.New("its manifest names no version of jtop's format"))
 	}
-	return m, errors.Join(
+	return m, cmp.Or(
 		checkLimit(m.Methods, maxNames, "methods"), checkLimit(m.Threads, maxNames, "threads"),
 		checkLimit(m.Moments, maxMoments, "moments"), checkLimit(m.Frames, maxFrames, "frames"),
 		checkLimit(m.Nodes, maxNodes, "stack nodes"), checkLimit(m.Rows, maxRows, "rows"))

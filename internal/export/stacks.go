@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"jtop/internal/profile"
 )
@@ -42,6 +43,9 @@ func collectPaths(r *profile.Recording, options Options) paths {
 	all := make([]path, 0, len(weights))
 	var stack []uint32
 	for key, weight := range weights {
+		if weight == 0 {
+			continue
+		}
 		stack = stack[:0]
 		for node := key.Stack; node != profile.EmptyStack; node = r.Nodes[node].Parent {
 			stack = append(stack, ranks[r.Leaf(node).Method])
@@ -49,14 +53,45 @@ func collectPaths(r *profile.Recording, options Options) paths {
 		if len(stack) == 0 {
 			stack = append(stack, emptyRank)
 		}
-		if options.Threads {
+		if options.Threads && r.Threads[key.Thread] != unknownThread {
 			stack = append(stack, threadRanks[key.Thread])
 		}
 		slices.Reverse(stack)
 		all = append(all, path{slices.Clone(stack), weight})
 	}
 	slices.SortFunc(all, func(a, b path) int { return slices.Compare(a.labels, b.labels) })
-	return paths{labels, mergeEqual(all)}
+	collected := paths{labels, mergeEqual(all)}
+	collected.dropUnusedLabels()
+	return collected
+}
+
+// dropUnusedLabels keeps the names of other events and threads out of a file that may be shared.
+func (p *paths) dropUnusedLabels() {
+	ranks := make([]uint32, len(p.labels))
+	for _, path := range p.all {
+		for _, label := range path.labels {
+			ranks[label] = 1
+		}
+	}
+	used := p.labels[:0]
+	for i, label := range p.labels {
+		if ranks[i] != 0 {
+			ranks[i], used = uint32(len(used)), append(used, label)
+		}
+	}
+	p.labels = used
+	for _, path := range p.all {
+		for i, label := range path.labels {
+			path.labels[i] = ranks[label]
+		}
+	}
+}
+
+func (p *paths) total() (weight int64) {
+	for _, path := range p.all {
+		weight += path.weight
+	}
+	return weight
 }
 
 // rankLabels returns the distinct labels in order, and the place among them of each method, then of
@@ -64,7 +99,7 @@ func collectPaths(r *profile.Recording, options Options) paths {
 func rankLabels(r *profile.Recording) (sorted []label, ranks []uint32) {
 	labels := make([]label, 0, len(r.Methods)+len(r.Threads)+1)
 	for _, method := range r.Methods {
-		labels = append(labels, label{method.Name, method.Origin})
+		labels = append(labels, label{cmp.Or(method.Name, "[unnamed]"), method.Origin})
 	}
 	for _, thread := range r.Threads {
 		labels = append(labels, label{fmt.Sprintf("[%s tid=%d]", thread.Name, thread.TID), profile.Marker})
@@ -93,4 +128,22 @@ func mergeEqual(sorted []path) []path {
 		}
 	}
 	return merged
+}
+
+// title says whose profile it is, and of what.
+func title(r *profile.Recording, query profile.Query) string {
+	if r.Target.PID == 0 {
+		return fmt.Sprintf("%s: %v", r.Target.Name, query.Event)
+	}
+	return fmt.Sprintf("%s (%d): %v", r.Target.Name, r.Target.PID, query.Event)
+}
+
+// timeSpan returns when the moments that a query picks begin, and how long they last.
+func timeSpan(r *profile.Recording, query profile.Query) (start time.Time, length time.Duration) {
+	moments := r.Between(query.From, query.To)
+	if len(moments) == 0 {
+		return r.Start, 0
+	}
+	first, end := moments[0].Second, moments[len(moments)-1].End()
+	return r.Start.Add(time.Duration(first) * time.Second), time.Duration(end-first) * time.Second
 }

@@ -41,28 +41,30 @@ func (r *Recorder) stepEnd(second int) int {
 }
 
 func mergeMoments(moments []Moment) Moment {
-	merged := moments[0]
 	if len(moments) == 1 {
-		return merged
+		return moments[0]
 	}
-	rows := slices.Clone(merged.Rows)
-	for _, later := range moments[1:] {
-		merged.Seconds = later.End() - merged.Second
-		merged.Vitals = merged.Vitals.merge(later.Vitals, float64(later.Seconds)/float64(merged.Seconds))
-		if later.has(Live) {
+	var rows []Row
+	for _, moment := range moments {
+		if moment.has(Live) {
 			rows = slices.DeleteFunc(rows, func(row Row) bool { return row.Event == Live })
 		}
-		rows = append(rows, later.Rows...)
+		rows = append(rows, moment.Rows...)
 	}
-	merged.Rows = slices.Clone(sumRows(rows))
-	return merged
+	first, end := moments[0].Second, moments[len(moments)-1].End()
+	return Moment{Second: first, Seconds: end - first, Rows: slices.Clone(sumRows(rows)), Vitals: MergeVitals(moments)}
 }
 
-// merge returns the vitals of two moments in a row; share is the later one's part of their time.
-func (v Vitals) merge(later Vitals, share float64) Vitals {
-	later.Threads = v.Threads.merge(later.Threads, share)
-	later.Heap = v.Heap.merge(later.Heap)
-	return later
+// MergeVitals returns the vitals of one or more moments in a row, as if they were one.
+func MergeVitals(moments []Moment) Vitals {
+	merged, seconds := moments[0].Vitals, moments[0].Seconds
+	for _, later := range moments[1:] {
+		seconds += later.Seconds
+		later.Vitals.Threads = merged.Threads.merge(later.Vitals.Threads, float64(later.Seconds)/float64(seconds))
+		later.Vitals.Heap = merged.Heap.merge(later.Vitals.Heap)
+		merged = later.Vitals
+	}
+	return merged
 }
 
 // sumRows sorts rows by event, state, stack and thread, and adds up those with one key, in place.

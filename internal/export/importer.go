@@ -1,0 +1,76 @@
+package export
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"strings"
+	"time"
+
+	"jtop/internal/profile"
+)
+
+// unknownThread has the stacks of a file that names no threads.
+var unknownThread = profile.Thread{Name: "[all threads]"}
+
+// importer builds a recording of one moment from another tool's stacks, within the limits.
+type importer struct {
+	*profile.Recorder
+	rows   int
+	weight int64
+}
+
+func newImporter(start time.Time) *importer { return &importer{Recorder: profile.NewRecorder(start)} }
+
+// stack interns frames, given innermost first.
+func (im *importer) stack(frames []profile.FrameID) (profile.StackID, error) {
+	if len(frames) > profile.MaxDepth {
+		return 0, fmt.Errorf("a stack is deeper than the limit of %d frames", profile.MaxDepth)
+	}
+	return im.Stack(frames), cmp.Or(
+		checkLimit(len(im.Methods), maxNames, "methods"), checkLimit(len(im.Threads), maxNames, "threads"),
+		checkLimit(len(im.Frames), maxFrames, "frames"), checkLimit(len(im.Nodes), maxNodes, "stack nodes"))
+}
+
+func (im *importer) add(key profile.Key, count, weight int64) error {
+	if count < 0 || weight < 0 {
+		return errors.New("a value is negative, as in the difference of two profiles: compare the two with `jtop open --base`")
+	}
+	if weight > profile.MaxTotalWeight-im.weight {
+		return errors.New("the values are too large to add up")
+	}
+	if weight > 0 {
+		im.Add(key, uint32(min(count, math.MaxUint32)), weight)
+		im.rows, im.weight = im.rows+1, im.weight+weight
+	}
+	return checkLimit(im.rows, maxRows, "rows")
+}
+
+// finish returns the recording, whose one moment has the given length.
+func (im *importer) finish(length time.Duration) *profile.Recording {
+	recording := im.Recording()
+	for i := range recording.Moments {
+		recording.Moments[i].Seconds = min(max(int(math.Round(length.Seconds())), 1), profile.MaxSeconds)
+	}
+	return recording
+}
+
+var (
+	// javaMethod matches a capitalised class, which may be a generated one with an address, and a method.
+	javaMethod = regexp.MustCompile(`^((?:[\pL\d_$]+[./])*[\p{Lu}$][\pL\d_$]*(?:[./+]0x[[:xdigit:]]+|[./]\d+)*)\.([\pL_$<][\pL\d_$>-]*)(\(.*)?$`)
+	library    = regexp.MustCompile(`\.so(\.|\+|$)`)
+)
+
+// guessMethod tells from a name alone what kind of code it is. It spells Java names as jtop does, so
+// that a file from another tool can be the baseline of a live profile.
+func guessMethod(name string) profile.Method {
+	if strings.HasPrefix(name, "[") && strings.HasSuffix(name, "]") {
+		return profile.Method{Name: name, Origin: profile.Marker}
+	}
+	if parts := javaMethod.FindStringSubmatch(name); parts != nil && !library.MatchString(name) {
+		return profile.Method{Name: profile.JavaClassName(parts[1]) + "." + parts[2] + parts[3], Origin: profile.Java}
+	}
+	return profile.Method{Name: name, Origin: profile.Native}
+}
