@@ -52,6 +52,9 @@ func (f *batchFlags) run(cmd *cobra.Command) error {
 		return err
 	}
 	defer m.Close()
+	if f.target.attach {
+		warnOfAttach(cmd, m)
+	}
 	m.Run()
 	// Without samples there are still the figures on CPU, threads and heap, and each report says what is missing.
 	_ = m.Start(cmd.Context(), profile.CPU, monitor.Rate{})

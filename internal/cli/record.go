@@ -22,6 +22,7 @@ type recordJob struct {
 	cmd    *cobra.Command
 	target *targetFlags
 	output *outputFlags
+	filter *threadFilterFlags
 
 	eventNames []string
 	hz         int
@@ -50,7 +51,7 @@ Without -o, it saves a new snapshot in the current folder.`,
   sudo jtop record -o start.jtop -- java -jar shop.jar`,
 		RunE: func(_ *cobra.Command, program []string) error { return job.run(program) },
 	}
-	job.cmd, job.output = cmd, declareOutput(cmd)
+	job.cmd, job.output, job.filter = cmd, declareOutput(cmd), declareThreadFilter(cmd)
 	flags := cmd.Flags()
 	flags.SetInterspersed(false) // what follows the program's name is the program's
 	flags.StringSliceVarP(&job.eventNames, "event", "e", []string{"cpu"}, "what to record: "+strings.Join(profile.EventNames(), ", "))
@@ -79,6 +80,9 @@ func (j *recordJob) run(program []string) error {
 		return err
 	}
 	defer m.Close()
+	if err := j.configure(m); err != nil {
+		return err
+	}
 	m.Run()
 	if err := j.start(m); err != nil {
 		return err
@@ -161,6 +165,21 @@ func (j *recordJob) readEnd() (err error) {
 		}
 	}
 	return nil
+}
+
+// configure comes before the monitor runs, and so before any attach.
+func (j *recordJob) configure(m *monitor.Monitor) error {
+	// --precise has a warning of its own, which includes this one.
+	if (j.target.attach || slices.ContainsFunc(j.events, needsAgent)) && !j.precise {
+		warnOfAttach(j.cmd, m)
+	}
+	return j.filter.apply(m)
+}
+
+func needsAgent(event profile.Event) bool { return event == profile.Alloc || event == profile.Live }
+
+func warnOfAttach(cmd *cobra.Command, m *monitor.Monitor) {
+	noteLines(cmd, m.Commands().Find("attach").Cost(nil))
 }
 
 // start returns when every event is being sampled.

@@ -103,7 +103,10 @@ func (j *recordJob) startWith(jvm *proc.Process, options monitor.Options) (*moni
 	_ = jvm.Signal(syscall.SIGSTOP)
 	m, err := monitor.Open(options)
 	if err == nil {
-		err = j.startEvents(m, func(event profile.Event) bool { return event.Unit() != profile.Bytes })
+		err = j.configure(m)
+	}
+	if err == nil {
+		err = j.startEvents(m, func(event profile.Event) bool { return !needsAgent(event) })
 	}
 	_ = jvm.Signal(syscall.SIGCONT)
 	if m == nil {

@@ -121,7 +121,7 @@ func (r *pprofReader) readSample(sample *pprof.Sample, period int64) (err error)
 		}
 	}
 	key := profile.Key{Thread: r.Thread(threadOf(sample))}
-	key.State, _ = profile.ParseState(firstLabel(sample.Label, "state"))
+	key.State = profile.State(max(slices.Index(profile.StateNames(), firstLabel(sample.Label, "state")), 0))
 	if key.Stack, err = r.stack(r.frames); err != nil {
 		return err
 	}

@@ -107,13 +107,7 @@ func writeWarnings(out *bufio.Writer, r *profile.Recording) {
 		return
 	}
 	for _, cycle := range r.ThreadReport.Deadlocks {
-		var names []string
-		for _, tid := range cycle {
-			if thread := r.ThreadReport.Find(tid); thread != nil {
-				names = append(names, text.Clean(thread.Name))
-			}
-		}
-		fmt.Fprintln(out, "Deadlock:", strings.Join(names, ", "))
+		fmt.Fprintln(out, "Deadlock:", text.Clean(r.ThreadReport.DescribeCycle(cycle)))
 	}
 }
 

@@ -117,6 +117,9 @@ func (r *Recorder) pickEvenly(rows []Row, total Row, n int) []Row {
 // EstimatedShare returns how much of the query's weight is below HistoryFull, from 0 to 1.
 func (r *Recording) EstimatedShare(query Query) float64 {
 	p := r.Profile(query, Shape{})
-	marker, _ := p.Find(HistoryFull.Method())
-	return float64(p.Matching(func(id MethodID) bool { return id == marker })) / float64(max(p.Total, 1))
+	marker, found := p.Find(HistoryFull.Method())
+	if !found || p.Total == 0 {
+		return 0
+	}
+	return float64(p.CostOf(marker).Total) / float64(p.Total)
 }
