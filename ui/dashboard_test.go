@@ -98,19 +98,20 @@ func TestHeaderAdmitsTrouble(t *testing.T) {
 func TestSnapshotHoldsEverythingAndExportTheWindow(t *testing.T) {
 	t.Chdir(t.TempDir())
 	liveShop(t).keys("s").settle().want("Saved jtop-4242-").keys("x").want("collapsed").keys("1").settle().want("Saved")
-	for pattern, hasSpike := range map[string]bool{"*.jtop": true, "*.collapsed": false} {
-		paths, _ := filepath.Glob(pattern)
-		if len(paths) != 1 {
-			t.Fatalf("%s: found %q", pattern, paths)
-		}
-		rec, err := export.Open(paths[0])
-		if err != nil {
-			t.Fatal(err)
-		}
-		if s := newSession(t, rec).want("Cart.total"); strings.Contains(s.text(), "deflate_slow") != hasSpike {
-			t.Errorf("%s:\n%s", pattern, s.text())
-		}
+	paths, _ := filepath.Glob("jtop-*")
+	slices.SortFunc(paths, func(a, b string) int { return strings.Compare(filepath.Ext(a), filepath.Ext(b)) })
+	if len(paths) != 2 {
+		t.Fatalf("saved %q", paths)
 	}
+	window, _ := os.ReadFile(paths[0])
+	if !strings.Contains(string(window), "Cart.total") || strings.Contains(string(window), "deflate_slow") {
+		t.Errorf("the export should have the window, without the spike before it:\n%s", window)
+	}
+	everything, err := export.Open(paths[1])
+	if err != nil {
+		t.Fatal(err)
+	}
+	newSession(t, everything).want("Cart.total", "deflate_slow")
 }
 
 func TestFailedSaveLosesNothing(t *testing.T) {
