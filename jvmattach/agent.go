@@ -116,7 +116,7 @@ func (a *Agent) exchange(ctx context.Context, command op, request []byte, answer
 func (a *Agent) send(command op, request []byte) {
 	a.sending.Lock()
 	defer a.sending.Unlock()
-	if _, err := a.conn.Write(append(encoder{}.u32(uint32(len(request))).u32(uint32(command)), request...)); err != nil {
+	if _, err := a.conn.Write(message(command, request)); err != nil {
 		a.end(ErrDetached)
 	}
 }

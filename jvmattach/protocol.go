@@ -59,6 +59,11 @@ func (e encoder) bool(on bool) encoder {
 	return e.u32(0)
 }
 
+// message puts the header before a payload.
+func message[K op | kind](what K, payload []byte) []byte {
+	return append(encoder{}.u32(uint32(len(payload))).u32(uint32(what)), payload...)
+}
+
 // readMessage reuses the buffer for the payload.
 func readMessage(from io.Reader, buffer []byte) (kind, []byte, error) {
 	header := slices.Grow(buffer[:0], headerBytes)[:headerBytes]

@@ -16,8 +16,10 @@ import (
 
 const (
 	// patience is how long the JVM gets to open its attach socket, or to load the agent.
-	patience     = 10 * time.Second
-	pollInterval = 2 * time.Millisecond
+	patience = 10 * time.Second
+	// startAllowance is the age up to which a JVM may still be starting.
+	startAllowance = 8 * time.Second
+	pollInterval   = 2 * time.Millisecond
 )
 
 // ErrStopped means that the JVM cannot answer until it is continued.
@@ -140,7 +142,7 @@ func lingering(ctx context.Context) (context.Context, func()) {
 }
 
 func (s attachSocket) awaitSocketOrHandler(ctx context.Context) error {
-	err := poll(ctx, func() (bool, error) {
+	return poll(ctx, func() (bool, error) {
 		// The status comes first: once the handler is there, the flags have their final values.
 		status, err := s.status()
 		if err != nil {
@@ -156,17 +158,15 @@ func (s attachSocket) awaitSocketOrHandler(ctx context.Context) error {
 		if !known {
 			return false, errors.New("jtop cannot read whether this JVM allows attach, so it sends no signal: run `jcmd PID VM.version` first")
 		}
-		return status.Catches(unix.SIGQUIT) && !s.ignoresSignals(), nil
+		if reduced, _ := s.vm.BoolFlag("ReduceSignalUsage"); !reduced {
+			return status.Catches(unix.SIGQUIT), nil
+		}
+		// Such a JVM opens its socket by itself, once, as it starts.
+		if time.Since(s.process.Started()) > startAllowance {
+			return false, errNoSignal
+		}
+		return false, nil
 	})
-	if errors.Is(err, errSilent) && s.ignoresSignals() {
-		return errNoSignal
-	}
-	return err
-}
-
-func (t *Target) ignoresSignals() bool {
-	reduced, _ := t.vm.BoolFlag("ReduceSignalUsage")
-	return reduced
 }
 
 // status fails unless the JVM can answer.
