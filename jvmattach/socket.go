@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"net"
 	"os"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -159,7 +160,7 @@ func (s attachSocket) awaitSocketOrHandler(ctx context.Context) error {
 			return false, errors.New("jtop cannot read whether this JVM allows attach, so it sends no signal: run `jcmd PID VM.version` first")
 		}
 		if reduced, _ := s.vm.BoolFlag("ReduceSignalUsage"); !reduced {
-			return status.Catches(unix.SIGQUIT), nil
+			return status.Catches(unix.SIGQUIT) && s.hasStarted(), nil
 		}
 		// Such a JVM opens its socket by itself, once, as it starts.
 		if time.Since(s.process.Started()) > startAllowance {
@@ -167,6 +168,16 @@ func (s attachSocket) awaitSocketOrHandler(ctx context.Context) error {
 		}
 		return false, nil
 	})
+}
+
+// hasStarted reports whether the JVM is past the point where it clears away stale sockets, and with them one
+// that an early signal has made it open. Every JDK starts its service thread after that.
+func (t *Target) hasStarted() bool {
+	if time.Since(t.process.Started()) > startAllowance {
+		return true
+	}
+	tasks, _ := t.process.TaskFiles().Tasks(nil)
+	return slices.ContainsFunc(tasks, func(task proc.Task) bool { return task.Comm.String() == "Service Thread" })
 }
 
 // status fails unless the JVM can answer.
