@@ -175,23 +175,6 @@ func (t *ThreadReader) Read(address uint64, last Thread) (Thread, error) {
 	return thread, nil
 }
 
-// Virtual names the virtual thread behind a pointer that was taken from the handle at VirtualThreadOffset a
-// moment ago. The ID is 0 if that is a platform thread, or has moved since.
-func (t *ThreadReader) Virtual(pointer uint64) Identity {
-	r := t.vm.reader()
-	object := t.objects.root(r, pointer, false)
-	if !t.objects.classOf(r, object).extends(virtualThreadClass) {
-		return Identity{}
-	}
-	virtual := t.identity(r, r.bytes(object, t.java.size, maxThreadBytes), Identity{})
-	if r.err != nil {
-		return Identity{}
-	}
-	return virtual
-}
-
-const virtualThreadClass = "java/lang/BaseVirtualThread"
-
 // threadObject follows a field of the JavaThread that was copied last.
 func (t *ThreadReader) threadObject(r *reader, f field) uint64 {
 	return t.objects.root(r, f.in(t.record), f.typeName == "OopHandle")
@@ -202,7 +185,7 @@ func (t *ThreadReader) mountedObject(r *reader, platform uint64) uint64 {
 		return 0
 	}
 	current := t.threadObject(r, t.virtual)
-	if current == 0 || current == platform || !r.require(t.objects.classOf(r, current).extends(virtualThreadClass)) {
+	if current == 0 || current == platform || !r.require(t.objects.classOf(r, current).extends("java/lang/BaseVirtualThread")) {
 		return 0
 	}
 	return current

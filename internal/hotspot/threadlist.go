@@ -98,12 +98,6 @@ func (l *ThreadList) Holds(thread JavaThread) bool {
 	return int(int32(r.get(r.get(thread.Address, l.osThread), l.osID))) == thread.InnerTID
 }
 
-// VirtualThreadOffset is where a JavaThread keeps the handle of its current Java thread, which is a virtual
-// one while that is mounted. It is 0 before JDK 21.
-func (l *ThreadList) VirtualThreadOffset() uint64 {
-	return l.vm.structs.field("JavaThread::_vthread").offset
-}
-
 // Allocated returns the bytes that each live thread has allocated, by the address of its JavaThread.
 func (l *ThreadList) Allocated() (map[uint64]int64, error) {
 	addresses, err := l.Addresses()

@@ -1,7 +1,6 @@
 package monitor
 
 import (
-	"cmp"
 	"maps"
 	"time"
 
@@ -10,18 +9,13 @@ import (
 	"jtop/internal/profile"
 )
 
-const (
-	// unnamedVirtual stands for every virtual thread without a name, of which there can be millions.
-	unnamedVirtual = "(virtual thread)"
-	// maxNameAttempts bounds the reads for a thread whose Java side is not there yet, or never will be.
-	maxNameAttempts = 3
-)
+// maxNameAttempts bounds the reads for a thread whose Java side is not there yet, or never will be.
+const maxNameAttempts = 3
 
 // threadSample is what the sampler knows of the thread behind a sample.
 type threadSample struct {
 	tid        int      // in the JVM's PID namespace
 	javaThread uint64   // the JVM's own Thread, which need not be a Java thread; 0 if there is none
-	current    uint64   // what the handle at hotspot.ThreadList.VirtualThreadOffset held; 0 if there is none
 	comm       [16]byte // the kernel's name
 }
 
@@ -42,9 +36,6 @@ type threadName struct {
 	own      recordedThread
 	round    int // in which it was last seen
 	attempts int
-
-	current uint64         // the pointer that virtual was read from
-	virtual recordedThread // has no name if that was the platform thread
 
 	latest           profile.StackID // of its last CPU sample
 	latestGeneration int
@@ -78,16 +69,7 @@ func (w *threadWatch) identify(r *profile.Recorder, sample threadSample) (id pro
 	if name.attempts < maxNameAttempts {
 		n.readName(name, sample)
 	}
-	if sample.current != name.current && n.java != nil {
-		name.current, name.virtual = sample.current, recordedThread{}
-		if virtual := n.java.Virtual(sample.current); virtual.ID != 0 {
-			name.virtual.Thread = profile.Thread{Name: cmp.Or(virtual.Name, unnamedVirtual), Virtual: true}
-		}
-	}
 	id, admitted = name.own.resolve(r, &n.filter)
-	if name.virtual.Virtual {
-		id, admitted = name.virtual.resolve(r, &n.filter)
-	}
 	return id, admitted && n.filter.AdmitsState(profile.Running)
 }
 
@@ -151,7 +133,6 @@ func (n *threadNames) learn(table *threadTable) {
 		if t.java != nil {
 			name.attempts = maxNameAttempts
 		}
-		name.current, name.virtual = 0, recordedThread{} // another object can take the address
 		if n.outerTIDs != nil {
 			n.outerTIDs[t.task.InnerTID] = t.task.TID
 		}
@@ -171,6 +152,6 @@ func (n *threadNames) latestStack(r *profile.Recorder, t *thread) profile.StackI
 func (n *threadNames) setFilter(filter profile.ThreadFilter) {
 	n.filter = filter
 	for _, name := range n.byInnerTID {
-		name.own.generation, name.virtual.generation = 0, 0
+		name.own.generation = 0
 	}
 }

@@ -193,6 +193,13 @@ type ThreadReport struct {
 	Problem string `json:"problem,omitempty"`
 }
 
+// Valid reports whether the threads are in order, and each one in a deadlock is there and waits for a lock.
+func (r *ThreadReport) Valid() bool {
+	broken := func(tid int) bool { return r.Find(tid) == nil || r.LockOf(r.Find(tid)) == nil }
+	return slices.IsSortedFunc(r.Threads, func(a, b ThreadInfo) int { return cmp.Compare(a.TID, b.TID) }) &&
+		!slices.ContainsFunc(slices.Concat(r.Deadlocks...), broken)
+}
+
 // StackOf returns a thread's stack, or nil. ThreadInfo.Stack counts from 1.
 func (r *ThreadReport) StackOf(thread *ThreadInfo) []Call {
 	if thread.Stack < 1 || thread.Stack > len(r.Stacks) {

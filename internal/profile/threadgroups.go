@@ -1,0 +1,107 @@
+package profile
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// ThreadGroup is threads that have something in common, with their totals.
+type ThreadGroup struct {
+	Key     string // a pool's pattern, or the lines of a stack
+	Threads []*ThreadInfo
+	ThreadRates
+	States [stateCount]int
+}
+
+// GroupThreads groups threads by a key, in the order in which the keys first appear.
+func GroupThreads(threads []*ThreadInfo, key func(*ThreadInfo) string) []*ThreadGroup {
+	var groups []*ThreadGroup
+	byKey := map[string]*ThreadGroup{}
+	for _, thread := range threads {
+		name := key(thread)
+		group := byKey[name]
+		if group == nil {
+			group = &ThreadGroup{Key: name}
+			byKey[name], groups = group, append(groups, group)
+		}
+		group.Threads = append(group.Threads, thread)
+		group.Add(thread.ThreadRates)
+		group.States[thread.State]++
+	}
+	return groups
+}
+
+// Pools groups threads by PoolName.
+func Pools(threads []*ThreadInfo) []*ThreadGroup {
+	return GroupThreads(threads, func(t *ThreadInfo) string { return PoolName(t.Name) })
+}
+
+// StackGroups groups threads whose Java stacks read the same, however their frames were compiled. The
+// largest group comes first.
+func (r *ThreadReport) StackGroups(threads []*ThreadInfo) []*ThreadGroup {
+	keys := map[int]string{}
+	groups := GroupThreads(threads, func(t *ThreadInfo) string {
+		if _, known := keys[t.Stack]; !known {
+			keys[t.Stack] = strings.Join(r.JavaStack(t), "\n")
+		}
+		return keys[t.Stack]
+	})
+	slices.SortStableFunc(groups, func(a, b *ThreadGroup) int { return len(b.Threads) - len(a.Threads) })
+	return groups
+}
+
+// Site picks the call that says most about a stack: the innermost outside the JDK, or failing that the
+// innermost outside the JDK's means of waiting.
+func Site(stack []Call) (site Call, found bool) {
+	for _, skipped := range [][]string{jdkPackages, waitingCode, nil} {
+		for _, call := range stack {
+			hasPrefix := func(prefix string) bool { return strings.HasPrefix(call.Name, prefix) }
+			if call.Origin == Java && !slices.ContainsFunc(skipped, hasPrefix) {
+				return call, true
+			}
+		}
+	}
+	return Call{}, false
+}
+
+var (
+	jdkPackages = []string{"java.", "javax.", "jdk.", "sun.", "com.sun."}
+	waitingCode = []string{"java.util.concurrent.locks.", "java.lang.Object.wait", "sun.misc.Unsafe.", "jdk.internal.misc.Unsafe."}
+)
+
+// LockSite is a place where threads have waited for locks of one class.
+type LockSite struct {
+	Class  string
+	Call   Call // zero if the stack is unknown
+	Weight int64
+}
+
+// LockSites sums the event Lock over the query's seconds and threads, the longest wait first.
+func (r *Recording) LockSites(query Query) (sites []LockSite, total int64) {
+	query.Event = Lock
+	byStack := map[StackID]int64{}
+	for _, row := range r.Rows(query) {
+		byStack[row.Stack] += row.Weight
+		total += row.Weight
+	}
+	bySite := map[LockSite]int64{}
+	for stack, weight := range byStack {
+		var site LockSite
+		calls := r.Calls(r.AppendFrames(nil, stack))
+		if len(calls) > 0 && calls[0].Origin == Class {
+			site.Class = calls[0].Name
+		}
+		site.Call, _ = Site(calls)
+		site.Call.Tier = NoTier
+		bySite[site] += weight
+	}
+	for site, weight := range bySite {
+		site.Weight = weight
+		sites = append(sites, site)
+	}
+	slices.SortFunc(sites, func(a, b LockSite) int {
+		return cmp.Or(cmp.Compare(b.Weight, a.Weight), strings.Compare(a.Call.Name, b.Call.Name), strings.Compare(a.Class, b.Class))
+	})
+	return sites, total
+}

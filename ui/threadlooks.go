@@ -1,0 +1,142 @@
+package ui
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/gdamore/tcell/v2"
+
+	"jtop/internal/profile"
+	"jtop/internal/text"
+)
+
+// stateLooks give each state a shape as well as a colour, and a rank: the lower, the more it matters.
+var stateLooks = [...]struct {
+	mark  string
+	style tcell.Style
+	rank  int
+}{
+	profile.Blocked:      {"x", styleBad, 0},
+	profile.Running:      {"█", styleGood, 1},
+	profile.Queued:       {"▄", styleWarn, 2},
+	profile.Idle:         {"_", styleAccent, 3},
+	profile.TimedWaiting: {"-", styleDim, 4},
+	profile.Waiting:      {"·", styleDim, 5},
+}
+
+func threadState(t *profile.ThreadInfo) span { return span{t.Doing(), stateLooks[t.State].style} }
+
+// groupState counts the threads in the state that matters most.
+func groupState(group *profile.ThreadGroup) span {
+	worst := group.Threads[0].State
+	for state, count := range group.States {
+		if count > 0 && stateLooks[state].rank < stateLooks[worst].rank {
+			worst = profile.State(state)
+		}
+	}
+	if group.States[worst] == len(group.Threads) {
+		return span{worst.String(), stateLooks[worst].style}
+	}
+	return span{fmt.Sprint(group.States[worst], " ", worst), stateLooks[worst].style}
+}
+
+// stateStrip draws one cell a second, the newest on the right.
+func (c canvas) stateStrip(strip profile.StateStrip) {
+	for ago := range min(c.width, profile.StripLength) {
+		if state, known := strip.At(ago); known {
+			c.text(c.width-1-ago, 0, stateLooks[state].mark, stateLooks[state].style)
+		}
+	}
+}
+
+// siteName names the call that says most about a stack.
+func siteName(stack []profile.Call, width int) string {
+	site, found := profile.Site(stack)
+	if !found {
+		return ""
+	}
+	return callName(site, width)
+}
+
+func callName(call profile.Call, width int) string {
+	line := ""
+	if call.Line > 0 {
+		line = fmt.Sprint(":", call.Line)
+	}
+	return text.Shorten(call.Name, width-len(line)) + line
+}
+
+// stackLines lays out a thread's stack, or says why it has none.
+func stackLines(report *profile.ThreadReport, t *profile.ThreadInfo, width int) (lines [][]span) {
+	for _, call := range report.StackOf(t) {
+		kind, place := kindOf(call.Origin, call.Tier), call.File
+		if call.Origin == profile.Java {
+			place = call.Place()
+		}
+		place = text.Fit(place, width/3)
+		name := text.Shorten(call.Name, width-len("kern ")-2-text.Width(place))
+		lines = append(lines, []span{{text.Pad(kind.tag, 5), kind.ink}, {name, stylePlain}, {"  " + place, styleDim}})
+	}
+	if lines != nil {
+		return lines
+	}
+	return [][]span{{{whyNoStack(t), styleDim}}}
+}
+
+func whyNoStack(t *profile.ThreadInfo) string {
+	switch {
+	case t.State <= profile.Queued:
+		return "It is running, and has no recent CPU sample."
+	case t.Java == nil || t.Role != profile.AppThread:
+		return "It runs no Java code."
+	case t.OSState != "sleeping":
+		return "It is " + t.Doing() + " at a place where its stack cannot be read."
+	}
+	return "It has no Java frames, or they have not been read yet."
+}
+
+// threadLine introduces a thread above its stack.
+func threadLine(t *profile.ThreadInfo) []span {
+	line := []span{{t.Name, styleBold}, {"  ", stylePlain}, threadState(t)}
+	if t.Sampled {
+		line = append(line, span{"  latest sample", styleDim})
+	}
+	if t.Stale {
+		line = append(line, span{"  stale", styleWarn})
+	}
+	return line
+}
+
+// membersText names a group's threads in few words: by pool, where they are many.
+func membersText(threads []*profile.ThreadInfo) string {
+	var names []string
+	for _, pool := range profile.Pools(threads) {
+		if len(pool.Threads) == 1 {
+			names = append(names, pool.Threads[0].Name)
+		} else {
+			names = append(names, fmt.Sprintf("%s ×%d", pool.Key, len(pool.Threads)))
+		}
+	}
+	const most = 20
+	if len(names) > most {
+		names = append(names[:most], fmt.Sprintf("and %d more", len(names)-most))
+	}
+	return strings.Join(names, ", ")
+}
+
+// groupLines lays out threads that share a stack.
+func groupLines(report *profile.ThreadReport, group *profile.ThreadGroup, width int) (lines [][]span) {
+	for _, line := range text.Wrap(membersText(group.Threads), width) {
+		lines = append(lines, []span{{line, styleBold}})
+	}
+	return append(lines, stackLines(report, group.Threads[0], width)...)
+}
+
+func lockName(lock *profile.LockInfo) string { return fmt.Sprintf("%s@%x", lock.Class, lock.Address) }
+
+func ownerName(report *profile.ThreadReport, lock *profile.LockInfo) span {
+	if lock.Owner == 0 {
+		return span{lock.NoOwner, styleWarn}
+	}
+	return span{report.NameOf(lock.Owner), stylePlain}
+}
