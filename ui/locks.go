@@ -17,7 +17,7 @@ func locksFeature(d *dashboard) feature {
 		tabs:    []view{newLocksView(d)},
 		details: []view{&lockView{d: d}},
 		keys: []binding{{
-			keys: "D", help: "show the deadlocks", hint: "deadlock",
+			keys: "!", help: "show the deadlocks", hint: "deadlock",
 			when: func() bool { return len(d.threadReport().Deadlocks) > 0 },
 			do:   func() { d.showTab("Locks"); d.push(&deadlockView{d: d}) },
 		}},
@@ -29,12 +29,12 @@ func threadAlerts(r *profile.Recording) (alerts []string) {
 	report := cmp.Or(r.ThreadReport, &profile.ThreadReport{})
 	switch count := len(report.Deadlocks); {
 	case count == 1:
-		alerts = append(alerts, "DEADLOCK (D shows it): "+report.DescribeCycle(report.Deadlocks[0]))
+		alerts = append(alerts, "DEADLOCK (! shows it): "+report.DescribeCycle(report.Deadlocks[0]))
 	case count > 1:
-		alerts = append(alerts, fmt.Sprintf("%d DEADLOCKS (D shows them): %s, …", count, report.DescribeCycle(report.Deadlocks[0])))
+		alerts = append(alerts, fmt.Sprintf("%d DEADLOCKS (! shows them): %s, …", count, report.DescribeCycle(report.Deadlocks[0])))
 	}
 	if !report.Filter.IsZero() {
-		alerts = append(alerts, "Recording only "+report.Filter.String())
+		alerts = append(alerts, "A filter is on (U clears it). Recording "+report.Filter.String())
 	}
 	return alerts
 }
@@ -183,7 +183,7 @@ func (v *locksView) refresh() {
 
 func (v *locksView) draw(c canvas) {
 	siteRows := max(min(len(v.sites.rows)+2, c.height/2), 2)
-	locks, sites := c.splitTop(min(c.height-siteRows, max(len(v.locks.rows)+1, c.height/2)))
+	locks, sites := c.splitTop(min(c.height-siteRows, max(len(v.locks.rows)+1, c.height-len(v.sites.rows)-4, c.height/2)))
 	v.locks.draw(locks)
 	v.sites.draw(sites.heading("Time waited, by call site"))
 }

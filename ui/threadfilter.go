@@ -15,7 +15,7 @@ func (d *dashboard) threadFilterKeys() []binding {
 		{keys: "T", help: "choose threads by name, as in: http-*, !http-admin*", do: d.askThreadPatterns},
 		{keys: "I", help: "ignore threads in a state, or heed them again", do: d.chooseIgnoredStates},
 		{
-			keys: "u", help: "clear the filters on threads and states", hint: "unfilter",
+			keys: "U", help: "clear the filters on threads and states", hint: "unfilter",
 			when: func() bool { return !d.query.Threads.IsZero() || d.recordsSomeThreads() },
 			do:   d.clearThreadFilters,
 		},

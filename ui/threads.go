@@ -54,7 +54,7 @@ func (d *dashboard) whyNoThreads() string {
 	if d.rec.ThreadReport == nil {
 		return "This recording has no states of threads. Its samples are in Methods."
 	}
-	return "No thread passes the filters. u clears them."
+	return "No thread passes the filters. U clears them."
 }
 
 // presentNote warns that a view of threads does not follow the timeline.
@@ -310,9 +310,11 @@ func (v *threadsView) drawName(c canvas, r threadRow) {
 			span{" " + strings.Join(notes, " "), styleDim})
 		return
 	}
-	notes = append(notes, v.d.threadReport().Note(r.ThreadInfo))
+	if note := v.d.threadReport().Note(r.ThreadInfo); note != "" {
+		notes = append(notes, "("+note+")")
+	}
 	if x := c.spans(0, 0, name); x+3 < c.width {
-		c.text(x+1, 0, strings.TrimSpace(strings.Join(notes, " ")), styleDim)
+		c.text(x+1, 0, strings.Join(notes, " "), styleDim)
 	}
 }
 

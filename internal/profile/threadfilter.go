@@ -73,7 +73,7 @@ func (f ThreadFilter) String() string {
 	text := "all threads"
 	switch {
 	case f.Only != nil:
-		text = "thread " + f.Only.Name
+		text = f.Only.Name
 	case len(f.Include) > 0:
 		text = "threads " + strings.Join(f.Include, ", ")
 	}
