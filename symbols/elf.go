@@ -154,8 +154,7 @@ func (t *symtab) all() iter.Seq[elf.Sym64] {
 	}
 }
 
-// Variable returns the address of a variable in the full symbol table, or 0.
-func (l *Library) Variable(mangled string) uint64 {
+func (l *Library) variable(mangled string) uint64 {
 	table := l.loadFunctions().table
 	if table == nil {
 		return 0

@@ -100,13 +100,17 @@ func (l *Libraries) At(pc uint64) *Library {
 	return nil
 }
 
-// LoadedAt returns the library whose header is mapped at base, or nil.
-func (l *Libraries) LoadedAt(base uint64) *Library {
-	i := slices.IndexFunc(l.code, func(c codeRange) bool { return c.library.first.Start == base })
-	if i < 0 {
-		return nil
+// Variables returns a function that finds the variables, exported or not, of the library whose header is mapped
+// at base. It gives 0 if the library is stripped.
+func (l *Libraries) Variables(base uint64) func(mangled string) uint64 {
+	found := map[string]uint64{}
+	return func(mangled string) uint64 {
+		i := slices.IndexFunc(l.code, func(c codeRange) bool { return c.library.first.Start == base })
+		if _, known := found[mangled]; !known && i >= 0 {
+			found[mangled] = l.code[i].library.variable(mangled)
+		}
+		return found[mangled]
 	}
-	return l.code[i].library
 }
 
 func lastAtOrBefore[T any](sorted []T, address uint64, start func(T) uint64) (item T, ok bool) {

@@ -44,10 +44,12 @@ type Code struct {
 
 // FrameLayout locates the fixed parts of interpreted and entry frames, in bytes from their rbp.
 type FrameLayout struct {
-	CallerSP, Method, BytecodePointer int64
-	CallWrapper                       int64
+	CallerSP, Method, Locals, BytecodePointer int64
+	CallWrapper                               int64
 	// WrapperAnchor is where a JavaCallWrapper keeps the anchor of the Java frames below it.
 	WrapperAnchor uint64
+	// ContinuationEntryBytes is the size of the frame that enters a virtual thread.
+	ContinuationEntryBytes uint64
 }
 
 type codeHeap struct {
@@ -100,9 +102,11 @@ func (vm *VM) Code() (*Code, error) {
 	c.nmethod = need.nmethodLayout()
 	c.method = need.methodLayout()
 	c.Frames = FrameLayout{
-		CallerSP: -1 * 8, Method: -3 * 8, BytecodePointer: int64(vm.quirks.bytecodePointerSlot) * 8,
-		CallWrapper:   need.constant("frame::entry_frame_call_wrapper_offset") * 8,
-		WrapperAnchor: need.field("JavaCallWrapper::_anchor").offset,
+		CallerSP: -1 * 8, Method: -3 * 8,
+		Locals: int64(vm.quirks.bytecodePointerSlot+1) * 8, BytecodePointer: int64(vm.quirks.bytecodePointerSlot) * 8,
+		ContinuationEntryBytes: 10 * 8,
+		CallWrapper:            need.constant("frame::entry_frame_call_wrapper_offset") * 8,
+		WrapperAnchor:          need.field("JavaCallWrapper::_anchor").offset,
 	}
 	r := c.reader()
 	c.CallStubReturn = r.static(need.field("StubRoutines::_call_stub_return_address"))

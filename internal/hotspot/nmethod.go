@@ -141,13 +141,24 @@ type Scope struct {
 	BCI    int32
 }
 
-// Scopes returns the Java frames, innermost first, of the first record of debug info at or after pc, and that
-// record's pc. A record describes the code that leads up to it. Past the last record there are no scopes.
-func (c *Code) Scopes(m *Compiled, pc uint64) (scopes []Scope, at uint64, err error) {
+// recordFrom returns the index of the first record at or after pc. A record describes the code that leads up to it.
+func (c *Code) recordFrom(r *reader, m *Compiled, pc uint64) int {
+	return sort.Search(m.recordCount, func(i int) bool { return c.recordPC(r, m, i) >= pc })
+}
+
+// HasRecord reports whether debug info is recorded for exactly pc, as it is for every safepoint.
+func (c *Code) HasRecord(m *Compiled, pc uint64) bool {
 	r := c.reader()
-	i := sort.Search(m.recordCount, func(i int) bool { return c.recordPC(r, m, i) >= pc })
+	i := c.recordFrom(r, m, pc)
+	return i < m.recordCount && c.recordPC(r, m, i) == pc && c.recordScope(r, m, i) != 0
+}
+
+// Scopes returns the Java frames, innermost first, of the first record at or after pc. Past the last there are none.
+func (c *Code) Scopes(m *Compiled, pc uint64) (scopes []Scope, err error) {
+	r := c.reader()
+	i := c.recordFrom(r, m, pc)
 	if i == m.recordCount {
-		return nil, 0, r.err
+		return nil, r.err
 	}
 	var record [maxScopeBytes]byte
 	for offset := c.recordScope(r, m, i); offset != 0 && r.require(len(scopes) < maxInlining); {
@@ -158,5 +169,5 @@ func (c *Code) Scopes(m *Compiled, pc uint64) (scopes []Scope, at uint64, err er
 		r.require(index > 0)
 		scopes = append(scopes, Scope{Method: r.u64(m.metadata + 8*(index-1)), BCI: int32(stream.unsigned()) - 1})
 	}
-	return scopes, c.recordPC(r, m, i), r.err
+	return scopes, r.err
 }

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/binary"
 	"strings"
+
+	"jtop/internal/profile"
 )
 
 const (
@@ -19,6 +21,32 @@ type Stub struct {
 	Range
 	Name string
 }
+
+// SharedByStubs reports whether the blob holds many routines, which Stubs names.
+func (b *Blob) SharedByStubs() bool { return strings.HasPrefix(b.Name, "StubRoutines") }
+
+// SwitchesContinuations reports whether the blob holds the stubs that bring frames back from the heap.
+func (b *Blob) SwitchesContinuations() bool {
+	return b.SharedByStubs() && strings.Contains(strings.ToLower(b.Name), "continuation")
+}
+
+// IsAdapter reports whether the blob leads from one calling convention into a method of another.
+func (b *Blob) IsAdapter() bool { return strings.HasSuffix(b.Name, " adapters") }
+
+// ContinuationEntryMethod is the carrier's innermost frame.
+var ContinuationEntryMethod = profile.Method{
+	Name: "jdk.internal.vm.Continuation.enterSpecial", Descriptor: "(Ljdk/internal/vm/Continuation;ZZ)V",
+	File: "Continuation.java",
+}
+
+// ContinuationRootName is the name of a virtual thread's outermost frame.
+const ContinuationRootName = "jdk.internal.vm.Continuation.enter"
+
+// EntersContinuation reports whether the method is ContinuationEntryMethod.
+func (m *Method) EntersContinuation() bool { return m.Name == ContinuationEntryMethod.Name }
+
+// Yields reports whether the method is the one that moves a virtual thread's frames to the heap.
+func (m *Method) Yields() bool { return m.Name == "jdk.internal.vm.Continuation.doYield" }
 
 // Stubs lists the routines in the StubRoutines blobs. It finds none in a stripped library.
 func (c *Code) Stubs(private Private) []Stub {
@@ -58,7 +86,7 @@ func (c *Code) continuationEntryOffset() uint64 {
 		r, block := c.reader(), heap.Start
 		for i := 0; i < maxBlobsSearched && r.err == nil; i++ {
 			blob, err := c.Blob(block + c.blob.blockBytes)
-			if err == nil && strings.HasPrefix(blob.Name, "StubRoutines") && strings.Contains(blob.Name, "ontinuation") {
+			if err == nil && blob.SwitchesContinuations() {
 				_, after, _ := bytes.Cut(r.bytes(blob.Start, blob.End-blob.Start, 1<<20), returnBarrierStart)
 				if len(after) >= 4 {
 					return uint64(binary.LittleEndian.Uint32(after))

@@ -108,13 +108,9 @@ func (vm *VM) MainName() string {
 	return path.Base(words[0])
 }
 
-// Ready reports whether the JVM has set up its heap and interpreter and made its first thread.
+// Ready reports whether the JVM has its heap, its interpreter and its first classes. It has by the time that
+// it starts a second Java thread. Only a JVM on its way out has fewer again.
 func (vm *VM) Ready() bool {
-	r := vm.reader()
-	for _, name := range []string{"AbstractInterpreter::_code", "Threads::_number_of_threads"} {
-		if f := vm.structs.field(name); f.found && r.static(f) == 0 {
-			return false
-		}
-	}
-	return true
+	threads := vm.structs.field("Threads::_number_of_threads")
+	return !threads.found || vm.reader().static(threads) >= 2
 }

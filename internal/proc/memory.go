@@ -47,6 +47,13 @@ func (p *Process) Read(address uint64, into []byte) error {
 	return nil
 }
 
+// ReadPrefix reads up to the first page that cannot be read, and returns the number of bytes.
+func (p *Process) ReadPrefix(address uint64, into []byte) int {
+	n, _ := p.readv([]unix.Iovec{{Base: unsafe.SliceData(into), Len: uint64(len(into))}},
+		[]unix.RemoteIovec{{Base: uintptr(address), Len: len(into)}})
+	return n
+}
+
 // ReadMany implements Memory.
 func (p *Process) ReadMany(spans []Span) {
 	var local [spansPerCall]unix.Iovec

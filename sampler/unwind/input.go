@@ -1,0 +1,56 @@
+// Package unwind turns the registers and stack bytes of a sample into named frames: kernel, native,
+// interpreted, compiled, inlined and stub. It reads the target's code and metadata, and never its stack.
+package unwind
+
+import (
+	"encoding/binary"
+	"time"
+
+	"jtop/internal/hotspot"
+)
+
+// Input is one thread at one instant.
+type Input struct {
+	Time      time.Duration // on the monotonic clock
+	Registers Registers     // of user mode; all zero for a thread known only by its anchor
+	Kernel    []uint64      // innermost first
+	Stack     Bytes
+	Cut       bool // the stack goes on beyond the copy
+
+	Anchor       hotspot.Anchor
+	Deoptimizing bool
+	// ContinuationEntry is the sp of the frame that entered the mounted virtual thread, or 0.
+	ContinuationEntry uint64
+	// Frozen are the stack chunks with the mounted virtual thread's older frames, innermost first.
+	Frozen []Bytes
+
+	// The JVM's counters at that instant, or 0 where they cannot be read.
+	Compilations uint32
+	ClassUnloads uint64
+}
+
+// Bytes is a copy of the target's memory. It can hold secrets, and must never reach a file or a log.
+type Bytes struct {
+	Start uint64
+	Data  []byte
+}
+
+func (b *Bytes) end() uint64 { return b.Start + uint64(len(b.Data)) }
+
+func (b *Bytes) slice(address, length uint64) ([]byte, bool) {
+	offset := address - b.Start
+	if size := uint64(len(b.Data)); offset > size || length > size-offset {
+		return nil, false
+	}
+	return b.Data[offset : offset+length], true
+}
+
+// word gives 0 outside the copy, which is no valid address either.
+func (b *Bytes) word(address uint64) uint64 {
+	if offset := address - b.Start; offset < uint64(len(b.Data)) && uint64(len(b.Data))-offset >= 8 {
+		return binary.LittleEndian.Uint64(b.Data[offset:])
+	}
+	return 0
+}
+
+func (b *Bytes) at(base uint64, offset int64) uint64 { return b.word(base + uint64(offset)) }

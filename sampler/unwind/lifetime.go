@@ -1,0 +1,126 @@
+package unwind
+
+import (
+	"encoding/binary"
+	"time"
+
+	"jtop/internal/proc"
+)
+
+// The JVM frees code and methods, and puts others at the same addresses. So all that is cached belongs to an
+// owner, whose witnesses are read again before the first use in each batch of samples. A sample was taken
+// before that check: if the owner was there when first read and is still there, it was there for the sample.
+
+// owner is a blob, a Java method or a library.
+type owner struct {
+	epoch     *epoch
+	used      uint64 // the last epoch in which it was used, and found alive
+	verified  uint64 // the last epoch in which it was found alive
+	dead      bool
+	witnesses []proc.Witness
+
+	// These tell whether a sample is older than the owner.
+	compileID    uint32
+	classUnloads uint64 // the JVM's count just after the owner was first read
+}
+
+// epoch counts the checks of a group of owners.
+type epoch struct {
+	now    uint64
+	inUse  []*owner
+	memory proc.Memory
+	spans  []proc.Span
+	words  []byte
+}
+
+func (e *epoch) adopt(witnesses ...proc.Witness) *owner {
+	return &owner{epoch: e, verified: e.now, witnesses: witnesses}
+}
+
+// advance begins an epoch. Most owners of the last one will be used again, so it checks them in one batch.
+func (e *epoch) advance() {
+	e.now++
+	e.verify(e.inUse...)
+	clear(e.inUse)
+	e.inUse = e.inUse[:0]
+}
+
+func (e *epoch) verify(owners ...*owner) {
+	count := 0
+	for _, o := range owners {
+		count += len(o.witnesses)
+	}
+	if len(e.words) < 8*count {
+		e.words = make([]byte, 16*count)
+	}
+	clear(e.words[:8*count])
+	e.spans = e.spans[:0]
+	for _, o := range owners {
+		for _, witness := range o.witnesses {
+			e.spans = append(e.spans, proc.Span{Address: witness.Address, Into: e.words[8*len(e.spans):][:witness.Size]})
+		}
+	}
+	e.memory.ReadMany(e.spans)
+	i := 0
+	for _, o := range owners {
+		for _, witness := range o.witnesses {
+			o.dead = o.dead || !e.spans[i].OK || binary.LittleEndian.Uint64(e.words[8*i:]) != witness.Value
+			i++
+		}
+		if !o.dead {
+			o.verified = e.now
+		}
+	}
+}
+
+func (o *owner) alive() bool { return o.used == o.epoch.now || o.firstUse() }
+
+func (o *owner) firstUse() bool {
+	e := o.epoch
+	if !o.dead && o.verified != e.now {
+		e.verify(o)
+	}
+	if o.dead {
+		return false
+	}
+	o.used, e.inUse = e.now, append(e.inUse, o)
+	return true
+}
+
+// justDied reports whether the owner was alive when the batch before this one was checked.
+func (o *owner) justDied() bool { return o.dead && o.verified+1 >= o.epoch.now }
+
+// mayBeYoungerThan reports whether the owner could have taken the place of what the sample ran.
+func (o *owner) mayBeYoungerThan(in *Input) bool {
+	return o.classUnloads > in.ClassUnloads || o.compileID > in.Compilations && in.Compilations != 0
+}
+
+// A method takes seven words to check, and is seldom freed but with its class. Metaspace is released some
+// time after the JVM counts a class as unloaded.
+const (
+	methodCheckInterval = time.Second
+	unloadAftermath     = 5 * time.Second
+)
+
+// Begin starts a batch. Call it after the batch's last sample was taken, and before the first is walked.
+func (u *Unwinder) Begin(now time.Duration) {
+	if u.generation != u.recorder.Generation() || u.steps.count > maxSteps || len(u.methods) > maxMethods {
+		u.forget()
+	}
+	u.now = now
+	u.codeEpoch.advance()
+	if unloads := u.readClassUnloads(); unloads != u.classUnloads {
+		u.classUnloads, u.lastUnload = unloads, now
+	}
+	if u.probe.ClassUnloads == 0 || now-u.lastUnload < unloadAftermath || now-u.methodsChecked >= methodCheckInterval {
+		u.methodEpoch.advance()
+		u.methodsChecked = now
+	}
+}
+
+func (u *Unwinder) readClassUnloads() uint64 {
+	if u.probe.ClassUnloads == 0 || u.memory.Read(u.probe.ClassUnloads, u.scratch[:8]) != nil {
+		return u.classUnloads
+	}
+	return binary.LittleEndian.Uint64(u.scratch[:])
+}

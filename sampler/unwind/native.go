@@ -1,0 +1,101 @@
+package unwind
+
+import (
+	"time"
+
+	"jtop/internal/hotspot"
+	"jtop/internal/profile"
+	"jtop/symbols"
+)
+
+const (
+	// The mappings of a JVM with thousands of threads take milliseconds to read, so an address that they did not
+	// explain keeps them from being read again for a while.
+	mapsReadInterval = 500 * time.Millisecond
+	// nativeReach is how far the tracer follows jumps in a library.
+	nativeReach = 16 << 20
+)
+
+func (u *Unwinder) resolveNative(pc uint64, from site) *step {
+	atSignalReturn := u.isSignalReturn(pc) || from == interrupted && u.isSignalReturn(pc-signalReturnSyscallOffset)
+	if from == anchored && u.code != nil || from == returnSite && !atSignalReturn && !u.followsCall(pc) {
+		return u.inUnknownJVM(pc)
+	}
+	library, itsOwner := u.libraryAt(pc)
+	if library == nil {
+		if s := u.inUnknownJVM(pc); s != nil {
+			return s
+		}
+		return &step{owner: u.fleeting, native: true, failure: u.unknownCode()}
+	}
+	s := &step{owner: itsOwner, native: true, failure: profile.BadNativeFrame}
+	if atSignalReturn {
+		s.kind = signalFrame
+		return s
+	}
+	// A call that never returns can be a function's last instruction.
+	inside := pc
+	if from == returnSite {
+		inside--
+	}
+	start := inside
+	entry, err := findFrameEntry(u.cache, library.Image(), inside)
+	if err == nil {
+		var found rule
+		var isOutermost bool
+		found, isOutermost, err = entry.ruleAt(inside)
+		s.rules, start = []rule{found}, entry.start
+		if isOutermost {
+			s.kind = outermost
+		}
+	}
+	if err != nil {
+		s.rules = u.tracer.stubRules(pc, hotspot.Range{Start: pc - min(pc, nativeReach), End: pc + nativeReach})
+		s.failure = profile.NoUnwindInfo
+	}
+	s.frames = u.plain(library.Method(inside, start))
+	return s
+}
+
+func (u *Unwinder) unknownCode() profile.Gap {
+	if u.code == nil {
+		return profile.UnknownJVM
+	}
+	return profile.UnknownCode
+}
+
+// inUnknownJVM names generated code by the agent's table alone, which does not tell how to find the caller.
+func (u *Unwinder) inUnknownJVM(pc uint64) *step {
+	if u.code != nil {
+		return nil
+	}
+	if s := u.namedByAgent(pc, profile.UnknownJVM); s.frames != nil {
+		return s
+	}
+	return nil
+}
+
+func (u *Unwinder) isSignalReturn(pc uint64) bool {
+	code := u.scratch[:len(signalReturn)]
+	return u.cache.Read(pc, code) == nil && isSignalReturn(code)
+}
+
+func (u *Unwinder) libraryAt(pc uint64) (*symbols.Library, *owner) {
+	library := u.libraries.At(pc)
+	known := u.libraryOwners[library]
+	if library == nil || known != nil && !known.alive() {
+		if u.now < u.nextMapsRead {
+			return nil, nil
+		}
+		delete(u.libraryOwners, library)
+		u.libraries.Refresh()
+		if library = u.libraries.At(pc); library == nil {
+			u.nextMapsRead = u.now + mapsReadInterval
+			return nil, nil
+		}
+	}
+	if u.libraryOwners[library] == nil {
+		u.libraryOwners[library] = u.codeEpoch.adopt(library.Witness())
+	}
+	return library, u.libraryOwners[library]
+}

@@ -1,0 +1,155 @@
+package unwind
+
+import (
+	"time"
+
+	"jtop/internal/hotspot"
+	"jtop/internal/proc"
+	"jtop/internal/profile"
+	"jtop/symbols"
+)
+
+// Sources are what an Unwinder reads, and where it interns frames.
+type Sources struct {
+	Memory    proc.Memory
+	Code      *hotspot.Code // nil for a JVM whose layout is unknown
+	Private   hotspot.Private
+	Probe     *hotspot.Probe
+	Libraries *symbols.Libraries
+	Agent     *symbols.Table
+	Kernel    func() *symbols.Kernel
+	Recorder  *profile.Recorder
+}
+
+// Unwinder walks stacks. It remembers the step for each pc, so a stack of known code costs no system call and
+// no allocation. It is not safe for concurrent use.
+type Unwinder struct {
+	// Depth is the most frames of user mode that a stack keeps.
+	Depth int
+
+	memory    proc.Memory
+	cache     *proc.Cache
+	code      *hotspot.Code
+	private   hotspot.Private
+	probe     *hotspot.Probe
+	libraries *symbols.Libraries
+	agent     *symbols.Table
+	kernel    func() *symbols.Kernel
+	recorder  *profile.Recorder
+	tracer    tracer
+	scratch   [16]byte
+
+	generation    int // of the recorder whose ids are cached
+	steps         stepTable
+	blobs         map[uint64]*blob
+	methods       map[uint64]*method
+	libraryOwners map[*symbols.Library]*owner
+	stubs         []hotspot.Stub
+	permanent     *owner
+	fleeting      *owner // of steps that hold for one sample only, and are not cached
+
+	codeEpoch, methodEpoch          epoch
+	now, methodsChecked, lastUnload time.Duration
+	nextMapsRead                    time.Duration
+	classUnloads                    uint64
+
+	walk
+}
+
+// New returns an Unwinder that knows nothing yet.
+func New(sources Sources, depth int) *Unwinder {
+	u := &Unwinder{
+		Depth: depth, memory: sources.Memory, cache: &proc.Cache{Memory: sources.Memory}, code: sources.Code,
+		private: sources.Private, probe: sources.Probe, libraries: sources.Libraries, agent: sources.Agent,
+		kernel: sources.Kernel, recorder: sources.Recorder,
+		codeEpoch: epoch{now: 1, memory: sources.Memory}, methodEpoch: epoch{now: 1, memory: sources.Memory},
+	}
+	u.tracer.memory = u.cache
+	u.permanent, u.fleeting = (&epoch{}).adopt(), (&epoch{}).adopt()
+	u.classUnloads = u.readClassUnloads()
+	u.forget()
+	return u
+}
+
+func (u *Unwinder) forget() {
+	u.generation = u.recorder.Generation()
+	u.steps = newStepTable()
+	u.blobs, u.methods, u.libraryOwners = map[uint64]*blob{}, map[uint64]*method{}, map[*symbols.Library]*owner{}
+}
+
+// find returns the step at a pc, or nil if no frame can be there.
+func (u *Unwinder) find(pc uint64, from site) *step {
+	if pc >= addressLimit || pc == 0 {
+		return nil
+	}
+	known := u.steps.slot(pc | uint64(from)).step
+	if known != nil && known.owner.alive() && !known.owner.mayBeYoungerThan(u.in) {
+		return known
+	}
+	return u.findAnew(pc, from, known)
+}
+
+func (u *Unwinder) findAnew(pc uint64, from site, known *step) *step {
+	found := known
+	if known == nil || known.owner.dead {
+		u.forgetReads()
+		found = u.resolve(pc, from)
+	}
+	switch {
+	case found != nil && found.owner == u.fleeting && known == nil:
+		return found
+	case found != nil && found.owner == u.fleeting:
+		return u.vanished(pc)
+	case found != nil && (!found.owner.mayBeYoungerThan(u.in) || u.agentVouches(pc, found)):
+		u.steps.put(pc|uint64(from), found)
+		return found
+	case known != nil && known.owner.justDied() && !known.owner.mayBeYoungerThan(u.in) && u.outlives(found):
+		return known
+	case found != nil || known != nil || u.freed(pc):
+		return u.vanished(pc)
+	}
+	return nil
+}
+
+// outlives reports whether the sample surely came before the code that took the place of older code, if any did.
+func (u *Unwinder) outlives(successor *step) bool {
+	return successor == nil || u.in.Compilations != 0 && successor.owner.compileID > u.in.Compilations
+}
+
+func (u *Unwinder) forgetReads() {
+	u.cache.Forget()
+	if u.code != nil {
+		u.code.Forget()
+	}
+}
+
+func (u *Unwinder) resolve(pc uint64, from site) *step {
+	switch {
+	case u.code == nil || !u.code.Contains(pc):
+		return u.resolveNative(pc, from)
+	case u.code.Interpreter.Contains(pc):
+		return u.resolveInterpreter(pc, from)
+	case pc == u.code.CallStubReturn && from == returnSite:
+		return &step{owner: u.permanent, kind: entryFrame, failure: profile.BadStub}
+	}
+	return u.resolveGenerated(pc, from)
+}
+
+func (u *Unwinder) followsCall(pc uint64) bool {
+	code := (*[callBytes]byte)(u.scratch[:])
+	return u.cache.Read(pc-callBytes, code[:]) == nil && endsInCall(code)
+}
+
+func (u *Unwinder) plain(method profile.Method) []profile.FrameID {
+	return []profile.FrameID{u.recorder.PlainFrame(method)}
+}
+
+func (u *Unwinder) kernelFrame(pc uint64) profile.FrameID {
+	key := pc%addressLimit | uint64(kernelSite)
+	s := u.steps.slot(key).step
+	if s == nil {
+		s = &step{frames: u.plain(u.kernel().Method(pc))}
+		u.steps.put(key, s)
+	}
+	return s.frames[0]
+}

@@ -1,0 +1,217 @@
+package unwind
+
+import (
+	"jtop/internal/hotspot"
+	"jtop/internal/profile"
+)
+
+// walk is the state of the stack being walked.
+type walk struct {
+	in *Input
+	// Only where the frame was interrupted are any registers but rsp and rbp known. The others are then 0.
+	registers   Registers
+	interrupted bool
+	anchor      hotspot.Anchor // of the next Java frames; its SP is 0 once it is used
+	// continuation is the input's ContinuationEntry until that is passed.
+	continuation uint64
+	switching    bool
+	frames       []profile.FrameID
+	gap          profile.Gap
+}
+
+// finished is the step after a thread's outermost frame.
+var finished = &step{}
+
+// Walk returns a sample's frames, innermost first, which are valid until the next call. If frames are missing,
+// a marker stands in their place, and gap is the first reason.
+func (u *Unwinder) Walk(in *Input) (frames []profile.FrameID, gap profile.Gap) {
+	u.walk = walk{
+		in: in, registers: in.Registers, interrupted: true, anchor: in.Anchor, continuation: in.ContinuationEntry,
+		frames: u.frames[:0],
+	}
+	for i, pc := range in.Kernel {
+		u.frames = append(u.frames, u.kernelFrame(pc-uint64(min(i, 1))))
+	}
+	if failure := u.walkUser(len(u.frames) + u.Depth); failure != "" {
+		u.mark(failure)
+		u.gap = failure
+	}
+	return u.frames, u.gap
+}
+
+func (u *Unwinder) walkUser(limit int) profile.Gap {
+	s := u.find(u.registers[rip], interrupted)
+	if s == nil {
+		if s = u.resumeAtAnchor(); s == nil {
+			return u.unknownCode()
+		}
+	}
+	// Some steps add no frame, so the frames alone do not bound the loop.
+	for range 2*u.Depth + 16 {
+		u.frames = append(u.frames, s.frames...)
+		u.switching = u.switching || s.switching
+		if len(u.frames) > limit {
+			break
+		}
+		caller := u.advance(s)
+		if caller == nil {
+			caller = u.recover(s)
+		}
+		switch {
+		case caller == finished && len(u.frames) <= limit:
+			return ""
+		case caller == nil:
+			return u.explain(s)
+		}
+		s = caller
+	}
+	u.frames = u.frames[:min(len(u.frames), limit)]
+	return profile.TooDeep
+}
+
+// advance moves the registers to the caller of a step's frame, and returns the caller's step, or nil.
+func (u *Unwinder) advance(s *step) *step {
+	stack, sp := &u.in.Stack, u.registers[rsp]
+	switch s.kind {
+	case bySize:
+		sp += s.frameBytes
+		return u.returnTo(stack.word(sp-wordBytes), sp, stack.word(sp-2*wordBytes))
+	case interpreted:
+		return u.stepInterpreted(s)
+	case entering:
+		return u.stepEntering(s)
+	case deoptimized:
+		return u.find(stack.word(sp+s.frameBytes), returnSite)
+	case entryFrame:
+		return u.stepEntryFrame()
+	case continuationEntry:
+		return u.leaveContinuation()
+	case returnBarrier:
+		u.appendFrozenFrames()
+		return u.leaveContinuation()
+	case signalFrame:
+		u.registers, u.interrupted = signalRegisters(stack, sp), true
+		return u.find(u.registers[rip], interrupted)
+	case outermost:
+		return finished
+	}
+	caller := u.tryRules(s.rules)
+	// The anchor describes the last Java frame better than its return address does.
+	if caller != nil && s.native && !caller.native {
+		if last := u.resumeAtAnchor(); last != nil {
+			return last
+		}
+	}
+	return caller
+}
+
+func (u *Unwinder) tryRules(rules []rule) *step {
+	for i := range rules {
+		r, registers, stack := &rules[i], &u.registers, &u.in.Stack
+		caller := u.returnTo(r.pc.evaluate(registers, stack), r.sp.evaluate(registers, stack), r.fp.evaluate(registers, stack))
+		if caller != nil {
+			return caller
+		}
+	}
+	return nil
+}
+
+// returnTo moves to a caller, unless pc is no return address or sp cannot be the caller's.
+func (u *Unwinder) returnTo(pc, sp, fp uint64) *step {
+	caller := u.find(pc, returnSite)
+	if caller == nil {
+		return nil
+	}
+	// These find their frame by rbp, and the adapters that they call may lose their sp.
+	if caller.kind == interpreted && caller.rules == nil || caller.kind == entryFrame {
+		if sp > fp || sp < u.registers[rsp] {
+			sp = u.registers[rsp]
+		}
+	} else if sp < u.registers[rsp] {
+		return nil
+	}
+	u.moveTo(sp, fp)
+	return caller
+}
+
+func (u *Unwinder) moveTo(sp, fp uint64) {
+	if u.interrupted {
+		u.registers, u.interrupted = Registers{}, false
+	}
+	u.registers[rsp], u.registers[rbp] = sp, fp
+}
+
+// resumeAtAnchor goes on at the last Java frame, if the thread has left one and the walk has not passed it.
+func (u *Unwinder) resumeAtAnchor() *step {
+	anchor := u.anchor
+	if anchor.SP == 0 || anchor.SP < u.registers[rsp] || anchor.SP >= u.in.Stack.end() {
+		return nil
+	}
+	if anchor.PC == 0 {
+		anchor.PC = u.in.Stack.word(anchor.SP - wordBytes)
+	}
+	s := u.find(anchor.PC, anchored)
+	if s == nil {
+		return nil
+	}
+	if anchor.FP == 0 {
+		anchor.FP = u.registers[rbp]
+	}
+	u.anchor.SP = 0
+	u.moveTo(anchor.SP, anchor.FP)
+	return s
+}
+
+// stepEntryFrame passes the call from native code into Java. The stack ends at the first of these: below it are
+// only the frames by which every Java thread starts.
+func (u *Unwinder) stepEntryFrame() *step {
+	const anchorBytes = 3 * wordBytes
+	layout, fp := &u.code.Frames, u.registers[rbp]
+	wrapper := u.in.Stack.at(fp, layout.CallWrapper)
+	copied, ok := u.in.Stack.slice(wrapper+layout.WrapperAnchor, anchorBytes)
+	if !ok || wrapper < fp || fp < u.registers[rsp] {
+		return nil
+	}
+	if u.anchor = hotspot.AnchorIn(copied); u.anchor.SP == 0 {
+		return finished
+	}
+	return u.tryRules(linkedRules)
+}
+
+var linkedRules = []rule{linkedRule}
+
+// recover goes on beyond a frame that could not be passed, where the JVM has left a pointer to there.
+func (u *Unwinder) recover(s *step) *step {
+	if s.switching && s.kind == byRules && u.continuation != 0 {
+		u.mark(profile.FrozenFrames)
+		return u.leaveContinuation()
+	}
+	last := u.resumeAtAnchor()
+	if last != nil && (s.native || s.kind == entryFrame) {
+		u.mark(profile.NativeFrames)
+	}
+	return last
+}
+
+func (u *Unwinder) explain(s *step) profile.Gap {
+	// A frame of generated code takes far less than this, so a walk that fails further from the end is not cut.
+	const nearEnd = 16 << 10
+	switch {
+	case u.in.Cut && u.registers[rsp]+nearEnd > u.in.Stack.end():
+		return profile.StackCut
+	case u.in.Deoptimizing && u.gap == "" && !s.native:
+		return profile.Deoptimizing
+	}
+	return s.failure
+}
+
+func (u *Unwinder) mark(gap profile.Gap) {
+	u.frames = append(u.frames, u.recorder.PlainFrame(gap.Method()))
+	u.noteGap(gap)
+}
+
+func (u *Unwinder) noteGap(gap profile.Gap) {
+	if u.gap == "" {
+		u.gap = gap
+	}
+}

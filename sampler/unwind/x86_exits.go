@@ -1,0 +1,122 @@
+package unwind
+
+import "jtop/internal/hotspot"
+
+// How far the tracer goes. A compiled method's frame is whole unless an epilogue or a pop is near, while an
+// unrolled cipher runs for thousands of instructions before it returns.
+const (
+	compiledSteps    = 160
+	interpreterSteps = 400
+	stubSteps        = 20_000
+)
+
+// frameRule is the rule for a whole frame of the given size at the tracer's place.
+func (t *tracer) frameRule(frameBytes uint64) rule {
+	sp := t.registers[rsp].plus(int64(frameBytes))
+	return rule{pc: t.load(sp.plus(-8)), sp: sp, fp: t.load(sp.plus(-16))}
+}
+
+// returnRule is the rule for a return address on top of the stack.
+func (t *tracer) returnRule() rule {
+	return rule{pc: t.load(t.registers[rsp]), sp: t.registers[rsp].plus(wordBytes), fp: t.registers[rbp]}
+}
+
+// returnByValue gives the rules for a jump through a register that is a return, or that goes to the caller's
+// exception handler.
+func (t *tracer) returnByValue() (rules []rule) {
+	for _, pc := range []value{t.target, t.registers[throwerPCRegister]} {
+		if pc.known() && (pc.loads == 0 || pc.base == rsp || pc.base == rbp) {
+			rules = append(rules, rule{pc: pc, sp: t.registers[rsp], fp: t.registers[rbp]})
+		}
+	}
+	return rules
+}
+
+// stubRules gives the rules to try, in order, for code that says nothing about its frame.
+func (t *tracer) stubRules(pc uint64, code hotspot.Range) (rules []rule) {
+	t.begin(pc, code, stubSteps)
+	for {
+		switch end := t.run(); {
+		case end == calls, end == buildsFrame, end == leavesFrame:
+			continue
+		case end == returns && t.returnRule().pc.known():
+			return []rule{t.returnRule()}
+		// A jump may only be a switch, so a return on another path still wins.
+		case end == jumpsByValue && rules == nil:
+			rules = append(t.returnByValue(), t.returnRule())
+		case (end == jumpsOut || end == jumpsByTable) && rules == nil:
+			rules = []rule{t.returnRule()}
+		}
+		if !t.backtrack() {
+			return rules
+		}
+	}
+}
+
+// adapterRules is stubRules for code that ends by entering a method, and may move the arguments on the way.
+func (t *tracer) adapterRules(pc uint64, code hotspot.Range) (rules []rule) {
+	t.begin(pc, code, stubSteps)
+	for {
+		switch end := t.run(); end {
+		case calls, buildsFrame, leavesFrame:
+			continue
+		case jumpsByValue, jumpsByTable:
+			entered := t.returnRule()
+			entered.sp = t.registers[callerSPRegister]
+			return []rule{entered}
+		case jumpsOut, returns:
+			rules = []rule{t.returnRule()}
+		}
+		if !t.backtrack() {
+			return rules
+		}
+	}
+}
+
+// compiledRules gives the rules to try in a compiled method. atSafepoint tells the return addresses at which
+// the frame is surely whole.
+func (t *tracer) compiledRules(pc uint64, blob *hotspot.Blob, atSafepoint func(pc uint64) bool) (rules []rule) {
+	t.begin(pc, blob.Range, compiledSteps)
+	for {
+		switch end := t.run(); {
+		case end == returns:
+			return []rule{t.returnRule()}
+		case end == outOfSteps && rules == nil, end == calls && atSafepoint(t.pc):
+			return []rule{t.frameRule(blob.FrameBytes)}
+		case end == calls, end == buildsFrame, end == leavesFrame:
+			continue
+		// Entry checks, return polls and rethrows leave without a frame; exception handlers leave with one.
+		case end != deadEnd && end != outOfSteps && rules == nil:
+			rules = []rule{t.returnRule(), t.frameRule(blob.FrameBytes)}
+		}
+		if !t.backtrack() {
+			if rules == nil {
+				return []rule{sizedRule(blob.FrameBytes)}
+			}
+			return rules
+		}
+	}
+}
+
+// interpreterRules gives no rules where rbp is the running method's frame. Otherwise that frame is either still
+// to be built, or gone.
+func (t *tracer) interpreterRules(pc uint64, code hotspot.Range) (rules []rule, entering bool) {
+	t.begin(pc, code, interpreterSteps)
+	for {
+		switch t.run() {
+		case calls:
+			continue
+		case buildsFrame:
+			built := t.frameRule(2 * wordBytes)
+			built.sp = t.registers[callerSPRegister]
+			return []rule{built}, true
+		case jumpsByValue:
+			return t.returnByValue(), false
+		case leavesFrame, jumpsByTable, returns:
+			return nil, false
+		}
+		if !t.backtrack() {
+			return nil, false
+		}
+	}
+}
