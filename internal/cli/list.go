@@ -62,5 +62,3 @@ func printJVMs(out io.Writer, jvms []discover.JVM) error {
 func notef(cmd *cobra.Command, format string, args ...any) {
 	fmt.Fprintln(cmd.ErrOrStderr(), "jtop:", text.Clean(fmt.Sprintf(format, args...)))
 }
-
-func resolvePID(process string) (int, error) { return discover.Resolve(process) }

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"jtop/internal/command"
+	"jtop/internal/discover"
 	"jtop/internal/monitor"
-	"jtop/internal/text"
 )
 
 // targetFlags choose the JVM, and what jtop may do to it. They go with every command.
@@ -54,7 +54,7 @@ func (f *targetFlags) open(policy monitor.AttachPolicy) (*monitor.Monitor, error
 	if f.process == "" {
 		return nil, errors.New("no JVM is named: add -p PID; `jtop list` shows the running ones")
 	}
-	if options.PID, err = resolvePID(f.process); err != nil {
+	if options.PID, err = discover.Resolve(f.process); err != nil {
 		return nil, err
 	}
 	return monitor.Open(options)
@@ -71,7 +71,7 @@ func checkArchitecture(architecture string) error {
 // execute runs one of the monitor's commands and returns its answer. The user has named the action, so its
 // cost is a warning and not a question.
 func execute(cmd *cobra.Command, m *monitor.Monitor, name string, args ...string) (string, error) {
-	note := func(line string) { fmt.Fprintln(cmd.ErrOrStderr(), "jtop:", text.Clean(line)) }
+	note := func(line string) { notef(cmd, "%s", line) }
 	action := m.Commands().Find(name)
 	if action.Cost != nil {
 		if cost := action.Cost(args); cost != "" {

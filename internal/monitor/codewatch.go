@@ -26,7 +26,7 @@ type codeWatch struct {
 
 func newCodeWatch(m *Monitor, agent *jvmattach.Agent) *codeWatch {
 	code, _ := m.vm.Code()
-	return &codeWatch{monitor: m, agent: agent, table: new(symbols.Table), code: code}
+	return &codeWatch{monitor: m, agent: agent, table: m.stacks.agentTable, code: code}
 }
 
 func (w *codeWatch) start(ctx context.Context) error {

@@ -30,6 +30,8 @@ type Options struct {
 	PID    int
 	Attach AttachPolicy
 	Depth  int // frames kept of a stack; 0 means DefaultDepth
+	// HistoryBytes bounds the history; 0 means profile.DefaultBudget, or less where memory is short.
+	HistoryBytes int64
 }
 
 // part is one source of data. Its constructor starts nothing that lasts and asks for no privilege.
@@ -44,10 +46,11 @@ type part interface {
 
 // Monitor watches one JVM. Its methods are safe for concurrent use.
 type Monitor struct {
-	options Options
-	process *proc.Process
-	vm      *hotspot.VM
-	began   time.Time
+	options   Options
+	process   *proc.Process
+	vm        *hotspot.VM
+	began     time.Time
+	footprint footprint
 
 	// life ends when the monitor closes. Background work runs under it, through spawn.
 	life    context.Context
@@ -81,6 +84,7 @@ func Open(options Options) (*Monitor, error) {
 	m.recorder = profile.NewRecorder(m.began)
 	m.recorder.Target = describe(process, vm)
 	m.recorder.Status.Mode = profile.ReadOnly
+	m.footprint = fitFootprint(m)
 	m.stacks = newStacks(m)
 
 	m.events = &events{monitor: m}

@@ -107,7 +107,7 @@ const (
 	UnknownJVM     Gap = "[unfinished: unknown JVM layout]"
 	NativeFrames   Gap = "[native frames skipped]"
 	FrozenFrames   Gap = "[frozen frames]"
-	HistoryFull    Gap = "[truncated: history full]"
+	HistoryFull    Gap = "[history full: estimated]"
 )
 
 // Method returns the marker that stands for the gap in a stack.

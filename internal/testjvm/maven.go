@@ -22,7 +22,10 @@ func Maven(t testing.TB, coordinates string) string {
 		return jar
 	}
 	mvn := exec.Command("mvn", "-B", "-q", "dependency:get", "-Dtransitive=false", "-Dartifact="+coordinates)
-	mvn.Dir, mvn.Env = t.TempDir(), append(os.Environ(), "JAVA_HOME="+Newest(t).Home)
+	mvn.Dir = t.TempDir()
+	if _, err := exec.LookPath("java"); err != nil {
+		mvn.Env = append(os.Environ(), "JAVA_HOME="+Newest(t).Home)
+	}
 	if output, err := mvn.CombinedOutput(); err != nil {
 		t.Fatalf("fetch %s (`make setup` installs Maven): %v\n%s", coordinates, err, output)
 	}
