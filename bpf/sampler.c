@@ -34,7 +34,7 @@ struct settings {
 	__u64 max_stack_bytes;
 	__u64 thread_slot, anchor, stack_base, deoptimizing, compilations, class_unloads;
 	__u64 continuation_entry, carrier, mounted;
-	__u64 continuation, tail;
+	__u64 thread_id, continuation, tail;
 	__u64 chunk_parent, chunk_size, chunk_sp, chunk_end, chunk_stack, chunk_end_counts_back;
 	__u64 reference_bytes, reference_base, reference_shift, coloured;
 } config;
@@ -57,7 +57,7 @@ struct header {
 	__u64 time, period;
 	__u64 regs[21]; // struct pt_regs
 	__u64 thread, anchor[3], continuation_entry;
-	__u64 mounted; // the pointer to the current Java thread, inside a continuation
+	__u64 virtual_thread, virtual_id;
 	__u64 class_unloads;
 	__u64 start; // the address of the first copied byte
 	__u32 bytes, kernel_bytes;
@@ -207,8 +207,14 @@ __noinline int probe_virtual_thread(struct bpf_perf_event_data *ctx, struct head
 	if (entry - header->regs[REG_SP] > MAX_STACK_SIZE)
 		return 0;
 	header->continuation_entry = entry;
-	header->mounted = peek(peek(thread + config.mounted));
-	return emit_chunks(ctx, header, uncolour(peek(peek(thread + config.carrier))));
+	__u64 carrier = uncolour(peek(peek(thread + config.carrier)));
+	__u64 mounted = uncolour(peek(peek(thread + config.mounted)));
+	__u64 id = peek(mounted + config.thread_id);
+	if (id && id != peek(carrier + config.thread_id)) {
+		header->virtual_thread = mounted;
+		header->virtual_id = id;
+	}
+	return emit_chunks(ctx, header, carrier);
 }
 
 // probe_thread returns the end of the thread's stack, if the JVM knows it.

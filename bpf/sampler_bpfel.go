@@ -28,7 +28,8 @@ type SamplerHeader struct {
 	Thread            uint64
 	Anchor            [3]uint64
 	ContinuationEntry uint64
-	Mounted           uint64
+	VirtualThread     uint64
+	VirtualId         uint64
 	ClassUnloads      uint64
 	Start             uint64
 	Bytes             uint32
@@ -70,6 +71,7 @@ type SamplerSettings struct {
 	ContinuationEntry  uint64
 	Carrier            uint64
 	Mounted            uint64
+	ThreadId           uint64
 	Continuation       uint64
 	Tail               uint64
 	ChunkParent        uint64

@@ -14,12 +14,11 @@ import (
 // Sample is one raw sample. It and its slices are valid only during the call that is given it.
 type Sample struct {
 	unwind.Input
-	Period uint64
-	TID    int    // in the target's PID namespace
-	Thread uint64 // the JVM's Thread, or 0
-	Comm   [16]byte
-	// Mounted is the JVM's pointer to the current Java thread, inside a continuation, or 0.
-	Mounted uint64
+	Period  uint64
+	TID     int    // in the target's PID namespace
+	Thread  uint64 // the JVM's Thread, or 0
+	Comm    [16]byte
+	Virtual hotspot.Mounted
 }
 
 // chunks holds the chunk records of one CPU until their sample comes.
@@ -100,7 +99,7 @@ func (s *Sampler) decode(record *bpf.SamplerRecord, stack unwind.Bytes) {
 			ClassUnloads:      header.ClassUnloads,
 		},
 		Period: header.Period, TID: int(header.Tid), Thread: header.Thread, Comm: header.Comm,
-		Mounted: header.Mounted,
+		Virtual: hotspot.Mounted{Object: header.VirtualThread, ID: int64(header.VirtualId)},
 	}
 	for register, place := range ptRegs {
 		s.sample.Registers[register] = header.Regs[place]

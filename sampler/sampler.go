@@ -135,7 +135,7 @@ func settingsOf(config Config) (bpf.SamplerSettings, error) {
 		Deoptimizing: probe.Deoptimizing, Compilations: probe.Compilations, ClassUnloads: probe.ClassUnloads,
 
 		ContinuationEntry: virtual.ContinuationEntry, Carrier: virtual.Carrier, Mounted: virtual.Mounted,
-		Continuation: virtual.Continuation, Tail: virtual.Tail,
+		ThreadId: virtual.ThreadID, Continuation: virtual.Continuation, Tail: virtual.Tail,
 		ChunkParent: virtual.ChunkParent, ChunkSize: virtual.ChunkSize, ChunkSp: virtual.ChunkSP,
 		ChunkEnd: virtual.ChunkEnd, ChunkStack: virtual.ChunkStack, ChunkEndCountsBack: bit(virtual.ChunkEndCountsBack),
 		ReferenceBytes: virtual.ReferenceBytes, ReferenceBase: virtual.ReferenceBase,

@@ -23,7 +23,7 @@ type VirtualProbe struct {
 	// Offsets in a JavaThread.
 	ContinuationEntry, Carrier, Mounted uint64
 	// Offsets in Java objects: Thread, Continuation and StackChunk.
-	Continuation, Tail                                    uint64
+	ThreadID, Continuation, Tail                          uint64
 	ChunkParent, ChunkSize, ChunkSP, ChunkEnd, ChunkStack uint64
 	// ChunkEndCountsBack is true if ChunkEnd gives the words after the last frame, not the words up to its end.
 	ChunkEndCountsBack bool
@@ -99,7 +99,7 @@ func (vm *VM) virtualProbe(code *Code) VirtualProbe {
 		ContinuationEntry: code.continuationEntryOffset(),
 		Carrier:           vm.structs.field("JavaThread::_threadObj").offset,
 		Mounted:           vm.structs.field("JavaThread::_vthread").offset,
-		Continuation:      offset(thread, "cont"), Tail: offset(continuation, "tail"),
+		ThreadID:          offset(thread, "tid"), Continuation: offset(thread, "cont"), Tail: offset(continuation, "tail"),
 		ChunkParent: offset(chunk, "parent"), ChunkSize: offset(chunk, "size"), ChunkSP: offset(chunk, "sp"),
 		ChunkEnd: offset(chunk, "bottom"), ChunkStack: chunk.instanceBytes(),
 		ReferenceBytes: o.referenceBytes, ReferenceBase: o.narrowReference.base, ReferenceShift: o.narrowReference.shift,
@@ -109,6 +109,22 @@ func (vm *VM) virtualProbe(code *Code) VirtualProbe {
 		probe.ChunkEnd, probe.ChunkEndCountsBack = offset(chunk, "argsize"), true
 	}
 	return probe
+}
+
+// Mounted is a virtual thread as a sample saw it. Its zero value means that none was mounted.
+type Mounted struct {
+	Object uint64
+	ID     int64
+}
+
+// MountedName returns a virtual thread's name. It fails if the object has moved, and another has taken its place.
+func (t *ThreadReader) MountedName(thread Mounted) (name string, ok bool) {
+	r := t.vm.reader()
+	found := t.identity(r, r.bytes(thread.Object, t.java.size, maxThreadBytes), Identity{})
+	if !r.require(found.ID == thread.ID) {
+		return "", false
+	}
+	return found.Name, true
 }
 
 // Parked is what the unwinder needs of a thread that is off the CPU.

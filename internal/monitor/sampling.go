@@ -86,7 +86,7 @@ func (s *sampling) open(event profile.Event, rate Rate, period uint64) error {
 	life, stop := context.WithCancel(m.life)
 	st := &stream{
 		monitor: m, sampler: opened, event: event, rate: rate, period: period,
-		gaps: map[profile.Gap]uint64{}, stop: stop, done: make(chan struct{}),
+		virtual: virtualNames{}, gaps: map[profile.Gap]uint64{}, stop: stop, done: make(chan struct{}),
 	}
 	st.visit = st.record
 	s.streams[event] = st

@@ -30,6 +30,7 @@ type stream struct {
 	rate    Rate
 	period  uint64
 	visit   func(*sampler.Sample)
+	virtual virtualNames
 
 	gaps      map[profile.Gap]uint64 // not yet published
 	lost      uint64
@@ -83,8 +84,11 @@ func (s *stream) drain() float64 {
 
 func (s *stream) record(sample *sampler.Sample) {
 	m, r := s.monitor, s.monitor.recorder
-	who := threadSample{tid: sample.TID, javaThread: sample.Thread, current: sample.Mounted, comm: sample.Comm}
+	who := threadSample{tid: sample.TID, javaThread: sample.Thread, comm: sample.Comm}
 	thread, admitted := m.threads.identify(r, who)
+	if sample.Virtual.ID != 0 {
+		thread, admitted = s.virtual.identify(r, m.threads.names, sample.Virtual)
+	}
 	if !admitted {
 		return
 	}
