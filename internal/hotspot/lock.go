@@ -159,7 +159,7 @@ func (t *ThreadReader) lockStackOwner(object uint64, threads []JavaThread) (uint
 	owner := t.search(object, threads, []field{l.lockStackTop, last}, func(thread []byte) bool {
 		// The top is an offset in the JavaThread.
 		for slot := l.lockStackBase; slot.offset < l.lockStackTop.in(thread) && slot.offset <= last.offset; slot.offset += 8 {
-			if slot.in(thread) == object {
+			if t.objects.isOrBecame(slot.in(thread), object) {
 				return true
 			}
 		}

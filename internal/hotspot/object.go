@@ -2,6 +2,7 @@ package hotspot
 
 import (
 	"encoding/binary"
+	"slices"
 	"unicode/utf16"
 )
 
@@ -35,6 +36,7 @@ type objects struct {
 	classShift      uint64 // above 0 with compact headers, where the class is in the mark word
 	arrayLength     field
 
+	collector Collector
 	// resolve finds where an object is now, from a pointer that the collector may not have updated.
 	resolve func(r *reader, pointer uint64) uint64
 
@@ -53,7 +55,7 @@ func (vm *VM) newObjects() (*objects, error) {
 		return nil, ErrStarting
 	}
 	o.findEncodings(need, r)
-	o.resolve = vm.pointerResolver(need, r)
+	o.collector, o.resolve = vm.Collector(), vm.pointerResolver(need, r)
 	text := o.wellKnown(r, "String")
 	o.stringValue, o.stringCoder = o.fieldOf(r, text, "value"), o.fieldOf(r, text, "coder")
 	if err := need.err(); err != nil {
@@ -124,6 +126,13 @@ func (o *objects) root(r *reader, value uint64, isHandle bool) uint64 {
 		return 0
 	}
 	return o.resolve(r, value)
+}
+
+// isOrBecame reports whether a pointer that a thread keeps to itself leads to the object. A collector mends such
+// pointers late, and generational ZGC keeps them without a colour, so each colour is tried.
+func (o *objects) isOrBecame(pointer, object uint64) bool {
+	leads := func(pointer uint64) bool { return o.root(o.vm.reader(), pointer, false) == object }
+	return pointer == object || leads(pointer) || o.collector == ZGC && slices.ContainsFunc(zColourings(pointer), leads)
 }
 
 // classOf returns an object's class. It fails, and gives nil, unless that is a plausible class.

@@ -152,6 +152,15 @@ const (
 // relocates, and its bit 1 when the old one does.
 func zEpoch(pointer uint64) int { return bits.TrailingZeros64(pointer >> zRemappedShift & 0xf) }
 
+// zColourings gives an address the colour of each epoch.
+func zColourings(address uint64) []uint64 {
+	pointers := make([]uint64, 4)
+	for epoch := range pointers {
+		pointers[epoch] = (address<<1 | 1) << (zRemappedShift + epoch)
+	}
+	return pointers
+}
+
 func (z zLayout) generationalResolver(r *reader) func(*reader, uint64) uint64 {
 	goodMask, offsetMask := z.global(r, "PointerLoadGoodMask"), r.u64(z.global(r, "AddressOffsetMask"))
 	young, old := z.generationLookups(r)
