@@ -1,0 +1,162 @@
+package java.lang;
+
+import java.util.Arrays;
+import java.util.concurrent.atomic.AtomicLongArray;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.concurrent.atomic.AtomicReferenceArray;
+
+/** The counts of one timed method. Threads add to different stripes, so that they seldom share a cache line. */
+final class JtopTally {
+    private static final int STRIPES = Math.min(2 * Integer.highestOneBit(Runtime.getRuntime().availableProcessors()), 16);
+    /** The first caller stands for none, and the last for all that found no room. */
+    private static final int CALLERS = 32;
+    private static final int SLOWEST = 5;
+    private static final int MAX_STACK_DEPTH = 64;
+    /** Each doubling of time has 2^STEP_BITS buckets, up to 2^42 ns, which is over an hour. */
+    private static final int STEP_BITS = 4, BUCKETS = (42 - STEP_BITS + 1) << STEP_BITS;
+
+    // The cells of a stripe. A caller has two: calls and time.
+    private static final int EXCEPTIONS = 0, IN_CALLEES = 1, IN_RECURSION = 2, FIRST_CALLER = 3;
+    private static final int FIRST_BUCKET = FIRST_CALLER + 2 * CALLERS, CELLS = FIRST_BUCKET + BUCKETS;
+
+    private static final class SlowCall {
+        final long elapsed;
+        final boolean threw;
+        final long endedAt = System.currentTimeMillis();
+        final String thread = Thread.currentThread().getName();
+        final Throwable stack = new Throwable();
+        /** A stack is reported once: jtop remembers it. */
+        boolean reported;
+
+        SlowCall(long elapsed, boolean threw) {
+            this.elapsed = elapsed;
+            this.threw = threw;
+        }
+    }
+
+    private final AtomicReferenceArray<AtomicLongArray> stripes = new AtomicReferenceArray<>(STRIPES);
+    private final AtomicReferenceArray<String> callers = new AtomicReferenceArray<>(CALLERS);
+    /** Slowest first. */
+    private final AtomicReference<SlowCall[]> slowest = new AtomicReference<>(new SlowCall[0]);
+    private volatile long slowAbove = -1;
+    private final long start = System.nanoTime();
+
+    void bill(int thread, long elapsed, long inCallees, String caller, boolean recursive, boolean threw) {
+        AtomicLongArray cells = stripe(thread & (STRIPES - 1));
+        int callerCell = FIRST_CALLER + (caller == null ? 0 : 2 * indexOf(caller));
+        cells.getAndIncrement(callerCell);
+        cells.getAndAdd(callerCell + 1, elapsed);
+        cells.getAndIncrement(FIRST_BUCKET + bucketOf(elapsed));
+        if (inCallees != 0) {
+            cells.getAndAdd(IN_CALLEES, inCallees);
+        }
+        if (recursive) {
+            cells.getAndAdd(IN_RECURSION, elapsed);
+        }
+        if (threw) {
+            cells.getAndIncrement(EXCEPTIONS);
+        }
+        if (elapsed > slowAbove) {
+            keepSlow(new SlowCall(elapsed, threw));
+        }
+    }
+
+    private AtomicLongArray stripe(int index) {
+        if (stripes.get(index) == null) {
+            stripes.compareAndSet(index, null, new AtomicLongArray(CELLS));
+        }
+        return stripes.get(index);
+    }
+
+    private int indexOf(String caller) {
+        for (int i = 1; i < CALLERS - 1; i++) {
+            if (callers.get(i) == null) {
+                callers.compareAndSet(i, null, caller);
+            }
+            if (callers.get(i) == caller) { // interned
+                return i;
+            }
+        }
+        return CALLERS - 1;
+    }
+
+    private static int bucketOf(long elapsed) {
+        int shift = Math.max(63 - STEP_BITS - Long.numberOfLeadingZeros(elapsed), 0);
+        return Math.min((shift << STEP_BITS) + (int) (elapsed >> shift), BUCKETS - 1);
+    }
+
+    private static long startOf(int bucket) {
+        int shift = Math.max((bucket >> STEP_BITS) - 1, 0);
+        return (long) (bucket - (shift << STEP_BITS)) << shift;
+    }
+
+    private void keepSlow(SlowCall call) {
+        SlowCall[] before;
+        SlowCall[] after;
+        do {
+            before = slowest.get();
+            after = Arrays.copyOf(before, before.length + 1);
+            int place = before.length;
+            for (; place > 0 && after[place - 1].elapsed < call.elapsed; place--) {
+                after[place] = after[place - 1];
+            }
+            after[place] = call;
+            after = Arrays.copyOf(after, Math.min(after.length, SLOWEST));
+        } while (!slowest.compareAndSet(before, after));
+        if (after.length == SLOWEST) {
+            slowAbove = after[SLOWEST - 1].elapsed;
+        }
+    }
+
+    /** Names the frames of the kept stacks, whose lines the JVM forgets when it retransforms their classes. */
+    void resolveStacks() {
+        for (SlowCall call : slowest.get()) {
+            call.stack.getStackTrace();
+        }
+    }
+
+    void report(JtopJson json) {
+        long[] sums = new long[CELLS];
+        for (int i = 0; i < STRIPES; i++) {
+            AtomicLongArray cells = stripes.get(i);
+            for (int cell = 0; cells != null && cell < CELLS; cell++) {
+                sums[cell] += cells.get(cell);
+            }
+        }
+        json.put("timed_for", System.nanoTime() - start).put("exceptions", sums[EXCEPTIONS]);
+        json.put("in_callees", sums[IN_CALLEES]).put("in_recursion", sums[IN_RECURSION]);
+        json.beginList("callers");
+        for (int i = 0, cell = FIRST_CALLER; i < CALLERS; i++, cell += 2) {
+            if (sums[cell] != 0) {
+                String key = i == 0 ? "" : i == CALLERS - 1 ? "*" : callers.get(i);
+                json.begin().put("key", key).put("calls", sums[cell]).put("time", sums[cell + 1]).end();
+            }
+        }
+        json.endList().beginList("buckets");
+        for (int i = 0; i < BUCKETS; i++) {
+            if (sums[FIRST_BUCKET + i] != 0) {
+                json.begin().put("from_ns", startOf(i)).put("to_ns", startOf(i + 1));
+                json.put("calls", sums[FIRST_BUCKET + i]).end();
+            }
+        }
+        json.endList().beginList("slowest");
+        for (SlowCall call : slowest.get()) {
+            report(json, call);
+        }
+        json.endList();
+    }
+
+    private static void report(JtopJson json, SlowCall call) {
+        json.begin().put("time", call.elapsed).put("ended_at", call.endedAt).put("thread", call.thread);
+        StackTraceElement[] trace = call.reported ? new StackTraceElement[0] : call.stack.getStackTrace();
+        call.reported = true;
+        int first = JtopShadowStack.firstOfApplication(trace);
+        int end = Math.min(trace.length, first + MAX_STACK_DEPTH);
+        json.put("threw", call.threw).put("cut", end < trace.length).beginList("stack");
+        for (int i = first; i < end; i++) {
+            json.begin().put("name", JtopShadowStack.nameOf(trace[i])).put("file", trace[i].getFileName());
+            json.put("line", Math.max(trace[i].getLineNumber(), 0)).end();
+        }
+        json.endList().end();
+    }
+}

@@ -1,0 +1,81 @@
+package probes
+
+import (
+	"bytes"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"jtop/internal/testjvm"
+)
+
+// rewrite runs the rewriter outside the agent, and returns the program's answer. Only the JVM may define
+// classes in java.lang, so they move to a package whose name is as long.
+func rewrite(t *testing.T, jdk testjvm.JDK, args ...string) string {
+	t.Helper()
+	root := t.TempDir()
+	folder := filepath.Join(root, "jtop", "test")
+	if err := os.MkdirAll(folder, 0o755); err != nil {
+		t.Fatal(err)
+	}
+	names, _ := fs.Glob(classes, "classes/*")
+	for i, class := range Classes() {
+		moved := bytes.ReplaceAll(class, []byte("java/lang/Jtop"), []byte("jtop/test/Jtop"))
+		if err := os.WriteFile(filepath.Join(folder, strings.ReplaceAll(path.Base(names[i]), "-", "$")), moved, 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	flags := []string{"-Xmx256m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"}
+	return testjvm.Launch(t, jdk, testjvm.Program{Main: "Rewrites", Flags: flags, ClassPath: []string{root}, Args: args}).ReadLine()
+}
+
+// checkVerified allows for the classes that cannot be linked even as they are, for want of a dependency.
+func checkVerified(t *testing.T, answer string, leastClasses int, leastShare float64) {
+	t.Helper()
+	var classes, verified, rewritten, refused int
+	if _, err := fmt.Sscan(answer, &classes, &verified, &rewritten, &refused); err != nil {
+		t.Fatal(answer)
+	}
+	t.Logf("%d of %d classes verified; %d methods rewritten, %d refused", verified, classes, rewritten, refused)
+	if classes < leastClasses || float64(verified) < leastShare*float64(classes) || rewritten < classes || refused > rewritten/1000 {
+		t.Error("too little was rewritten and verified")
+	}
+}
+
+func TestRewrittenLibrariesPassTheVerifier(t *testing.T) {
+	for _, library := range []struct {
+		name    string
+		jars    []string
+		classes int
+	}{
+		{"guava", []string{"com.google.guava:guava:33.4.0-jre", "com.google.guava:failureaccess:1.0.2"}, 2000},
+		{"kotlin", []string{"org.jetbrains.kotlin:kotlin-stdlib:2.1.0"}, 900},
+		{"subroutines and no stack maps", []string{"junit:junit:3.8.1"}, 100},
+	} {
+		t.Run(library.name, func(t *testing.T) {
+			args := []string{"verify", "2"} // twice, as under two jtops
+			for _, jar := range library.jars {
+				args = append(args, testjvm.Maven(t, jar))
+			}
+			checkVerified(t, rewrite(t, testjvm.Newest(t), args...), library.classes, 1)
+		})
+	}
+}
+
+func TestRewrittenCompilerOfEachJDKPassesTheVerifier(t *testing.T) {
+	testjvm.Each(t, 8, func(t *testing.T, jdk testjvm.JDK) {
+		checkVerified(t, rewrite(t, jdk, "verify", "1", "compiler"), 1000, 0.9)
+	})
+}
+
+func TestDamagedClassesAreTurnedDownInOrder(t *testing.T) {
+	answer := rewrite(t, testjvm.Newest(t), "damage", "5000", testjvm.Maven(t, "com.google.guava:guava:33.4.0-jre"))
+	if turnedDown, err := strconv.Atoi(answer); err != nil || turnedDown == 0 {
+		t.Fatal(answer)
+	}
+}

@@ -1,0 +1,140 @@
+package jvmattach
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"strings"
+	"sync"
+	"unicode"
+
+	"jtop/internal/probes"
+	"jtop/internal/profile"
+)
+
+// Repeated in agent/timing.h.
+const (
+	opInstallProbes op = 64 + iota
+	opTiming
+	opSuspend
+	opResume
+)
+
+// MaxTimedMethods is the most methods that one connection times at once. JtopSession.java enforces it.
+const MaxTimedMethods = 256
+
+// Timer times every call of chosen methods, by rewriting their bytecode. The original bytecode returns when the
+// connection ends. Its methods are safe for concurrent use.
+//
+// Methods are named by patterns, as ParsePattern describes them.
+type Timer struct {
+	agent *Agent
+
+	mu sync.Mutex
+	// stacks are those of the latest report's slow calls. The agent sends each only once.
+	stacks map[slowCallID][]profile.Call
+}
+
+// TimingChange is what a request did.
+type TimingChange struct {
+	Methods []profile.Method // that were added or removed
+	Refused []profile.Refusal
+}
+
+// NewTimer defines the probes' classes in the JVM, unless it has them. A connection needs only one Timer.
+func (a *Agent) NewTimer(ctx context.Context) (*Timer, error) {
+	var files encoder
+	for _, class := range probes.Classes() {
+		files = files.string(string(class))
+	}
+	if _, err := a.call(ctx, opInstallProbes, append(encoder{}.u32(crc32.ChecksumIEEE(files)), files...)); err != nil {
+		return nil, err
+	}
+	return &Timer{agent: a}, nil
+}
+
+// Add starts to time the loaded methods that match. If a pattern matches none, or all together match too many,
+// it changes nothing.
+func (t *Timer) Add(ctx context.Context, patterns ...string) (TimingChange, error) {
+	return t.change(ctx, "add", patterns)
+}
+
+// AddCallees starts to time what the timed methods that match call.
+func (t *Timer) AddCallees(ctx context.Context, patterns ...string) (TimingChange, error) {
+	return t.change(ctx, "callees", patterns)
+}
+
+// Remove restores the timed methods that match, and forgets their figures.
+func (t *Timer) Remove(ctx context.Context, patterns ...string) (TimingChange, error) {
+	return t.change(ctx, "remove", patterns)
+}
+
+// Reset sets all figures to zero.
+func (t *Timer) Reset(ctx context.Context) error {
+	_, err := t.ask(ctx, "reset")
+	return err
+}
+
+// Report returns the figures of all timed methods, in the order in which they were added.
+func (t *Timer) Report(ctx context.Context) ([]profile.MethodTiming, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	reply, err := t.ask(ctx, "report")
+	if err != nil {
+		return nil, err
+	}
+	var timings []profile.MethodTiming
+	timings, t.stacks = reply.timings(t.stacks)
+	return timings, nil
+}
+
+func (t *Timer) change(ctx context.Context, verb string, patterns []string) (change TimingChange, err error) {
+	if len(patterns) > MaxTimedMethods {
+		return change, fmt.Errorf("jtop times at most %d methods at once: name fewer", MaxTimedMethods)
+	}
+	request := verb
+	for _, pattern := range patterns {
+		if pattern, err = ParsePattern(pattern); err != nil {
+			return change, err
+		}
+		request += "\n" + pattern
+	}
+	reply, err := t.ask(ctx, request)
+	if err != nil {
+		return change, err
+	}
+	for _, method := range reply.Methods {
+		change.Methods = append(change.Methods, methodOfKey(method.Key))
+	}
+	for _, refusal := range reply.Refused {
+		change.Refused = append(change.Refused, profile.Refusal{Method: methodOfKey(refusal.Key), Reason: refusal.Reason})
+	}
+	return change, nil
+}
+
+func (t *Timer) ask(ctx context.Context, request string) (*timingReply, error) {
+	answer, err := t.agent.call(ctx, opTiming, []byte(request))
+	if err != nil {
+		return nil, err
+	}
+	return decodeTimingReply(answer.rest)
+}
+
+// ParsePattern checks a pattern for methods and returns its plain form: CLASS.METHOD, which a descriptor or
+// its beginning may follow. A star stands for any text, and the class needs no package. It also accepts
+// CLASS::METHOD, CLASS#METHOD, and slashes in a package.
+func ParsePattern(pattern string) (string, error) {
+	if len(pattern) > maxNameBytes {
+		return "", fmt.Errorf("a method's name has more than %d bytes: shorten it with a *", maxNameBytes)
+	}
+	method := methodOfKey(strings.TrimSpace(pattern))
+	name := strings.NewReplacer("::", ".", "#", ".", "/", ".").Replace(method.Name)
+	if dot := strings.LastIndex(name, "."); dot < 1 || dot == len(name)-1 || strings.ContainsFunc(pattern, unicode.IsControl) {
+		return "", fmt.Errorf("%q names no method: write CLASS.METHOD, as in com.acme.Cart.total or 'Cart.*'", pattern)
+	}
+	if strings.Contains(method.Descriptor, "*") {
+		return "", errors.New("a descriptor takes no *: leave out its end, as in 'Cart.total(I'")
+	}
+	return name + method.Descriptor, nil
+}
