@@ -9,6 +9,7 @@ import (
 
 func TestTimingLeavesNothingGrowing(t *testing.T) {
 	testjvm.Each(t, 8, func(t *testing.T, jdk testjvm.JDK) {
+		t.Parallel()
 		p := startTimed(t, jdk, "-XX:+UseSerialGC", "-Xint")
 		after := func(rounds int) (heap, metaspace int) {
 			for range rounds {
@@ -23,11 +24,18 @@ func TestTimingLeavesNothingGrowing(t *testing.T) {
 			must(t, err)
 			return heap, metaspace
 		}
-		const rounds = 200
-		heap, metaspace := after(20)
-		laterHeap, laterMetaspace := after(rounds)
-		t.Logf("a round adds %d bytes of heap and %d of metaspace", (laterHeap-heap)/rounds, (laterMetaspace-metaspace)/rounds)
-		if laterHeap-heap > 500*rounds || laterMetaspace-metaspace > 500*rounds {
+		// Only a collection frees the old versions of a class, so there is one after each batch.
+		const batch, rounds = 25, 200
+		after(batch)
+		heap, metaspace := after(batch)
+		var laterHeap, laterMetaspace int
+		for range rounds / batch {
+			laterHeap, laterMetaspace = after(batch)
+		}
+		heap, metaspace = (laterHeap-heap)/rounds, (laterMetaspace-metaspace)/rounds
+		t.Logf("a round adds %d bytes of heap and %d of metaspace", heap, metaspace)
+		// A round that kept its two classes would add 13 kB. On JDK 8, a tenth of that never comes back.
+		if heap > 200 || metaspace > 300 && jdk.Major > 8 || metaspace > 2000 {
 			t.Error("the JVM grows")
 		}
 		checkUndisturbed(t, p.JVM)
