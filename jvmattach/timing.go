@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"regexp"
 	"strings"
 	"sync"
 	"unicode"
@@ -27,7 +28,7 @@ const MaxTimedMethods = 256
 // Timer times every call of chosen methods, by rewriting their bytecode. The original bytecode returns when the
 // connection ends. Its methods are safe for concurrent use.
 //
-// Methods are named by patterns, as ParsePattern describes them.
+// Methods are named by patterns, as CheckPatterns describes them.
 type Timer struct {
 	agent *Agent
 
@@ -90,15 +91,13 @@ func (t *Timer) Report(ctx context.Context) ([]profile.MethodTiming, error) {
 }
 
 func (t *Timer) change(ctx context.Context, verb string, patterns []string) (change TimingChange, err error) {
-	if len(patterns) > MaxTimedMethods {
-		return change, fmt.Errorf("jtop times at most %d methods at once: name fewer", MaxTimedMethods)
+	if err := CheckPatterns(patterns); err != nil {
+		return change, err
 	}
 	request := verb
 	for _, pattern := range patterns {
-		if pattern, err = ParsePattern(pattern); err != nil {
-			return change, err
-		}
-		request += "\n" + pattern
+		method := parsePattern(pattern)
+		request += "\n" + method.Name + method.Descriptor
 	}
 	reply, err := t.ask(ctx, request)
 	if err != nil {
@@ -121,20 +120,36 @@ func (t *Timer) ask(ctx context.Context, request string) (*timingReply, error) {
 	return decodeTimingReply(answer.rest)
 }
 
-// ParsePattern checks a pattern for methods and returns its plain form: CLASS.METHOD, which a descriptor or
-// its beginning may follow. A star stands for any text, and the class needs no package. It also accepts
-// CLASS::METHOD, CLASS#METHOD, and slashes in a package.
-func ParsePattern(pattern string) (string, error) {
-	if len(pattern) > maxNameBytes {
-		return "", fmt.Errorf("a method's name has more than %d bytes: shorten it with a *", maxNameBytes)
+// CheckPatterns says what is wrong with a list of patterns for methods. A pattern is CLASS.METHOD, which a
+// descriptor or its beginning may follow. A star stands for any text, and the class needs no package.
+// CLASS::METHOD, CLASS#METHOD and slashes in a package are accepted too.
+func CheckPatterns(patterns []string) error {
+	const advice = "write CLASS.METHOD, as in com.acme.Cart.total or 'Cart.*'"
+	if len(patterns) == 0 {
+		return errors.New("no method is named: " + advice)
 	}
+	if len(patterns) > MaxTimedMethods {
+		return fmt.Errorf("jtop times at most %d methods at once: name fewer", MaxTimedMethods)
+	}
+	for _, pattern := range patterns {
+		method := parsePattern(pattern)
+		switch dot := strings.LastIndex(method.Name, "."); {
+		case len(pattern) > maxNameBytes:
+			return fmt.Errorf("a method's name has more than %d bytes: shorten it with a *", maxNameBytes)
+		case dot < 1 || dot == len(method.Name)-1 || strings.ContainsFunc(method.Name+method.Descriptor, unicode.IsControl):
+			return fmt.Errorf("%q names no method: %s", pattern, advice)
+		case !descriptorStart.MatchString(method.Descriptor):
+			return fmt.Errorf("%q does not end in a descriptor: leave out the parentheses to time every overload, "+
+				"or write them as javap -s does, as in 'Cart.total(ILjava/lang/String;)V'", pattern)
+		}
+	}
+	return nil
+}
+
+var descriptorStart = regexp.MustCompile(`^(\((\[*([BCDFIJSZ]|L[^;*]+;))*(\)(\[*([BCDFIJSZV]|L[^;*]+;))?)?)?$`)
+
+func parsePattern(pattern string) profile.Method {
 	method := methodOfKey(strings.TrimSpace(pattern))
-	name := strings.NewReplacer("::", ".", "#", ".", "/", ".").Replace(method.Name)
-	if dot := strings.LastIndex(name, "."); dot < 1 || dot == len(name)-1 || strings.ContainsFunc(pattern, unicode.IsControl) {
-		return "", fmt.Errorf("%q names no method: write CLASS.METHOD, as in com.acme.Cart.total or 'Cart.*'", pattern)
-	}
-	if strings.Contains(method.Descriptor, "*") {
-		return "", errors.New("a descriptor takes no *: leave out its end, as in 'Cart.total(I'")
-	}
-	return name + method.Descriptor, nil
+	method.Name = strings.NewReplacer("::", ".", "#", ".", "/", ".").Replace(method.Name)
+	return method
 }

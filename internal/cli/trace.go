@@ -5,12 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"jtop/internal/export"
 	"jtop/internal/monitor"
 	"jtop/internal/profile"
 	"jtop/internal/text"
@@ -20,9 +20,8 @@ import (
 const untracePatience = 10 * time.Second
 
 type traceJob struct {
-	length  string
-	callees bool
-	json    bool
+	length string
+	json   bool
 }
 
 func traceCommand(target *targetFlags) *cobra.Command {
@@ -38,7 +37,6 @@ func traceCommand(target *targetFlags) *cobra.Command {
 		RunE: func(cmd *cobra.Command, methods []string) error { return job.run(cmd, target, methods) },
 	}
 	cmd.Flags().StringVarP(&job.length, "duration", "d", "10s", "how long to time; Ctrl-C ends it early")
-	cmd.Flags().BoolVar(&job.callees, "callees", false, "also time what the methods call")
 	cmd.Flags().BoolVar(&job.json, "json", false, "print JSON")
 	return cmd
 }
@@ -54,8 +52,12 @@ func (j *traceJob) run(cmd *cobra.Command, target *targetFlags, methods []string
 	}
 	defer m.Close()
 	m.Run()
-	if err := j.start(cmd, m, methods); err != nil {
+	answer, err := execute(cmd, m, "trace", methods...)
+	if err != nil {
 		return err
+	}
+	for line := range strings.Lines(answer) {
+		notef(cmd, "%s", strings.TrimSpace(line))
 	}
 	select {
 	case <-time.After(duration):
@@ -74,37 +76,15 @@ func (j *traceJob) run(cmd *cobra.Command, target *targetFlags, methods []string
 	return j.print(cmd, &report)
 }
 
-func (j *traceJob) start(cmd *cobra.Command, m *monitor.Monitor, methods []string) error {
-	answer, err := execute(cmd, m, "trace", methods...)
-	if err != nil {
-		return err
-	}
-	if j.callees {
-		// The callers have had a head start, which would spoil their pure time.
-		more, err := executeQuietly(cmd, m, "callees", "*.*")
-		if err != nil {
-			return err
-		}
-		if _, err := execute(cmd, m, "timings", "reset"); err != nil {
-			return err
-		}
-		answer += more
-	}
-	for line := range strings.Lines(answer) {
-		notef(cmd, "%s", strings.TrimSpace(line))
-	}
-	return nil
-}
-
 func (j *traceJob) print(cmd *cobra.Command, report *profile.TimingReport) error {
 	if !j.json {
-		_, err := io.WriteString(cmd.OutOrStdout(), text.Timings(report))
-		return err
+		return export.WriteTimings(cmd.OutOrStdout(), report)
 	}
 	if report.Problem != "" {
 		notef(cmd, "%s", report.Problem)
 	}
 	encoder := json.NewEncoder(cmd.OutOrStdout())
 	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false) // <init>
 	return encoder.Encode(report)
 }

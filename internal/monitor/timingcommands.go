@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"jtop/internal/command"
+	"jtop/internal/export"
 	"jtop/internal/profile"
 	"jtop/internal/text"
 	"jtop/jvmattach"
@@ -26,7 +27,7 @@ func (t *timing) commands() command.Set {
 // cost is nothing for a call that will be turned down.
 func (t *timing) cost(patterns []string) string {
 	m := t.monitor
-	if m.options.Attach == NeverAttach || checkPatterns(patterns) != nil {
+	if m.options.Attach == NeverAttach || jvmattach.CheckPatterns(patterns) != nil {
 		return ""
 	}
 	discarded := "their compiled code"
@@ -38,15 +39,8 @@ func (t *timing) cost(patterns []string) string {
 		"method returns. Each timed call takes about 0.1 µs longer. %s", m.vm.Version, discarded, m.attachment.cost()))
 }
 
-func checkPatterns(patterns []string) error {
-	if len(patterns) == 0 {
-		return errors.New("no method is named: write CLASS.METHOD, as in com.acme.Cart.total or 'Cart.*'")
-	}
-	return jvmattach.CheckPatterns(patterns)
-}
-
 func (t *timing) trace(ctx context.Context, call *command.Call) error {
-	if err := checkPatterns(call.Args); err != nil {
+	if err := jvmattach.CheckPatterns(call.Args); err != nil {
 		return err
 	}
 	return t.inTurn(ctx, func(ctx context.Context) error {
@@ -68,7 +62,7 @@ func (t *timing) trace(ctx context.Context, call *command.Call) error {
 }
 
 func (t *timing) callees(ctx context.Context, call *command.Call) error {
-	if err := checkPatterns(call.Args); err != nil {
+	if err := jvmattach.CheckPatterns(call.Args); err != nil {
 		return err
 	}
 	return t.inTurn(ctx, func(ctx context.Context) error {
@@ -154,7 +148,6 @@ func (t *timing) timings(ctx context.Context, call *command.Call) error {
 		if report == nil || len(report.Methods) == 0 {
 			return errNotTiming
 		}
-		_, err := io.WriteString(call.Out, text.Timings(report))
-		return err
+		return export.WriteTimings(call.Out, report)
 	})
 }

@@ -1,7 +1,9 @@
 package profile
 
 import (
+	"cmp"
 	"math"
+	"slices"
 	"time"
 )
 
@@ -12,6 +14,31 @@ type TimingReport struct {
 	Refused []Refusal `json:"refused,omitempty"`
 	// Problem says why the figures have stopped moving.
 	Problem string `json:"problem,omitempty"`
+}
+
+// Find returns the figures of a method, or nil. The report may be nil.
+func (r *TimingReport) Find(method Method) *MethodTiming {
+	for i := 0; r != nil && i < len(r.Methods); i++ {
+		if r.Methods[i].Name == method.Name && r.Methods[i].Descriptor == method.Descriptor {
+			return &r.Methods[i]
+		}
+	}
+	return nil
+}
+
+// Callees returns, for each timed method that the given one called, the calls that came from there.
+func (r *TimingReport) Callees(method Method) []CallerTiming {
+	var callees []CallerTiming
+	for i := range r.Methods {
+		for _, share := range r.Methods[i].Callers {
+			if share.Method == method {
+				share.Method = r.Methods[i].Method
+				callees = append(callees, share)
+			}
+		}
+	}
+	slices.SortStableFunc(callees, func(a, b CallerTiming) int { return cmp.Compare(b.Total, a.Total) })
+	return callees
 }
 
 // MethodTiming sums up the calls of a method that began and ended while it was timed.

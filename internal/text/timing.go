@@ -1,0 +1,21 @@
+package text
+
+import (
+	"cmp"
+
+	"jtop/internal/profile"
+)
+
+// Signature returns a method's clean name with its parameters: com.acme.Cart.total(int).
+func Signature(method profile.Method) string {
+	return Clean(method.Name + Parameters(method.Descriptor))
+}
+
+// SlowCall says when, where and how a call ended: 14:03:07.120 on main, threw.
+func SlowCall(call profile.SlowCall) string {
+	line := call.Ended.Local().Format("15:04:05.000") + " on " + cmp.Or(Clean(call.Thread), "a thread without a name")
+	if call.Threw {
+		line += ", threw"
+	}
+	return line
+}

@@ -1,0 +1,176 @@
+package ui
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/gdamore/tcell/v2"
+
+	"jtop/internal/profile"
+	"jtop/internal/text"
+)
+
+// timedView shows one timed method. Its table leads up to a caller, down to a callee, or to a slow call.
+type timedView struct {
+	d      *dashboard
+	method profile.Method
+	timing *profile.MethodTiming // nil once it has been forgotten
+	table  table[timedLink, timedLinkKey]
+}
+
+// timedLink is a caller, a callee or a slow call.
+type timedLink struct {
+	profile.CallerTiming
+	relation string
+	slow     *profile.SlowCall
+}
+
+type timedLinkKey struct {
+	relation string
+	method   profile.Method
+	slow     time.Duration
+}
+
+func newTimedView(d *dashboard, method profile.Method) *timedView {
+	v := &timedView{d: d, method: method}
+	v.table.empty = "No call has ended since timing began."
+	v.table.key = func(link timedLink) timedLinkKey {
+		if link.slow != nil {
+			return timedLinkKey{slow: link.Total}
+		}
+		return timedLinkKey{relation: link.relation, method: link.Method}
+	}
+	v.table.columns = []column[timedLink]{
+		{width: 7, text: func(link timedLink) string { return link.relation }, style: func(timedLink) tcell.Style { return styleDim }},
+		{title: "CALLS", width: 9, right: true, text: func(link timedLink) string { return exactCount(link.Calls, 9) }},
+		{title: "TIME", width: 7, right: true, text: func(link timedLink) string { return text.Duration(link.Total) }},
+		{width: 10, draw: func(c canvas, link timedLink) { c.bar(timeShare(link.Total, v.timing), styleAccent) }},
+		{draw: drawTimedLink},
+	}
+	return v
+}
+
+func timeShare(part time.Duration, m *profile.MethodTiming) float64 {
+	return text.Share(int64(part), int64(m.Mean)*m.Calls) // not Total, which counts recursion once
+}
+
+func drawTimedLink(c canvas, link timedLink) {
+	if link.slow != nil {
+		c.text(0, 0, text.SlowCall(*link.slow), stylePlain)
+	} else {
+		c.text(0, 0, text.Shorten(text.Signature(link.Method), c.width), stylePlain)
+	}
+}
+
+func (v *timedView) title() string { return "Timed method" }
+
+func (v *timedView) refresh() {
+	var links []timedLink
+	report := v.d.rec.TimingReport
+	if v.timing = report.Find(v.method); v.timing != nil {
+		for _, callee := range report.Callees(v.method) {
+			links = append(links, timedLink{CallerTiming: callee, relation: "callee"})
+		}
+		for _, caller := range v.timing.Callers {
+			links = append(links, timedLink{CallerTiming: caller, relation: "caller"})
+		}
+		for _, call := range v.timing.Slowest {
+			links = append(links, timedLink{profile.CallerTiming{Calls: 1, Total: call.Duration}, "slowest", &call})
+		}
+	}
+	v.table.setRows(links)
+}
+
+func (v *timedView) keys() []binding {
+	return slices.Concat(
+		[]binding{{
+			keys: "Enter", help: "open the callee or caller, or the slow call's stack", hint: "open",
+			do: v.table.withSelected(v.follow),
+		}},
+		v.d.timedKeys(func() *profile.MethodTiming { return v.timing }), v.table.keys(),
+	)
+}
+
+func (v *timedView) follow(link timedLink) {
+	switch {
+	case link.slow != nil:
+		v.d.push(&slowCallView{call: *link.slow})
+	case link.Origin == profile.Java && link.Method != v.method:
+		v.d.push(newTimedView(v.d, link.Method))
+	}
+}
+
+func (v *timedView) draw(c canvas) {
+	if v.timing == nil {
+		c.notice(text.Signature(v.method) + " is no longer timed.")
+		return
+	}
+	name, c := drawTimingProblems(c, v.d.rec.TimingReport).splitTop(1)
+	drawTimedName(name.inset(), v.timing)
+	c = drawTimedFigures(c, v.timing)
+	links, below := c.splitTop(clamp(len(v.table.rows)+1, 3, max(3, c.height*3/5)))
+	v.table.draw(links)
+	if link, ok := v.table.selected(); ok && link.slow != nil {
+		(&slowCallView{call: *link.slow}).draw(below)
+	} else {
+		drawLatencies(below.heading("latency").inset(), v.timing)
+	}
+}
+
+// drawTimedFigures returns the rows below its two.
+func drawTimedFigures(c canvas, m *profile.MethodTiming) canvas {
+	duration := func(label string, d time.Duration) []span { return figure(label, text.Duration(d)) }
+	count := func(label string, n int64) []span { return figure(label, strconv.FormatInt(n, 10)) }
+	var missed []span
+	if m.Missed > 0 {
+		missed = []span{{"missed " + strconv.FormatInt(m.Missed, 10), styleWarn}}
+	}
+	c.phrases(1, 0, count("calls", m.Calls), count("threw", m.Exceptions), missed,
+		duration("total", m.Total), duration("pure", m.Pure), duration("timed for", m.TimedFor))
+	c.phrases(1, 1, duration("mean", m.Mean), duration("p50", m.P50), duration("p99", m.P99), duration("max", m.Max))
+	_, rest := c.splitTop(2)
+	return rest
+}
+
+func drawLatencies(c canvas, m *profile.MethodTiming) {
+	buckets := m.Histogram.Coarse(c.height)
+	var most int64
+	for _, bucket := range buckets {
+		most = max(most, bucket.Calls)
+	}
+	for y, bucket := range buckets {
+		line := c.row(y)
+		line.sub(0, 0, 7, 1).right(0, text.Duration(bucket.From), styleDim)
+		line.text(7, 0, "–"+text.Duration(bucket.To), styleDim)
+		line.sub(15, 0, 8, 1).right(0, exactCount(bucket.Calls, 7), stylePlain)
+		line.from(24).bar(text.Share(bucket.Calls, most), styleTeal)
+	}
+}
+
+func drawTimedCallers(c canvas, m *profile.MethodTiming) {
+	for y, caller := range m.Callers {
+		line := c.row(y)
+		line.sub(0, 0, 7, 1).right(0, exactCount(caller.Calls, 7), stylePlain)
+		line.sub(8, 0, 7, 1).right(0, text.Duration(caller.Total), stylePlain)
+		drawTimedLink(line.from(16), timedLink{CallerTiming: caller})
+	}
+}
+
+// slowCallView shows the stack of one call, as it was when the call ended.
+type slowCallView struct {
+	pager
+	call profile.SlowCall
+}
+
+func (v *slowCallView) title() string { return "Slow call" }
+
+func (v *slowCallView) refresh() {}
+
+func (v *slowCallView) draw(c canvas) {
+	var lines [][]span
+	for _, frame := range v.call.Stack {
+		lines = append(lines, []span{{text.Shorten(frame.Place(), c.width-2), stylePlain}})
+	}
+	v.pager.draw(c.heading(text.Duration(v.call.Duration)+", ended "+text.SlowCall(v.call)).inset(), lines)
+}
