@@ -170,7 +170,7 @@ func (v *slowCallView) refresh() {}
 func (v *slowCallView) draw(c canvas) {
 	var lines [][]span
 	for _, frame := range v.call.Stack {
-		lines = append(lines, []span{{text.Shorten(frame.Place(), c.width-2), stylePlain}})
+		lines = append(lines, []span{{text.TraceLine(frame), stylePlain}})
 	}
 	v.pager.draw(c.heading(text.Duration(v.call.Duration)+", ended "+text.SlowCall(v.call)).inset(), lines)
 }

@@ -162,11 +162,10 @@ func (v *timingView) keys() []binding {
 				keys: "Enter", help: "open the method: callers, callees and slowest calls", hint: "details",
 				do: v.table.withSelected(func(m *profile.MethodTiming) { d.push(newTimedView(d, m.Method)) }),
 			},
-			{keys: "t", help: "name a method to time", hint: "time more", when: func() bool { return d.live }, do: d.askToTime},
 		},
 		d.timedKeys(v.selected),
 		[]binding{
-			{keys: "U", help: "stop timing all methods", hint: "stop all", when: some, do: func() { d.run("untrace") }},
+			{keys: "X", help: "stop timing all methods", hint: "stop all", when: some, do: func() { d.run("untrace") }},
 			{keys: "z", help: "set the figures to zero", hint: "zero", when: some, do: func() { d.run("timings", "reset") }},
 		},
 		d.filterKeys(&v.filter, "filter"), v.table.keys(),

@@ -48,16 +48,16 @@ func timingCommands() (commands []command.Command) {
 
 func TestTimingTheSelectedMethodAsksFirst(t *testing.T) {
 	s := newSession(t, shop(30), timingCommands()...)
-	method, _ := s.selectedMethod()
-	s.keys("t").want("Discards code.").keys("n").settle().wantNo("ran trace")
-	s.keys("t y").settle().want("ran trace "+method.Name, "No method is timed")
+	s.keys("t").want("Only a Java method")
+	s.keys("j t").want("Discards code.").keys("n").settle().wantNo("ran trace")
+	s.keys("t y").settle().want("ran trace com.acme.pricing.Rules.match(I)", "No method is timed")
 	s.keys("t").typeText("Cart.* Rules.*").keys("Enter y").settle().want("ran trace Cart.* Rules.*.")
 }
 
 func TestTimingKeys(t *testing.T) {
 	s := newSession(t, timedShop(), timingCommands()...).keys("8")
 	for keys, ran := range map[string]string{
-		"c": "callees com.acme.Cart.total(I)J.", "u": "untrace com.acme.Cart.total(I)J.", "U": "untrace.", "z": "timings reset.",
+		"c": "callees com.acme.Cart.total(I)J.", "u": "untrace com.acme.Cart.total(I)J.", "X": "untrace.", "z": "timings reset.",
 	} {
 		s.keys(keys).settle().want("ran " + ran)
 	}

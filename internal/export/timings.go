@@ -75,7 +75,7 @@ func writeSlowStack(out *bufio.Writer, stack, before []profile.Call) {
 		return
 	}
 	for _, frame := range stack[:min(len(stack), slowCallFrames)] {
-		fmt.Fprintln(out, indent+"at", text.Clean(frame.Place()))
+		fmt.Fprintln(out, indent+"at", text.TraceLine(frame))
 	}
 	if len(stack) > slowCallFrames {
 		fmt.Fprintf(out, "%s... %d more\n", indent, len(stack)-slowCallFrames)

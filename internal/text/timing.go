@@ -11,6 +11,14 @@ func Signature(method profile.Method) string {
 	return Clean(method.Name + Parameters(method.Descriptor))
 }
 
+// TraceLine returns a call as a Java stack trace has it: com.acme.Cart.total(Cart.java:41).
+func TraceLine(call profile.Call) string {
+	if call.Origin != profile.Java {
+		return Clean(call.Name)
+	}
+	return Clean(call.Name + "(" + call.Place() + ")")
+}
+
 // SlowCall says when, where and how a call ended: 14:03:07.120 on main, threw.
 func SlowCall(call profile.SlowCall) string {
 	line := call.Ended.Local().Format("15:04:05.000") + " on " + cmp.Or(Clean(call.Thread), "a thread without a name")
