@@ -1,6 +1,7 @@
 package hotspot
 
 import (
+	"errors"
 	"fmt"
 
 	"jtop/internal/profile"
@@ -20,13 +21,16 @@ const maxHeapBytes = 1 << 48
 type Heap struct {
 	profile.Usage
 	Spaces []profile.Space // none if the collector does not divide its heap
+
+	filling int64 // the part of Used that only an exact read sees
 }
 
 // Heap reads the collector's own structures, because the counters that jstat shows stand still between
 // collections under several collectors.
-func (vm *VM) Heap() (Heap, error) { return vm.readHeap(vm.Collector()) }
+func (vm *VM) Heap() (Heap, error) { return vm.readHeap(vm.Collector(), true) }
 
-func (vm *VM) readHeap(collector Collector) (Heap, error) {
+// readHeap, unless exact, leaves out the regions that threads are filling under G1, which take long to find.
+func (vm *VM) readHeap(collector Collector, exact bool) (Heap, error) {
 	w := vm.walker()
 	address := w.at(0, "Universe::_collectedHeap")
 	if w.failure() == nil && address == 0 {
@@ -39,7 +43,7 @@ func (vm *VM) readHeap(collector Collector) (Heap, error) {
 	case Parallel:
 		heap = sumOf(w.parallelSpaces())
 	case G1:
-		heap = sumOf(w.g1Spaces(address))
+		heap = w.g1Heap(address, exact)
 	case ZGC:
 		heap.Usage = w.zUsage(address)
 	case Shenandoah:
@@ -47,7 +51,7 @@ func (vm *VM) readHeap(collector Collector) (Heap, error) {
 	case Epsilon:
 		heap.Usage = w.contiguous(w.at(address, "EpsilonHeap::_space"), "ContiguousSpace")
 	default:
-		return Heap{}, fmt.Errorf("jtop does not know this JVM's collector")
+		return Heap{}, errors.New("jtop does not know this JVM's collector")
 	}
 	limit, _ := vm.numberFlag("MaxHeapSize", 8)
 	heap.Max = w.size(limit)

@@ -14,7 +14,7 @@ const (
 	maxG1Regions = 1 << 16
 )
 
-func (w walker) g1Spaces(heap uint64) []profile.Space {
+func (w walker) g1Heap(heap uint64, exact bool) Heap {
 	support := w.at(heap, "G1CollectedHeap::_monitoring_support", "G1CollectedHeap::_g1mm")
 	space := func(name, field, field11 string) profile.Space {
 		read := func(what string) int64 {
@@ -32,13 +32,16 @@ func (w walker) g1Spaces(heap uint64) []profile.Space {
 	} else {
 		used = w.size(w.at(heap, "G1CollectedHeap::_summary_bytes_used"))
 	}
-	if used < fewG1Regions*w.size(w.at(0, "G1HeapRegion::GrainBytes", "HeapRegion::GrainBytes")) {
-		used = max(used, w.g1RegionsUsed(heap))
+	var filling int64
+	if exact && used < fewG1Regions*w.size(w.at(0, "G1HeapRegion::GrainBytes", "HeapRegion::GrainBytes")) {
+		filling = max(w.g1RegionsUsed(heap)-used, 0)
 	}
 	old.Used = min(old.Used, used)
 	survivor.Used = min(survivor.Used, used-old.Used)
-	eden.Used = used - old.Used - survivor.Used
-	return []profile.Space{eden, survivor, old}
+	eden.Used = used - old.Used - survivor.Used + filling
+	whole := sumOf([]profile.Space{eden, survivor, old})
+	whole.filling = filling
+	return whole
 }
 
 func (w walker) g1RegionsUsed(heap uint64) (used int64) {

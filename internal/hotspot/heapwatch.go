@@ -61,14 +61,14 @@ func (vm *VM) WatchHeap() (*HeapWatcher, error) {
 		return nil, ErrStarting
 	}
 	w := &HeapWatcher{vm: vm, collector: vm.Collector(), counters: counters}
-	if w.last, err = w.read(); err != nil {
+	if w.last, err = w.read(false); err != nil {
 		return nil, err
 	}
 	w.meter = newAllocationMeter(vm, w.last.Used)
 	return w, nil
 }
 
-func (w *HeapWatcher) read() (state heapState, err error) {
+func (w *HeapWatcher) read(exact bool) (state heapState, err error) {
 	// The counters come first, so that the heap is read after each collection that they show as ended.
 	walker := w.vm.walker()
 	w.counters.refresh(walker.reader)
@@ -76,7 +76,7 @@ func (w *HeapWatcher) read() (state heapState, err error) {
 	state.phases = w.counters.number("sun.gc.collector.1.invocations")
 	heap := walker.at(0, "Universe::_collectedHeap")
 	state.begun = uint32(walker.at(heap, "CollectedHeap::_total_collections"))
-	if state.Heap, err = w.vm.readHeap(w.collector); err != nil {
+	if state.Heap, err = w.vm.readHeap(w.collector, exact); err != nil {
 		return state, err
 	}
 	return state, walker.failure()
@@ -84,10 +84,10 @@ func (w *HeapWatcher) read() (state heapState, err error) {
 
 func (w *HeapWatcher) concurrent() bool { return w.collector == ZGC || w.collector == Shenandoah }
 
-// Poll reads the heap again. What threads have allocated is counted after a collection or if asked for, as that
-// takes a read of every thread.
-func (w *HeapWatcher) Poll(now time.Time, countThreads bool) (HeapChange, error) {
-	state, err := w.read()
+// Poll reads the heap again. Unless thorough, it is quick and only good for finding collections: it reads the
+// threads' allocations just after one, and G1's use to the nearest region.
+func (w *HeapWatcher) Poll(now time.Time, thorough bool) (HeapChange, error) {
+	state, err := w.read(thorough)
 	if err != nil {
 		return HeapChange{}, err
 	}
@@ -97,13 +97,13 @@ func (w *HeapWatcher) Poll(now time.Time, countThreads bool) (HeapChange, error)
 	}
 	change.Pauses, change.LongestPause = ended.count, ended.longest
 	change.Paused, change.Pausing = w.timePaused(now, state, ended)
-	w.meter.observe(state.Used)
+	w.meter.observe(state.Used - state.filling)
 	if w.concurrent() {
 		w.followCycle(now, state, ended, &change)
 	} else {
 		w.followPauses(now, state, ended, &change)
 	}
-	if countThreads && change.Ended == nil {
+	if thorough && change.Ended == nil {
 		w.meter.countThreads()
 	}
 	change.Allocated = w.meter.take()

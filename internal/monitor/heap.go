@@ -109,14 +109,14 @@ func cpuTimeOf(work func()) time.Duration {
 }
 
 // poll needs w.mu.
-func (w *heapWatch) poll(now time.Time, countThreads bool) {
+func (w *heapWatch) poll(now time.Time, thorough bool) {
 	var change hotspot.HeapChange
 	var err error
 	if w.watcher == nil {
 		w.watcher, err = w.monitor.vm.WatchHeap()
 	}
 	if err == nil {
-		change, err = w.watcher.Poll(now, countThreads)
+		change, err = w.watcher.Poll(now, thorough)
 	}
 	if errors.Is(err, proc.ErrExited) {
 		return
@@ -161,7 +161,7 @@ func (w *heapWatch) publish() {
 // amend changes the reports and publishes them at once, with the heap as it is now.
 func (w *heapWatch) amend(change func()) {
 	w.locked(func() {
-		w.poll(time.Now(), false)
+		w.poll(time.Now(), true)
 		change()
 		w.publish()
 	})

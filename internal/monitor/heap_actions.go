@@ -116,7 +116,7 @@ func everySecond(report func()) (stop func()) {
 
 func (w *heapWatch) usage() (usage profile.Usage) {
 	w.locked(func() {
-		w.poll(time.Now(), false)
+		w.poll(time.Now(), true)
 		usage = w.heap.Usage
 	})
 	return usage

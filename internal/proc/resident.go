@@ -25,10 +25,10 @@ func (p *Process) Resident() (Resident, error) {
 // Range is a part of an address space.
 type Range struct{ Start, Size uint64 }
 
-// The pages that AnonymousIn looks at: all of a range up to 1 GiB, and as many of a larger one.
+// The pages that AnonymousIn looks at: all of a range up to 256 MiB, and as many of a larger one.
 const (
 	pageBytes   = 4096
-	windowPages = 64
+	windowPages = 16
 	maxWindows  = 4096
 )
 
@@ -41,7 +41,7 @@ func (p *Process) AnonymousIn(ranges ...Range) (int64, error) {
 	}
 	defer pagemap.Close()
 	var total float64
-	buffer := make([]byte, 8*8*windowPages)
+	buffer := make([]byte, pageBytes)
 	for _, r := range ranges {
 		pages := r.Size / pageBytes
 		stride, window := uint64(len(buffer)/8), uint64(len(buffer)/8)
