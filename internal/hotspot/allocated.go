@@ -6,6 +6,7 @@ package hotspot
 type allocationMeter struct {
 	threads  *ThreadList      // nil if this JVM's cannot be read
 	byThread map[uint64]int64 // each thread's count at the last read
+	skipped  int
 	used     int64
 
 	// Since the last collection:
@@ -28,6 +29,13 @@ func (m *allocationMeter) observe(used int64) {
 	m.used = used
 }
 
+// due makes routine counts rarer in a JVM with thousands of threads. The heap's growth fills the gaps.
+func (m *allocationMeter) due() bool {
+	const threadsPerTurn = 1000
+	m.skipped++
+	return m.skipped*threadsPerTurn >= len(m.byThread)
+}
+
 // countThreads returns what the threads have allocated since its last call.
 func (m *allocationMeter) countThreads() (recent int64) {
 	if m.threads == nil {
@@ -43,7 +51,7 @@ func (m *allocationMeter) countThreads() (recent int64) {
 			recent += growth
 		}
 	}
-	m.byThread = now
+	m.byThread, m.skipped = now, 0
 	m.counted += recent
 	return recent
 }

@@ -120,24 +120,26 @@ func (vm *VM) Code() (*Code, error) {
 	return c, r.err
 }
 
+func codeHeapAddresses(r *reader, need *needs) (addresses []uint64) {
+	if only := need.structs.field("CodeCache::_heap"); only.found {
+		return []uint64{r.static(only)}
+	}
+	list := r.static(need.field("CodeCache::_heaps"))
+	length := r.get(list, need.field("GrowableArrayBase::_len", "GenericGrowableArray::_len"))
+	data := r.get(list, need.field("GrowableArray<int>::_data"))
+	for i := range min(length, maxCodeHeaps) {
+		addresses = append(addresses, r.u64(data+8*i))
+	}
+	return addresses
+}
+
 func readCodeHeaps(r *reader, need *needs) []codeHeap {
 	memory, segmentMap := need.field("CodeHeap::_memory"), need.field("CodeHeap::_segmap")
 	low, limit := need.field("VirtualSpace::_low"), need.field("VirtualSpace::_high_boundary")
 	shift := need.field("CodeHeap::_log2_segment_size")
 
-	var addresses []uint64
-	if only := need.structs.field("CodeCache::_heap"); only.found {
-		addresses = append(addresses, r.static(only))
-	} else {
-		list := r.static(need.field("CodeCache::_heaps"))
-		length := r.get(list, need.field("GrowableArrayBase::_len", "GenericGrowableArray::_len"))
-		data := r.get(list, need.field("GrowableArray<int>::_data"))
-		for i := range min(length, maxCodeHeaps) {
-			addresses = append(addresses, r.u64(data+8*i))
-		}
-	}
 	var heaps []codeHeap
-	for _, heap := range addresses {
+	for _, heap := range codeHeapAddresses(r, need) {
 		heaps = append(heaps, codeHeap{
 			Range:        Range{r.get(heap, memory.inner(low)), r.get(heap, memory.inner(limit))},
 			segmentMap:   r.get(heap, segmentMap.inner(low)),

@@ -148,7 +148,7 @@ func (f *FootprintReader) readDirect() {
 
 func (vm *VM) codeCache() (usage profile.Usage, committed []proc.Range) {
 	w := vm.walker()
-	for _, heap := range w.codeHeapAddresses() {
+	for _, heap := range codeHeapAddresses(w.reader, w.need) {
 		space := w.inside(heap, "CodeHeap::_memory")
 		low := w.at(space, "VirtualSpace::_low")
 		size := w.size(w.at(space, "VirtualSpace::_high") - low)
@@ -161,19 +161,6 @@ func (vm *VM) codeCache() (usage profile.Usage, committed []proc.Range) {
 		return profile.Usage{}, nil
 	}
 	return usage, committed
-}
-
-func (w walker) codeHeapAddresses() []uint64 {
-	const maxCodeHeaps = 8
-	if w.has("CodeCache::_heap") {
-		return []uint64{w.at(0, "CodeCache::_heap")}
-	}
-	array := w.at(0, "CodeCache::_heaps")
-	heaps := make([]uint64, min(w.u32(array), maxCodeHeaps))
-	for i := range heaps {
-		heaps[i] = w.u64(w.at(array, "GrowableArray<int>::_data") + 8*uint64(i))
-	}
-	return heaps
 }
 
 // codeHeapUsed reads fields that the tables leave out. After _log2_segment_size come _next_segment, _freelist,

@@ -103,7 +103,7 @@ func (w *HeapWatcher) Poll(now time.Time, thorough bool) (HeapChange, error) {
 	} else {
 		w.followPauses(now, state, ended, &change)
 	}
-	if thorough && change.Ended == nil {
+	if thorough && change.Ended == nil && w.meter.due() {
 		w.meter.countThreads()
 	}
 	change.Allocated = w.meter.take()

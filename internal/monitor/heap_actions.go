@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"sync"
@@ -17,8 +18,8 @@ import (
 
 func (w *heapWatch) commands() command.Set {
 	return command.Set{
-		w.report("heap", "show the heap, resident memory and collections", func(call *command.Call, r *profile.Recording) { writeHeap(call.Out, r) }),
-		w.report("jvm", "show the JVM's version, flags, properties and counts", func(call *command.Call, r *profile.Recording) { writeJVM(call.Out, r.JVMReport) }),
+		w.report("heap", "show the heap, resident memory and collections", writeHeap),
+		w.report("jvm", "show the JVM's version, flags, properties and counts", writeJVM),
 		w.action(command.Command{
 			Name: "gc", Summary: "run a full collection, and show the heap before and after", Run: w.collect,
 			Cost: func([]string) string { return w.collectionCost() },
@@ -39,13 +40,13 @@ func (w *heapWatch) commands() command.Set {
 }
 
 // report makes a command that only reads.
-func (w *heapWatch) report(name, summary string, write func(*command.Call, *profile.Recording)) command.Command {
+func (w *heapWatch) report(name, summary string, write func(io.Writer, *profile.Recording)) command.Command {
 	return command.Command{Name: name, Summary: summary, Run: func(_ context.Context, call *command.Call) error {
 		if err := checkArguments(command.Command{Name: name}, call.Args); err != nil {
 			return err
 		}
 		w.survey()
-		write(call, w.monitor.Recording())
+		write(call.Out, w.monitor.Recording())
 		return nil
 	}}
 }
@@ -67,7 +68,11 @@ func (w *heapWatch) action(plain command.Command) command.Command {
 			return errors.New("another action on the heap is under way: try again when it has ended")
 		}
 		defer w.acting.Unlock()
-		return plain.Run(ctx, call)
+		err := plain.Run(ctx, call)
+		if err != nil && ctx.Err() != nil {
+			return fmt.Errorf("%s was interrupted; the JVM finishes what it has begun", plain.Name)
+		}
+		return err
 	}
 	return wrapped
 }

@@ -174,6 +174,9 @@ func TestHeapDumpReplacesNothingUnasked(t *testing.T) {
 	if old, _ := os.ReadFile(path); string(old) != "precious" {
 		t.Errorf("the file now holds %.20q", old)
 	}
+	if answer := mustAnswer(t, m, "heapdump", filepath.Dir(path)+"/"); !strings.Contains(answer, filepath.Dir(path)+"/jtop-") {
+		t.Errorf("a dump into a folder: %s", answer)
+	}
 	mustAnswer(t, m, "heapdump", "--replace", "--all", path)
 	if got := keptInDump(t, path); got != "64" {
 		t.Errorf("the dump holds %s objects", got)

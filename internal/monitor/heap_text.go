@@ -81,7 +81,8 @@ func writeHistogram(out io.Writer, histogram *profile.Histogram) {
 	}
 }
 
-func writeJVM(out io.Writer, jvm *profile.JVMReport) {
+func writeJVM(out io.Writer, recording *profile.Recording) {
+	jvm := recording.JVMReport
 	for _, fact := range text.JVMFacts(jvm) {
 		fmt.Fprintf(out, "%-12s %s\n", fact.Name, text.Clean(fact.Value))
 	}

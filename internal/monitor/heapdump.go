@@ -43,7 +43,11 @@ const stagedDump = "heap.hprof"
 func (w *heapWatch) newDump(args []string) *heapDump {
 	name := fmt.Sprintf("jtop-%d-%s.hprof.gz", w.monitor.process.PID, time.Now().Format("20060102-150405"))
 	if i := slices.IndexFunc(args, func(arg string) bool { return !strings.HasPrefix(arg, "-") }); i >= 0 {
-		name = args[i]
+		if strings.HasSuffix(args[i], "/") {
+			name = args[i] + name
+		} else {
+			name = args[i]
+		}
 	}
 	if absolute, err := filepath.Abs(name); err == nil {
 		name = absolute

@@ -30,7 +30,7 @@ func Limit(bytes int64) string {
 // CollectionKind says what kind a collection was, or that it is several.
 func CollectionKind(c profile.Collection) string {
 	if c.Count > 1 {
-		return fmt.Sprintf("%s, %d merged", c.Kind, c.Count)
+		return fmt.Sprintf("%d merged: %s", c.Count, c.Kind)
 	}
 	return c.Kind
 }
