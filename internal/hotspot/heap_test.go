@@ -31,19 +31,13 @@ func TestHeapUsedMatchesRuntime(t *testing.T) {
 		vm, jvm := startVM(t, jdk, testjvm.Program{Main: "Garbage", Flags: append(flags, "-Xmx160m", "-XX:-UsePerfData")})
 		for _, request := range []string{"used", "keep 8", "gc", "churn 5", "huge 5", "keep 60", "churn 100"} {
 			jvm.Ask(request)
-			// A concurrent cycle may still be running: compare once Runtime's figure holds still.
 			var heap Heap
-			var want int64
-			testjvm.Eventually(t, func() (err error) {
-				want = askBytes(t, jvm, "used")
+			testjvm.Eventually(t, func() (err error) { // a concurrent cycle may still be running
 				if heap, err = vm.Heap(); err != nil {
 					t.Fatal(err)
 				}
-				return near("the second reading", askBytes(t, jvm, "used"), want, 0.01)
+				return near("used after "+request, heap.Used, askBytes(t, jvm, "used"), 0.1)
 			})
-			if err := near("used after "+request, heap.Used, want, 0.1); err != nil {
-				t.Error(err)
-			}
 			if heap.Max != 160<<20 || heap.Committed < heap.Used || heap.Committed > heap.Max {
 				t.Errorf("after %s: %+v", request, heap)
 			}

@@ -18,9 +18,9 @@ import (
 	"jtop/internal/testjvm"
 )
 
-func watchGarbage(t *testing.T, jdk testjvm.JDK, policy AttachPolicy, flags ...string) (*Monitor, *testjvm.JVM) {
+func watchGarbage(t *testing.T, jdk testjvm.JDK, flags ...string) (*Monitor, *testjvm.JVM) {
 	t.Helper()
-	return watch(t, jdk, testjvm.Program{Main: "Garbage", Flags: append(flags, "-Xmx96m")}, Options{Attach: policy})
+	return watch(t, jdk, testjvm.Program{Main: "Garbage", Flags: append(flags, "-Xmx96m")}, Options{Attach: AttachOnDemand})
 }
 
 func mustAnswer(t *testing.T, m *Monitor, words ...string) string {
@@ -77,7 +77,7 @@ func TestTheLogKeepsEachKind(t *testing.T) {
 func TestHeapActions(t *testing.T) {
 	testjvm.Each(t, 8, func(t *testing.T, jdk testjvm.JDK) {
 		t.Parallel()
-		m, jvm := watchGarbage(t, jdk, AttachOnDemand, "-XX:+UseSerialGC", "-Xms96m")
+		m, jvm := watchGarbage(t, jdk, "-XX:+UseSerialGC", "-Xms96m")
 		kept := func(args ...string) profile.ClassCount {
 			mustAnswer(t, m, append([]string{"histogram"}, args...)...)
 			classes := m.Recording().HeapReport.Histogram.Classes
@@ -139,7 +139,7 @@ func gunzip(t *testing.T, path string) string {
 
 func TestHeapDumpOpensInAnotherReader(t *testing.T) {
 	testjvm.Each(t, 8, func(t *testing.T, jdk testjvm.JDK) {
-		m, jvm := watchGarbage(t, jdk, AttachOnDemand)
+		m, jvm := watchGarbage(t, jdk)
 		jvm.Ask("keep 3")
 		folder := filepath.Join(t.TempDir(), "my dumps")
 		if err := os.Mkdir(folder, 0o700); err != nil {
@@ -158,7 +158,7 @@ func TestHeapDumpOpensInAnotherReader(t *testing.T) {
 }
 
 func TestHeapDumpReplacesNothingUnasked(t *testing.T) {
-	m, jvm := watchGarbage(t, testjvm.Newest(t), AttachOnDemand)
+	m, jvm := watchGarbage(t, testjvm.Newest(t))
 	jvm.Ask("keep 1")
 	path := filepath.Join(t.TempDir(), "old.hprof")
 	if err := os.WriteFile(path, []byte("precious"), 0o644); err != nil {
@@ -184,7 +184,7 @@ func TestHeapDumpReplacesNothingUnasked(t *testing.T) {
 }
 
 func TestHeapDumpChecksForRoomFirst(t *testing.T) {
-	m, _ := watchGarbage(t, testjvm.Newest(t), AttachOnDemand)
+	m, _ := watchGarbage(t, testjvm.Newest(t))
 	small := t.TempDir()
 	if err := unix.Mount("tmpfs", small, "tmpfs", 0, "size=1m"); err != nil {
 		t.Fatal(err)
@@ -197,7 +197,7 @@ func TestHeapDumpChecksForRoomFirst(t *testing.T) {
 
 // The JVM answers with the status of success.
 func TestAFailedHeapDumpIsAnError(t *testing.T) {
-	m, jvm := watchGarbage(t, testjvm.Newest(t), AttachOnDemand)
+	m, jvm := watchGarbage(t, testjvm.Newest(t))
 	if err := unix.Prlimit(jvm.PID, unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: 1 << 20, Max: 1 << 20}, nil); err != nil {
 		t.Fatal(err)
 	}
