@@ -100,13 +100,19 @@ func convertPeakMB(b *testing.B, path, format string) (peak float64) {
 var highWaterMark = regexp.MustCompile(`VmHWM:\s*(\d+)`)
 
 // BenchmarkSnapshot saves and opens 100,000 distinct stacks of 60 frames, and then ten times as many.
+// Times are the median of three.
 func BenchmarkSnapshot(b *testing.B) {
 	measure := func(stacks int) [3]float64 {
 		recording, path := distinctStacks(stacks), filepath.Join(b.TempDir(), "large.jtop")
 		b.Logf("%d stacks have %d nodes", stacks, len(recording.Nodes))
-		save := secondsOf(b, func() error { return export.Save(path, recording, export.Options{}) })
-		open := secondsOf(b, func() error { _, err := export.Open(path); return err })
-		return [3]float64{save, open, convertPeakMB(b, path, "jtop")}
+		var saves, opens []float64
+		for range 3 {
+			saves = append(saves, secondsOf(b, func() error { return export.Save(path, recording, export.Options{}) }))
+			opens = append(opens, secondsOf(b, func() error { _, err := export.Open(path); return err }))
+		}
+		slices.Sort(saves)
+		slices.Sort(opens)
+		return [3]float64{saves[1], opens[1], convertPeakMB(b, path, "jtop")}
 	}
 	for b.Loop() {
 		small, large := measure(100_000), measure(1_000_000)
@@ -155,7 +161,7 @@ func BenchmarkWarmSample(b *testing.B) {
 	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*len(samples)), "ns/sample")
 }
 
-// BenchmarkLongHistory records half an hour of the worst: eight busy cores whose stacks never repeat,
+// BenchmarkLongHistory records twenty minutes of the worst: eight busy cores whose stacks never repeat,
 // new classes and threads all the time, and 10,000 waiting threads.
 func BenchmarkLongHistory(b *testing.B) {
 	for b.Loop() {
@@ -166,7 +172,7 @@ func BenchmarkLongHistory(b *testing.B) {
 		var longest time.Duration
 		var peak uint64
 		var maker *stackMaker
-		for second, generation := 0, -1; second < 1800; second++ {
+		for second, generation := 0, -1; second < 1200; second++ {
 			if generation != recorder.Generation() {
 				maker, generation = newStackMaker(recorder), recorder.Generation()
 				maker.random = rand.New(rand.NewPCG(1, uint64(second)))
@@ -185,7 +191,7 @@ func BenchmarkLongHistory(b *testing.B) {
 		b.ReportMetric(float64(peak)/1e6, "live-MB")
 		b.ReportMetric(longest.Seconds()*1000, "longest-seal-ms")
 		b.ReportMetric(float64(recorder.Generation()), "compactions")
-		b.ReportMetric(100*recording.EstimatedShare(profile.Query{From: 1790, To: 1800}), "%-estimated-of-last-10s")
+		b.ReportMetric(100*recording.EstimatedShare(profile.Query{From: 1190, To: 1200}), "%-estimated-of-last-10s")
 	}
 }
 

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,6 +37,8 @@ type recordJob struct {
 	rate     monitor.Rate
 	duration time.Duration // 0 for no end
 	triggers []trigger
+
+	began time.Time // when the first event was on
 }
 
 func recordCommand(target *targetFlags) *cobra.Command {
@@ -123,8 +126,8 @@ func (j *recordJob) readEvents() error {
 
 func (j *recordJob) readRate() (err error) {
 	if j.cmd.Flags().Changed("frequency") {
-		if j.hz < 1 {
-			return fmt.Errorf("-F %d takes no samples: give a rate from 1 up", j.hz)
+		if j.hz < 1 || j.hz > monitor.MaxHz {
+			return fmt.Errorf("-F %d is out of range: give a rate from 1 to %d", j.hz, monitor.MaxHz)
 		}
 		j.rate.Hz = j.hz
 	}
@@ -139,8 +142,8 @@ func (j *recordJob) readRate() (err error) {
 		err = errors.New("-F sets the same rate: drop one")
 	default:
 		period, parseErr := time.ParseDuration(j.interval)
-		if parseErr != nil || period <= 0 || period > time.Second {
-			err = fmt.Errorf("%q is no time between samples: write it like 10ms, up to 1s", j.interval)
+		if parseErr != nil || period < time.Second/monitor.MaxHz || period > time.Second {
+			err = fmt.Errorf("%q is no time between samples: write it like 10ms, from %v to 1s", j.interval, time.Second/monitor.MaxHz)
 		} else {
 			j.rate.Hz = int((time.Second + period/2) / period)
 		}
@@ -206,6 +209,7 @@ func (j *recordJob) startEvents(m *monitor.Monitor, wanted func(profile.Event) b
 			if err := m.Start(j.cmd.Context(), event, rate); err != nil {
 				return err
 			}
+			j.began = cmp.Or(j.began, time.Now())
 		}
 	}
 	return nil
@@ -228,9 +232,10 @@ func (j *recordJob) finish(ctx context.Context, m *monitor.Monitor, progress *pr
 	}
 	progress.clear()
 
+	sampled := profile.Period{From: j.began, To: time.Now()}
 	m.StopAll()
 	recording := m.Recording()
-	recording.Status.Events = j.events
+	recording.Status.Events, recording.Sampled = j.events, sampled
 	recording.Moments = recording.Between(from, recording.End())
 	summarize(j.cmd, recording)
 	return j.save(recording)

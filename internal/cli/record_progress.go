@@ -72,7 +72,7 @@ func countSamples(recording *profile.Recording, event profile.Event) string {
 		count, weight = count+int64(row.Count), weight+row.Weight
 	}
 	if event.Unit() == profile.Bytes {
-		return fmt.Sprintf("%s of %v samples", text.Bytes(weight), event)
+		return fmt.Sprintf("%s (%v)", text.Bytes(weight), event)
 	}
 	return fmt.Sprintf("%d %v samples", count, event)
 }

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -250,4 +251,28 @@ func FuzzOpen(f *testing.F) {
 	f.Add(render(f, "collapsed", r, options))
 	f.Add([]byte("[a tid=1];a/B.c:1_[j];byte[]_[k] 1\r\n# x\n[tid=;; 2"))
 	f.Fuzz(func(t *testing.T, data []byte) { useFully(t, data) })
+}
+
+// The samples are never made again: they stand for the files that people keep. Each is of the test
+// program States.
+func TestSnapshotsOfEveryVersionOpen(t *testing.T) {
+	for version := 1; version <= snapshotVersion; version++ {
+		r, err := Open(fmt.Sprintf("testdata/version%d.jtop", version))
+		must(t, err)
+		methods, _ := r.TopMethods(r.Whole(profile.CPU))
+		vitals := r.Moments[1].Vitals
+		for claim, holds := range map[string]bool{
+			"target":   r.Target.Name == "States" && r.Status.Hz == 199,
+			"events":   len(r.RecordedEvents()) >= 3,
+			"methods":  methods[0].Name == "States.spin",
+			"vitals":   vitals.Threads.Blocked >= 3 && vitals.Heap.Max == 64<<20,
+			"deadlock": slices.Contains(r.ThreadReport.NamesOf(r.ThreadReport.Deadlocks[0]), "dead-a"),
+			"heap":     len(r.HeapReport.Spaces) > 0,
+			"JVM":      len(r.JVMReport.Flags) > 0,
+		} {
+			if !holds {
+				t.Errorf("version %d has lost its %s", version, claim)
+			}
+		}
+	}
 }

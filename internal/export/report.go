@@ -63,7 +63,7 @@ func describe(r *profile.Recording, query profile.Query) (phrases []string) {
 		phrases = append(phrases, text.Clean(fmt.Sprintf("JDK %s %s, %s", r.Target.JDK, r.Target.Collector, r.Status.Mode)))
 	}
 	if start, length := timeSpan(r, query); !r.Start.IsZero() {
-		phrases = append(phrases, fmt.Sprintf("%v from %s", length, start.Format(time.DateTime+" -0700")))
+		phrases = append(phrases, fmt.Sprintf("%v from %s", length.Round(100*time.Millisecond), start.Format(time.DateTime+" -0700")))
 	}
 	var count, weight int64
 	for _, row := range r.Rows(query) {

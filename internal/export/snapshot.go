@@ -29,15 +29,16 @@ const (
 )
 
 type manifest struct {
-	Format  string    `json:"format"`
-	Version int       `json:"version"`
-	Start   time.Time `json:"start"`
-	Methods uint      `json:"methods"`
-	Threads uint      `json:"threads"`
-	Moments uint      `json:"moments"`
-	Frames  uint      `json:"frames"`
-	Nodes   uint      `json:"nodes"`
-	Rows    uint      `json:"rows"`
+	Format  string         `json:"format"`
+	Version int            `json:"version"`
+	Start   time.Time      `json:"start"`
+	Sampled profile.Period `json:"sampled,omitzero"`
+	Methods uint           `json:"methods"`
+	Threads uint           `json:"threads"`
+	Moments uint           `json:"moments"`
+	Frames  uint           `json:"frames"`
+	Nodes   uint           `json:"nodes"`
+	Rows    uint           `json:"rows"`
 }
 
 type momentHeader struct {
@@ -49,7 +50,7 @@ type momentHeader struct {
 
 func writeSnapshot(out *bufio.Writer, r *profile.Recording, _ Options) error {
 	contents := manifest{
-		Format: "jtop", Version: snapshotVersion, Start: r.Start,
+		Format: "jtop", Version: snapshotVersion, Start: r.Start, Sampled: r.Sampled,
 		Methods: uint(len(r.Methods)), Threads: uint(len(r.Threads)), Moments: uint(len(r.Moments)),
 		Frames: uint(len(r.Frames)), Nodes: uint(len(r.Nodes)),
 	}

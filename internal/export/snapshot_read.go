@@ -72,7 +72,7 @@ func (s *snapshotReader) readManifest() (manifest, error) {
 }
 
 func (s *snapshotReader) readRecording(m manifest) *profile.Recording {
-	r := &profile.Recording{Start: m.Start}
+	r := &profile.Recording{Start: m.Start, Sampled: m.Sampled}
 	if reports := readJSONLines[profile.Reports](s, reportsEntry, 1); s.err == nil {
 		r.Reports = reports[0]
 	}

@@ -144,6 +144,13 @@ func timeSpan(r *profile.Recording, query profile.Query) (start time.Time, lengt
 	if len(moments) == 0 {
 		return r.Start, 0
 	}
-	first, end := moments[0].Second, moments[len(moments)-1].End()
-	return r.Start.Add(time.Duration(first) * time.Second), time.Duration(end-first) * time.Second
+	start = r.Start.Add(time.Duration(moments[0].Second) * time.Second)
+	end := r.Start.Add(time.Duration(moments[len(moments)-1].End()) * time.Second)
+	if r.Sampled.From.After(start) {
+		start = r.Sampled.From
+	}
+	if !r.Sampled.To.IsZero() && r.Sampled.To.Before(end) {
+		end = r.Sampled.To
+	}
+	return start, max(end.Sub(start), 0)
 }

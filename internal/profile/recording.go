@@ -59,6 +59,13 @@ type Recording struct {
 	Reports
 	Start   time.Time
 	Moments []Moment // oldest first; the last may be still filling
+	Sampled Period   // zero unless it is known more exactly than from the moments
+}
+
+// Period is the time during which samples were taken.
+type Period struct {
+	From time.Time `json:"from"`
+	To   time.Time `json:"to"`
 }
 
 // End is the first second after the recording.
