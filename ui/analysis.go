@@ -24,7 +24,7 @@ type baseline struct {
 	label    string
 
 	profile  *profile.Profile
-	builtFor string // the event, threads and shape
+	builtFor string // a profileKind
 }
 
 func profileFeature(d *dashboard) feature {
@@ -63,7 +63,7 @@ func (d *dashboard) toggleBaseline() {
 		d.analysis.base = nil
 		return
 	}
-	d.analysis.base = &baseline{rec: d.rec, from: d.query.From, to: d.query.To, label: d.clock(d.query.To)}
+	d.analysis.base = &baseline{rec: d.rec, from: d.query.From, to: d.query.To, label: d.clock(d.query.To), profile: d.profile(), builtFor: d.profileKind()}
 	d.say("Baseline marked. Methods and Flame now show what differs from it.")
 }
 
@@ -84,13 +84,18 @@ func (d *dashboard) profile() *profile.Profile {
 	return d.analysis.current
 }
 
+// profileKind names all that a profile depends on but its recording and window.
+func (d *dashboard) profileKind() string {
+	return fmt.Sprint(d.query.Event, d.query.Threads.Only, threadScope(&d.query.Threads), d.shape())
+}
+
 // baseProfile returns the baseline's profile, or nil if there is nothing to compare with.
 func (d *dashboard) baseProfile() *profile.Profile {
 	base := d.analysis.base
 	if base == nil {
 		return nil
 	}
-	if wanted := fmt.Sprint(d.query.Event, threadScope(&d.query.Threads), d.shape()); wanted != base.builtFor {
+	if wanted := d.profileKind(); wanted != base.builtFor {
 		base.profile, base.builtFor = base.rec.Profile(base.counterpart(d.query), d.shape()), wanted
 	}
 	if base.profile.Total == 0 {

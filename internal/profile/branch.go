@@ -17,18 +17,20 @@ type Branch struct {
 	profile  *Profile
 	upward   bool
 	members  []member
+	heaviest int64 // of the members
 	children []*Branch
 }
 
-// member is a node that a branch stands for, with the weight that it brings.
+// member is a frame that a branch stands for, with the weight that it brings.
 type member struct {
-	node   int32
+	spot
 	weight int64
 }
 
 // TopDown returns the root of the tree in which children are callees.
 func (p *Profile) TopDown() *Branch {
-	return &Branch{Cost: Cost{Self: p.self(0), Total: p.Total}, profile: p, members: []member{{}}}
+	root := p.lastOf(0)
+	return &Branch{Cost: Cost{Self: p.self(root), Total: p.Total}, profile: p, members: []member{{spot: root}}}
 }
 
 // BottomUp returns the root of the tree that starts at the innermost frames, in which children are callers.
@@ -48,7 +50,7 @@ func (b *Branch) Children() []*Branch {
 		if next.weight == 0 {
 			continue
 		}
-		method := p.nodes[next.node].method
+		method := p.method(next.spot)
 		child := byMethod[method]
 		if child == nil {
 			child = &Branch{Method: method, Parent: b, profile: p, upward: b.upward}
@@ -77,19 +79,17 @@ func (b *Branch) IsLeaf() bool {
 	return len(b.children) == 0
 }
 
-// take adds a member, and keeps the heaviest first.
 func (b *Branch) take(next member) {
 	b.Total += next.weight
 	switch {
 	case !b.upward:
-		b.Self += b.profile.self(next.node)
+		b.Self += b.profile.self(next.spot)
 	case b.Parent.Parent == nil:
 		b.Self += next.weight
 	}
 	b.members = append(b.members, next)
-	if next.weight >= b.members[0].weight {
-		b.members[len(b.members)-1], b.members[0] = b.members[0], next
-		b.Tier = b.profile.frame(next.node).Tier
+	if next.weight > b.heaviest {
+		b.heaviest, b.Tier = next.weight, b.profile.frame(next.spot).Tier
 	}
 }
 
@@ -97,22 +97,21 @@ func (b *Branch) take(next member) {
 func (b *Branch) nextMembers(yield func(member) bool) {
 	p := b.profile
 	if b.upward && b.Parent == nil {
-		for node := int32(1); int(node) < len(p.nodes); node++ {
-			if self := p.self(node); self != 0 && !yield(member{node, self}) {
+		for c := int32(1); int(c) < len(p.chains); c++ {
+			if leaf := p.lastOf(c); !yield(member{leaf, p.self(leaf)}) {
 				return
 			}
 		}
 	}
 	for _, m := range b.members {
-		at := p.nodes[m.node]
 		if b.upward {
-			if at.parent != 0 && !yield(member{at.parent, m.weight}) {
+			if caller := p.caller(m.spot); caller.chain != 0 && !yield(member{caller, m.weight}) {
 				return
 			}
 			continue
 		}
-		for child := m.node + 1; child < at.end; child = p.nodes[child].end {
-			if !yield(member{child, p.total(child)}) {
+		for callee := range p.callees(m.spot) {
+			if !yield(member{callee, p.total(callee.chain)}) {
 				return
 			}
 		}

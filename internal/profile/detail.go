@@ -56,25 +56,24 @@ func (p *Profile) Detail(method MethodID) Detail {
 		lines, bytecodes tally[Line]
 		tiers            tally[Tier]
 		outermost        []int32
+		below            []spot
 	)
-	for node := int32(1); int(node) < len(p.nodes); node++ {
-		at := &p.nodes[node]
-		if at.parent != 0 && p.nodes[at.parent].method == method {
-			callees.of(at.method).add(p, node)
+	for at := range p.spotsOf(func(id MethodID) bool { return id == method }) {
+		if caller := p.caller(at); caller.chain != 0 {
+			callers.of(p.method(caller)).add(p, at)
 		}
-		if at.method != method {
-			continue
+		below = slices.AppendSeq(below, p.callees(at))
+		frame := p.frame(at)
+		lines.of(Line{frame.Line, NoBCI}).add(p, at)
+		bytecodes.of(Line{frame.Line, frame.BCI}).add(p, at)
+		tiers.of(frame.Tier).add(p, at)
+		if len(outermost) == 0 || at.chain >= p.chains[outermost[len(outermost)-1]].end {
+			outermost = append(outermost, at.chain)
 		}
-		if at.parent != 0 {
-			callers.of(p.nodes[at.parent].method).add(p, node)
-		}
-		frame := p.frame(node)
-		lines.of(Line{frame.Line, NoBCI}).add(p, node)
-		bytecodes.of(Line{frame.Line, frame.BCI}).add(p, node)
-		tiers.of(frame.Tier).add(p, node)
-		if len(outermost) == 0 || node >= p.nodes[outermost[len(outermost)-1]].end {
-			outermost = append(outermost, node)
-		}
+	}
+	slices.SortFunc(below, func(a, b spot) int { return cmp.Compare(a.chain, b.chain) })
+	for _, at := range below {
+		callees.of(p.method(at)).add(p, at)
 	}
 	return Detail{
 		Callers: callers.sorted(), Callees: callees.sorted(), Lines: lines.sorted(), Bytecodes: bytecodes.sorted(),
@@ -86,13 +85,13 @@ func (p *Profile) Detail(method MethodID) Detail {
 func (p *Profile) threadsBelow(subtrees []int32, method MethodID) []Part[Thread] {
 	costs := make([]Cost, len(p.recording.Threads))
 	for _, row := range p.recording.Rows(p.query) {
-		node := p.place[row.Stack]
-		i := sort.Search(len(subtrees), func(i int) bool { return p.nodes[subtrees[i]].end > node })
-		if i == len(subtrees) || subtrees[i] > node {
+		c := p.chainOf(row.Stack)
+		i := sort.Search(len(subtrees), func(i int) bool { return p.chains[subtrees[i]].end > c })
+		if i == len(subtrees) || subtrees[i] > c {
 			continue
 		}
 		costs[row.Thread].Total += p.weight(row)
-		if p.nodes[node].method == method {
+		if p.method(p.lastOf(c)) == method {
 			costs[row.Thread].Self += p.weight(row)
 		}
 	}

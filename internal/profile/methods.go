@@ -54,39 +54,49 @@ func (p *Profile) Find(method Method) (id MethodID, found bool) {
 }
 
 func (p *Profile) sumMethods() {
-	// Summing by frame first would count a method twice when it recurses from two lines.
-	costs := make([]Cost, len(p.Methods))
-	byFrame := make([]struct{ self, total int64 }, len(p.recording.Frames))
-	methodOf := make([]MethodID, len(byFrame))
-	for node := int32(1); int(node) < len(p.nodes); node++ {
-		at := &p.nodes[node]
-		costs[at.method].add(p, node)
-		byFrame[at.frame].self += p.self(node)
-		byFrame[at.frame].total += p.total(node)
-		methodOf[at.frame] = at.method
-	}
+	byFrame, totals := p.sumFrames()
 	p.costIndex = make([]int32, len(p.Methods))
-	for id, cost := range costs {
-		if cost.Total != 0 {
-			p.costs = append(p.costs, MethodCost{Method: &p.Methods[id], Cost: cost, ID: MethodID(id)})
+	for id, total := range totals {
+		if total != 0 {
+			p.costs = append(p.costs, MethodCost{Method: &p.Methods[id], Cost: Cost{Total: total}, ID: MethodID(id)})
 			p.costIndex[id] = int32(len(p.costs))
 		}
 	}
 	tiers := make([][JNI + 1]int64, len(p.costs))
 	for id, weight := range byFrame {
-		if weight.total == 0 || p.costIndex[methodOf[id]] == 0 {
+		if weight.total == 0 || p.costIndex[p.methodOf[id]] == 0 {
 			continue
 		}
-		frame, i := p.recording.Frames[id], p.costIndex[methodOf[id]]-1
+		frame, i := p.recording.Frames[id], p.costIndex[p.methodOf[id]]-1
 		cost := &p.costs[i]
 		if tiers[i][frame.Tier] += weight.total; tiers[i][frame.Tier] > tiers[i][cost.Tier] {
 			cost.Tier = frame.Tier
 		}
-		if frame.Approximate {
+		if cost.Self += weight.self; frame.Approximate {
 			cost.Approximate += weight.self
 		}
 	}
 	markOverloads(p.costs)
+}
+
+type frameWeight struct{ self, total int64 }
+
+// sumFrames returns each frame's weight, and each method's total, which counts once in a stack.
+func (p *Profile) sumFrames() (byFrame []frameWeight, totals []int64) {
+	byFrame, totals = make([]frameWeight, len(p.methodOf)), make([]int64, len(p.Methods))
+	counted := make([]int32, len(p.Methods)) // as in Cost
+	for c := int32(1); int(c) < len(p.chains); c++ {
+		total, end, frames := p.total(c), p.chains[c].end, p.framesOf(c)
+		for _, frame := range frames {
+			byFrame[frame].total += total
+			if method := p.methodOf[frame]; c >= counted[method] {
+				totals[method] += total
+				counted[method] = end
+			}
+		}
+		byFrame[frames[len(frames)-1]].self += p.self(p.lastOf(c))
+	}
+	return byFrame, totals
 }
 
 func markOverloads(costs []MethodCost) {

@@ -55,49 +55,60 @@ func qualifier(name, otherwise string) string {
 	return otherwise
 }
 
-// reshape renames the nodes after their groups, and removes those that the shape merges into their parent.
+// reshape gives frames their groups, and removes those that the shape merges into their caller.
 func (p *Profile) reshape(shape Shape) {
-	groupOf := p.regroup(shape.Grouping)
-	moved := make([]int32, len(p.nodes))
-	underJava := make([]bool, len(p.nodes))
-	kept := p.nodes[:1]
-	for old := 1; old < len(p.nodes); old++ {
-		node := p.nodes[old]
-		node.parent, node.method = moved[node.parent], groupOf[node.method]
-		origin := p.Methods[node.method].Origin
-		folds := shape.FoldNative && underJava[node.parent] && origin != Java && origin != Marker
-		repeats := shape.Grouping >= ByClass && node.parent != 0 && kept[node.parent].method == node.method
-		if folds || repeats {
-			moved[old] = node.parent
-			continue
+	origins := p.regroup(shape.Grouping)
+	moved := make([]int32, len(p.chains))
+	underJava := make([]bool, len(p.chains))
+	kept := p.chains[:1]
+	for old := int32(1); int(old) < len(p.chains); old++ {
+		c, frames := p.chains[old], p.framesOf(old)
+		c.parent, c.end, c.last = moved[c.parent], int32(len(kept)+1), c.first-1
+		inJava, caller := underJava[c.parent], MethodID(len(p.Methods))
+		if c.parent != 0 {
+			caller = p.method(p.lastOf(c.parent))
 		}
-		moved[old] = int32(len(kept))
-		underJava[len(kept)] = origin == Java || underJava[node.parent]
-		node.end = int32(len(kept) + 1)
-		kept = append(kept, node)
+		for _, frame := range frames {
+			method, origin := p.methodOf[frame], origins[frame]
+			folds := shape.FoldNative && inJava && origin != Java && origin != Marker
+			if repeats := shape.Grouping >= ByClass && method == caller; !folds && !repeats {
+				c.last++
+				p.frames[c.last], caller, inJava = frame, method, inJava || origin == Java
+			}
+		}
+		if moved[old] = c.parent; c.last >= c.first {
+			moved[old], underJava[len(kept)] = int32(len(kept)), inJava
+			kept = append(kept, c)
+		}
 	}
 	kept[0].end = 1
 	for i := len(kept) - 1; i > 0; i-- {
 		parent := &kept[kept[i].parent]
 		parent.end = max(parent.end, kept[i].end)
 	}
-	for stack, old := range p.place {
-		p.place[stack] = moved[old]
+	for rank, old := range p.chainAt {
+		p.chainAt[rank] = moved[old]
 	}
-	p.nodes = kept
+	p.chains = kept
 }
 
-// regroup replaces Methods with the groups in use, and returns the group of each former id.
-func (p *Profile) regroup(grouping Grouping) []MethodID {
-	methods := p.Methods
-	p.Methods = nil
-	ids := map[Method]MethodID{}
-	groupOf, known := make([]MethodID, len(methods)), make([]bool, len(methods))
-	for _, node := range p.nodes[1:] {
-		if !known[node.method] {
-			known[node.method] = true
-			groupOf[node.method] = intern(ids, &p.Methods, grouping.group(methods[node.method]))
-		}
+// regroup replaces Methods with the groups in use, and returns the origin of each frame.
+func (p *Profile) regroup(grouping Grouping) []Origin {
+	used, origins := make([]bool, len(p.methodOf)), make([]Origin, len(p.methodOf))
+	for _, frame := range p.frames {
+		used[frame] = true
 	}
-	return groupOf
+	methods, ids := p.Methods, map[Method]MethodID{}
+	groupOf := make([]MethodID, len(methods)) // one more than the id, once known
+	p.Methods = nil
+	for frame, method := range p.methodOf {
+		if p.methodOf[frame] = 0; !used[frame] {
+			continue
+		}
+		if groupOf[method] == 0 {
+			groupOf[method] = intern(ids, &p.Methods, grouping.group(methods[method])) + 1
+		}
+		p.methodOf[frame], origins[frame] = groupOf[method]-1, methods[method].Origin
+	}
+	return origins
 }

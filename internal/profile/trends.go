@@ -24,8 +24,10 @@ func (p *Profile) Trends(methods []MethodID, steps int) [][]float64 {
 		onStack := p.markStacks(batch)
 		sums := make([]float64, len(batch)*steps)
 		for moment, row := range p.history() {
-			for set, step := onStack[p.place[row.Stack]], stepOf(moment); set != 0; set &= set - 1 {
-				sums[bits.TrailingZeros64(set)*steps+step] += float64(p.weight(row)) / divisors[step]
+			step := stepOf(moment)
+			weight := float64(p.weight(row)) / divisors[step]
+			for set := onStack[p.chainOf(row.Stack)]; set != 0; set &= set - 1 {
+				sums[bits.TrailingZeros64(set)*steps+step] += weight
 			}
 		}
 		for i := range batch {
@@ -35,17 +37,19 @@ func (p *Profile) Trends(methods []MethodID, steps int) [][]float64 {
 	return trends
 }
 
-// markStacks returns for each node the set of the given methods, at most 64, that are on its stack.
+// markStacks returns for each chain the set of the given methods, at most 64, that are on its stack.
 func (p *Profile) markStacks(methods []MethodID) []uint64 {
 	bitOf := make([]uint64, len(p.Methods))
 	for i, method := range methods {
 		bitOf[method] |= 1 << i
 	}
-	if p.marks == nil {
-		p.marks = make([]uint64, len(p.nodes))
+	marks := make([]uint64, len(p.chains))
+	for c := range int32(len(p.chains)) {
+		set := marks[p.chains[c].parent]
+		for _, frame := range p.framesOf(c) {
+			set |= bitOf[p.methodOf[frame]]
+		}
+		marks[c] = set
 	}
-	for i := 1; i < len(p.nodes); i++ {
-		p.marks[i] = p.marks[p.nodes[i].parent] | bitOf[p.nodes[i].method]
-	}
-	return p.marks
+	return marks
 }
