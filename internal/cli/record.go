@@ -121,6 +121,9 @@ func (j *recordJob) readEvents() error {
 	if len(j.events) == 0 {
 		return errors.New("-e names no event: use one of " + strings.Join(profile.EventNames(), ", "))
 	}
+	if j.target.readOnly && (j.precise || slices.ContainsFunc(j.events, needsAgent)) {
+		return errors.New("alloc, live and --precise need jtop's agent, which --read-only forbids: drop one")
+	}
 	return nil
 }
 

@@ -239,6 +239,7 @@ func TestFileCommandsRefuseBadInputInOneLine(t *testing.T) {
 		"record -o missing/a.jtop":            "create the folder missing",
 		"record -o a.svg":                     ".collapsed",
 		"record -e heat":                      "use one of cpu",
+		"record -e alloc --read-only":         "forbids",
 		"record -F 0":                         "from 1 to",
 		"record -F 9 --interval 1ms":          "drop one",
 		"record -e alloc --interval 1ms":      "not a size",

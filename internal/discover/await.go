@@ -2,12 +2,16 @@ package discover
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"jtop/internal/hotspot"
 	"jtop/internal/proc"
@@ -16,26 +20,48 @@ import (
 // Await returns the first JVM among a process and its descendants, as soon as it can be read, which
 // is before its main method runs. It returns nil if the context ends first.
 func Await(ctx context.Context, root int) *proc.Process {
+	found := make(chan *proc.Process)
+	go func() {
+		// A JVM boots in 30 ms, which on a busy host is less than a turn on the CPU. So this thread goes first,
+		// if jtop may ask for that. It is never unlocked, and so ends with the goroutine.
+		runtime.LockOSThread()
+		_ = unix.Setpriority(unix.PRIO_PROCESS, unix.Gettid(), -20)
+		found <- watchFamily(ctx, root)
+	}()
+	return <-found
+}
+
+func watchFamily(ctx context.Context, root int) *proc.Process {
 	for began := time.Now(); ctx.Err() == nil; {
 		for _, pid := range family(root) {
-			if process := openIfReady(pid); process != nil {
+			if process := openOnceBooted(ctx, pid); process != nil {
 				return process
 			}
 		}
 		// A script that takes long to reach its JVM is asked less often.
-		time.Sleep(min(time.Millisecond+time.Since(began)/500, 10*time.Millisecond))
+		nap(min(time.Millisecond+time.Since(began)/500, 10*time.Millisecond))
 	}
 	return nil
 }
 
-// openIfReady also returns a JVM that is closed to jtop, so that the caller's own attempt says why.
-func openIfReady(pid int) *proc.Process {
+// nap sleeps in the kernel, where time.Sleep would have another, ordinary thread wake this one.
+func nap(length time.Duration) {
+	spec := unix.NsecToTimespec(int64(length))
+	_ = unix.Nanosleep(&spec, nil)
+}
+
+// openOnceBooted returns nil at once for what is no JVM yet. It also returns a JVM that is closed to jtop,
+// so that the caller's own attempt says why.
+func openOnceBooted(ctx context.Context, pid int) *proc.Process {
 	process, err := proc.Open(pid)
 	if err != nil {
 		return nil
 	}
 	vm, err := hotspot.Open(process)
-	if err == nil && vm.Ready() || err != nil && !process.Exited() && hasVMThread(process) {
+	for err == nil && !vm.Ready() && !process.Exited() && ctx.Err() == nil {
+		nap(time.Millisecond / 2)
+	}
+	if !process.Exited() && (err == nil && vm.Ready() || err != nil && !errors.Is(err, hotspot.ErrNotJVM) && hasVMThread(process)) {
 		return process
 	}
 	process.Close()

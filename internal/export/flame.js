@@ -122,13 +122,12 @@ function draw() {
   }
 }
 
-// shorten keeps the end of a Java name, where its method is, and the start of any other.
+// shorten drops the package of a Java name and then its class, before it cuts the end.
 function shorten(node, room) {
   const name = nameOf(node);
-  if (name.length <= room) return name;
-  if (data.origins[tree.label[node]] !== 0) return name.slice(0, room - 1) + "…";
-  const short = name.split(".").slice(-2).join(".");
-  return short.length <= room ? short : "…" + short.slice(1 - room);
+  const parts = data.origins[tree.label[node]] === 0 ? name.split(".") : [name];
+  const forms = [name, parts.slice(-2).join("."), parts.at(-1)];
+  return forms.find(form => form.length <= room) ?? parts.at(-1).slice(0, room - 1) + "…";
 }
 
 function nodeAt(event) {
