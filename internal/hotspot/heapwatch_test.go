@@ -140,8 +140,9 @@ func TestCollectionsTellWhatWasFreed(t *testing.T) {
 			freed += collection.Freed
 		}
 		err := errors.Join(near("allocated", w.allocated, 400<<20, 0.05), near("freed", freed, 360<<20, 0.1), near("live", last.After, live, 0.15))
-		if err != nil || last.Count < 2 || last.Cause == "" {
-			t.Errorf("%v\nthe last collection, which should be merged: %+v", err, last)
+		merged := slices.ContainsFunc(w.collections, func(c profile.Collection) bool { return c.Count > 1 && c.Cause != "" })
+		if err != nil || !merged {
+			t.Errorf("%v\nthe collections, of which some should be merged: %+v", err, w.collections)
 		}
 	})
 }

@@ -25,9 +25,10 @@ func (p *Process) Resident() (Resident, error) {
 // Range is a part of an address space.
 type Range struct{ Start, Size uint64 }
 
-// The pages that AnonymousIn looks at: all of a range up to 256 MiB, and as many of a larger one.
+// AnonymousIn looks at all of a range of up to 256 MiB, and at as many pages of a larger one.
 const (
 	pageBytes   = 4096
+	blockPages  = 512 // one page table
 	windowPages = 16
 	maxWindows  = 4096
 )
@@ -41,20 +42,22 @@ func (p *Process) AnonymousIn(ranges ...Range) (int64, error) {
 	}
 	defer pagemap.Close()
 	var total float64
-	buffer := make([]byte, pageBytes)
+	buffer := make([]byte, 8*blockPages)
 	for _, r := range ranges {
-		pages := r.Size / pageBytes
-		stride, window := uint64(len(buffer)/8), uint64(len(buffer)/8)
+		first, pages := r.Start/pageBytes, r.Size/pageBytes
+		stride, window := uint64(blockPages), uint64(blockPages)
 		if pages > windowPages*maxWindows {
-			stride, window = pages/maxWindows+1, windowPages
+			stride, window = (pages/(maxWindows*blockPages)+1)*blockPages, windowPages
 		}
-		for page := uint64(0); page < pages; page += stride {
-			stands := min(stride, pages-page)
-			entries := buffer[:8*min(window, stands)]
-			if _, err := pagemap.ReadAt(entries, int64(r.Start/pageBytes+page)*8); err != nil {
+		// The kernel walks to the end of a page table however little is asked for, so a window ends there.
+		for from := first; from < first+pages; {
+			to := min((from/stride+1)*stride, first+pages)
+			count := min(window, to-from)
+			if _, err := pagemap.ReadAt(buffer[:8*count], int64(to-count)*8); err != nil {
 				return 0, err
 			}
-			total += anonymousShare(entries) * float64(stands)
+			total += anonymousShare(buffer[:8*count]) * float64(to-from)
+			from = to
 		}
 	}
 	return int64(total) * pageBytes, nil
