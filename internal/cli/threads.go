@@ -52,7 +52,7 @@ jtop only reads the JVM's memory, so this works on one that is hung, stopped or 
 		case *asJSON:
 			err = export.WriteThreadsJSON(out, recording.ThreadReport)
 		case *stacks:
-			export.WriteThreadDump(out, recording, time.Now())
+			export.WriteThreadDump(out, recording)
 		default:
 			export.WriteThreadTable(out, recording.ThreadReport)
 		}

@@ -1,8 +1,8 @@
 package export
 
 import (
-	"bufio"
 	"fmt"
+	"io"
 	"time"
 
 	"jtop/internal/profile"
@@ -10,11 +10,12 @@ import (
 )
 
 // WriteThreadDump writes the threads in jstack's layout, whose fixed words analysers look for.
-func WriteThreadDump(out *bufio.Writer, recording *profile.Recording, now time.Time) {
+// It leaves errors to the writer, which should be buffered.
+func WriteThreadDump(out io.Writer, recording *profile.Recording) {
 	report := recording.ThreadReport
 	dump := threadDump{out: out, report: report, held: report.HeldLocks()}
 	fmt.Fprintf(out, "%s\nFull thread dump OpenJDK 64-Bit Server VM (%s, read by jtop):\n\n",
-		now.Format(time.DateTime), text.Clean(recording.Target.JDK))
+		time.Now().Format(time.DateTime), text.Clean(recording.Target.JDK))
 	threads := report.Admitted(profile.ThreadFilter{})
 	for _, t := range threads {
 		if t.Java != nil {
@@ -41,7 +42,7 @@ func WriteThreadDump(out *bufio.Writer, recording *profile.Recording, now time.T
 func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }
 
 type threadDump struct {
-	out    *bufio.Writer
+	out    io.Writer
 	report *profile.ThreadReport
 	held   map[int][]*profile.LockInfo
 }

@@ -1,7 +1,6 @@
 package export
 
 import (
-	"bufio"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -14,7 +13,8 @@ import (
 )
 
 // WriteThreadTable writes one line a thread, busiest first, and then the deadlocks.
-func WriteThreadTable(out *bufio.Writer, report *profile.ThreadReport) {
+// It leaves errors to the writer, which should be buffered.
+func WriteThreadTable(out io.Writer, report *profile.ThreadReport) {
 	const row = "%8v %6v  %-6s %-13s %-13s %5s %5s %5s %10s  %s\n"
 	threads := report.Admitted(profile.ThreadFilter{})
 	slices.SortStableFunc(threads, func(a, b *profile.ThreadInfo) int { return cmp.Compare(b.CPU(), a.CPU()) })

@@ -48,9 +48,8 @@ func (tt *threadTable) describeLocks(report *profile.ThreadReport) {
 	}
 }
 
-// followLocks finds where the collector has put the objects that sleeping threads wait for. Those who waited
-// for one object and have not run still do, so one read serves them all. Only locks are followed each time:
-// for other objects, the waiters take the address from whichever of them was read last.
+// followLocks finds where the collector has put the locks that sleeping threads wait for. Those who waited
+// for one lock and have not run still do, so one read serves them all.
 func (tt *threadTable) followLocks() {
 	type group struct {
 		waitKey

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"jtop/internal/hotspot"
-	"jtop/internal/proc"
 	"jtop/internal/profile"
 )
 
@@ -37,69 +36,7 @@ type offCPU struct {
 	turn      int
 	ended     []*thread
 	nextSweep time.Time
-}
-
-// activity is what a thread was seen to do. The zero activity is running.
-type activity struct {
-	asleep    bool
-	state     profile.State
-	stack     *sharedStack
-	lockClass string // if it waits for a lock
-}
-
-// offCPUAccount is one thread's time since it was last settled.
-type offCPUAccount struct {
-	since time.Time
-	task  proc.Task     // its counters then
-	debt  time.Duration // the kernel adds a wait for a CPU only when that ends
-
-	active      bool
-	seen        activity
-	seenAt      time.Time
-	seenRuntime time.Duration
-	endedAt     time.Time
-	lastSleep   activity
-	shares      []activityShare
-}
-
-type activityShare struct {
-	activity
-	time time.Duration
-}
-
-// credit counts the time up to an instant for the activity seen last.
-func (a *offCPUAccount) credit(until time.Time) {
-	elapsed := until.Sub(cmp.Or(a.seenAt, a.since))
-	if elapsed <= 0 {
-		return
-	}
-	if a.seenAt = until; !a.seen.asleep {
-		return
-	}
-	for i := range a.shares {
-		if a.shares[i].activity == a.seen {
-			a.shares[i].time += elapsed
-			return
-		}
-	}
-	a.shares = append(a.shares, activityShare{a.seen, elapsed})
-}
-
-// see takes it that the activity changed halfway between this look and the last.
-func (a *offCPUAccount) see(seen activity, now time.Time) {
-	a.credit(now.Add(-now.Sub(cmp.Or(a.seenAt, a.since)) / 2))
-	if a.seen = seen; seen.asleep {
-		a.lastSleep = seen
-	}
-	a.credit(now)
-}
-
-func (t *thread) sleep() activity {
-	seen := activity{asleep: true, state: t.sleepingState(), stack: t.stack}
-	if wait := t.wait(); wait.Kind.Contended() {
-		seen.lockClass = wait.Class
-	}
-	return seen
+	sweepCost time.Duration
 }
 
 func (w *threadWatch) start(_ context.Context, event profile.Event, rate Rate) error {
@@ -178,8 +115,10 @@ func (o *offCPU) round(ctx context.Context) time.Duration {
 		w.findJava()
 		w.sweep()
 		w.table.locate()
-		o.nextSweep = time.Now().Add(min(max(time.Since(began)*sweepPauseFactor, minSweepPause), maxSweepPause))
 		o.lookAtWoken(time.Now().Add(tickBudget))
+		// An average, so that the time of the next sweep hardly depends on what this one saw.
+		o.sweepCost += (time.Since(began) - o.sweepCost) / 8
+		o.nextSweep = time.Now().Add(min(max(o.sweepCost*sweepPauseFactor, minSweepPause), maxSweepPause))
 	}
 	for range min(len(o.active), max(int(looksPerSecond*o.period.Seconds()), 1)) {
 		o.turn = (o.turn + 1) % len(o.active)
@@ -210,7 +149,7 @@ func (o *offCPU) look(t *thread) {
 	var seen activity
 	if o.asleep(t) {
 		table.read(t)
-		o.watch.stacks.read(t)
+		o.watch.stacks.read(table, t)
 		seen = t.sleep()
 		// Without a stack, a thread that has had one has moved on since it was found asleep.
 		if seen.stack == nil && t.off.lastSleep.stack != nil {
@@ -224,7 +163,7 @@ func (o *offCPU) look(t *thread) {
 func (o *offCPU) asleep(t *thread) bool {
 	table := o.watch.table
 	if t.location.Address == 0 {
-		return true // it has one stack to give its time to, whenever it sleeps
+		return !t.runnable() // it takes no turns, so a sweep has just seen it
 	}
 	switch table.java.Place(t.location.Address) {
 	case hotspot.Halted:
@@ -263,35 +202,21 @@ func (o *offCPU) settle(r *profile.Recorder) {
 }
 
 func (o *offCPU) settleThread(r *profile.Recorder, t *thread, now time.Time) {
-	a := &t.off
-	a.credit(now)
-	queued := t.task.RunQueue - a.task.RunQueue
-	asleep := now.Sub(a.since) - (t.task.Runtime - a.task.Runtime) - queued - a.debt
-	if len(a.shares) == 0 && a.lastSleep.asleep && !t.runnable() {
-		a.shares = append(a.shares, activityShare{a.lastSleep, 1})
+	shares, preempted := t.off.close(now, t.task)
+	names := o.watch.names
+	if !names.filter.Admits(t.identity()) {
+		return
 	}
-	var seen time.Duration
-	for _, share := range a.shares {
-		seen += share.time
+	for _, share := range shares {
+		o.add(r, t, share.activity, share.time)
 	}
-	if o.watch.names.filter.Admits(t.identity()) {
-		for _, share := range a.shares {
-			o.add(r, t, share.activity, time.Duration(float64(asleep)*float64(share.time)/float64(seen)))
+	if preempted > 0 {
+		waiting := activity{state: profile.Queued, stack: t.off.lastSleep.stack}
+		if latest := names.latestStack(r, t); latest != profile.EmptyStack {
+			waiting.stack = o.watch.stacks.share(r, latest)
 		}
-		o.add(r, t, o.queueing(r, t), queued)
+		o.add(r, t, waiting, preempted)
 	}
-	a.since, a.task, a.shares, a.debt = now, t.task, a.shares[:0], max(-asleep, 0)
-	if seen == 0 { // the time is not lost: it goes to the next sleep that is seen
-		a.debt = -asleep
-	}
-}
-
-// queueing blames a wait for a CPU on what the thread ran last, or else on the sleep that it woke from.
-func (o *offCPU) queueing(r *profile.Recorder, t *thread) activity {
-	if latest := o.watch.names.latestStack(r, t); latest != profile.EmptyStack {
-		return activity{state: profile.Queued, stack: o.watch.stacks.share(r, latest)}
-	}
-	return activity{state: profile.Queued, stack: t.off.lastSleep.stack}
 }
 
 func (o *offCPU) add(r *profile.Recorder, t *thread, seen activity, spent time.Duration) {
@@ -302,7 +227,7 @@ func (o *offCPU) add(r *profile.Recorder, t *thread, seen activity, spent time.D
 	if seen.stack != nil {
 		key.Stack = seen.stack.in(r)
 	} else {
-		key.Stack = r.Stack([]profile.FrameID{r.PlainFrame(noJavaFrames.Method())})
+		key.Stack = r.Stack([]profile.FrameID{r.PlainFrame(unreadStack.Method())})
 	}
 	// Rounding by chance keeps the count true for times much shorter than a period.
 	count := uint32((spent + rand.N(o.period)) / o.period)

@@ -60,7 +60,10 @@ func (w *threadWatch) refresh(deadline time.Time, sleepers int) {
 	w.findJava()
 	w.sweep()
 	w.table.readJava(deadline, sleepers)
-	w.stacks.refresh(w.table, deadline)
+	// The first look is Open's, whose caller may have no use for the unwinder.
+	if w.table.sweeps > 1 {
+		w.stacks.refresh(w.table, deadline)
+	}
 }
 
 // sweep takes the kernel's view of all threads.

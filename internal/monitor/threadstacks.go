@@ -6,8 +6,8 @@ import (
 	"jtop/internal/profile"
 )
 
-// noJavaFrames is the stack of a sleeping thread that runs no Java code.
-const noJavaFrames profile.Gap = "[no Java frames]"
+// unreadStack stands for the stack of a thread whose time is known, and not where it went.
+const unreadStack profile.Gap = "[stack not read]"
 
 // sharedStack is a stack that outlives the renumbering of the recorder's tables. A thread can sleep for days.
 type sharedStack struct {
@@ -66,23 +66,38 @@ func (s *threadStacks) refresh(table *threadTable, deadline time.Time) {
 	for _, contended := range []bool{true, false} {
 		for _, t := range due {
 			if t.wait().Kind.Contended() == contended && time.Now().Before(deadline) {
-				s.read(t)
+				s.read(table, t)
 			}
 		}
 	}
 }
 
-// read leaves the thread without a stack if it is in Java code, or moved on while it was read.
-func (s *threadStacks) read(t *thread) {
-	t.stack = nil
-	if t.location.Address != 0 {
-		s.monitor.update(func(r *profile.Recorder) {
-			if frames, ok := ofBlocked(s.monitor.stacks, t.location.Address); ok {
-				t.stack = s.share(r, r.Stack(frames))
-			}
-		})
+// read leaves the thread without a stack if it runs Java code, or moved on while it was read.
+func (s *threadStacks) read(table *threadTable, t *thread) {
+	t.stack, t.stackRead = nil, t.mark(true)
+	stacks, javaThread := s.monitor.stacks, t.location.Address
+	if javaThread != 0 {
+		t.stack = s.unwind(func() ([]profile.FrameID, bool) { return stacks.ofBlocked(javaThread) })
 	}
-	t.stackRead = t.mark(true)
+	if t.stack != nil || t.runnable() {
+		return
+	}
+	// It has no Java frames, or a signal has stopped it among them.
+	if rest, ok := table.files.Resting(t.task.TID); ok {
+		stack := s.unwind(func() ([]profile.FrameID, bool) { return stacks.ofAsleep(rest.PC, rest.SP, 0, javaThread) })
+		if again, _ := table.files.Resting(t.task.TID); again == rest {
+			t.stack = stack
+		}
+	}
+}
+
+func (s *threadStacks) unwind(walk func() ([]profile.FrameID, bool)) (stack *sharedStack) {
+	s.monitor.update(func(r *profile.Recorder) {
+		if frames, ok := walk(); ok && len(frames) > 0 {
+			stack = s.share(r, r.Stack(frames))
+		}
+	})
+	return stack
 }
 
 // attach gives a report's threads their stacks. It needs the monitor's lock.
@@ -91,7 +106,7 @@ func (s *threadStacks) attach(r *profile.Recorder, table *threadTable, names *th
 	kept := map[profile.StackID]*sharedStack{}
 	for i, t := range table.threads {
 		info, stack := &report.Threads[i], t.stack
-		if latest := names.latestStack(r, t); stack == nil && latest != profile.EmptyStack && t.runnable() {
+		if latest := names.latestStack(r, t); stack == nil && latest != profile.EmptyStack {
 			stack, info.Sampled = s.share(r, latest), true
 		} else if stack != nil && t.stackRead.runtime != t.task.Runtime {
 			info.Stale = true
@@ -107,13 +122,4 @@ func (s *threadStacks) attach(r *profile.Recorder, table *threadTable, names *th
 		info.Stack = indexes[id]
 	}
 	s.known, s.generation = kept, r.Generation()
-}
-
-func ofBlocked(s *stacks, javaThread uint64) ([]profile.FrameID, bool) {
-	if unwinder, ok := any(s).(interface {
-		ofBlocked(uint64) ([]profile.FrameID, bool)
-	}); ok {
-		return unwinder.ofBlocked(javaThread)
-	}
-	return nil, false
 }

@@ -134,6 +134,23 @@ func (f *TaskFiles) Asleep(tid int) bool {
 	return lives && task.State != 'R'
 }
 
+// Rest is where in user code a thread entered the kernel.
+type Rest struct{ SP, PC uint64 }
+
+// Resting fails for a thread that is running. It does not wake one that is not.
+func (f *TaskFiles) Resting(tid int) (Rest, bool) { return parseSyscall(f.read(tid, "syscall")) }
+
+// parseSyscall reads "NUMBER ARGUMENTS... SP PC", or "running".
+func parseSyscall(text []byte) (Rest, bool) {
+	columns := bytes.Fields(text)
+	if len(columns) < 3 {
+		return Rest{}, false
+	}
+	sp, spErr := strconv.ParseUint(string(columns[len(columns)-2]), 0, 64)
+	pc, pcErr := strconv.ParseUint(string(columns[len(columns)-1]), 0, 64)
+	return Rest{SP: sp, PC: pc}, spErr == nil && pcErr == nil && sp != 0
+}
+
 // read gives nothing for a thread that has ended. It makes three system calls where os.ReadFile makes nine.
 func (f *TaskFiles) read(tid int, name string) []byte {
 	fd, err := unix.Open(f.process.Path("task/"+strconv.Itoa(tid)+"/"+name), unix.O_RDONLY|unix.O_CLOEXEC, 0)

@@ -37,13 +37,19 @@ func Pools(threads []*ThreadInfo) []*ThreadGroup {
 	return GroupThreads(threads, func(t *ThreadInfo) string { return PoolName(t.Name) })
 }
 
-// StackGroups groups threads whose Java stacks read the same, however their frames were compiled. The
-// largest group comes first.
+// StackGroups groups threads whose Java stacks read the same, however their frames were compiled. Those
+// without one go by their native stacks. The largest group comes first.
 func (r *ThreadReport) StackGroups(threads []*ThreadInfo) []*ThreadGroup {
 	keys := map[int]string{}
 	groups := GroupThreads(threads, func(t *ThreadInfo) string {
 		if _, known := keys[t.Stack]; !known {
-			keys[t.Stack] = strings.Join(r.JavaStack(t), "\n")
+			lines := r.JavaStack(t)
+			if len(lines) == 0 {
+				for _, call := range r.StackOf(t) {
+					lines = append(lines, call.Name)
+				}
+			}
+			keys[t.Stack] = strings.Join(lines, "\n")
 		}
 		return keys[t.Stack]
 	})

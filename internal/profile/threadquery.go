@@ -70,6 +70,9 @@ func (f ThreadFilter) admitsInfo(t *ThreadInfo) bool {
 // JavaStack returns a thread's stack as Java would print it, innermost first. Markers of missing frames stay.
 func (r *ThreadReport) JavaStack(thread *ThreadInfo) []string {
 	lines := []string{}
+	if thread.Role != AppThread && !slices.ContainsFunc(r.StackOf(thread), func(c Call) bool { return c.Origin == Java }) {
+		return lines
+	}
 	for _, call := range r.StackOf(thread) {
 		switch {
 		case call.Origin == Marker:

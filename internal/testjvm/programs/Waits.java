@@ -15,7 +15,8 @@ import java.util.concurrent.locks.ReentrantReadWriteLock;
  *
  * <p>It answers each of these lines with one: "churn" moves objects about, "rename" renames the thread
  * latch-waiter, "allocate" has main allocate 64 MB, "brief" runs 300 short threads, "invert" starts two
- * threads that take two locks in both orders and never deadlock, and "virtual" starts virtual threads.
+ * threads that take two locks in both orders and never deadlock, "stall" keeps a collection from ever
+ * reaching its safepoint, and "virtual" starts virtual threads.
  */
 public final class Waits {
     private interface Body {
@@ -77,6 +78,9 @@ public final class Waits {
             case "invert":
                 invert();
                 break;
+            case "stall":
+                stall();
+                break;
             default:
                 startVirtual();
         }
@@ -123,6 +127,30 @@ public final class Waits {
                 }
             });
         }
+    }
+
+    private static void stall() {
+        for (int i = 0; i < 20_000; i++) {
+            sink += countedLoops(8);
+        }
+        start("staller", () -> sink += countedLoops(Integer.MAX_VALUE));
+        start("collector", () -> {
+            while (true) {
+                Thread.sleep(50);
+                System.gc();
+            }
+        });
+    }
+
+    /** C2 puts no safepoint in loops over an int, unless the collector asks for that. */
+    private static int countedLoops(int count) {
+        int hash = 0;
+        for (int i = 0; i < count; i++) {
+            for (int j = 0; j < count; j++) {
+                hash = hash * 31 + (i ^ j);
+            }
+        }
+        return hash;
     }
 
     private static void startVirtual() throws Exception {
