@@ -18,7 +18,7 @@ import (
 
 // Intervals between allocation samples, in bytes of one thread.
 const (
-	defaultAllocInterval = 512 << 10
+	defaultAllocInterval = 1 << 20 // the JVM's own 512 KiB costs a program that allocates hard over 2%
 	minAllocInterval     = 1 << 10
 	maxAllocInterval     = 1 << 30
 )
