@@ -21,8 +21,8 @@ type Allocation struct {
 	Objects float64
 	// Serial counts up, and names the object in SweepLive. It is 0 if the object is not tracked.
 	Serial     uint64
-	TID        int // in the JVM's PID namespace
-	ThreadName string
+	TID        int     // in the JVM's PID namespace
+	ThreadName string  // as the kernel has it
 	Stack      []Frame // innermost first; valid only during the handler
 	Truncated  bool
 }

@@ -2,12 +2,14 @@ package hotspot
 
 import "iter"
 
-// maxBlobs is more than a code cache of the largest size holds.
-const maxBlobs = 1 << 21
+const (
+	maxBlobs    = 1 << 21 // more than a code cache of the largest size holds
+	maxMetadata = 1024
+)
 
 // CompiledEntry is a compiled Java method in the code cache.
 type CompiledEntry struct {
-	Method uint64
+	Blob, Method uint64
 	// OSR code continues a loop that began in the interpreter, and cannot be called.
 	OSR bool
 }
@@ -23,12 +25,31 @@ func (c *Code) CompiledEntries() iter.Seq[CompiledEntry] {
 			if nmethodName == 0 && r.cString(name, len("nmethod")+1) == "nmethod" {
 				nmethodName = name
 			}
-			entry := CompiledEntry{Method: r.get(blob, c.nmethod.method), OSR: int32(r.get(blob, entryBCI)) >= 0}
+			entry := CompiledEntry{Blob: blob, Method: r.get(blob, c.nmethod.method), OSR: int32(r.get(blob, entryBCI)) >= 0}
 			if name == nmethodName && r.err == nil && !yield(entry) {
 				return
 			}
 		}
 	}
+}
+
+// Dependencies returns the methods that compiled code refers to: its own, and those that it has inlined.
+func (c *Code) Dependencies(entry CompiledEntry) (methods []*Method) {
+	blob, err := c.Blob(entry.Blob)
+	if err != nil || blob.Compiled == nil {
+		return nil
+	}
+	r, start, end := c.reader(), blob.Compiled.metadata, blob.Compiled.scopes
+	if mutable := c.nmethod.mutable; mutable.found {
+		end = r.get(entry.Blob, mutable) + r.get(entry.Blob, c.vm.structs.field("CodeBlob::_mutable_data_size"))
+	}
+	// The entries that are no methods are classes.
+	for i := range min((end-start)/8, maxMetadata) {
+		if method, err := c.Method(r.u64(start + 8*i)); err == nil {
+			methods = append(methods, method)
+		}
+	}
+	return methods
 }
 
 func (c *Code) usedBlobs() iter.Seq[uint64] {

@@ -18,7 +18,7 @@ import (
 
 // Intervals between allocation samples, in bytes of one thread.
 const (
-	defaultAllocInterval = 1 << 20 // the JVM's own 512 KiB costs a program that allocates hard over 2%
+	defaultAllocInterval = 2 << 20 // a sample costs tens of microseconds, as it finds the caches cold
 	minAllocInterval     = 1 << 10
 	maxAllocInterval     = 1 << 30
 )
@@ -189,7 +189,7 @@ func (a *allocations) record(sample jvmattach.Allocation) {
 		return
 	}
 	site := allocSite{class: sample.Class, stack: sample.Stack, truncated: sample.Truncated}
-	if depth := cmp.Or(m.options.Depth, DefaultDepth); len(site.stack) > depth {
+	if depth := m.stacks.depth; len(site.stack) > depth {
 		site.stack, site.truncated = site.stack[:depth], true
 	}
 	// Rounding at random keeps the sum of the objects true.

@@ -3,7 +3,6 @@ package monitor
 import (
 	"context"
 	"sync/atomic"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -114,9 +113,8 @@ func (w *codeWatch) generated(stub jvmattach.Stub) {
 // end closes the connection. Nobody will say when the known code is freed, so its records end now.
 func (w *codeWatch) end() {
 	w.agent.Close()
-	var now unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) // cannot fail for this clock
+	now := readClock(unix.CLOCK_MONOTONIC)
 	for _, code := range w.table.Living() {
-		w.table.Unload(code.Start, time.Duration(now.Nano()))
+		w.table.Unload(code.Start, now)
 	}
 }

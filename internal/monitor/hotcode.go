@@ -6,11 +6,8 @@ import (
 	"jtop/internal/profile"
 )
 
-// Code is hot from one part in so many of the samples.
-const (
-	hotClassShare = 1000
-	hotLoopShare  = 50 // of its thread's
-)
+// A class is hot from one part in so many of the samples.
+const hotClassShare = 1000
 
 // hotCode is what some CPU samples say about the compiled code that ran.
 type hotCode struct {
@@ -21,7 +18,7 @@ type hotCode struct {
 
 type threadCode struct {
 	total   int64
-	own     map[profile.Method]int64 // in the method's compiled code, with all that it inlined
+	running map[profile.Method]bool // seen in its own code, or in code that it inlined
 	onStack map[profile.Method]int64
 }
 
@@ -38,7 +35,7 @@ func findHotCode(recording *profile.Recording, query profile.Query) *hotCode {
 func (h *hotCode) add(tables *profile.Tables, row *profile.Row, frames []profile.FrameID) {
 	thread := h.threads[row.Thread]
 	if thread == nil {
-		thread = &threadCode{own: map[profile.Method]int64{}, onStack: map[profile.Method]int64{}}
+		thread = &threadCode{running: map[profile.Method]bool{}, onStack: map[profile.Method]int64{}}
 		h.threads[row.Thread] = thread
 	}
 	h.total += row.Weight
@@ -65,7 +62,7 @@ func (h *hotCode) add(tables *profile.Tables, row *profile.Row, frames []profile
 			class = classOf(method)
 		}
 		if inLeafCode = frame.Tier == profile.Inlined; !inLeafCode {
-			thread.own[method] += row.Weight
+			thread.running[method] = true
 		}
 	}
 	if approximate && class != "" {
@@ -92,12 +89,12 @@ func (h *hotCode) approximateClasses() map[string]bool {
 	return classes
 }
 
-// endlessMethods returns the methods that are hot themselves, and that some thread was hardly ever outside of.
+// endlessMethods returns the methods that take time themselves, and that some thread was hardly ever outside of.
 func (h *hotCode) endlessMethods() map[profile.Method]bool {
 	methods := map[profile.Method]bool{}
 	for _, thread := range h.threads {
-		for method, own := range thread.own {
-			if own >= thread.total/hotLoopShare && thread.onStack[method] >= thread.total*9/10 {
+		for method := range thread.running {
+			if thread.onStack[method] >= thread.total*9/10 {
 				methods[method] = true
 			}
 		}

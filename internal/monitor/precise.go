@@ -18,8 +18,8 @@ import (
 const (
 	// Code that was hidden behind hotter code, or inlined into it, can turn up only in a later round.
 	preciseRounds = 3
-	observation   = time.Second
-	// Compilation has settled when a second brings this few methods, or a twentieth of the busiest second's.
+	// Compilation has settled when a second brings twice the usual number of methods, plus this many or
+	// a tenth of the busiest second's.
 	settledCompilations = 5
 	settlePatience      = 30 * time.Second
 	// inertClass has no code that anything runs.
@@ -58,6 +58,7 @@ type recompilation struct {
 	session  *codeWatch
 	progress func(string)
 	done     map[string]bool // classes that have been retransformed
+	usual    int64           // methods compiled in a second before any code was discarded: some programs never stop
 	spared   []string        // methods whose classes were left alone
 }
 
@@ -77,7 +78,10 @@ func (m *Monitor) makePrecise(ctx context.Context, call *command.Call) error {
 	defer func() {
 		m.Stop(profile.CPU)
 		if untouched {
-			m.update((*profile.Recorder).Reset)
+			m.update(func(r *profile.Recorder) {
+				r.Reset()
+				r.Status.Samples, r.Status.Lost, r.Status.Unfinished = 0, nil, nil
+			})
 		}
 	}()
 	return m.recompile(ctx, session, call)
@@ -86,7 +90,7 @@ func (m *Monitor) makePrecise(ctx context.Context, call *command.Call) error {
 func (m *Monitor) recompile(ctx context.Context, session *codeWatch, call *command.Call) error {
 	c := &recompilation{monitor: m, session: session, progress: call.Progress, done: map[string]bool{}}
 	before := session.compilations.Load()
-	// Where all code goes anyway, it is best that no class with a running method is the cause: see spare.
+	// Where all code goes anyway, it is best that no class with a running method is the cause: see spareLoops.
 	tryInert := m.vm.FirstRetransformDiscardsAll()
 	for range preciseRounds {
 		classes, err := c.findClasses(ctx)
@@ -115,43 +119,70 @@ func (c *recompilation) findClasses(ctx context.Context) ([]string, error) {
 		return nil, err
 	}
 	classes := hot.approximateClasses()
+	c.spareLoops(classes, c.monitor.runningLoops(hot.endlessMethods()))
 	maps.DeleteFunc(classes, func(class string, _ bool) bool { return c.done[class] })
-	c.spare(classes, hot.endlessMethods())
 	return slices.Sorted(maps.Keys(classes)), nil
 }
 
-// observe takes in the moment that is open now, which began after the last change had taken effect.
+// observe also takes in the moment that is open now. Settling has outlasted its start.
 func (c *recompilation) observe(ctx context.Context) (*hotCode, error) {
 	from := int(time.Since(c.monitor.began) / time.Second)
-	if err := c.pause(ctx, observation); err != nil {
+	compiled, err := c.countForASecond(ctx)
+	if err != nil {
 		return nil, err
+	}
+	if len(c.done) == 0 {
+		c.usual = compiled
 	}
 	recording := c.monitor.Recording()
 	return findHotCode(recording, profile.Query{Event: profile.CPU, From: from, To: recording.End()}), nil
 }
 
-// spare takes out the classes of hot loops that do not end. A running method of a retransformed class is
-// never compiled again, so such a loop would stay in the interpreter for good.
-func (c *recompilation) spare(classes map[string]bool, endless map[profile.Method]bool) {
+// spareLoops takes out the classes of hot loops that may never end. A running method of a retransformed class
+// is not compiled again, so such a loop would stay in the interpreter. A class that the loop has inlined
+// discards its code just as well.
+func (c *recompilation) spareLoops(classes map[string]bool, loops map[profile.Method][]string) {
+	approximate, risky := maps.Clone(classes), map[string]bool{}
+	for method := range loops {
+		risky[classOf(method)] = true
+		delete(classes, classOf(method))
+	}
 	c.spared = nil
-	for _, method := range c.monitor.rarelyCalled(endless) {
-		if class := classOf(method); classes[class] {
-			delete(classes, class)
-			c.spared = append(c.spared, method.Name)
+	for method, inlined := range loops {
+		if !approximate[classOf(method)] {
+			continue
 		}
+		inlined = slices.DeleteFunc(inlined, func(class string) bool { return risky[class] || isGenerated(class) })
+		if len(inlined) == 0 {
+			c.spared = append(c.spared, method.Name)
+			continue
+		}
+		// Less other code depends on a class of the application than on one of the JDK.
+		own := slices.IndexFunc(inlined, func(class string) bool { return !strings.HasPrefix(class, "java.") })
+		classes[inlined[max(own, 0)]] = true
 	}
 }
 
-// rarelyCalled returns those of the methods that have code only for a running loop, and none for a call.
-func (m *Monitor) rarelyCalled(methods map[profile.Method]bool) []profile.Method {
-	if code, err := m.vm.Code(); err == nil && len(methods) > 0 {
-		for entry := range code.CompiledEntries() {
-			if method, err := code.Method(entry.Method); err == nil && !entry.OSR {
-				delete(methods, method.Method)
+// runningLoops returns those of the methods that were compiled in mid-loop, each with the classes whose
+// methods are in that code.
+func (m *Monitor) runningLoops(methods map[profile.Method]bool) map[profile.Method][]string {
+	loops := map[profile.Method][]string{}
+	code, err := m.vm.Code()
+	if err != nil || len(methods) == 0 {
+		return loops
+	}
+	for entry := range code.CompiledEntries() {
+		if !entry.OSR {
+			continue
+		}
+		if method, err := code.Method(entry.Method); err == nil && methods[method.Method] {
+			loops[method.Method] = append(loops[method.Method], classOf(method.Method))
+			for _, inlined := range code.Dependencies(entry) {
+				loops[method.Method] = append(loops[method.Method], classOf(inlined.Method))
 			}
 		}
 	}
-	return slices.Collect(maps.Keys(methods))
+	return loops
 }
 
 func (c *recompilation) discard(ctx context.Context, classes []string) error {
@@ -168,12 +199,11 @@ func (c *recompilation) settle(ctx context.Context) error {
 	c.progress("waiting for compilation to settle")
 	var busiest int64
 	for began := time.Now(); time.Since(began) < settlePatience; {
-		before := c.session.compilations.Load()
-		if err := c.pause(ctx, time.Second); err != nil {
+		compiled, err := c.countForASecond(ctx)
+		if err != nil {
 			return err
 		}
-		compiled := c.session.compilations.Load() - before
-		if busiest = max(busiest, compiled); compiled <= max(settledCompilations, busiest/20) {
+		if busiest = max(busiest, compiled); compiled <= 2*c.usual+max(settledCompilations, busiest/10) {
 			return nil
 		}
 	}
@@ -181,14 +211,16 @@ func (c *recompilation) settle(ctx context.Context) error {
 	return nil
 }
 
-func (c *recompilation) pause(ctx context.Context, duration time.Duration) error {
+// countForASecond returns how many methods the JVM compiles in the next second.
+func (c *recompilation) countForASecond(ctx context.Context) (int64, error) {
+	before := c.session.compilations.Load()
 	select {
-	case <-time.After(duration):
-		return nil
+	case <-time.After(time.Second):
+		return c.session.compilations.Load() - before, nil
 	case <-ctx.Done():
-		return ctx.Err()
+		return 0, ctx.Err()
 	case <-c.session.agent.Done():
-		return c.session.agent.Err()
+		return 0, c.session.agent.Err()
 	}
 }
 

@@ -1,6 +1,7 @@
 // Sampled allocations, and which of the sampled objects are still alive.
 #include "agent.h"
 
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 
 #define MAX_FRAMES 2048
@@ -87,12 +88,12 @@ static void plant_decoy(JNIEnv *jni) {
     if (decoy) track(jni, decoy);
 }
 
-static void put_thread(struct writer *w, jvmtiEnv *jvmti, jthread thread) {
-    jvmtiThreadInfo info = {0};
-    (*jvmti)->GetThreadInfo(jvmti, thread, &info);
+// The kernel's name serves if the thread has ended by the time that jtop reads the sample.
+static void put_thread(struct writer *w) {
+    char name[16] = {0};
+    sys(SYS_prctl, PR_GET_NAME, name);
     put_u32(w, sys(SYS_gettid));
-    put_string(w, info.name);
-    release(jvmti, info.name);
+    put_string(w, name);
 }
 
 // The thread may be near the end of its stack, so only a shallow trace is kept there.
@@ -117,6 +118,7 @@ static void put_stack(struct writer *w, struct connection *c, JNIEnv *jni) {
 }
 
 static void JNICALL on_allocation(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject object, jclass class, jlong size) {
+    (void)thread;
     struct connection *c = enter(jvmti);
     if (!c) return;
     if (__atomic_load_n(&sampling.owner, __ATOMIC_ACQUIRE) == c) {
@@ -127,7 +129,7 @@ static void JNICALL on_allocation(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, 
         put_u32(&w, __atomic_load_n(&sampling.interval, __ATOMIC_RELAXED));
         put_u64(&w, tracking ? track(jni, object) : 0);
         put_class(&w, jvmti, class);
-        put_thread(&w, jvmti, thread);
+        put_thread(&w);
         put_stack(&w, c, jni);
         emit(c, KIND_ALLOCATION, &w);
         writer_free(&w);
