@@ -117,7 +117,10 @@ func (vm *VM) Code() (*Code, error) {
 	if err := need.err(); err != nil {
 		return nil, err
 	}
-	return c, r.err
+	if r.err != nil {
+		return nil, r.err
+	}
+	return c, nil
 }
 
 func codeHeapAddresses(r *reader, need *needs) (addresses []uint64) {

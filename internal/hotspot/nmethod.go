@@ -16,6 +16,7 @@ const (
 type nmethodLayout struct {
 	method, id, level, originalPC, oopMaps, oopMapCount field
 	deoptHandler, deoptMHHandler                        place
+	stubs, exceptionHandler                             field
 	// On JDK 25 the debug info lies in two allocations outside the code cache.
 	immutable, mutable            field
 	records, recordsEnd, metadata field
@@ -26,12 +27,14 @@ type nmethodLayout struct {
 
 func (n *needs) nmethodLayout() nmethodLayout {
 	l := nmethodLayout{
-		method:      n.field("nmethod::_method"),
-		id:          n.field("nmethod::_compile_id"),
-		level:       n.field("nmethod::_comp_level"),
-		originalPC:  n.field("nmethod::_orig_pc_offset"),
-		oopMaps:     n.field("CodeBlob::_oop_maps"),
-		oopMapCount: n.field("ImmutableOopMapSet::_count", "OopMapSet::_om_count"),
+		method:           n.field("nmethod::_method"),
+		id:               n.field("nmethod::_compile_id"),
+		level:            n.field("nmethod::_comp_level"),
+		originalPC:       n.field("nmethod::_orig_pc_offset"),
+		stubs:            n.field("nmethod::_stub_offset"),
+		exceptionHandler: n.field("nmethod::_exception_offset"),
+		oopMaps:          n.field("CodeBlob::_oop_maps"),
+		oopMapCount:      n.field("ImmutableOopMapSet::_count", "OopMapSet::_om_count"),
 		deoptHandler: n.place([]string{"nmethod::_deopt_handler_begin"},
 			"nmethod::_deopt_handler_offset", "nmethod::_deoptimize_offset"),
 		immutable:   n.structs.field("nmethod::_immutable_data"),
@@ -73,6 +76,8 @@ type Compiled struct {
 	// A deoptimized frame returns to one of DeoptHandlers, and has its own pc at OriginalPC from its sp.
 	DeoptHandlers [2]uint64
 	OriginalPC    uint64
+	// CallStubs lead from the method's calls to interpreted callees, and so run as if they were those.
+	CallStubs Range
 
 	start            uint64
 	records          uint64
@@ -96,6 +101,7 @@ func (c *Code) readCompiled(r *reader, address uint64, blob *Blob) {
 		m.Tier, m.Precise, m.DeoptHandlers = profile.JNI, true, [2]uint64{}
 		return
 	}
+	m.CallStubs = Range{address + r.get(address, l.stubs), address + r.get(address, l.exceptionHandler)}
 	if r.get(address, l.level) == c2Level {
 		m.Tier = profile.C2
 	}

@@ -30,6 +30,11 @@ func (b *Blob) SwitchesContinuations() bool {
 	return b.SharedByStubs() && strings.Contains(strings.ToLower(b.Name), "continuation")
 }
 
+// Deoptimizes reports whether the blob replaces a compiled frame by interpreted ones.
+func (b *Blob) Deoptimizes() bool {
+	return b.Name == "DeoptimizationBlob" || b.Name == "UncommonTrapBlob"
+}
+
 // IsAdapter reports whether the blob leads from one calling convention into a method of another.
 func (b *Blob) IsAdapter() bool { return strings.HasSuffix(b.Name, " adapters") }
 

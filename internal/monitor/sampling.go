@@ -70,8 +70,8 @@ func (s *sampling) open(event profile.Event, rate Rate, period uint64) error {
 	var problem string
 	m.update(func(*profile.Recorder) {
 		m.stacks.prepare()
-		config.Probe, config.MaxStackBytes = m.stacks.probe, m.stacks.maxBytes()
-		problem = cmp.Or(m.stacks.problem, m.footprint.note)
+		config.Probe, config.MaxStackBytes = m.stacks.unwinder.Probe, m.stacks.maxBytes()
+		problem = cmp.Or(m.stacks.problem(), m.footprint.note)
 	})
 	opened, err := sampler.Open(config)
 	if event == profile.CPU {

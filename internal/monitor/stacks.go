@@ -9,7 +9,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"jtop/internal/hotspot"
 	"jtop/internal/profile"
 	"jtop/sampler/unwind"
 	"jtop/symbols"
@@ -41,11 +40,7 @@ type stacks struct {
 	kernel     func() *symbols.Kernel
 	depth      int
 
-	// These are set by prepare, which commands that need no stacks never call.
-	unwinder  *unwind.Unwinder
-	libraries *symbols.Libraries
-	probe     hotspot.Probe
-	problem   string // why Java frames cannot be walked
+	unwinder *unwind.Unwinder // nil until prepare, which commands that need no stacks never call
 
 	checked    time.Duration
 	generation int
@@ -60,21 +55,18 @@ func newStacks(m *Monitor) *stacks {
 }
 
 func (s *stacks) prepare() {
-	if s.unwinder != nil {
-		return
+	if m := s.monitor; s.unwinder == nil {
+		sources := unwind.Sources{Process: m.process, VM: m.vm, Agent: s.agentTable, Kernel: s.kernel, Recorder: m.recorder}
+		s.unwinder = unwind.New(sources, s.depth)
 	}
-	m := s.monitor
-	s.libraries = symbols.NewLibraries(m.process)
-	private := s.libraries.Variables(m.vm.Library.Start)
-	code, err := m.vm.Code()
-	if err != nil {
-		code, s.problem = nil, fmt.Sprintf("%v, so Java stacks end at their top frame, which only the agent can name", err)
+}
+
+// problem says why Java frames cannot be walked, if so.
+func (s *stacks) problem() string {
+	if s.unwinder.Unknown == nil {
+		return ""
 	}
-	s.probe = m.vm.Probe(code, private)
-	s.unwinder = unwind.New(unwind.Sources{
-		Memory: m.process, Code: code, Private: private, Probe: &s.probe,
-		Libraries: s.libraries, Agent: s.agentTable, Kernel: s.kernel, Recorder: m.recorder,
-	}, s.depth)
+	return fmt.Sprintf("%v, so Java stacks end at their top frame, which only the agent can name", s.unwinder.Unknown)
 }
 
 func (s *stacks) maxBytes() int { return max(s.depth*bytesPerFrame, minStackBytes) }
@@ -90,7 +82,7 @@ func (s *stacks) begin() {
 func (s *stacks) ofBlocked(javaThread uint64) ([]profile.FrameID, bool) {
 	s.prepare()
 	vm := s.monitor.vm
-	parked, err := vm.Parked(javaThread, &s.probe)
+	parked, err := vm.Parked(javaThread, &s.unwinder.Probe)
 	if err != nil || parked.SP == 0 {
 		return nil, false
 	}
@@ -98,7 +90,7 @@ func (s *stacks) ofBlocked(javaThread uint64) ([]profile.FrameID, bool) {
 	if !s.copyStack(&in, parked.SP, parked.StackBase) {
 		return nil, false
 	}
-	if again, err := vm.Parked(javaThread, &s.probe); err != nil || again != parked {
+	if again, err := vm.Parked(javaThread, &s.unwinder.Probe); err != nil || again != parked {
 		return nil, false
 	}
 	return s.walk(&in), true
@@ -109,7 +101,7 @@ func (s *stacks) ofBlocked(javaThread uint64) ([]profile.FrameID, bool) {
 func (s *stacks) ofAsleep(pc, sp, stackEnd, javaThread uint64) ([]profile.FrameID, bool) {
 	s.prepare()
 	in := unwind.Input{Registers: unwind.RegistersAt(pc, sp)}
-	if parked, err := s.monitor.vm.Parked(javaThread, &s.probe); err == nil {
+	if parked, err := s.monitor.vm.Parked(javaThread, &s.unwinder.Probe); err == nil {
 		in.Anchor, in.ContinuationEntry, stackEnd = parked.Anchor, parked.ContinuationEntry, parked.StackBase
 	}
 	if !s.copyStack(&in, sp, cmp.Or(stackEnd, sp+minStackBytes)) {
@@ -144,7 +136,7 @@ func (s *stacks) walk(in *unwind.Input) []profile.FrameID {
 }
 
 func (s *stacks) close() {
-	if s.libraries != nil {
-		s.libraries.Close()
+	if s.unwinder != nil {
+		s.unwinder.Close()
 	}
 }

@@ -92,7 +92,7 @@ type Thread struct {
 // Gap is the reason why frames are missing from a stack.
 type Gap string
 
-// The gaps. An unfinished stack has one as its root; Unloaded and FrozenFrames can stand anywhere.
+// The gaps. An unfinished stack has one as its root; those without a colon can also stand inside a stack.
 const (
 	Unloaded       Gap = "[unloaded]"
 	TooDeep        Gap = "[truncated: too deep]"
@@ -103,7 +103,7 @@ const (
 	BadCompiled    Gap = "[unfinished: compiled frame]"
 	BadInterpreted Gap = "[unfinished: interpreter frame]"
 	BadStub        Gap = "[unfinished: stub frame]"
-	Deoptimizing   Gap = "[unfinished: deoptimizing]"
+	Deoptimizing   Gap = "[deoptimizing]"
 	UnknownJVM     Gap = "[unfinished: unknown JVM layout]"
 	NativeFrames   Gap = "[native frames skipped]"
 	FrozenFrames   Gap = "[frozen frames]"

@@ -33,13 +33,14 @@ type Program struct {
 
 // JVM is a running program.
 type JVM struct {
-	PID    int
-	t      testing.TB
-	cmd    *exec.Cmd
-	input  io.WriteCloser
-	output *os.File
-	lines  *bufio.Reader
-	errors string
+	PID       int
+	ClassPath string
+	t         testing.TB
+	cmd       *exec.Cmd
+	input     io.WriteCloser
+	output    *os.File
+	lines     *bufio.Reader
+	errors    string
 }
 
 // Classes compiles a program, once for each JDK and version of its source, into a folder that all may read.
@@ -89,7 +90,7 @@ func Launch(t testing.TB, jdk JDK, program Program) *JVM {
 	cmd := exec.Command(jdk.Tool("java"), append(append(args, program.Main), program.Args...)...)
 	cmd.Dir = t.TempDir()
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	jvm := &JVM{t: t, cmd: cmd, errors: filepath.Join(cmd.Dir, "stderr")}
+	jvm := &JVM{ClassPath: strings.Join(classPath, ":"), t: t, cmd: cmd, errors: filepath.Join(cmd.Dir, "stderr")}
 
 	stderr, err := os.Create(jvm.errors)
 	must(t, err)

@@ -50,6 +50,9 @@ func (u *Unwinder) resolveGenerated(pc uint64, from site) *step {
 		return nil
 	case b.Compiled == nil:
 		return u.resolveStub(b, pc, from)
+	case from == interrupted && b.Compiled.CallStubs.Contains(pc):
+		frames := u.plain(profile.Method{Name: "call to interpreter", Origin: profile.Stub})
+		return &step{owner: b.owner, frames: frames, rules: u.tracer.stubRules(pc, b.Range), failure: profile.BadStub}
 	}
 	s := u.resolveCompiled(b, pc, from)
 	// The code may have been freed while its names were read.
@@ -61,7 +64,7 @@ func (u *Unwinder) resolveGenerated(pc uint64, from site) *step {
 }
 
 func (u *Unwinder) resolveStub(b *blob, pc uint64, from site) *step {
-	s := &step{owner: b.owner, failure: profile.BadStub, switching: b.SwitchesContinuations()}
+	s := &step{owner: b.owner, failure: profile.BadStub, switching: b.SwitchesContinuations(), rebuildsFrames: b.Deoptimizes()}
 	if from == returnSite && s.switching && u.code.IsReturnBarrier(pc) {
 		s.kind = returnBarrier
 		return s

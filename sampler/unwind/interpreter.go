@@ -136,3 +136,22 @@ func (u *Unwinder) stepEntering(s *step) *step {
 	}
 	return u.tryRules(s.rules)
 }
+
+// stepDeoptimizer passes the stub that has pushed empty interpreted frames for the JVM to fill in, outermost first.
+// Those that it has yet to fill hold whatever was on the stack, and all have the same pc.
+func (u *Unwinder) stepDeoptimizer(s *step) *step {
+	if u.interrupted {
+		return nil
+	}
+	caller := u.tryRules(s.rules)
+	if caller == nil || caller.kind != interpreted {
+		return caller
+	}
+	u.mark(profile.Deoptimizing)
+	stack, empty := &u.in.Stack, u.registers[rip]
+	for caller != nil && u.registers[rip] == empty && u.registers[rbp] >= u.registers[rsp] {
+		fp := u.registers[rbp]
+		caller = u.returnTo(stack.at(fp, wordBytes), max(stack.at(fp, u.code.Frames.CallerSP), fp+2*wordBytes), stack.word(fp))
+	}
+	return caller
+}

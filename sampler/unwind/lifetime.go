@@ -112,14 +112,14 @@ func (u *Unwinder) Begin(now time.Duration) {
 	if unloads := u.readClassUnloads(); unloads != u.classUnloads {
 		u.classUnloads, u.lastUnload = unloads, now
 	}
-	if u.probe.ClassUnloads == 0 || now-u.lastUnload < unloadAftermath || now-u.methodsChecked >= methodCheckInterval {
+	if u.Probe.ClassUnloads == 0 || now-u.lastUnload < unloadAftermath || now-u.methodsChecked >= methodCheckInterval {
 		u.methodEpoch.advance()
 		u.methodsChecked = now
 	}
 }
 
 func (u *Unwinder) readClassUnloads() uint64 {
-	if u.probe.ClassUnloads == 0 || u.memory.Read(u.probe.ClassUnloads, u.scratch[:8]) != nil {
+	if u.Probe.ClassUnloads == 0 || u.memory.Read(u.Probe.ClassUnloads, u.scratch[:8]) != nil {
 		return u.classUnloads
 	}
 	return binary.LittleEndian.Uint64(u.scratch[:])

@@ -47,9 +47,11 @@ type step struct {
 	native     bool
 	// switching is true in the code that moves a virtual thread's frames to or from the heap.
 	switching bool
-	failure   profile.Gap // if no rule leads to a caller
-	rules     []rule
-	method    uint64 // of an interpreted frame
+	// rebuildsFrames is true in the stubs that turn a compiled frame into interpreted ones.
+	rebuildsFrames bool
+	failure        profile.Gap // if no rule leads to a caller
+	rules          []rule
+	method         uint64 // of an interpreted frame
 }
 
 // Limits on the caches, which are emptied when they pass one.

@@ -11,14 +11,11 @@ import (
 
 // Sources are what an Unwinder reads, and where it interns frames.
 type Sources struct {
-	Memory    proc.Memory
-	Code      *hotspot.Code // nil for a JVM whose layout is unknown
-	Private   hotspot.Private
-	Probe     *hotspot.Probe
-	Libraries *symbols.Libraries
-	Agent     *symbols.Table
-	Kernel    func() *symbols.Kernel
-	Recorder  *profile.Recorder
+	Process  symbols.Process
+	VM       *hotspot.VM
+	Agent    *symbols.Table
+	Kernel   func() *symbols.Kernel
+	Recorder *profile.Recorder
 }
 
 // Unwinder walks stacks. It remembers the step for each pc, so a stack of known code costs no system call and
@@ -26,12 +23,15 @@ type Sources struct {
 type Unwinder struct {
 	// Depth is the most frames of user mode that a stack keeps.
 	Depth int
+	// Probe says what a sample must carry.
+	Probe hotspot.Probe
+	// Unknown says why the JVM's code cannot be read, if so. Stacks then end at their first generated frame.
+	Unknown error
 
 	memory    proc.Memory
 	cache     *proc.Cache
-	code      *hotspot.Code
+	code      *hotspot.Code // nil if Unknown
 	private   hotspot.Private
-	probe     *hotspot.Probe
 	libraries *symbols.Libraries
 	agent     *symbols.Table
 	kernel    func() *symbols.Kernel
@@ -58,18 +58,24 @@ type Unwinder struct {
 
 // New returns an Unwinder that knows nothing yet.
 func New(sources Sources, depth int) *Unwinder {
+	memory := sources.Process
 	u := &Unwinder{
-		Depth: depth, memory: sources.Memory, cache: &proc.Cache{Memory: sources.Memory}, code: sources.Code,
-		private: sources.Private, probe: sources.Probe, libraries: sources.Libraries, agent: sources.Agent,
-		kernel: sources.Kernel, recorder: sources.Recorder,
-		codeEpoch: epoch{now: 1, memory: sources.Memory}, methodEpoch: epoch{now: 1, memory: sources.Memory},
+		Depth: depth, memory: memory, cache: &proc.Cache{Memory: memory}, libraries: symbols.NewLibraries(memory),
+		agent: sources.Agent, kernel: sources.Kernel, recorder: sources.Recorder,
+		codeEpoch: epoch{now: 1, memory: memory}, methodEpoch: epoch{now: 1, memory: memory},
 	}
+	u.private = u.libraries.Variables(sources.VM.Library.Start)
+	u.code, u.Unknown = sources.VM.Code()
+	u.Probe = sources.VM.Probe(u.code, u.private)
 	u.tracer.memory = u.cache
 	u.permanent, u.fleeting = (&epoch{}).adopt(), (&epoch{}).adopt()
 	u.classUnloads = u.readClassUnloads()
 	u.forget()
 	return u
 }
+
+// Close releases the libraries' files.
+func (u *Unwinder) Close() { u.libraries.Close() }
 
 func (u *Unwinder) forget() {
 	u.generation = u.recorder.Generation()

@@ -95,6 +95,9 @@ func (u *Unwinder) advance(s *step) *step {
 	case outermost:
 		return finished
 	}
+	if s.rebuildsFrames && u.in.Deoptimizing {
+		return u.stepDeoptimizer(s)
+	}
 	caller := u.tryRules(s.rules)
 	// The anchor describes the last Java frame better than its return address does.
 	if caller != nil && s.native && !caller.native {
@@ -130,15 +133,15 @@ func (u *Unwinder) returnTo(pc, sp, fp uint64) *step {
 	} else if sp < u.registers[rsp] {
 		return nil
 	}
-	u.moveTo(sp, fp)
+	u.moveTo(pc, sp, fp)
 	return caller
 }
 
-func (u *Unwinder) moveTo(sp, fp uint64) {
+func (u *Unwinder) moveTo(pc, sp, fp uint64) {
 	if u.interrupted {
 		u.registers, u.interrupted = Registers{}, false
 	}
-	u.registers[rsp], u.registers[rbp] = sp, fp
+	u.registers[rip], u.registers[rsp], u.registers[rbp] = pc, sp, fp
 }
 
 // resumeAtAnchor goes on at the last Java frame, if the thread has left one and the walk has not passed it.
@@ -158,7 +161,7 @@ func (u *Unwinder) resumeAtAnchor() *step {
 		anchor.FP = u.registers[rbp]
 	}
 	u.anchor.SP = 0
-	u.moveTo(anchor.SP, anchor.FP)
+	u.moveTo(anchor.PC, anchor.SP, anchor.FP)
 	return s
 }
 
@@ -199,7 +202,7 @@ func (u *Unwinder) explain(s *step) profile.Gap {
 	switch {
 	case u.in.Cut && u.registers[rsp]+nearEnd > u.in.Stack.end():
 		return profile.StackCut
-	case u.in.Deoptimizing && u.gap == "" && !s.native:
+	case s.rebuildsFrames:
 		return profile.Deoptimizing
 	}
 	return s.failure

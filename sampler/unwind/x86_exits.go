@@ -6,6 +6,7 @@ import "jtop/internal/hotspot"
 // unrolled cipher runs for thousands of instructions before it returns.
 const (
 	compiledSteps    = 160
+	maxExtensions    = 8
 	interpreterSteps = 400
 	stubSteps        = 20_000
 )
@@ -77,8 +78,14 @@ func (t *tracer) adapterRules(pc uint64, code hotspot.Range) (rules []rule) {
 // the frame is surely whole.
 func (t *tracer) compiledRules(pc uint64, blob *hotspot.Blob, atSafepoint func(pc uint64) bool) (rules []rule) {
 	t.begin(pc, blob.Range, compiledSteps)
+	sp, extensions := t.registers[rsp], 0
 	for {
 		switch end := t.run(); {
+		// While sp moves, the steps may have run out in the middle of a prologue or an epilogue.
+		case end == outOfSteps && t.registers[rsp] != sp && extensions < maxExtensions:
+			sp, t.steps = t.registers[rsp], compiledSteps
+			extensions++
+			continue
 		case end == returns:
 			return []rule{t.returnRule()}
 		case end == outOfSteps && rules == nil, end == calls && atSafepoint(t.pc):

@@ -1,0 +1,56 @@
+package testjvm
+
+import (
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"testing"
+)
+
+// RealProgram is software that jtop's authors did not write, kept busy.
+type RealProgram struct {
+	Name  string
+	Start func(t testing.TB, jdk JDK, flags ...string) *JVM
+}
+
+// RealPrograms are a compiler, a web server and another JVM language.
+var RealPrograms = []RealProgram{{"javac", startJavac}, {"tomcat", startTomcat}, {"groovy", startGroovy}}
+
+// Source writes a file of programs/ to a temporary folder, and returns its path.
+func Source(t testing.TB, name string) string {
+	t.Helper()
+	text, err := fs.ReadFile(programs, "programs/"+name)
+	must(t, err)
+	path := filepath.Join(t.TempDir(), name)
+	must(t, os.WriteFile(path, text, 0o644))
+	return path
+}
+
+func startJavac(t testing.TB, jdk JDK, flags ...string) *JVM {
+	sources := []string{Source(t, "Split.java"), Source(t, "States.java"), Source(t, "Frames.java")}
+	return Start(t, jdk, Program{Main: "Compile", Flags: flags, Args: sources, ClassPath: []string{toolsJar(jdk)}})
+}
+
+// toolsJar holds javac on JDK 8.
+func toolsJar(jdk JDK) string { return filepath.Join(jdk.Home, "lib", "tools.jar") }
+
+func startGroovy(t testing.TB, jdk JDK, flags ...string) *JVM {
+	return Start(t, jdk, Program{Main: "Scripted", Flags: flags, ClassPath: []string{Maven(t, "org.apache.groovy:groovy:4.0.32")}})
+}
+
+func startTomcat(t testing.TB, jdk JDK, flags ...string) *JVM {
+	jvm := Start(t, jdk, Program{Main: "WebServer", Flags: flags, ClassPath: []string{
+		Maven(t, "org.apache.tomcat.embed:tomcat-embed-core:9.0.111"),
+		Maven(t, "org.apache.tomcat:tomcat-annotations-api:9.0.111"),
+	}})
+	load := exec.Command("wrk", "--threads", "1", "--connections", "16", "--duration", "5m", "http://127.0.0.1:"+jvm.Ask("")+"/orders")
+	load.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	must(t, load.Start())
+	t.Cleanup(func() {
+		_ = load.Process.Kill()
+		_ = load.Wait()
+	})
+	return jvm
+}

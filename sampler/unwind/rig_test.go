@@ -1,0 +1,190 @@
+package unwind_test
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"jtop/internal/hotspot"
+	"jtop/internal/proc"
+	"jtop/internal/profile"
+	"jtop/internal/testjvm"
+	"jtop/sampler"
+	"jtop/sampler/unwind"
+	"jtop/symbols"
+)
+
+const (
+	depth = 2048
+	// A high rate reaches rare instructions sooner.
+	period = uint64(time.Second / 3989)
+)
+
+var kernel = sync.OnceValue(symbols.ReadKernel)
+
+// call is a frame with its method.
+type call struct {
+	profile.Method
+	profile.Frame
+}
+
+// stack is an unwound sample, outermost frame first.
+type stack struct {
+	thread string
+	calls  []call
+	gap    profile.Gap
+}
+
+var tierSuffixes = map[profile.Tier]string{profile.Interpreted: "/i", profile.C1: "/c1", profile.C2: "/c2", profile.Inlined: "/inl", profile.JNI: "/jni"}
+
+// String gives root;...;leaf, with a suffix for the kind of each frame.
+func (s stack) String() string {
+	var names []string
+	for _, c := range s.calls {
+		suffix := map[profile.Origin]string{profile.Stub: "/stub", profile.Native: "/n", profile.Kernel: "/k"}[c.Origin]
+		names = append(names, c.Name+suffix+tierSuffixes[c.Tier])
+	}
+	return strings.Join(names, ";")
+}
+
+// walker is an unwinder with the tables that it fills.
+type walker struct {
+	*unwind.Unwinder
+	recorder *profile.Recorder
+}
+
+func newWalker(t testing.TB, process symbols.Process, vm *hotspot.VM, kernel func() *symbols.Kernel) walker {
+	t.Helper()
+	recorder := profile.NewRecorder(time.Now())
+	u := unwind.New(unwind.Sources{Process: process, VM: vm, Agent: &symbols.Table{}, Kernel: kernel, Recorder: recorder}, depth)
+	t.Cleanup(u.Close)
+	must(t, u.Unknown)
+	return walker{u, recorder}
+}
+
+func (w walker) stack(in *unwind.Input) stack {
+	frames, gap := w.Walk(in)
+	s := stack{gap: gap}
+	for _, id := range slices.Backward(frames) {
+		frame := w.recorder.Frames[id]
+		s.calls = append(s.calls, call{w.recorder.Methods[frame.Method], frame})
+	}
+	return s
+}
+
+// rig is the real BPF program and the unwinder on a real JVM.
+type rig struct {
+	walker
+	t       testing.TB
+	process *proc.Process
+	vm      *hotspot.VM
+	// onSample sees each sample with its raw form.
+	onSample func(stack, *sampler.Sample)
+}
+
+func newRig(t testing.TB, jvm *testjvm.JVM) *rig {
+	t.Helper()
+	process, err := proc.Open(jvm.PID)
+	must(t, err)
+	t.Cleanup(func() { process.Close() })
+	vm, err := hotspot.Open(process)
+	must(t, err)
+	return &rig{walker: newWalker(t, process, vm, kernel), t: t, process: process, vm: vm}
+}
+
+// collect samples until missing, which is given all stacks so far, returns nil.
+func (r *rig) collect(missing func([]stack) error) []stack {
+	r.t.Helper()
+	s, err := sampler.Open(sampler.Config{Process: r.process, Probe: r.Probe, Event: profile.CPU, Period: period, MaxStackBytes: 512 << 10})
+	must(r.t, err)
+	defer s.Close()
+	var stacks []stack
+	testjvm.Eventually(r.t, func() error {
+		backlog := s.Backlog()
+		var now unix.Timespec
+		must(r.t, unix.ClockGettime(unix.CLOCK_MONOTONIC, &now))
+		r.Begin(time.Duration(now.Nano()))
+		s.Drain(backlog, func(sample *sampler.Sample) {
+			walked := r.stack(&sample.Input)
+			walked.thread = proc.Comm(sample.Comm).String()
+			if r.onSample != nil {
+				r.onSample(walked, sample)
+			}
+			stacks = append(stacks, walked)
+		})
+		return missing(stacks)
+	})
+	return stacks
+}
+
+// until waits for a number of stacks, among which each pattern has a match.
+func until(count int, patterns ...string) func([]stack) error {
+	var wanted []*regexp.Regexp
+	for _, pattern := range patterns {
+		wanted = append(wanted, regexp.MustCompile(pattern))
+	}
+	checked := 0
+	return func(stacks []stack) error {
+		for ; checked < len(stacks) && len(wanted) > 0; checked++ {
+			text := stacks[checked].String()
+			wanted = slices.DeleteFunc(wanted, func(pattern *regexp.Regexp) bool { return pattern.MatchString(text) })
+		}
+		if len(wanted) > 0 || len(stacks) < count {
+			return unmatched{stacks, wanted}
+		}
+		return nil
+	}
+}
+
+type unmatched struct {
+	stacks []stack
+	wanted []*regexp.Regexp
+}
+
+func (u unmatched) Error() string {
+	return fmt.Sprintf("none of %d stacks matches %v; the commonest:\n%s", len(u.stacks), u.wanted, commonest(u.stacks))
+}
+
+// commonest lists the most frequent stacks by their innermost frames.
+func commonest(stacks []stack) string {
+	counts := map[string]int{}
+	for _, s := range stacks {
+		s.calls = s.calls[max(len(s.calls)-8, 0):]
+		counts[string(s.gap)+" "+s.String()]++
+	}
+	var lines []string
+	for text, count := range counts {
+		lines = append(lines, fmt.Sprintf("%6d %s", count, text))
+	}
+	slices.Sort(lines)
+	return strings.Join(lines[max(len(lines)-12, 0):], "\n")
+}
+
+// checkFinished allows one unfinished stack in 200. The benchmarks measure the true share, which is far lower, over
+// more samples than a test has time for.
+func checkFinished(t *testing.T, stacks []stack) {
+	t.Helper()
+	unfinished := slices.DeleteFunc(slices.Clone(stacks), func(s stack) bool { return s.calls[0].Origin != profile.Marker })
+	if len(unfinished) > 2+len(stacks)/200 {
+		t.Errorf("%d of %d stacks are unfinished:\n%s", len(unfinished), len(stacks), commonest(unfinished))
+	}
+	for _, s := range stacks {
+		javaRoot := s.calls[0].Origin == profile.Java
+		if s.thread == "worker" && javaRoot && s.calls[0].Name != "java.lang.Thread.run" {
+			t.Fatalf("a stack ends before its thread's root, unmarked: %v", s)
+		}
+	}
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
