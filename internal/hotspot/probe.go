@@ -89,8 +89,9 @@ func (vm *VM) virtualProbe(code *Code) VirtualProbe {
 		return VirtualProbe{}
 	}
 	r := vm.reader()
-	thread, continuation, chunk := o.wellKnown(r, "Thread"), o.wellKnown(r, "Continuation"), o.wellKnown(r, "StackChunk")
-	if chunk == nil {
+	thread := o.wellKnown(r, "Thread")
+	continuation, chunk := o.alsoWellKnown("jdk/internal/vm/Continuation"), o.alsoWellKnown("jdk/internal/vm/StackChunk")
+	if continuation == nil || chunk == nil {
 		return VirtualProbe{}
 	}
 	offset := func(c *class, name string) uint64 { return o.fieldOf(r, c, name).offset }
@@ -109,6 +110,19 @@ func (vm *VM) virtualProbe(code *Code) VirtualProbe {
 		probe.ChunkEnd, probe.ChunkEndCountsBack = offset(chunk, "argsize"), true
 	}
 	return probe
+}
+
+// alsoWellKnown finds a class in the JVM's array of well-known ones, of which its tables name only a few slots.
+func (o *objects) alsoWellKnown(name string) *class {
+	const maxSlots = 256
+	first := o.vm.structs.fields["vmClasses::_klasses[static_cast<int>(vmClassID::Object_klass_knum)]"]
+	for slot := range uint64(maxSlots) {
+		r := o.vm.reader()
+		if c := o.classAt(r, r.get(8*slot, first)); c != nil && c.name == name {
+			return c
+		}
+	}
+	return nil
 }
 
 // Mounted is a virtual thread as a sample saw it. Its zero value means that none was mounted.

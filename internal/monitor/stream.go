@@ -45,7 +45,8 @@ func (s *stream) run(life context.Context) {
 	defer s.sampler.Close()
 	pause := fastDrain
 	timer := time.NewTimer(pause)
-	for last := time.Now(); ; timer.Reset(pause) {
+	began := time.Now()
+	for last := began; ; timer.Reset(pause) {
 		select {
 		case <-life.Done():
 			s.sampler.Stop()
@@ -55,7 +56,8 @@ func (s *stream) run(life context.Context) {
 		case now := <-timer.C:
 			fill := s.drain()
 			wanted := time.Duration(float64(now.Sub(last)) * fillPerDrain / max(fill, 0.001))
-			pause, last = min(max(wanted, fastDrain), 2*pause, slowDrain), now
+			// What is in the ring when a JVM exits cannot be unwound, and that would be much of a short program.
+			pause, last = max(min(wanted, now.Sub(began)/32, slowDrain), fastDrain), now
 			s.countLoss(now)
 		}
 	}

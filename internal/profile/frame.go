@@ -105,6 +105,7 @@ const (
 	BadStub        Gap = "[unfinished: stub frame]"
 	Deoptimizing   Gap = "[deoptimizing]"
 	UnknownJVM     Gap = "[unfinished: unknown JVM layout]"
+	JVMExited      Gap = "[unfinished: JVM exited]"
 	NativeFrames   Gap = "[native frames skipped]"
 	FrozenFrames   Gap = "[frozen frames]"
 	HistoryFull    Gap = "[history full: estimated]"

@@ -1,6 +1,7 @@
 package unwind
 
 import (
+	"slices"
 	"time"
 
 	"jtop/internal/hotspot"
@@ -17,7 +18,9 @@ const (
 )
 
 func (u *Unwinder) resolveNative(pc uint64, from site) *step {
-	atSignalReturn := u.isSignalReturn(pc) || from == interrupted && u.isSignalReturn(pc-signalReturnSyscallOffset)
+	atSignalReturn := slices.ContainsFunc(signalReturnPCs, func(offset uint64) bool {
+		return (offset == 0 || from == interrupted) && u.isSignalReturn(pc-offset)
+	})
 	if from == anchored && u.code != nil || from == returnSite && !atSignalReturn && !u.followsCall(pc) {
 		return u.inUnknownJVM(pc)
 	}
@@ -30,7 +33,7 @@ func (u *Unwinder) resolveNative(pc uint64, from site) *step {
 	}
 	s := &step{owner: itsOwner, native: true, failure: profile.BadNativeFrame}
 	if atSignalReturn {
-		s.kind = signalFrame
+		s.kind, s.frames = signalFrame, u.plain(profile.Method{Name: "[signal]", Origin: profile.Native})
 		return s
 	}
 	// A call that never returns can be a function's last instruction.

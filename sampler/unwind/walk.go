@@ -1,7 +1,10 @@
 package unwind
 
 import (
+	"errors"
+
 	"jtop/internal/hotspot"
+	"jtop/internal/proc"
 	"jtop/internal/profile"
 )
 
@@ -33,6 +36,10 @@ func (u *Unwinder) Walk(in *Input) (frames []profile.FrameID, gap profile.Gap) {
 		u.frames = append(u.frames, u.kernelFrame(pc-uint64(min(i, 1))))
 	}
 	if failure := u.walkUser(len(u.frames) + u.Depth); failure != "" {
+		// The last samples of a JVM are drained when its code can no longer be read.
+		if errors.Is(u.memory.Read(in.Registers[rip], u.scratch[:1]), proc.ErrExited) {
+			failure = profile.JVMExited
+		}
 		u.mark(failure)
 		u.gap = failure
 	}

@@ -78,12 +78,12 @@ func (t *tracer) adapterRules(pc uint64, code hotspot.Range) (rules []rule) {
 // the frame is surely whole.
 func (t *tracer) compiledRules(pc uint64, blob *hotspot.Blob, atSafepoint func(pc uint64) bool) (rules []rule) {
 	t.begin(pc, blob.Range, compiledSteps)
-	sp, extensions := t.registers[rsp], 0
+	extensions := 0
 	for {
 		switch end := t.run(); {
 		// While sp moves, the steps may have run out in the middle of a prologue or an epilogue.
-		case end == outOfSteps && t.registers[rsp] != sp && extensions < maxExtensions:
-			sp, t.steps = t.registers[rsp], compiledSteps
+		case end == outOfSteps && t.movedSP && extensions < maxExtensions:
+			t.movedSP, t.steps = false, compiledSteps
 			extensions++
 			continue
 		case end == returns:

@@ -104,7 +104,8 @@ func endsInCall(code *[callBytes]byte) bool {
 // signalReturn is `mov rax, SYS_rt_sigreturn; syscall`, to which every signal handler returns.
 var signalReturn = []byte{0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05}
 
-const signalReturnSyscallOffset = 7
+// signalReturnPCs are the offsets in it of its instructions, and of the pc during the system call.
+var signalReturnPCs = []uint64{0, 7, 9}
 
 func isSignalReturn(code []byte) bool { return bytes.HasPrefix(code, signalReturn) }
 

@@ -50,6 +50,7 @@ type tracer struct {
 	code   hotspot.Range
 	machine
 	steps      int
+	movedSP    bool
 	log        []store
 	pending    []machine
 	branched   map[uint64]bool
@@ -62,7 +63,7 @@ func (t *tracer) begin(pc uint64, code hotspot.Range, steps int) {
 	for r := range t.registers {
 		t.registers[r] = value{base: register(r)}
 	}
-	t.pending = t.pending[:0]
+	t.pending, t.movedSP = t.pending[:0], false
 	if t.branched == nil {
 		t.branched = map[uint64]bool{}
 	}
@@ -93,7 +94,10 @@ func (t *tracer) run() ending {
 			return deadEnd
 		}
 		t.pc += uint64(in.length)
-		if end, stopped := t.execute(&in); stopped {
+		sp := t.registers[rsp]
+		end, stopped := t.execute(&in)
+		t.movedSP = t.movedSP || t.registers[rsp] != sp
+		if stopped {
 			t.steps--
 			return end
 		}
@@ -181,13 +185,18 @@ func (t *tracer) move(in *instruction) {
 }
 
 func (t *tracer) arithmetic(in *instruction) {
-	const add, sub, cmp = 0, 5, 7
+	const add, and, sub, cmp = 0, 4, 5, 7
 	switch in.extension() {
 	case add:
 		t.setOperand(in, t.operand(in).plus(in.immediate))
 	case sub:
 		t.setOperand(in, t.operand(in).plus(-in.immediate))
 	case cmp:
+	case and:
+		// Code that aligns sp either restores it later, or knew it to be aligned.
+		if in.memory || in.rm != rsp {
+			t.setOperand(in, unknown)
+		}
 	default:
 		t.setOperand(in, unknown)
 	}

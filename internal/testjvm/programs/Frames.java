@@ -173,6 +173,7 @@ public final class Frames {
         return x;
     }
 
+    @SuppressWarnings("restricted")
     private static void load(String library) {
         if (!libraryLoaded) {
             System.load(library);
