@@ -25,6 +25,9 @@ const (
 // MaxTimedMethods is the most methods that one connection times at once. JtopSession.java enforces it.
 const MaxTimedMethods = 256
 
+// maxReportParts is enough for the deepest stacks of all slow calls of all methods.
+const maxReportParts = 21
+
 // Timer times every call of chosen methods, by rewriting their bytecode. The original bytecode returns when the
 // connection ends. Its methods are safe for concurrent use.
 //
@@ -81,13 +84,16 @@ func (t *Timer) Reset(ctx context.Context) error {
 func (t *Timer) Report(ctx context.Context) ([]profile.MethodTiming, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	reply, err := t.ask(ctx, "report")
-	if err != nil {
-		return nil, err
+	for asked := 1; ; asked++ {
+		reply, err := t.ask(ctx, "report")
+		if err != nil {
+			return nil, err
+		}
+		var timings []profile.MethodTiming
+		if timings, t.stacks = reply.timings(t.stacks); !reply.More || asked == maxReportParts {
+			return timings, nil
+		}
 	}
-	var timings []profile.MethodTiming
-	timings, t.stacks = reply.timings(t.stacks)
-	return timings, nil
 }
 
 func (t *Timer) change(ctx context.Context, verb string, patterns []string) (change TimingChange, err error) {

@@ -19,6 +19,7 @@ const maxReplyValues = 1 << 20
 // timingReply is the JSON that JtopSession.java writes.
 type timingReply struct {
 	Error   string
+	More    bool // stacks are left for the next report
 	Methods []*tally
 	Refused []struct{ Key, Reason string }
 }

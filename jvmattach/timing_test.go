@@ -112,7 +112,7 @@ func TestTiming(t *testing.T) {
 			{"threads", checkThreads}, {"virtual threads", checkVirtualThreads}, {"overflow", checkOverflow},
 			{"JDK classes", checkJDKClasses}, {"loaders", checkLoaders}, {"refusals", checkRefusals},
 			{"callees", checkCallees}, {"calls in flight", checkCallsInFlight}, {"second jtop", checkSecondJtop},
-			{"other agent", checkOtherAgent}, {"suspension", checkSuspension},
+			{"other agent", checkOtherAgent}, {"deep stacks", checkDeepStacks}, {"suspension", checkSuspension},
 		} {
 			t.Run(test.name, func(t *testing.T) {
 				p := first.connect(t)
@@ -243,6 +243,25 @@ func checkJDKClasses(p *timed) {
 		"java.util.concurrent.atomic.AtomicLongArray.getAndAdd", "java.util.BitSet.previousClearBit", "java.sql.Timestamp.getNanos",
 	} {
 		p.counts(name, 3000, 0, nil)
+	}
+}
+
+// These stacks are more than one reply takes.
+func checkDeepStacks(p *timed) {
+	p.add("java.util.BitSet.*")
+	p.expect("deep 100", "0")
+	report, err := p.timer.Report(p.t.Context())
+	must(p.t, err)
+	stacks := 0
+	for _, method := range report[1:] {
+		for _, call := range method.Slowest {
+			if stacks++; len(call.Stack) != 65 || call.Stack[64].Method != profile.TooDeep.Method() {
+				p.t.Fatalf("%s has the stack %v", method.Name, call.Stack)
+			}
+		}
+	}
+	if stacks < 70 {
+		p.t.Errorf("only %d stacks", stacks)
 	}
 }
 

@@ -3,6 +3,7 @@ package ui
 import (
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/gdamore/tcell/v2"
@@ -24,6 +25,7 @@ type timedLink struct {
 	profile.CallerTiming
 	relation string
 	slow     *profile.SlowCall
+	note     string
 }
 
 type timedLinkKey struct {
@@ -59,7 +61,8 @@ func drawTimedLink(c canvas, link timedLink) {
 	if link.slow != nil {
 		c.text(0, 0, text.SlowCall(*link.slow), stylePlain)
 	} else {
-		c.text(0, 0, text.Shorten(text.Signature(link.Method), c.width), stylePlain)
+		name := text.Shorten(text.Signature(link.Method), c.width-text.Width(link.note))
+		c.spans(0, 0, span{name, stylePlain}, span{link.note, styleWarn})
 	}
 }
 
@@ -70,16 +73,24 @@ func (v *timedView) refresh() {
 	report := v.d.rec.TimingReport
 	if v.timing = report.Find(v.method); v.timing != nil {
 		for _, callee := range report.Callees(v.method) {
-			links = append(links, timedLink{CallerTiming: callee, relation: "callee"})
+			links = append(links, timedLink{CallerTiming: callee, relation: "callee", note: lateness(report.Find(callee.Method), v.timing)})
 		}
 		for _, caller := range v.timing.Callers {
 			links = append(links, timedLink{CallerTiming: caller, relation: "caller"})
 		}
 		for _, call := range v.timing.Slowest {
-			links = append(links, timedLink{profile.CallerTiming{Calls: 1, Total: call.Duration}, "slowest", &call})
+			links = append(links, timedLink{CallerTiming: profile.CallerTiming{Calls: 1, Total: call.Duration}, relation: "slowest", slow: &call})
 		}
 	}
 	v.table.setRows(links)
+}
+
+// lateness warns of a callee that was added later: its earlier calls are in the caller's pure time.
+func lateness(callee, caller *profile.MethodTiming) string {
+	if callee.TimedFor >= caller.TimedFor-caller.TimedFor/20 {
+		return ""
+	}
+	return "  only " + text.Duration(callee.TimedFor)
 }
 
 func (v *timedView) keys() []binding {
@@ -170,7 +181,8 @@ func (v *slowCallView) refresh() {}
 func (v *slowCallView) draw(c canvas) {
 	var lines [][]span
 	for _, frame := range v.call.Stack {
-		lines = append(lines, []span{{text.TraceLine(frame), stylePlain}})
+		place := strings.TrimPrefix(text.TraceLine(frame), text.Clean(frame.Name))
+		lines = append(lines, []span{{text.Shorten(frame.Name, c.width-2-text.Width(place)), stylePlain}, {place, styleDim}})
 	}
 	v.pager.draw(c.heading(text.Duration(v.call.Duration)+", ended "+text.SlowCall(v.call)).inset(), lines)
 }

@@ -63,6 +63,10 @@ func (d *dashboard) timedKeys(selected func() *profile.MethodTiming) []binding {
 			keys: "u", help: "time a stopped method again", hint: "time again", do: run("trace"),
 			when: func() bool { return d.live && selected() != nil && selected().Stopped },
 		},
+		{
+			keys: "z", help: "set the figures of all timed methods to zero", hint: "zero", do: func() { d.run("timings", "reset") },
+			when: func() bool { return d.live && selected() != nil },
+		},
 	}
 }
 
@@ -166,7 +170,6 @@ func (v *timingView) keys() []binding {
 		d.timedKeys(v.selected),
 		[]binding{
 			{keys: "X", help: "stop timing all methods", hint: "stop all", when: some, do: func() { d.run("untrace") }},
-			{keys: "z", help: "set the figures to zero", hint: "zero", when: some, do: func() { d.run("timings", "reset") }},
 		},
 		d.filterKeys(&v.filter, "filter"), v.table.keys(),
 	)

@@ -26,7 +26,7 @@ func timedShop() *profile.Recording {
 				{Method: profile.Method{Name: total.Name, File: "Cart.java"}, Line: 41},
 			}}},
 		}, {
-			Method: price, Stopped: true, Calls: 4000, Missed: 2, Total: 2000 * ms, Pure: 2000 * ms,
+			Method: price, Stopped: true, TimedFor: 5 * time.Second, Calls: 4000, Missed: 2, Total: 2000 * ms, Pure: 2000 * ms,
 			Callers: []profile.CallerTiming{{Method: total, Calls: 4000, Total: 2000 * ms}},
 		}},
 		Refused: []profile.Refusal{{Method: profile.Method{Name: "com.acme.Zip.pack"}, Reason: "it is native"}},
@@ -66,7 +66,7 @@ func TestTimingKeys(t *testing.T) {
 
 func TestTimingOfASnapshot(t *testing.T) {
 	s := newSession(t, timedShop()).keys("8").want("p99 40.0 ms", "not timed: com.acme.Zip.pack: it is native").golden("timing")
-	s.keys("Enter").wantSelected(`callee`).want(`price\x1b[2J()`, "on http-3, threw")
+	s.keys("Enter").wantSelected(`callee`).want(`price\x1b[2J()  only 5.00 s`, "on http-3, threw")
 	s.keys("Enter").want("stopped", "missed 2").wantSelected("Cart.total(int)")
 	s.keys("Esc End Enter").want("90.0 ms, ended", "com.acme.Cart.total(Cart.java:41)")
 	s.keys("Esc Esc t").want("needs a running JVM")

@@ -3,7 +3,7 @@ package java.lang;
 /**
  * What jtop's rewritten methods call. It is in java.lang because every class loader and module can reach that.
  *
- * A probe never blocks, and lets no error of its own reach the application.
+ * A probe never blocks. If it runs out of stack or heap, it counts the call as missed and lets the method go on.
  */
 public final class JtopProbe {
     /** How many jtops can time methods in one JVM at once. */

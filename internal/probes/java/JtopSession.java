@@ -14,6 +14,8 @@ import java.util.concurrent.CopyOnWriteArrayList;
 /** The methods that one jtop times. */
 final class JtopSession {
     static final int MAX_METHODS = 256;
+    /** Keeps small what a report takes of the application's heap. */
+    private static final int FRAMES_PER_REPORT = 4096;
 
     /** A request that changed nothing. The message is for the user. */
     static final class Rejection extends Exception {
@@ -52,7 +54,7 @@ final class JtopSession {
                 break;
             case "reset":
                 for (JtopTimer timer : timers) {
-                    timer.tally = new JtopTally();
+                    timer.tally = timer.tally == null ? null : new JtopTally();
                     timer.missed = 0;
                 }
                 break;
@@ -102,6 +104,7 @@ final class JtopSession {
     }
 
     private void add(JtopSearch search, JtopJson reply) throws Rejection {
+        removeProbeless();
         List<JtopMethod> methods = accepted(search);
         Map<String, JtopTimer> byKey = new HashMap<>();
         for (JtopTimer timer : timers) {
@@ -166,7 +169,6 @@ final class JtopSession {
     /** Moves the timers that got no probes from added to refused. */
     private void putProbesIn(Set<Class<?>> classes, List<JtopTimer> added, Map<String, String> refused) {
         Map<Class<?>, Integer> errors = retransform(classes);
-        List<JtopTimer> failed = new ArrayList<>();
         for (JtopTimer timer : added) {
             for (Class<?> holder : timer.holders()) {
                 if (errors.containsKey(holder)) {
@@ -175,11 +177,21 @@ final class JtopSession {
             }
             if (timer.refusal != null) {
                 refused.put(timer.key, timer.refusal);
-                failed.add(timer);
             }
         }
-        added.removeAll(failed);
-        remove(failed); // a namesake in another loader may have got its probes
+        removeProbeless(); // and so the probes of a namesake in another loader
+        added.retainAll(timers);
+    }
+
+    /** A method can also lose its probes later, when another agent changes it, or half-way through a request. */
+    private void removeProbeless() {
+        List<JtopTimer> probeless = new ArrayList<>();
+        for (JtopTimer timer : timers) {
+            if (!timer.hasProbes()) {
+                probeless.add(timer);
+            }
+        }
+        remove(probeless);
     }
 
     void removeAll() {
@@ -262,13 +274,14 @@ final class JtopSession {
     }
 
     private void report(JtopJson reply) {
+        int room = FRAMES_PER_REPORT;
         reply.beginList("methods");
         for (JtopTimer timer : timers) {
-            if (timer.tally != null) {
-                timer.tally.report(reply.begin().put("key", timer.key).put("missed", timer.missed));
+            if (timer.hasProbes()) {
+                room = timer.tally.report(reply.begin().put("key", timer.key).put("missed", timer.missed), room);
                 reply.end();
             }
         }
-        reply.endList();
+        reply.endList().put("more", room <= 0);
     }
 }

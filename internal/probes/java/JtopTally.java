@@ -115,7 +115,24 @@ final class JtopTally {
         }
     }
 
-    void report(JtopJson json) {
+    /** Leaves the stacks that it has no room for to a later report, and returns the room left, in frames. */
+    int report(JtopJson json, int room) {
+        reportCounts(json);
+        json.beginList("slowest");
+        for (SlowCall call : slowest.get()) {
+            json.begin().put("time", call.elapsed).put("ended_at", call.endedAt);
+            json.put("thread", call.thread).put("threw", call.threw);
+            if (!call.reported && room > 0) {
+                room -= reportStack(json, call.stack.getStackTrace());
+                call.reported = true;
+            }
+            json.end();
+        }
+        json.endList();
+        return room;
+    }
+
+    private void reportCounts(JtopJson json) {
         long[] sums = new long[CELLS];
         for (int i = 0; i < STRIPES; i++) {
             AtomicLongArray cells = stripes.get(i);
@@ -139,24 +156,18 @@ final class JtopTally {
                 json.put("calls", sums[FIRST_BUCKET + i]).end();
             }
         }
-        json.endList().beginList("slowest");
-        for (SlowCall call : slowest.get()) {
-            report(json, call);
-        }
         json.endList();
     }
 
-    private static void report(JtopJson json, SlowCall call) {
-        json.begin().put("time", call.elapsed).put("ended_at", call.endedAt).put("thread", call.thread);
-        StackTraceElement[] trace = call.reported ? new StackTraceElement[0] : call.stack.getStackTrace();
-        call.reported = true;
+    private static int reportStack(JtopJson json, StackTraceElement[] trace) {
         int first = JtopShadowStack.firstOfApplication(trace);
         int end = Math.min(trace.length, first + MAX_STACK_DEPTH);
-        json.put("threw", call.threw).put("cut", end < trace.length).beginList("stack");
+        json.put("cut", end < trace.length).beginList("stack");
         for (int i = first; i < end; i++) {
             json.begin().put("name", JtopShadowStack.nameOf(trace[i])).put("file", trace[i].getFileName());
             json.put("line", Math.max(trace[i].getLineNumber(), 0)).end();
         }
-        json.endList().end();
+        json.endList();
+        return end - first;
     }
 }

@@ -33,6 +33,10 @@ final class JtopTimer {
         this.method = new JtopMethod(method.className, method.name, method.descriptor);
     }
 
+    boolean hasProbes() {
+        return tally != null && refusal == null;
+    }
+
     void addHolder(Class<?> holder) {
         holders.add(new WeakReference<Class<?>>(holder));
     }

@@ -153,6 +153,22 @@ public class Timed {
         return overflow(n + 1) + 1;
     }
 
+    static int deep(int depth) {
+        if (depth > 0) {
+            return deep(depth - 1);
+        }
+        BitSet bits = new BitSet();
+        for (int i = 0; i < 10; i++) {
+            bits.set(i, 100 * i);
+            bits.flip(i);
+            bits.clear(i, 50 * i);
+            bits.xor((BitSet) bits.clone());
+            bits.or(BitSet.valueOf(bits.toLongArray()));
+            bits.and(bits.get(0, bits.size() + bits.nextSetBit(0) + bits.nextClearBit(0) + bits.cardinality()));
+        }
+        return bits.length();
+    }
+
     static int shapes() {
         Runnable lambda = () -> leaf(1);
         lambda.run();
@@ -276,6 +292,8 @@ public class Timed {
                 } catch (StackOverflowError e) {
                     return "overflowed";
                 }
+            case "deep":
+                return deep(count);
             case "hold":
                 entered = new CountDownLatch(1);
                 gate = new CountDownLatch(1);
