@@ -19,7 +19,19 @@ func timingFeature(d *dashboard) feature {
 			keys: "t", help: "time every call of the selected method, or of one that you name",
 			do: d.timeSelected,
 		}},
+		alerts: suspensionAlerts,
 	}
+}
+
+func suspensionAlerts(r *profile.Recording) []string {
+	var names []string
+	for _, thread := range r.Status.Suspended {
+		names = append(names, thread.Name)
+	}
+	if names == nil {
+		return nil
+	}
+	return []string{"Suspended by jtop (:resume lets go): " + strings.Join(names, ", ")}
 }
 
 func (d *dashboard) timeSelected() {

@@ -71,3 +71,9 @@ func TestTimingOfASnapshot(t *testing.T) {
 	s.keys("Esc End Enter").want("90.0 ms, ended", "com.acme.Cart.total(Cart.java:41)")
 	s.keys("Esc Esc t").want("needs a running JVM")
 }
+
+func TestHeaderWarnsOfSuspendedThreads(t *testing.T) {
+	rec := shop(30)
+	rec.Status.Suspended = []profile.Thread{{Name: "http-1"}, {Name: "http-2"}}
+	newSession(t, rec, timingCommands()...).want("Suspended by jtop", "http-1, http-2")
+}

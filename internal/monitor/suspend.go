@@ -113,9 +113,27 @@ func (s *suspensions) resume(_ context.Context, call *command.Call) error {
 	return nil
 }
 
+// tick notices that the agent has let the threads go. It does not wait for a command that waits for the JVM.
+func (s *suspensions) tick() {
+	if !s.mu.TryLock() {
+		return
+	}
+	defer s.mu.Unlock()
+	if len(s.held) > 0 && s.agent.Err() != nil {
+		clear(s.held)
+		s.publish("the suspended threads were resumed when the connection to the agent ended")
+	}
+}
+
+func (s *suspensions) publish(event string) {
+	held := slices.SortedFunc(maps.Values(s.held), func(a, b profile.Thread) int { return a.TID - b.TID })
+	s.monitor.update(func(r *profile.Recorder) { r.Status.Suspended = held })
+	s.monitor.logEvent(profile.LogThread, event)
+}
+
 func (s *suspensions) tell(call *command.Call, verb string, thread profile.Thread) error {
 	line := fmt.Sprintf("%s %s (%s)", verb, text.Clean(thread.Name), profile.TIDPattern(thread.TID))
-	s.monitor.logEvent(profile.LogThread, line)
+	s.publish(line)
 	_, err := fmt.Fprintln(call.Out, line)
 	return err
 }

@@ -34,6 +34,7 @@ func newTiming(m *Monitor) *timing {
 }
 
 func (t *timing) tick(time.Time) {
+	t.suspensions.tick()
 	if t.reading.CompareAndSwap(false, true) {
 		t.monitor.spawn(func() {
 			defer t.reading.Store(false)

@@ -91,17 +91,20 @@ func TestSuspendAndResume(t *testing.T) {
 	wantOutcome(t, m, "resume", true, "holds no such thread")
 	wantOutcome(t, m, "suspend nobody", true, "no Java thread matches")
 	wantOutcome(t, m, "suspend *", true, "name one, as in tid=")
-	for _, letGo := range []func(){func() { wantOutcome(t, m, "resume heart", false, "resumed heart") }, m.Close} {
+	for _, letGo := range []func(){
+		func() { wantOutcome(t, m, "resume heart", false, "resumed heart") },
+		func() { m.attachment.current().agent.Close() },
+	} {
 		wantOutcome(t, m, "suspend heart", false, "suspended heart")
 		beats := jvm.Ask("beats")
 		jvm.Ask("sleeps 1") // as long as fifty beats
-		if jvm.Ask("beats") != beats {
-			t.Fatal("the thread runs")
+		if jvm.Ask("beats") != beats || len(m.Recording().Status.Suspended) != 1 {
+			t.Fatal("the thread runs, or is not shown as suspended")
 		}
 		letGo()
 		testjvm.Eventually(t, func() error {
-			if jvm.Ask("beats") == beats {
-				return errors.New("the thread does not run")
+			if jvm.Ask("beats") == beats || len(m.Recording().Status.Suspended) != 0 {
+				return errors.New("the thread does not run, or is still shown as suspended")
 			}
 			return nil
 		})

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path"
 	"path/filepath"
 	"strconv"
@@ -71,6 +72,40 @@ func TestRewrittenCompilerOfEachJDKPassesTheVerifier(t *testing.T) {
 	testjvm.Each(t, 8, func(t *testing.T, jdk testjvm.JDK) {
 		checkVerified(t, rewrite(t, jdk, "verify", "1", "compiler"), 1000, 0.9)
 	})
+}
+
+func TestMethodsAtTheLimitsOfTheClassFile(t *testing.T) {
+	steps := func(bytes int) string { return strings.Repeat("n++;", bytes/3) } // each is one iinc
+	var locals strings.Builder
+	for i := range 150 {
+		fmt.Fprintf(&locals, "long v%d = n;", i)
+	}
+	methods := []string{
+		// These four, and the constructor, can take probes.
+		locals.String() + "v149 += n; n += 1000; if (v149 > 0) return 1;", // the new local needs `wide`
+		steps(7900),
+		steps(8100),                            // was never compiled
+		"while (n < 9) {" + steps(40000) + "}", // has long jumps
+		// These three cannot.
+		steps(7995),  // would no longer be compiled
+		steps(65530), // has no room
+		"while (n < 9) { if (n == 7) return 1;" + steps(32751) + "}", // has a short jump that would not reach
+	}
+	source := "class Large {"
+	for i, body := range methods {
+		source += fmt.Sprintf("static int m%d(int n) { %s return n; }\n", i, body)
+	}
+	folder, jdk := t.TempDir(), testjvm.Newest(t)
+	file := filepath.Join(folder, "Large.java")
+	if err := os.WriteFile(file, []byte(source+"}"), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	if output, err := exec.Command(jdk.Tool("javac"), file).CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%.500s", err, output)
+	}
+	if answer := rewrite(t, jdk, "verify", "1", folder); answer != "1 1 5 3" {
+		t.Errorf("got %q, want one class verified, with five methods rewritten and three refused", answer)
+	}
 }
 
 func TestDamagedClassesAreTurnedDownInOrder(t *testing.T) {

@@ -28,6 +28,8 @@ type Status struct {
 	Precise    bool   `json:"precise,omitempty"`     // the hot code has been compiled again
 	Exited     bool   `json:"exited,omitempty"`
 
+	Suspended []Thread `json:"suspended,omitempty"` // the threads that jtop holds
+
 	Events []Event `json:"events,omitempty"` // being recorded; the first is the one asked for last
 	Hz     int     `json:"hz"`
 	// Problem says why there are no samples, or poorer ones than usual, and the cure.

@@ -77,6 +77,9 @@ public class Rewrites {
     }
 
     static Path open(String jar) throws IOException {
+        if (Files.isDirectory(Paths.get(jar))) {
+            return Paths.get(jar);
+        }
         if (!jar.equals("compiler")) {
             return FileSystems.newFileSystem(Paths.get(jar), (ClassLoader) null).getPath("/");
         }
