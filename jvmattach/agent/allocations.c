@@ -1,5 +1,5 @@
 // Sampled allocations, and which of the sampled objects are still alive.
-#include "agent.h"
+#include "timing.h"
 
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -185,7 +185,7 @@ static bool command(struct connection *c, JNIEnv *jni, u32 op, struct reader *re
     case OP_SWEEP_LIVE:
         if (sampling.owner != c) return true;
         sweep(jni, reply);
-        plant_decoy(jni);
+        if (!any_thread_suspended()) plant_decoy(jni);
         return true;
     }
     return false;

@@ -1,5 +1,5 @@
 // Reports of loaded classes, and retransformation that changes nothing but discards compiled code.
-#include "agent.h"
+#include "timing.h"
 
 static void JNICALL on_class_load(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jclass class) {
     (void)jni, (void)thread;
@@ -40,14 +40,24 @@ static bool is_wanted(jvmtiEnv *jvmti, const struct reader *names, jclass class)
     return listed;
 }
 
-static void retransform(jvmtiEnv *jvmti, const struct reader *names, struct writer *reply) {
+static void retransform(jvmtiEnv *jvmti, JNIEnv *jni, const struct reader *names, struct writer *reply) {
+    if (any_thread_suspended()) {
+        fail(reply, "no code can be discarded while jtop holds a thread suspended: resume it", JVMTI_ERROR_NONE);
+        return;
+    }
     jint loaded, chosen = 0;
     jclass *classes;
     jvmtiError error = (*jvmti)->AddCapabilities(jvmti, &(jvmtiCapabilities){.can_retransform_classes = 1});
     if (!error) error = (*jvmti)->GetLoadedClasses(jvmti, &loaded, &classes);
     if (!succeeded(reply, "list classes", error)) return;
+    // Other agents' hooks run on this thread, and -Xcheck:jni would blame them for these references.
+    (*jni)->EnsureLocalCapacity(jni, loaded);
     for (jint i = 0; i < loaded; i++) {
-        if (is_wanted(jvmti, names, classes[i])) classes[chosen++] = classes[i];
+        if (is_wanted(jvmti, names, classes[i])) {
+            classes[chosen++] = classes[i];
+        } else {
+            (*jni)->DeleteLocalRef(jni, classes[i]);
+        }
     }
     if (chosen > 0) error = (*jvmti)->RetransformClasses(jvmti, chosen, classes);
     release(jvmti, classes);
@@ -55,13 +65,12 @@ static void retransform(jvmtiEnv *jvmti, const struct reader *names, struct writ
 }
 
 static bool command(struct connection *c, JNIEnv *jni, u32 op, struct reader *request, struct writer *reply) {
-    (void)jni;
     switch (op) {
     case OP_WATCH_CLASSES:
         succeeded(reply, "watch classes", set_event(c, JVMTI_EVENT_CLASS_LOAD, true));
         return true;
     case OP_RETRANSFORM:
-        retransform(c->jvmti, request, reply);
+        retransform(c->jvmti, jni, request, reply);
         return true;
     }
     return false;
