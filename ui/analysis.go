@@ -125,6 +125,9 @@ func (d *dashboard) profileNote(remarks ...string) string {
 	} else if base != nil {
 		remarks = append(remarks, "vs "+base.label)
 	}
+	if _, thinned := d.profile().Find(profile.HistoryFull.Method()); thinned {
+		remarks = append(remarks, "partly estimated")
+	}
 	shape := d.analysis.shape
 	if shape.Grouping != profile.ByMethod {
 		remarks = append(remarks, "by "+shape.Grouping.String())
@@ -202,7 +205,9 @@ func drawMethod(c canvas, method profile.MethodCost) {
 	name := fitMethod(method, c.width)
 	if method.Origin != profile.Java {
 		x := c.text(0, 0, name, kindOf(method.Origin, method.Tier).ink)
-		c.phrases(x+2, 0, []span{{method.File, styleDim}})
+		if method.Origin == profile.Native && !strings.HasPrefix(method.Name, method.File) {
+			c.phrases(x+2, 0, []span{{method.File, styleDim}})
+		}
 		return
 	}
 	qualified, _, _ := strings.Cut(name, "(")

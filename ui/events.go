@@ -36,7 +36,7 @@ func firstEvent(rec *profile.Recording) profile.Event {
 
 // followEvent shows an event that has just been started, by whatever command.
 func (d *dashboard) followEvent(before, now []profile.Event) {
-	if len(now) > 0 && !slices.Contains(before, now[0]) {
+	if len(now) > 0 && len(now) >= len(before) && slices.Index(before, now[0]) != 0 {
 		d.query.Event = now[0]
 	}
 }

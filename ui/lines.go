@@ -101,7 +101,7 @@ func (p *linesPane) lookUp(method profile.Method) {
 
 // inSource returns the source round the lines that have weight, or nil if it cannot be of this code.
 func (p *linesPane) inSource(detail profile.Detail) []lineRow {
-	const context = 4
+	const around = 6
 	first, last := len(p.source)+1, 0
 	var strays []lineRow // without a line, or with one from another file, as Kotlin's inlining gives
 	costs := map[int]profile.Cost{}
@@ -119,7 +119,7 @@ func (p *linesPane) inSource(detail profile.Detail) []lineRow {
 	for _, part := range detail.Bytecodes {
 		bytecodes[int(part.Of.Number)] = append(bytecodes[int(part.Of.Number)], bytecode(part.Of))
 	}
-	first, last = max(1, first-context), min(len(p.source), last+context)
+	first, last = max(1, first-around), min(len(p.source), last+around)
 	var rows []lineRow
 	for i, code := range outdent(p.source[first-1 : last]) {
 		number := first + i

@@ -87,7 +87,15 @@ func runApplication(ctx context.Context, app *tview.Application, screen applicat
 	root := tview.NewBox().SetBackgroundColor(tcell.ColorDefault)
 	app.SetRoot(root, true).EnableMouse(true)
 	app.SetBeforeDrawFunc(func(s tcell.Screen) bool { screen.draw(s); return true })
-	app.SetInputCapture(func(event *tcell.EventKey) *tcell.EventKey { screen.press(event); return nil })
+	app.SetInputCapture(func(event *tcell.EventKey) *tcell.EventKey {
+		// A slow link delivers Esc together with the next key, which then looks like Alt.
+		if event.Modifiers()&tcell.ModAlt != 0 {
+			screen.press(tcell.NewEventKey(tcell.KeyEsc, 0, 0))
+			event = tcell.NewEventKey(event.Key(), event.Rune(), event.Modifiers()&^tcell.ModAlt)
+		}
+		screen.press(event)
+		return nil
+	})
 	app.SetMouseCapture(mouseHandler(screen))
 
 	ctx, stop := signal.NotifyContext(ctx, syscall.SIGHUP, syscall.SIGINT, syscall.SIGTERM, syscall.SIGQUIT)

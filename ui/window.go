@@ -99,6 +99,7 @@ func (d *dashboard) moveWindow(end int) {
 	d.invalidate()
 }
 
+// widenWindow goes to the whole history once the window holds all that there is.
 func (d *dashboard) widenWindow() {
 	next := slices.Index(windowLengths, d.window.seconds) + 1
 	if next == 0 || next == len(windowLengths) || d.window.seconds >= d.rec.End()-firstSecond(d.rec) {
