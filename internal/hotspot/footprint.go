@@ -7,6 +7,8 @@ import (
 	"jtop/internal/profile"
 )
 
+const metaspaceName = "Metaspace"
+
 // Footprint is the JVM's memory outside the heap, and what its resident memory is used for.
 type Footprint struct {
 	OffHeap []profile.Space
@@ -56,9 +58,12 @@ func (f *FootprintReader) Read() (Footprint, error) {
 	left := footprint.Total
 	for _, part := range []profile.ResidentPart{
 		{Name: "Mapped files", Bytes: files}, {Name: "Heap", Bytes: heap}, {Name: "Code", Bytes: compiled},
-		{Name: "Thread stacks", Bytes: f.stacks()}, {Name: "Metaspace", Bytes: metaspace},
+		{Name: "Thread stacks", Bytes: f.stacks()}, {Name: metaspaceName, Bytes: metaspace},
 		{Name: "Direct buffers", Bytes: f.direct.Used}, {Name: "Other native", Bytes: left},
 	} {
+		if part.Name == metaspaceName && metaspace == 0 {
+			continue // unknown, and so part of the rest
+		}
 		part.Bytes = min(part.Bytes, left)
 		left -= part.Bytes
 		footprint.Parts = append(footprint.Parts, part)
@@ -82,7 +87,7 @@ func (f *FootprintReader) addMetaspace(footprint *Footprint) (committed int64) {
 	if limit, _ := f.vm.numberFlag("MaxMetaspaceSize", 8); limit < maxHeapBytes {
 		usage.Max = int64(limit)
 	}
-	footprint.OffHeap = append(footprint.OffHeap, profile.Space{Name: "Metaspace", Usage: usage})
+	footprint.OffHeap = append(footprint.OffHeap, profile.Space{Name: metaspaceName, Usage: usage})
 	return usage.Committed
 }
 

@@ -160,14 +160,14 @@ func (r *Recording) HeapActivity(from, to int) HeapActivity {
 // LiveTrend returns how many bytes a minute the live set grows by, up to the given second. A young collection
 // leaves old garbage behind, so it compares the lowest points of the two halves of the history.
 func (r *Recording) LiveTrend(to int) (perMinute int64, known bool) {
-	const fewestMoments = 4
+	const fewestMoments, fewestSeconds = 4, 30
 	var collected []*Moment
 	for i := range r.Moments {
 		if moment := &r.Moments[i]; moment.Second < to && moment.Vitals.Heap.Collections > 0 && moment.Vitals.Heap.Live > 0 {
 			collected = append(collected, moment)
 		}
 	}
-	if len(collected) < fewestMoments {
+	if len(collected) < fewestMoments || collected[len(collected)-1].Second-collected[0].Second < fewestSeconds {
 		return 0, false
 	}
 	first, last := collected[0].Second, collected[len(collected)-1].Second
