@@ -4,7 +4,9 @@ package command
 
 import (
 	"context"
+	"fmt"
 	"io"
+	"strings"
 )
 
 // Command is one verb.
@@ -19,11 +21,16 @@ type Command struct {
 	Run func(ctx context.Context, call *Call) error
 }
 
+// Synopsis returns the name with the arguments.
+func (c *Command) Synopsis() string { return strings.TrimSpace(c.Name + " " + c.Usage) }
+
 // Call is one use of a command.
 type Call struct {
 	Args     []string
 	Out      io.Writer    // the answer, as plain text
 	Progress func(string) // says how far a slow command is; never nil
+	// Guest means that the caller is the JVM's own user, who has fewer rights than jtop.
+	Guest bool
 }
 
 // Set is the commands that a source understands.
@@ -37,4 +44,12 @@ func (s Set) Find(name string) *Command {
 		}
 	}
 	return nil
+}
+
+// Need is Find for a name that a user has typed.
+func (s Set) Need(name string) (*Command, error) {
+	if found := s.Find(name); found != nil {
+		return found, nil
+	}
+	return nil, fmt.Errorf("there is no command %q: `help` lists them", name)
 }

@@ -29,7 +29,7 @@ func writeReport(out *bufio.Writer, r *profile.Recording, options Options) error
 	slices.SortStableFunc(methods, func(a, b profile.MethodCost) int { return cmp.Compare(b.Total, a.Total) })
 	fmt.Fprint(out, "\nWith all that they call\n")
 	writeMethods(out, methods[:min(len(methods), reportRows)], total, options.Query.Event.Unit())
-	writeHeaviestStacks(out, collectPaths(r, options), total)
+	writeHeaviestStacks(out, collectPaths(r, options), total, reportStacks)
 	return nil
 }
 
@@ -138,10 +138,10 @@ func writeThreads(out *bufio.Writer, r *profile.Recording, query profile.Query, 
 	}
 }
 
-func writeHeaviestStacks(out *bufio.Writer, paths paths, total int64) {
+func writeHeaviestStacks(out *bufio.Writer, paths paths, total int64, count int) {
 	slices.SortStableFunc(paths.all, func(a, b path) int { return cmp.Compare(b.weight, a.weight) })
 	fmt.Fprint(out, "\nHeaviest stacks, innermost frame first\n")
-	for _, path := range paths.all[:min(len(paths.all), reportStacks)] {
+	for _, path := range paths.all[:min(len(paths.all), count)] {
 		margin, hidden := text.Percent(path.weight, total)+"%", max(len(path.labels)-reportDepth, 0)
 		fmt.Fprintln(out)
 		for _, label := range slices.Backward(path.labels[hidden:]) {

@@ -32,6 +32,8 @@ type events struct {
 	monitor *Monitor
 	mu      sync.Mutex
 	active  []profile.Event // the last one asked for comes first
+	stopped []profile.Event // those that were on at the last stop command
+	rates   map[profile.Event]Rate
 }
 
 func (e *events) source(event profile.Event) eventSource {
@@ -47,10 +49,13 @@ func (e *events) source(event profile.Event) eventSource {
 
 // Start begins to record an event, beside those that are on. It returns when samples are being taken.
 func (m *Monitor) Start(ctx context.Context, event profile.Event, rate Rate) error {
-	e := m.events
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if m.process.Exited() {
+	m.events.mu.Lock()
+	defer m.events.mu.Unlock()
+	return m.events.begin(ctx, event, rate)
+}
+
+func (e *events) begin(ctx context.Context, event profile.Event, rate Rate) error {
+	if e.monitor.process.Exited() {
 		return fmt.Errorf("cannot record %v: %w", event, proc.ErrExited)
 	}
 	// Wall-clock time takes its running part from the CPU samples.
@@ -63,9 +68,13 @@ func (m *Monitor) Start(ctx context.Context, event profile.Event, rate Rate) err
 }
 
 func (e *events) start(ctx context.Context, event profile.Event, rate Rate) error {
+	if rate == (Rate{}) && slices.Contains(e.active, event) {
+		rate = e.rates[event]
+	}
 	if err := e.source(event).start(ctx, event, rate); err != nil {
 		return err
 	}
+	e.rates[event] = rate
 	e.publish(append([]profile.Event{event}, e.without(event)...))
 	return nil
 }

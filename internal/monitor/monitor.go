@@ -87,7 +87,7 @@ func Open(options Options) (*Monitor, error) {
 	m.footprint = fitFootprint(m)
 	m.stacks = newStacks(m)
 
-	m.events = &events{monitor: m}
+	m.events = &events{monitor: m, rates: map[profile.Event]Rate{}}
 	m.threads = newThreadWatch(m)
 	m.heap = newHeapWatch(m)
 	m.attachment = newAttachment(m)
