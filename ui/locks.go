@@ -53,12 +53,12 @@ type lockKey struct {
 
 func (r lockRow) key() lockKey { return lockKey{r.Kind, r.Address} }
 
-// shownLocks lists the locks in contention, and then the monitors that threads wait on to be notified.
+// shownLocks lists the locks in contention, and the monitors on which the application's threads await a notify.
 func (d *dashboard) shownLocks() []lockRow {
 	report := d.threadReport()
 	waiters := map[*profile.LockInfo][]*profile.ThreadInfo{}
 	for _, thread := range d.shownThreads() {
-		if lock := report.LockOf(thread); lock != nil {
+		if lock := report.LockOf(thread); lock != nil && (lock.Kind.Contended() || thread.Role == profile.AppThread) {
 			waiters[lock] = append(waiters[lock], thread)
 		}
 	}

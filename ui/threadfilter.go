@@ -2,6 +2,7 @@ package ui
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"jtop/internal/profile"
@@ -85,7 +86,7 @@ func (d *dashboard) chooseIgnoredStates() {
 			d.query.Threads = d.query.Threads.Ignoring(state, heeded)
 			d.invalidate()
 		}
-		choices = append(choices, choice{state.String()[:1], state.String(), meaning, toggle})
+		choices = append(choices, choice{strconv.Itoa(i + 1), state.String(), meaning, toggle})
 	}
 	d.choose("Ignore a state", "", choices...)
 }

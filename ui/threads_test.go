@@ -82,7 +82,7 @@ func TestThreadFiltersHoldInEveryView(t *testing.T) {
 	s.keys("U").want("HashMap.hash")
 	s.keys("T").typeText("GC *, order-*, !order-1").keys("Enter").want("trim_queue").wantNo("Rules.match")
 	s.keys("4").want("order-* ×6").wantNo("audit").keys("6").want("6 monitor").wantNo("StampedLock")
-	s.keys("U 4 I b").want("not blocked", "http-22").wantNo("order-*").keys("I b").want("order-*")
+	s.keys("U 4 I 4").want("not blocked", "http-22").wantNo("order-*").keys("I 4").want("order-*")
 }
 
 func TestLocksShowOwnersAndDeadlocks(t *testing.T) {

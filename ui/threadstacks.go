@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
@@ -23,7 +24,9 @@ func newStacksView(d *dashboard, threads func() []*profile.ThreadInfo) *stacksVi
 		columns: []column[group]{
 			{
 				title: "THREADS", width: 8, right: true, text: func(g group) string { return strconv.Itoa(len(g.Threads)) },
-				compare: func(a, b group) int { return len(b.Threads) - len(a.Threads) },
+				compare: func(a, b group) int {
+					return cmp.Or(len(b.Threads)-len(a.Threads), urgency(a.Threads[0])-urgency(b.Threads[0]))
+				},
 			},
 			{
 				title: "CPU%", width: 5, right: true, text: func(g group) string { return percentText(g.CPU()) },

@@ -49,6 +49,8 @@ func NativeThreadRole(comm string) profile.Role {
 // Role tells whose a Java thread is. An application's thread stays its own whatever it is called.
 func (t *Thread) Role() profile.Role {
 	switch {
+	case t.Group == "InnocuousThreadGroup" && t.Name == "Common-Cleaner":
+		return profile.JVMThread
 	case t.Group != "system":
 		return profile.AppThread
 	case hasAnyPrefix(t.Name, jitNames):

@@ -60,7 +60,6 @@ func checkWaits(report *profile.ThreadReport) error {
 		class := strings.TrimPrefix(strings.TrimPrefix(lock.Class, "java.util.concurrent."), "locks.")
 		got[thread.Name] = fmt.Sprintf("%s %s %s: %s", thread.Java.State, lock.Kind, class, owner)
 	}
-	delete(got, "Common-Cleaner")
 	for _, cycle := range report.Deadlocks {
 		got["deadlock"] += strings.Join(slices.Sorted(slices.Values(report.NamesOf(cycle))), " ")
 	}

@@ -10,7 +10,7 @@ import java.util.concurrent.locks.ReentrantLock;
  * <p>For each line on standard input, the program prints the nanoseconds so far in compute, nap, enterMonitor
  * and takeLock.
  *
- * <p>Usage: java Shares [IDLE_POOL_THREADS]
+ * <p>Usage: java Shares [IDLE_POOL_THREADS [MILLISECONDS_BETWEEN_THEIR_WAKINGS]]
  */
 public final class Shares {
     private static final class Gate {}
@@ -22,10 +22,11 @@ public final class Shares {
     private static volatile long sink;
 
     public static void main(String[] args) throws Exception {
+        long idleNanos = args.length > 1 ? Long.parseLong(args[1]) * 1_000_000 : Long.MAX_VALUE;
         for (int i = 0; i < (args.length > 0 ? Integer.parseInt(args[0]) : 0); i++) {
             start("pool-1-thread-" + i, () -> {
                 while (true) {
-                    LockSupport.park();
+                    LockSupport.parkNanos(idleNanos);
                 }
             });
         }
