@@ -74,10 +74,10 @@ func (r *ThreadReport) JavaStack(thread *ThreadInfo) []string {
 		return lines
 	}
 	for _, call := range r.StackOf(thread) {
-		switch {
-		case call.Origin == Marker:
+		switch call.Origin {
+		case Marker:
 			lines = append(lines, call.Name)
-		case call.Origin == Java:
+		case Java:
 			lines = append(lines, call.Name+"("+call.Place()+")")
 		}
 	}
