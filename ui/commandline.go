@@ -30,15 +30,46 @@ func (d *dashboard) openCommandLine() {
 }
 
 func (d *dashboard) runLine(line string) {
-	if words := strings.Fields(line); len(words) > 0 {
+	if strings.TrimSpace(line) != "" {
 		d.history = append(d.history, line)
-		d.run(words[0], words[1:]...)
 	}
+	words, err := command.Split(line)
+	words, sure := command.CutFlag(words, "--yes")
+	switch {
+	case err != nil:
+		d.complain(err.Error())
+	case len(words) == 0:
+	case !sure:
+		d.run(words[0], words[1:]...)
+	case d.understands(words[0]):
+		d.execute(d.source.Commands().Find(words[0]), words[1:], nil)
+	}
+}
+
+// lastWord returns where the word that is being typed begins. Within double quotes, a space does not end one.
+func lastWord(line string) (start int) {
+	quoted := false
+	for i, r := range line {
+		if r == '"' && (i == 0 || line[i-1] != '\\') {
+			quoted = !quoted
+		} else if r == ' ' && !quoted {
+			start = i + 1
+		}
+	}
+	return start
+}
+
+// asWord returns what to type for a name.
+func asWord(name string) string {
+	if strings.ContainsAny(name, ` '"`) {
+		return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(name) + `"`
+	}
+	return name
 }
 
 // candidates returns the line up to its last word, and the words that the last one could become.
 func (d *dashboard) candidates(line string) (stem string, words []string) {
-	stem = line[:strings.LastIndexByte(line, ' ')+1]
+	stem, typed := line[:lastWord(line)], line[lastWord(line):]
 	if before := strings.Fields(stem); len(before) == 0 {
 		for _, verb := range d.source.Commands() {
 			words = append(words, verb.Name)
@@ -46,7 +77,9 @@ func (d *dashboard) candidates(line string) (stem string, words []string) {
 	} else if verb := d.source.Commands().Find(before[0]); verb != nil {
 		words = d.arguments(verb)
 	}
-	words = slices.DeleteFunc(words, func(word string) bool { return !strings.HasPrefix(word, line[len(stem):]) })
+	words = slices.DeleteFunc(words, func(word string) bool {
+		return !strings.HasPrefix(word, typed) && !strings.HasPrefix(word, `"`+typed)
+	})
 	slices.Sort(words)
 	return stem, slices.Compact(words)
 }
@@ -57,10 +90,12 @@ func (d *dashboard) arguments(verb *command.Command) (words []string) {
 		switch {
 		case word == "EVENT":
 			words = append(words, profile.EventNames()...)
-		case word == "THREAD":
+		case word == "THREAD" || word == "PATTERN":
 			for _, thread := range d.rec.Threads {
-				words = append(words, thread.Name)
+				words = append(words, asWord(thread.Name))
 			}
+		case word == "STATE":
+			words = append(words, profile.StateNames()...)
 		case word == "METHOD":
 			for _, method := range d.rec.Methods {
 				if method.Origin == profile.Java {
@@ -87,7 +122,10 @@ func (d *dashboard) complete(line string) string {
 	for !strings.HasPrefix(words[len(words)-1], string(common)) {
 		common = common[:len(common)-1]
 	}
-	return stem + string(common)
+	if extended := stem + string(common); len(extended) > len(line) {
+		return extended
+	}
+	return line
 }
 
 // advise lists the candidates, and the usage of the command once there is only one.

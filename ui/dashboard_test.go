@@ -64,11 +64,15 @@ func TestSlowCommandShowsProgressAndItsError(t *testing.T) {
 
 func TestCommandLine(t *testing.T) {
 	var calls []string
-	s := liveShop(t, logged(&calls, "start", "EVENT [--reset]", ""))
-	s.keys(":").typeText("s").keys("Tab").want(": sta", "start  status")
+	s := liveShop(t, logged(&calls, "start", "EVENT [--reset]", ""), logged(&calls, "suspend", "THREAD", "It may hold a lock."))
+	s.keys(":").typeText("st").keys("Tab").want(": sta", "start  status")
 	s.typeText("r").keys("Tab").want("start EVENT [--reset]", "page-faults").typeText("w").keys("Tab - Tab Enter").settle()
 	s.keys(": Up Enter").settle()
 	wantCalls(t, calls, "start wall --reset", "start wall --reset")
+	calls = nil
+	s.keys(":").typeText("su").keys("Tab G Tab").want(`: suspend "GC Thread#0"`).typeText("--yes").keys("Enter").settle()
+	wantCalls(t, calls, "suspend GC Thread#0")
+	s.keys(":").typeText(`suspend "GC`).keys("Enter").want("a quote is not closed")
 	s.keys(":").typeText("nope").keys("Enter").want(`no command "nope"`)
 }
 

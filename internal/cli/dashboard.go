@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"jtop/internal/control"
 	"jtop/internal/export"
 	"jtop/internal/monitor"
 	"jtop/internal/profile"
@@ -76,6 +77,7 @@ func (f *dashboardFlags) watch(cmd *cobra.Command, policy monitor.AttachPolicy, 
 		return err
 	}
 	m.Run()
+	defer control.Offer(m)()
 	return ui.Run(cmd.Context(), m, options)
 }
 
