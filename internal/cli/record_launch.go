@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"jtop/internal/discover"
+	"jtop/internal/hotspot"
 	"jtop/internal/monitor"
 	"jtop/internal/proc"
 	"jtop/internal/profile"
@@ -76,15 +77,16 @@ func (j *recordJob) launch(program []string) error {
 
 	jvm := discover.Await(ctx, child.cmd.Process.Pid)
 	if jvm == nil {
-		status := child.wait()
-		notef(j.cmd, "%s ended with status %d before a JVM ran any code: nothing was recorded", program[0], int(status))
-		return max(status, 1)
+		return j.missed(child)
 	}
 	defer jvm.Close()
 	m, err := j.startWith(jvm, options)
+	if errors.Is(err, proc.ErrExited) || errors.Is(err, hotspot.ErrNotJVM) { // an exiting process has no mappings
+		return j.missed(child)
+	}
 	if err != nil {
 		_ = jvm.Signal(syscall.SIGTERM)
-		child.wait()
+		<-child.ended
 		return err
 	}
 	err = j.finish(ctx, m, newProgress(j, false)) // the program shares the terminal
@@ -94,6 +96,13 @@ func (j *recordJob) launch(program []string) error {
 		return err
 	}
 	return status
+}
+
+// missed ends a run in which there was never a JVM to sample.
+func (j *recordJob) missed(program *child) ExitStatus {
+	status := program.wait()
+	notef(j.cmd, "%s ended with status %d before there was a JVM to sample: nothing was recorded", program.cmd.Args[0], int(status))
+	return max(status, 1)
 }
 
 // startWith holds a new JVM still while sampling is set up, which takes longer than the JVM needs to

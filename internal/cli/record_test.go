@@ -240,6 +240,7 @@ func TestFileCommandsRefuseBadInputInOneLine(t *testing.T) {
 		"record -o a.svg":                     ".collapsed",
 		"record -e heat":                      "use one of cpu",
 		"record -e alloc --read-only":         "forbids",
+		"record --history 1k":                 "2.00 MiB to",
 		"record -F 0":                         "from 1 to",
 		"record -F 9 --interval 1ms":          "drop one",
 		"record -e alloc --interval 1ms":      "not a size",

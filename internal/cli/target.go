@@ -11,6 +11,8 @@ import (
 	"jtop/internal/command"
 	"jtop/internal/discover"
 	"jtop/internal/monitor"
+	"jtop/internal/profile"
+	"jtop/internal/text"
 )
 
 // targetFlags choose the JVM, and what jtop may do to it. They go with every command.
@@ -19,6 +21,7 @@ type targetFlags struct {
 	attach   bool
 	readOnly bool
 	depth    int
+	history  string
 }
 
 func (f *targetFlags) declare(root *cobra.Command) {
@@ -27,6 +30,7 @@ func (f *targetFlags) declare(root *cobra.Command) {
 	flags.BoolVar(&f.attach, "attach", false, "load jtop's agent, even where the JVM warns of that")
 	flags.BoolVar(&f.readOnly, "read-only", false, "only read the JVM: no signal, no file, no agent")
 	flags.IntVar(&f.depth, "depth", monitor.DefaultDepth, "frames to keep of each stack")
+	flags.StringVar(&f.history, "history", text.Bytes(profile.DefaultBudget), "memory for the history of samples: a `SIZE` such as 256m")
 }
 
 // options returns the monitor's options but for the PID. The policy holds unless a flag overrides it.
@@ -42,7 +46,14 @@ func (f *targetFlags) options(policy monitor.AttachPolicy) (monitor.Options, err
 	if err := monitor.CheckDepth(f.depth); err != nil {
 		return monitor.Options{}, fmt.Errorf("--depth: %w", err)
 	}
-	return monitor.Options{Attach: policy, Depth: f.depth}, checkArchitecture(runtime.GOARCH)
+	history, err := text.ParseBytes(f.history)
+	if err == nil && (history < profile.MinBudget || history > profile.MaxBudget) {
+		err = fmt.Errorf("%s is out of range: use %s to %s", f.history, text.Bytes(profile.MinBudget), text.Bytes(profile.MaxBudget))
+	}
+	if err != nil {
+		return monitor.Options{}, fmt.Errorf("--history: %w", err)
+	}
+	return monitor.Options{Attach: policy, Depth: f.depth, HistoryBytes: history}, checkArchitecture(runtime.GOARCH)
 }
 
 // open opens a monitor on the JVM that -p names.

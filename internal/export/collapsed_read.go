@@ -69,7 +69,7 @@ func scanAnyLines(data []byte, atEOF bool) (advance int, line []byte, err error)
 func (c *collapsedReader) readLine(line []byte) error {
 	stack, count, ok := cutCount(line)
 	switch {
-	case len(line) == 0 || line[0] == '#' && !(ok && bytes.IndexByte(stack, ';') > 0 && line[1] != ' '):
+	case len(line) == 0 || line[0] == '#' && (!ok || line[1] == ' ' || !bytes.ContainsRune(stack, ';')): // a comment
 		return nil
 	case !ok && c.stacks == 0:
 		return fmt.Errorf("%q is not `root;...;leaf COUNT` with a whole count: %s", excerpt(line), readableFormats)

@@ -254,7 +254,7 @@ func FuzzOpen(f *testing.F) {
 }
 
 // The samples are never made again: they stand for the files that people keep. Each is of the test
-// program States.
+// program States, with one method timed.
 func TestSnapshotsOfEveryVersionOpen(t *testing.T) {
 	for version := 1; version <= snapshotVersion; version++ {
 		r, err := Open(fmt.Sprintf("testdata/version%d.jtop", version))
@@ -268,6 +268,7 @@ func TestSnapshotsOfEveryVersionOpen(t *testing.T) {
 			"vitals":   vitals.Threads.Blocked >= 3 && vitals.Heap.Max == 64<<20,
 			"deadlock": slices.Contains(r.ThreadReport.NamesOf(r.ThreadReport.Deadlocks[0]), "dead-a"),
 			"heap":     len(r.HeapReport.Spaces) > 0,
+			"timing":   r.TimingReport.Methods[0].Calls > 0,
 			"JVM":      len(r.JVMReport.Flags) > 0,
 		} {
 			if !holds {

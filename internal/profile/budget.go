@@ -8,7 +8,8 @@ import (
 // Budgets for the memory of a history. While it is being compacted, it takes up to twice as much.
 const (
 	DefaultBudget = 32 << 20
-	minBudget     = 2 << 20
+	MinBudget     = 2 << 20
+	MaxBudget     = 512 << 20 // its snapshot is still within the limits on a file
 )
 
 // The bytes that one entry takes, with its share of the index and of the room to grow.
@@ -22,7 +23,7 @@ const (
 )
 
 // SetBudget sets how many bytes the history may take, from the next Seal on.
-func (r *Recorder) SetBudget(bytes int64) { r.budget = max(bytes, minBudget) }
+func (r *Recorder) SetBudget(bytes int64) { r.budget = max(bytes, MinBudget) }
 
 // fitBudget first lets go of what no row uses, and only if that is not enough, of detail. It leaves
 // a third of the budget free, so that it seldom runs.

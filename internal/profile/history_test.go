@@ -103,7 +103,7 @@ func TestOldTimeIsCoarser(t *testing.T) {
 
 func TestCompactionDropsOnlyWhatIsUnused(t *testing.T) {
 	recorder := NewRecorder(time.Time{})
-	recorder.SetBudget(minBudget)
+	recorder.SetBudget(MinBudget)
 	var published *Recording
 	want := map[string]int64{}
 	for second := 0; recorder.Generation() < 2; second++ {
@@ -193,7 +193,7 @@ func TestFullHistoryKeepsTotalsAndShares(t *testing.T) {
 func TestCrowdsOfWaitingThreadsFoldFirst(t *testing.T) {
 	const seconds, threads = 40, 5000
 	recorder := NewRecorder(time.Time{})
-	recorder.SetBudget(minBudget)
+	recorder.SetBudget(MinBudget)
 	for second := range seconds {
 		for tid := range threads {
 			key := Key{Stack: internNames(recorder, "run", "park"), Thread: recorder.Thread(Thread{TID: tid}), Event: Wall, State: Waiting}
@@ -206,7 +206,7 @@ func TestCrowdsOfWaitingThreadsFoldFirst(t *testing.T) {
 	}
 	recording := recorder.Recording()
 	want := map[string]int64{"run;park": seconds * (threads - 1), "run;query": seconds}
-	if got := weightsByStack(recording, recording.Whole(Wall)); !maps.Equal(got, want) || recorder.size() > minBudget {
+	if got := weightsByStack(recording, recording.Whole(Wall)); !maps.Equal(got, want) || recorder.size() > MinBudget {
 		t.Errorf("%d bytes hold %v, want %v", recorder.size(), got, want)
 	}
 	for _, row := range recording.Rows(recording.Whole(Wall)) {
@@ -218,9 +218,9 @@ func TestCrowdsOfWaitingThreadsFoldFirst(t *testing.T) {
 
 func TestStacksTooLargeForAnyDetailStillCount(t *testing.T) {
 	recorder := NewRecorder(time.Time{})
-	recorder.SetBudget(minBudget)
+	recorder.SetBudget(MinBudget)
 	for second := range 10 {
-		stack := internNames(recorder, fmt.Sprint(second, strings.Repeat("x", minBudget)))
+		stack := internNames(recorder, fmt.Sprint(second, strings.Repeat("x", MinBudget)))
 		recorder.Add(Key{Stack: stack, Thread: recorder.Thread(Thread{})}, 1, 3)
 		recorder.Seal(second + 1)
 	}
