@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -75,6 +77,8 @@ func (j *recordJob) run(program []string) error {
 			return err
 		}
 	}
+	// Ctrl-C also ends a `tee` that reads jtop's progress, and SIGPIPE would then end jtop before it has saved.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	if len(program) > 0 {
 		return j.launch(program)
 	}

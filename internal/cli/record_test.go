@@ -139,6 +139,23 @@ func TestRecordSavesEveryEventWhenTheJVMExits(t *testing.T) {
 	}
 }
 
+func TestRecordSavesWhenNobodyReadsItsProgress(t *testing.T) {
+	t.Parallel()
+	_, pid := startBurst(t)
+	run := newJtopRun(t, "record", "-p", pid, "-d", "100ms", "-o", "a.jtop")
+	progress, err := run.StderrPipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	progress.Close()
+	if err := run.Run(); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := export.Open(filepath.Join(run.Dir, "a.jtop")); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestRecordKeepsWhatItCannotSaveAsAsked(t *testing.T) {
 	t.Parallel()
 	_, pid := startBurst(t)

@@ -23,6 +23,8 @@ const (
 	maxNodes    = 100_000_000
 	maxRows     = 32_000_000
 	maxMoments  = 100_000
+
+	maxReportValues = 16_000_000
 )
 
 const readableFormats = "jtop reads .jtop snapshots, pprof profiles and collapsed stacks"

@@ -202,10 +202,11 @@ func TestBadSnapshotsAreRefused(t *testing.T) {
 		{momentsEntry, `"rows":6`, `"rows":7`, "more rows"},
 		{reportsEntry, `"hz":`, `"events":["bogus"],"hz":`, "unknown event"},
 		{reportsEntry, `"status":`, `"threads":{"stacks":[[{"tier":99}]]},"status":`, "invalid Tier"},
+		{reportsEntry, `"hz":`, strings.Repeat(",", maxReportValues), "values in its reports"},
 		{nodesEntry, "\x00\x00\x02", "\x00\x00\x00", "unknown parent"},
 	} {
 		bad := rezip(t, good, test.entry, func(data []byte) []byte { return bytes.Replace(data, []byte(test.old), []byte(test.new), 1) })
-		wantRefusal(t, test.new, string(bad), test.want)
+		wantRefusal(t, test.entry, string(bad), test.want)
 	}
 	for _, file := range [][]byte{good, render(t, "pprof", r, Options{Query: r.Whole(profile.CPU)})} {
 		for length := len(zipMagic); length < len(file); length++ {

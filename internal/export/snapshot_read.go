@@ -3,6 +3,7 @@ package export
 import (
 	"archive/zip"
 	"bufio"
+	"bytes"
 	"cmp"
 	"encoding/binary"
 	"encoding/json"
@@ -32,6 +33,9 @@ func readSnapshot(file io.ReaderAt, size int64) (*profile.Recording, error) {
 	}
 	contents, err := s.readManifest()
 	if err != nil {
+		return nil, err
+	}
+	if err := checkLimit(s.countValues(reportsEntry), maxReportValues, "values in its reports"); err != nil {
 		return nil, err
 	}
 	recording := s.readRecording(contents)
@@ -69,6 +73,23 @@ func (s *snapshotReader) readManifest() (manifest, error) {
 		checkLimit(m.Methods, maxNames, "methods"), checkLimit(m.Threads, maxNames, "threads"),
 		checkLimit(m.Moments, maxMoments, "moments"), checkLimit(m.Frames, maxFrames, "frames"),
 		checkLimit(m.Nodes, maxNodes, "stack nodes"), checkLimit(m.Rows, maxRows, "rows"))
+}
+
+// countValues estimates the values in a JSON entry, each of which may be decoded into a large struct.
+func (s *snapshotReader) countValues(name string) int {
+	var commas commaCounter
+	s.read(name, 0, func(data io.Reader) error {
+		_, err := io.Copy(&commas, data)
+		return err
+	})
+	return int(commas)
+}
+
+type commaCounter int
+
+func (c *commaCounter) Write(data []byte) (int, error) {
+	*c += commaCounter(bytes.Count(data, []byte(",")))
+	return len(data), nil
 }
 
 func (s *snapshotReader) readRecording(m manifest) *profile.Recording {
