@@ -144,6 +144,9 @@ func CheckPatterns(patterns []string) error {
 			return fmt.Errorf("a method's name has more than %d bytes: shorten it with a *", maxNameBytes)
 		case dot < 1 || dot == len(method.Name)-1 || strings.ContainsFunc(method.Name+method.Descriptor, unicode.IsControl):
 			return fmt.Errorf("%q names no method: %s", pattern, advice)
+		case strings.Contains(method.Name, "$$Lambda"):
+			host, _, _ := strings.Cut(method.Name, "$$Lambda")
+			return fmt.Errorf("the JVM lets nobody change the class of a lambda: time its body, one of '%s.lambda$*'", host)
 		case !descriptorStart.MatchString(method.Descriptor):
 			return fmt.Errorf("%q does not end in a descriptor: leave out the parentheses to time every overload, "+
 				"or write them as javap -s does, as in 'Cart.total(ILjava/lang/String;)V'", pattern)

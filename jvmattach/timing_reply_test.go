@@ -39,6 +39,7 @@ func TestCheckPatterns(t *testing.T) {
 	for pattern, want := range map[string]string{
 		"Cart.total": "", " com/acme/Cart#total ": "", "Cart::<init>(I": "", "*.*": "", "a.B.c([[ILjava/lang/String;)[J": "",
 		"total": "CLASS.METHOD", "Cart.": "CLASS.METHOD", ".total": "CLASS.METHOD", "Cart.a\nCart.b": "CLASS.METHOD", "": "CLASS.METHOD",
+		"a.B$$Lambda.run": "'a.B.lambda$*'",
 		"Cart.total(int)": "javap -s", "Cart.total(*)": "javap -s", "Cart." + strings.Repeat("a", 3000): "shorten",
 	} {
 		if err := CheckPatterns([]string{pattern}); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {

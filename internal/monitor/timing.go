@@ -27,6 +27,7 @@ type timing struct {
 	running []profile.MethodTiming
 	stopped []profile.MethodTiming // the last figures of methods no longer timed, oldest first
 	refused []profile.Refusal
+	unread  bool // methods may have been added by a command that gave up waiting
 }
 
 func newTiming(m *Monitor) *timing {
@@ -40,7 +41,7 @@ func (t *timing) tick(time.Time) {
 			defer t.reading.Store(false)
 			// A failure shows as the report's problem.
 			_ = t.inTurn(t.monitor.life, func(ctx context.Context) error {
-				if len(t.running) == 0 {
+				if len(t.running) == 0 && !t.unread {
 					return nil
 				}
 				return t.read(ctx)
@@ -86,11 +87,12 @@ func (t *timing) read(ctx context.Context) error {
 	switch {
 	case err == nil:
 		t.retire(running)
+		t.unread = false
 		t.publish("")
 	case ctx.Err() != nil:
 	case t.agent.Err() != nil:
 		t.retire(nil)
-		t.agent, t.timer = nil, nil
+		t.agent, t.timer, t.unread = nil, nil, false
 		t.publish("Timing ended with the connection to the agent, so the calls of its last second are missing.")
 	default:
 		t.publish(err.Error())

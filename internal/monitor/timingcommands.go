@@ -49,6 +49,7 @@ func (t *timing) trace(ctx context.Context, call *command.Call) error {
 		}
 		change, err := t.timer.Add(ctx, call.Args...)
 		if err != nil {
+			t.unread = ctx.Err() != nil
 			return err
 		}
 		if err := t.noteAdded(ctx, change); err != nil {
@@ -81,7 +82,7 @@ func (t *timing) callees(ctx context.Context, call *command.Call) error {
 }
 
 func (t *timing) noteAdded(ctx context.Context, change jvmattach.TimingChange) error {
-	t.refused = change.Refused
+	t.refused, t.unread = change.Refused, true
 	return t.read(ctx)
 }
 
