@@ -10,7 +10,7 @@ import (
 func TestTimingLeavesNothingGrowing(t *testing.T) {
 	testjvm.Each(t, 8, func(t *testing.T, jdk testjvm.JDK) {
 		t.Parallel()
-		p := startTimed(t, jdk, "-XX:+UseSerialGC", "-Xint")
+		p := startTimed(t, jdk, "-XX:+UseSerialGC")
 		after := func(rounds int) (heap, metaspace int) {
 			for range rounds {
 				round := p.connect(t)
