@@ -7,10 +7,9 @@ import (
 
 const (
 	maxAllocationFrames = 2048
-	// methodsPerGeneration is twice the number that the agent remembers having described.
-	methodsPerGeneration = 1 << 16
-	bytesPerGeneration   = 12 << 20
-	maxObjectBytes       = 1 << 40
+	// A generation has room for more ordinary methods than the agent remembers having described.
+	bytesPerGeneration = 12 << 20
+	maxObjectBytes     = 1 << 40
 )
 
 // Allocation is one sampled object.
@@ -89,11 +88,11 @@ func (r *allocationReader) learnMethod(d *decoder) {
 }
 
 func (r *allocationReader) remember(id uint64, method *Method) {
-	if r.recent == nil || len(r.recent) >= methodsPerGeneration || r.recentBytes >= bytesPerGeneration {
+	if r.recent == nil || r.recentBytes >= bytesPerGeneration {
 		r.older, r.recent, r.recentBytes = r.recent, map[uint64]*Method{}, 0
 	}
 	r.recent[id] = method
-	r.recentBytes += len(method.Class) + len(method.File) + len(method.Name) + len(method.Descriptor) + 8*len(method.lines)
+	r.recentBytes += method.Bytes()
 }
 
 func (r *allocationReader) method(id uint64) *Method {

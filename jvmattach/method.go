@@ -16,6 +16,12 @@ type Method struct {
 	lines []lineStart // by bytecode index
 }
 
+// Bytes is about how much memory the method takes.
+func (m *Method) Bytes() int {
+	const fixed = 100
+	return fixed + len(m.Class) + len(m.File) + len(m.Name) + len(m.Descriptor) + 8*len(m.lines)
+}
+
 type lineStart struct{ bci, line int32 }
 
 // maxLines is one line for each bytecode of the longest method.

@@ -26,8 +26,8 @@ const (
 const (
 	// agentPatience is how long a change of settings waits for a JVM that may be stopped or hung.
 	agentPatience = 2 * time.Second
-	// maxCachedFrames bounds the cache of a JVM that keeps loading classes.
-	maxCachedFrames = 1 << 16
+	// maxFrameCacheBytes bounds the methods that the cache keeps alive, in a JVM that keeps loading classes.
+	maxFrameCacheBytes = 16 << 20
 )
 
 // allocSettings say which of the two events are on.
@@ -61,6 +61,7 @@ type allocations struct {
 	recording  bool     // Alloc is on
 	live       *liveSet // nil unless Live is on
 	frames     map[jvmattach.Frame]profile.FrameID
+	frameBytes int
 	generation int // of the ids in frames
 	scratch    []profile.FrameID
 }
@@ -89,11 +90,10 @@ func (a *allocations) start(ctx context.Context, event profile.Event, rate Rate)
 	if rate.Interval != 0 || !before.on() {
 		a.wanted.interval = uint32(cmp.Or(rate.Interval, defaultAllocInterval))
 	}
-	a.openSinks()
 	if err = a.apply(ctx, agent); err != nil {
 		a.wanted = before
-		a.openSinks()
 	}
+	a.openSinks()
 	return err
 }
 
@@ -101,6 +101,9 @@ func (a *allocations) stop(event profile.Event) {
 	a.control.Lock()
 	defer a.control.Unlock()
 	a.wanted = a.wanted.with(event, false)
+	if event == profile.Live {
+		a.openSinks() // the samples that the agent no longer tracks are not lost
+	}
 	_ = a.apply(a.monitor.life, a.agent) // refresh tries again
 	a.openSinks()
 }
@@ -223,18 +226,13 @@ func (s allocShare) addTo(r *profile.Recorder, key profile.Key) {
 }
 
 func (a *allocations) stackOf(r *profile.Recorder, site allocSite) profile.StackID {
-	if a.generation != r.Generation() || len(a.frames) > maxCachedFrames {
+	if a.generation != r.Generation() || a.frameBytes > maxFrameCacheBytes {
 		clear(a.frames)
-		a.generation = r.Generation()
+		a.frameBytes, a.generation = 0, r.Generation()
 	}
 	a.scratch = append(a.scratch[:0], r.PlainFrame(profile.Method{Name: text.TypeName(site.class), Origin: profile.Class}))
 	for _, frame := range site.stack {
-		id, known := a.frames[frame]
-		if !known {
-			id = internAgentFrame(r, frame)
-			a.frames[frame] = id
-		}
-		a.scratch = append(a.scratch, id)
+		a.scratch = append(a.scratch, a.frameOf(r, frame))
 	}
 	if site.truncated {
 		a.scratch = append(a.scratch, r.PlainFrame(profile.TooDeep.Method()))
@@ -242,9 +240,15 @@ func (a *allocations) stackOf(r *profile.Recorder, site allocSite) profile.Stack
 	return r.Stack(a.scratch)
 }
 
-func internAgentFrame(r *profile.Recorder, frame jvmattach.Frame) profile.FrameID {
+func (a *allocations) frameOf(r *profile.Recorder, frame jvmattach.Frame) profile.FrameID {
 	if frame.Method == nil {
 		return r.PlainFrame(profile.Unloaded.Method())
 	}
-	return r.Frame(profile.Frame{Method: r.Method(javaMethod(frame.Method)), Line: frame.Line(), BCI: frame.BCI})
+	id, known := a.frames[frame]
+	if !known {
+		id = r.Frame(profile.Frame{Method: r.Method(javaMethod(frame.Method)), Line: frame.Line(), BCI: frame.BCI})
+		a.frames[frame] = id
+		a.frameBytes += frame.Method.Bytes()
+	}
+	return id
 }

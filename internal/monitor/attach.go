@@ -184,8 +184,8 @@ func (a *attachment) commands() command.Set {
 		Summary: "load the agent into the JVM",
 		Cost:    func([]string) string { return a.cost() },
 		Run: func(ctx context.Context, call *command.Call) error {
-			if len(call.Args) > 0 {
-				return errors.New("attach takes no arguments")
+			if err := noArguments("attach", call); err != nil {
+				return err
 			}
 			if _, err := a.agent(ctx); err != nil {
 				return err

@@ -122,3 +122,31 @@ func TestSamplingResumesOnANewConnection(t *testing.T) {
 		return nil
 	})
 }
+
+func TestReplaysOnlyFewMethods(t *testing.T) {
+	for methods, replayed := range map[int]bool{500: true, 6500: false} {
+		m, _ := watch(t, testjvm.Newest(t), testjvm.Program{Main: "ManyMethods", Args: []string{fmt.Sprint(methods)}, Flags: []string{
+			"-Xmx64m", "-Xcomp", "-XX:TieredStopAtLevel=1", "-XX:-Inline",
+			"-XX:CompileCommand=quiet", "-XX:CompileCommand=compileonly,ManyMethods$Ten::*",
+		}}, Options{Attach: AttachNow})
+		awaitMode(t, m, profile.Attached, "")
+		if known := len(m.stacks.agentTable.Living()); (known > 400) != replayed {
+			t.Errorf("of %d methods, the agent reported %d", methods, known)
+		}
+	}
+}
+
+func TestLogsClassesAndCompiledCode(t *testing.T) {
+	m, jvm := watch(t, testjvm.Newest(t), attachee("-XX:TieredStopAtLevel=1"), Options{Attach: AttachNow})
+	awaitMode(t, m, profile.Attached, "")
+	testjvm.Eventually(t, func() error {
+		jvm.Ask("churn")
+		log := fmt.Sprint(m.Recording().JVMReport.Log)
+		for _, want := range []string{"loaded Attachee$Hot}", "compiled Attachee$Hot.applyAsLong (C1, ", "unloaded Attachee$Hot.applyAsLong ("} {
+			if !strings.Contains(log, want) {
+				return fmt.Errorf("%q is not in %s", want, log)
+			}
+		}
+		return nil
+	})
+}

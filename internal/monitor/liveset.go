@@ -5,12 +5,14 @@ import (
 	"slices"
 
 	"jtop/internal/profile"
+	"jtop/jvmattach"
 )
 
 // The agent follows at most 65,536 objects. These limits hold should it claim more.
 const (
 	maxLiveObjects = 1 << 17
-	maxLiveFrames  = 1 << 20
+	maxLiveBytes   = 24 << 20 // of their stacks
+
 )
 
 const noCollectionYet = "live objects show once they have survived a collection, and none has run yet"
@@ -20,7 +22,8 @@ type liveSet struct {
 	objects map[uint64]liveObject // by serial
 	sites   map[uint64]*liveSite  // by hash
 	seed    maphash.Seed
-	frames  int
+	methods map[*jvmattach.Method]int // how many frames of the sites hold each
+	bytes   int
 	// collected is the serial of the youngest object that has died. All older ones have faced a collection.
 	collected uint64
 }
@@ -38,7 +41,10 @@ type liveSite struct {
 }
 
 func newLiveSet() *liveSet {
-	return &liveSet{objects: map[uint64]liveObject{}, sites: map[uint64]*liveSite{}, seed: maphash.MakeSeed()}
+	return &liveSet{
+		objects: map[uint64]liveObject{}, sites: map[uint64]*liveSite{}, methods: map[*jvmattach.Method]int{},
+		seed: maphash.MakeSeed(),
+	}
 }
 
 // add reports whether there was room for the object, here and in the agent.
@@ -49,17 +55,32 @@ func (l *liveSet) add(serial uint64, where allocSite, thread profile.Thread, sha
 	hash := l.hash(where, thread)
 	site := l.sites[hash]
 	if site == nil {
-		if l.frames+len(where.stack) > maxLiveFrames {
+		if l.bytes > maxLiveBytes {
 			return false
 		}
 		where.stack = slices.Clone(where.stack)
 		site = &liveSite{allocSite: where, thread: thread, hash: hash}
 		l.sites[hash] = site
-		l.frames += len(where.stack)
+		l.account(where, +1)
 	}
 	site.samples++
 	l.objects[serial] = liveObject{site: site, share: share}
 	return true
+}
+
+// account adds a site's memory to the total, or with a sign of -1 takes it off.
+func (l *liveSet) account(site allocSite, sign int) {
+	const frameBytes = 16
+	l.bytes += sign * (len(site.class) + frameBytes*len(site.stack))
+	for _, frame := range site.stack {
+		before := l.methods[frame.Method]
+		if l.methods[frame.Method] += sign; before+sign == 0 {
+			delete(l.methods, frame.Method)
+		}
+		if frame.Method != nil && (before == 0 || before+sign == 0) {
+			l.bytes += sign * frame.Method.Bytes()
+		}
+	}
 }
 
 func (l *liveSet) hash(site allocSite, thread profile.Thread) uint64 {
@@ -83,7 +104,7 @@ func (l *liveSet) bury(dead []uint64) {
 		delete(l.objects, serial)
 		if object.site.samples--; object.site.samples == 0 {
 			delete(l.sites, object.site.hash)
-			l.frames -= len(object.site.stack)
+			l.account(object.site.allocSite, -1)
 		}
 	}
 }

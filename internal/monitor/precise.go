@@ -2,7 +2,6 @@ package monitor
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -32,8 +31,8 @@ func (m *Monitor) preciseCommands() command.Set {
 		Summary: "have the hot code compiled again, for exact lines and inlined methods",
 		Cost:    func([]string) string { return m.preciseCost() },
 		Run: func(ctx context.Context, call *command.Call) error {
-			if len(call.Args) > 0 {
-				return errors.New("precise takes no arguments")
+			if err := noArguments("precise", call); err != nil {
+				return err
 			}
 			return m.makePrecise(ctx, call)
 		},
@@ -78,10 +77,7 @@ func (m *Monitor) makePrecise(ctx context.Context, call *command.Call) error {
 	defer func() {
 		m.Stop(profile.CPU)
 		if untouched {
-			m.update(func(r *profile.Recorder) {
-				r.Reset()
-				r.Status.Samples, r.Status.Lost, r.Status.Unfinished = 0, nil, nil
-			})
+			m.update(forget)
 		}
 	}()
 	return m.recompile(ctx, session, call)
