@@ -70,7 +70,7 @@ type Thread struct {
 type Identity struct {
 	ID   int64
 	Name string
-	// nameObject spares reading the text again. Strings never change, but a new one can take an old address.
+	// nameObject spares reading the text again, since a String never changes.
 	nameObject uint64
 }
 
@@ -206,9 +206,6 @@ func (t *ThreadReader) optionalString(r *reader, object uint64) string {
 	}
 	return t.objects.string(r, object)
 }
-
-// Forget makes the next Read take no name on trust.
-func (t *Thread) Forget() { t.nameObject, t.Mounted.nameObject = 0, 0 }
 
 // Place is where the JVM has a thread.
 type Place uint8

@@ -23,8 +23,8 @@ const (
 // offCPU records the events wall and lock, but for the time on a CPU, which CPU samples give.
 //
 // The kernel counts exactly how long each thread ran and queued, so the rest of its time is known too. Looks at
-// the thread only divide that among stacks. Threads that ran in the last second are looked at in turn, at the
-// full rate. The others cost nothing until a sweep finds that they have run.
+// the thread only divide that among stacks. The application's threads that ran in the last second are looked at in
+// turn, at the full rate. The others cost nothing until a sweep finds that they have run.
 type offCPU struct {
 	watch *threadWatch
 	// wall and lock change under both the watch's lock and the monitor's, so either serves to read them.
@@ -81,7 +81,8 @@ func (o *offCPU) set(event profile.Event, on bool) {
 func (o *offCPU) begin() {
 	table, monitor := o.watch.table, o.watch.monitor
 	for _, t := range table.threads {
-		t.off = offCPUAccount{since: table.sweptAt, task: t.task, active: t.ranSince(readMark{runtime: t.reported.task.Runtime})}
+		t.off = offCPUAccount{since: table.sweptAt, task: t.task, seenRuntime: t.task.Runtime}
+		t.off.active = t.isApp() && (t.ranAfter(t.reported.task.Runtime) || t.reported.rates.CPU() > 0)
 		if !t.runnable() {
 			t.off.see(t.sleep(), table.sweptAt)
 		}
@@ -115,7 +116,7 @@ func (o *offCPU) round(ctx context.Context) time.Duration {
 		w.findJava()
 		w.sweep()
 		w.table.locate()
-		o.lookAtWoken(time.Now().Add(tickBudget))
+		o.lookAtWoken()
 		// An average, so that the time of the next sweep hardly depends on what this one saw.
 		o.sweepCost += (time.Since(began) - o.sweepCost) / 8
 		o.nextSweep = time.Now().Add(min(max(o.sweepCost*sweepPauseFactor, minSweepPause), maxSweepPause))
@@ -131,10 +132,10 @@ func (o *offCPU) round(ctx context.Context) time.Duration {
 }
 
 // lookAtWoken serves the threads that take no turns, and have run since the sweep before.
-func (o *offCPU) lookAtWoken(deadline time.Time) {
-	table := o.watch.table
+func (o *offCPU) lookAtWoken() {
+	table, budget := o.watch.table, newReadBudget(passLimit)
 	for _, t := range table.threads {
-		if !t.off.active && (t.off.seenAt.IsZero() || t.ranSince(readMark{runtime: t.off.seenRuntime})) && time.Now().Before(deadline) {
+		if !t.off.active && (t.off.seenAt.IsZero() || t.ranAfter(t.off.seenRuntime)) && budget.take() {
 			t.off.credit(table.sweptBefore)
 			o.look(t)
 		}
@@ -147,17 +148,26 @@ func (o *offCPU) look(t *thread) {
 		return // it has ended
 	}
 	var seen activity
+	runtime := t.task.Runtime
 	if o.asleep(t) {
-		table.read(t)
-		o.watch.stacks.read(table, t)
-		seen = t.sleep()
-		// Without a stack, a thread that has had one has moved on since it was found asleep.
-		if seen.stack == nil && t.off.lastSleep.stack != nil {
-			seen = activity{}
+		// Most looks find the sleep that the last one did, which one small read proves.
+		if runtime, seen = table.files.Runtime(t.task.TID), t.off.seen; !seen.asleep || runtime != t.off.seenRuntime || runtime == 0 {
+			seen = o.readSleep(t)
 		}
 	}
-	t.off.seenRuntime = t.task.Runtime
+	t.off.seenRuntime = runtime
 	t.off.see(seen, time.Now())
+}
+
+func (o *offCPU) readSleep(t *thread) activity {
+	table := o.watch.table
+	table.read(t)
+	o.watch.stacks.read(table, t)
+	// Without a stack, a thread that has had one has moved on since it was found asleep.
+	if t.stack == nil && t.off.lastSleep.stack != nil {
+		return activity{}
+	}
+	return t.sleep()
 }
 
 func (o *offCPU) asleep(t *thread) bool {
@@ -194,7 +204,7 @@ func (o *offCPU) settle(r *profile.Recorder) {
 	}
 	o.ended, o.active = nil, o.active[:0]
 	for _, t := range o.watch.table.threads {
-		if t.off.active = t.location.Address != 0 && t.ranSince(readMark{runtime: t.off.task.Runtime}); t.off.active {
+		if t.off.active = t.isApp() && t.ranAfter(t.off.task.Runtime); t.off.active {
 			o.active = append(o.active, t)
 		}
 		o.settleThread(r, t, o.watch.table.sweptAt)

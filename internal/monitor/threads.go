@@ -8,12 +8,29 @@ import (
 	"jtop/internal/profile"
 )
 
-// What one tick may spend on threads. What does not fit waits for the next tick, and is marked stale.
 const (
-	tickBudget = 20 * time.Millisecond
+	// passLimit is what a tick may spend on the threads' Java side, and again on their stacks. What does not fit
+	// waits for the next tick, and is marked stale.
+	passLimit = 8 * time.Millisecond
 	// A sleeping thread changes only when another renames or notifies it, so few are read again each tick.
 	sleepersPerTick = 250
 )
+
+// readBudget bounds one pass over the threads. The first ones are always read, as an overloaded machine can
+// take all of the time away.
+type readBudget struct {
+	assured  int
+	deadline time.Time
+}
+
+func newReadBudget(limit time.Duration) *readBudget {
+	return &readBudget{assured: 250, deadline: time.Now().Add(limit)}
+}
+
+func (b *readBudget) take() bool {
+	b.assured--
+	return b.assured >= 0 || time.Now().Before(b.deadline)
+}
 
 // threadWatch publishes the state of every thread each second, and records the events wall and lock.
 type threadWatch struct {
@@ -40,7 +57,7 @@ func newThreadWatch(m *Monitor) *threadWatch {
 func (w *threadWatch) tick(time.Time) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.refresh(time.Now().Add(tickBudget), sleepersPerTick)
+	w.refresh(passLimit, sleepersPerTick)
 	w.publish()
 }
 
@@ -53,16 +70,16 @@ func (m *Monitor) ReadThreads() *profile.ThreadReport {
 	return w.publish()
 }
 
-func (w *threadWatch) refreshAll() { w.refresh(time.Now().Add(time.Hour), 0) }
+func (w *threadWatch) refreshAll() { w.refresh(time.Hour, 0) }
 
-// refresh brings the table up to date, as far as it gets by the deadline.
-func (w *threadWatch) refresh(deadline time.Time, sleepers int) {
+// refresh brings the table up to date, as far as the limit on each pass allows.
+func (w *threadWatch) refresh(limit time.Duration, sleepers int) {
 	w.findJava()
 	w.sweep()
-	w.table.readJava(deadline, sleepers)
+	w.table.readJava(limit, sleepers)
 	// The first look is Open's, whose caller may have no use for the unwinder.
 	if w.table.sweeps > 1 {
-		w.stacks.refresh(w.table, deadline)
+		w.stacks.refresh(w.table, limit)
 	}
 }
 

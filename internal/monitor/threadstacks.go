@@ -61,11 +61,12 @@ func (s *threadStacks) share(r *profile.Recorder, id profile.StackID) *sharedSta
 }
 
 // refresh reads the threads that have run: those in contention first, then the longest unread.
-func (s *threadStacks) refresh(table *threadTable, deadline time.Time) {
+func (s *threadStacks) refresh(table *threadTable, limit time.Duration) {
+	budget := newReadBudget(limit)
 	due := table.dueThreads(func(t *thread) readMark { return t.stackRead })
 	for _, contended := range []bool{true, false} {
 		for _, t := range due {
-			if t.wait().Kind.Contended() == contended && time.Now().Before(deadline) {
+			if t.wait().Kind.Contended() == contended && budget.take() {
 				s.read(table, t)
 			}
 		}

@@ -42,11 +42,17 @@ func (t *thread) mark(ok bool) readMark {
 	return readMark{at: time.Now(), runtime: t.task.Runtime, failed: !ok}
 }
 
-func (t *thread) ranSince(mark readMark) bool { return t.runnable() || t.task.Runtime != mark.runtime }
+func (t *thread) ranAfter(runtime time.Duration) bool {
+	return t.runnable() || t.task.Runtime != runtime
+}
 
-func (t *thread) due(mark readMark) bool { return mark.at.IsZero() || mark.failed || t.ranSince(mark) }
+func (t *thread) due(mark readMark) bool {
+	return mark.at.IsZero() || mark.failed || t.ranAfter(mark.runtime)
+}
 
 func (t *thread) runnable() bool { return t.task.State == 'R' }
+
+func (t *thread) isApp() bool { return t.java != nil && t.java.Role() == profile.AppThread }
 
 func (t *thread) identity() profile.Thread {
 	if t.java == nil {
@@ -164,21 +170,21 @@ func (tt *threadTable) newThread(task proc.Task) *thread {
 }
 
 // readJava reads the threads that have run, longest unread first, and some of those that have not. A thread
-// that was never read is read whatever the deadline.
-func (tt *threadTable) readJava(deadline time.Time, sleepers int) {
+// that was never read is read whatever the limit.
+func (tt *threadTable) readJava(limit time.Duration, sleepers int) {
 	if tt.java == nil {
 		return
 	}
 	tt.locate()
+	budget := newReadBudget(limit)
 	for _, t := range tt.dueThreads(func(t *thread) readMark { return t.javaRead }) {
-		if t.javaRead.at.IsZero() || time.Now().Before(deadline) {
+		if t.javaRead.at.IsZero() || budget.take() {
 			tt.read(t)
 		}
 	}
 	for range min(sleepers, len(tt.threads)) {
 		tt.nextSleeper = (tt.nextSleeper + 1) % len(tt.threads)
 		if t := tt.threads[tt.nextSleeper]; t.java != nil && t.javaRead.at.Before(tt.sweptAt) {
-			t.java.Forget()
 			tt.read(t)
 		}
 	}

@@ -101,7 +101,7 @@ func (f *TaskFiles) Tasks(tasks []Task) ([]Task, error) {
 	for _, tid := range tids {
 		task := f.last[tid]
 		// A thread that has not run has not changed, which spares the dearer file.
-		if runtime, _ := parseSchedstat(f.read(tid, "schedstat")); runtime == 0 || runtime != task.Runtime || task.State == 'R' {
+		if runtime := f.Runtime(tid); runtime == 0 || runtime != task.Runtime || task.State == 'R' {
 			var lives bool
 			if task, lives = f.Task(tid); !lives {
 				continue
@@ -126,6 +126,12 @@ func (f *TaskFiles) Task(tid int) (Task, bool) {
 		}
 	}
 	return task, lives
+}
+
+// Runtime is the cheapest way to Task.Runtime. It gives 0 if the kernel does not keep that.
+func (f *TaskFiles) Runtime(tid int) time.Duration {
+	runtime, _ := parseSchedstat(f.read(tid, "schedstat"))
+	return runtime
 }
 
 // Asleep reports whether a thread lives, and is neither on a CPU nor waiting for one.
