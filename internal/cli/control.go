@@ -14,6 +14,7 @@ import (
 	"jtop/internal/control"
 	"jtop/internal/discover"
 	"jtop/internal/monitor"
+	"jtop/internal/proc"
 	"jtop/internal/text"
 )
 
@@ -143,6 +144,11 @@ func (j *ctlJob) connect(name string) (disconnect func(), err error) {
 	case control.OneOff(name):
 		return j.watch(monitor.AttachOnDemand)
 	}
+	process, err := proc.Open(pid)
+	if err != nil {
+		return nil, err
+	}
+	process.Close()
 	return nil, fmt.Errorf("no jtop serves process %d: run `sudo jtop serve -p %[1]d`, or its dashboard, first", pid)
 }
 

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
+	"syscall"
 
 	"jtop/internal/command"
 	"jtop/internal/control"
@@ -17,6 +19,10 @@ import (
 // runScript runs the commands on standard input. A script ends at its first failure, since the next line may
 // reset what was not saved; a person or a program that reads the answers can go on.
 func (j *ctlJob) runScript() error {
+	if j.framed {
+		// Keys meant for the program that drives jtop reach both, and it may yet want to dump in a shutdown hook.
+		signal.Ignore(syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT)
+	}
 	interactive := isTerminal(os.Stdin) && !j.framed
 	for number := 1; ; number++ {
 		if interactive {

@@ -113,7 +113,7 @@ func (c *Client) Run(ctx context.Context, words []string, out io.Writer) error {
 	case !isQuestion:
 		return err
 	case c.Agree == nil:
-		return fmt.Errorf("%s To go on, add --yes", asked)
+		return fmt.Errorf("%w To go on, add --yes", asked)
 	case !c.Agree(string(asked)):
 		return errors.New("nothing was done")
 	}

@@ -32,7 +32,7 @@ type events struct {
 	monitor *Monitor
 	mu      sync.Mutex
 	active  []profile.Event // the last one asked for comes first
-	stopped []profile.Event // those that were on at the last stop command
+	stopped []profile.Event // those that were on before the last end
 	rates   map[profile.Event]Rate
 }
 
@@ -90,8 +90,20 @@ func (m *Monitor) Stop(event profile.Event) {
 func (m *Monitor) StopAll() {
 	m.events.mu.Lock()
 	defer m.events.mu.Unlock()
-	for _, event := range m.events.active {
-		m.events.stop(event)
+	m.events.end(m.events.active)
+}
+
+// end stops events, and remembers what was on for a start that names none.
+func (e *events) end(events []profile.Event) {
+	if len(e.active) > 0 {
+		e.stopped = e.active
+	}
+	e.stopEach(events)
+}
+
+func (e *events) stopEach(events []profile.Event) {
+	for _, event := range events {
+		e.stop(event)
 	}
 }
 

@@ -87,7 +87,7 @@ func (m *Monitor) listing(write func(io.Writer, *profile.Recording, profile.Quer
 		r := m.Result()
 		event := append(events, r.Status.Events...)[0]
 		if !slices.Contains(r.RecordedEvents(), event) {
-			_, err := fmt.Fprintf(call.Out, "There are no %v samples: `start %[1]v` records them.\n", event)
+			_, err := fmt.Fprintf(call.Out, "There are no %v samples. `status` shows what is being recorded.\n", event)
 			return err
 		}
 		return write(call.Out, r, r.Whole(event), count)

@@ -174,12 +174,6 @@ func (m *Monitor) startCommand(ctx context.Context, call *command.Call) error {
 	return err
 }
 
-func (e *events) stopEach(events []profile.Event) {
-	for _, event := range events {
-		e.stop(event)
-	}
-}
-
 func (m *Monitor) stopCommand(_ context.Context, call *command.Call) error {
 	named, rest, err := parseEvents(call.Args)
 	if err == nil && len(rest) > 0 {
@@ -194,10 +188,7 @@ func (m *Monitor) stopCommand(_ context.Context, call *command.Call) error {
 	if len(named) == 0 {
 		named = e.active
 	}
-	if len(e.active) > 0 {
-		e.stopped = e.active
-	}
-	e.stopEach(named)
+	e.end(named)
 	_, err = fmt.Fprintf(call.Out, "recording %s; %d samples so far\n", e.describe(), countSamples(m.Recording()))
 	return err
 }

@@ -18,6 +18,7 @@ import java.util.regex.Pattern;
 /** One {@code jtop ctl -p PID -}. It ends when its input does, and so with this JVM at the latest. */
 final class Child {
     private static final Pattern HEADER = Pattern.compile("(ok|error) (\\d{1,9})");
+    private static final String NO_PRIVILEGE = "no permission";
     private static final int MAX_HEADER_LENGTH = 80;
     private static final long EXIT_PATIENCE_MILLIS = 10_000;
 
@@ -38,7 +39,8 @@ final class Child {
             commandLine.addAll(Arrays.asList(path, "ctl", "-p", pid, "--framed", "-"));
             process = new ProcessBuilder(commandLine).start();
         } catch (IOException e) {
-            throw new JtopException(e.getMessage() + ": put it on the PATH, or name jtop with -Djtop.path=FILE", e);
+            String cure = sudo ? "install sudo, or run as root without it" : "put jtop on the PATH, or add -Djtop.path=FILE";
+            throw new JtopException(e.getMessage() + ": " + cure, e);
         }
         answers = new DataInputStream(process.getInputStream());
         noteReader.setDaemon(true);
@@ -71,6 +73,9 @@ final class Child {
         answers.readFully(body);
         String answer = new String(body, UTF_8);
         if (header.group(1).equals("error")) {
+            if (answer.contains(NO_PRIVILEGE)) {
+                close(); // so that the next command can find a jtop that root has started since
+            }
             throw new JtopException(withCure(answer), null);
         }
         return answer;
@@ -89,7 +94,7 @@ final class Child {
 
     /** jtop's own advice is for someone at a shell. */
     private static String withCure(String problem) {
-        if (!problem.contains("no permission")) {
+        if (!problem.contains(NO_PRIVILEGE)) {
             return problem;
         }
         return problem + ". From Java: run this JVM as root, or allow `sudo -n jtop` and add -Djtop.sudo=true,"
@@ -113,12 +118,13 @@ final class Child {
         try {
             process.getOutputStream().close();
         } catch (IOException e) {
-            process.destroy(); // it reads no more, so it has ended or should
+            // It has stopped reading, and its last note says why.
         }
         try {
             noteReader.join(EXIT_PATIENCE_MILLIS);
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
         }
+        process.destroy(); // which also closes the pipes, and so must come last
     }
 }

@@ -30,8 +30,8 @@ public final class JtopProfiler implements InternalProfiler {
         settings = new Settings(options);
         System.setProperty("jtop.path", settings.path);
         System.setProperty("jtop.sudo", String.valueOf(settings.sudo));
-        if (!settings.folder.mkdirs() && !settings.folder.isDirectory()) {
-            throw new ProfilerException("Cannot make the folder " + settings.folder + ": choose another with dir=FOLDER");
+        if (!settings.folder.mkdirs() && !settings.folder.isDirectory() || !settings.sudo && !settings.folder.canWrite()) {
+            throw new ProfilerException("Cannot write to the folder " + settings.folder + ": choose another with dir=FOLDER");
         }
         try {
             start(false);
@@ -73,7 +73,7 @@ public final class JtopProfiler implements InternalProfiler {
             return Collections.emptyList();
         }
         measured = 0;
-        String saved = jtop.execute("dump " + Jtop.quote(snapshotOf(benchmark).getAbsolutePath()));
+        String saved = jtop.execute("dump " + Jtop.quote(snapshotOf(benchmark).getPath()));
         return Collections.singletonList(new TextResult(jtop.execute("samples " + settings.top) + saved, "jtop"));
     }
 
