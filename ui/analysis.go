@@ -12,9 +12,10 @@ import (
 
 // analysis is what Methods, Tree and Flame share: one profile of the window, and its baseline.
 type analysis struct {
-	shape   profile.Shape
-	current *profile.Profile // nil until a view needs it
-	base    *baseline        // may be nil
+	shape    profile.Shape
+	current  *profile.Profile // made only when a view needs it
+	upToDate bool
+	base     *baseline // may be nil
 }
 
 // baseline is a stretch of a recording to compare with.
@@ -78,8 +79,8 @@ func (d *dashboard) shape() profile.Shape {
 
 // profile returns the profile of the window.
 func (d *dashboard) profile() *profile.Profile {
-	if d.analysis.current == nil {
-		d.analysis.current = d.rec.Profile(d.query, d.shape())
+	if a := &d.analysis; !a.upToDate {
+		a.current, a.upToDate = d.rec.ProfileAfter(a.current, d.query, d.shape()), true
 	}
 	return d.analysis.current
 }
@@ -96,7 +97,7 @@ func (d *dashboard) baseProfile() *profile.Profile {
 		return nil
 	}
 	if wanted := d.profileKind(); wanted != base.builtFor {
-		base.profile, base.builtFor = base.rec.Profile(base.counterpart(d.query), d.shape()), wanted
+		base.profile, base.builtFor = base.rec.ProfileAfter(base.profile, base.counterpart(d.query), d.shape()), wanted
 	}
 	if base.profile.Total == 0 {
 		return nil

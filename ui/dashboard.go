@@ -124,7 +124,7 @@ func (d *dashboard) show(rec *profile.Recording) {
 // invalidate says that what the views show has changed.
 func (d *dashboard) invalidate() {
 	d.query.From, d.query.To = d.window.bounds(d.rec)
-	d.analysis.current = nil
+	d.analysis.upToDate = false
 	d.fresh = nil
 }
 

@@ -56,15 +56,23 @@ func (v *flameView) drawBox(c canvas, box flameBox, selected bool) {
 	if c.noColor { // only the selection is in reverse video, and matches are bold
 		style = style.Reverse(!selected).Bold(v.isMatch(box))
 	}
-	c.fill(style)
-	c.text(0, 0, "▏", style)
-	if label := c.from(1); box.Branch == v.root {
-		label.text(0, 0, "all", style)
-	} else if label.width >= 3 {
-		x := label.text(0, 0, fitMethod(v.profile.CostOf(box.Method), label.width), style)
-		label.phrases(x+1, 0, []span{{v.d.share(box.Total) + "%", style}})
-	}
+	c.text(0, 0, "▏"+text.Pad(v.label(box, c.width-1), c.width-1), style)
 	c.onClick(func(int, int) { v.choose(box) })
+}
+
+// label is the name and the share, as far as there is room.
+func (v *flameView) label(box flameBox, width int) string {
+	if box.Branch == v.root {
+		return "all"
+	}
+	if width < 3 {
+		return ""
+	}
+	name := fitMethod(v.profile.CostOf(box.Method), width)
+	if both := name + " " + v.d.share(box.Total) + "%"; text.Width(both) < width {
+		return both
+	}
+	return name
 }
 
 func (v *flameView) fill(box flameBox) int {

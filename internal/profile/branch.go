@@ -97,7 +97,7 @@ func (b *Branch) take(next member) {
 func (b *Branch) nextMembers(yield func(member) bool) {
 	p := b.profile
 	if b.upward && b.Parent == nil {
-		for c := int32(1); int(c) < len(p.chains); c++ {
+		for c := range p.weighty {
 			if leaf := p.lastOf(c); !yield(member{leaf, p.self(leaf)}) {
 				return
 			}

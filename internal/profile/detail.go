@@ -58,7 +58,7 @@ func (p *Profile) Detail(method MethodID) Detail {
 		outermost        []int32
 		below            []spot
 	)
-	for at := range p.spotsOf(func(id MethodID) bool { return id == method }) {
+	for at := range p.spotsOf(method) {
 		if caller := p.caller(at); caller.chain != 0 {
 			callers.of(p.method(caller)).add(p, at)
 		}

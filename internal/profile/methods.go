@@ -85,7 +85,7 @@ type frameWeight struct{ self, total int64 }
 func (p *Profile) sumFrames() (byFrame []frameWeight, totals []int64) {
 	byFrame, totals = make([]frameWeight, len(p.methodOf)), make([]int64, len(p.Methods))
 	counted := make([]int32, len(p.Methods)) // as in Cost
-	for c := int32(1); int(c) < len(p.chains); c++ {
+	for c := range p.weighty {
 		total, end, frames := p.total(c), p.chains[c].end, p.framesOf(c)
 		for _, frame := range frames {
 			byFrame[frame].total += total

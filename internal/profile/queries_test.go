@@ -46,7 +46,9 @@ func drawProfile(t *rapid.T) (*Profile, []plainSample) {
 		}
 		r.Seal(second + 1)
 	}
-	return r.Recording().Profile(Query{From: from, To: 3}, shape), samples
+	rec := r.Recording()
+	earlier := rec.Profile(Query{From: rapid.IntRange(0, 2).Draw(t, "earlier"), To: 3}, Shape{Grouping: Grouping(rapid.IntRange(0, 3).Draw(t, "earlier grouping"))})
+	return rec.ProfileAfter(earlier, Query{From: from, To: 3}, shape), samples
 }
 
 func shapePlainly(stack []Method, shape Shape) (path []string) {

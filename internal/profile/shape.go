@@ -55,60 +55,86 @@ func qualifier(name, otherwise string) string {
 	return otherwise
 }
 
-// reshape gives frames their groups, and removes those that the shape merges into their caller.
-func (p *Profile) reshape(shape Shape) {
-	origins := p.regroup(shape.Grouping)
-	moved := make([]int32, len(p.chains))
-	underJava := make([]bool, len(p.chains))
-	kept := p.chains[:1]
-	for old := int32(1); int(old) < len(p.chains); old++ {
-		c, frames := p.chains[old], p.framesOf(old)
-		c.parent, c.end, c.last = moved[c.parent], int32(len(kept)+1), c.first-1
-		inJava, caller := underJava[c.parent], MethodID(len(p.Methods))
-		if c.parent != 0 {
-			caller = p.method(p.lastOf(c.parent))
-		}
-		for _, frame := range frames {
-			method, origin := p.methodOf[frame], origins[frame]
-			folds := shape.FoldNative && inJava && origin != Java && origin != Marker
-			if repeats := shape.Grouping >= ByClass && method == caller; !folds && !repeats {
-				c.last++
-				p.frames[c.last], caller, inJava = frame, method, inJava || origin == Java
-			}
-		}
-		if moved[old] = c.parent; c.last >= c.first {
-			moved[old], underJava[len(kept)] = int32(len(kept)), inJava
-			kept = append(kept, c)
-		}
+// shaped returns the tree of the same stacks in another shape.
+func (t *tree) shaped(shape Shape) *tree {
+	switch shape {
+	case t.shape:
+		return t
+	case Shape{}:
+		return t.plain
 	}
-	kept[0].end = 1
-	for i := len(kept) - 1; i > 0; i-- {
-		parent := &kept[kept[i].parent]
-		parent.end = max(parent.end, kept[i].end)
+	shaped := *t.plain
+	shaped.shape = shape
+	shaped.regroup()
+	if shape.FoldNative || shape.Grouping >= ByClass {
+		shaped.merge()
 	}
-	for rank, old := range p.chainAt {
-		p.chainAt[rank] = moved[old]
-	}
-	p.chains = kept
+	return &shaped
 }
 
-// regroup replaces Methods with the groups in use, and returns the origin of each frame.
-func (p *Profile) regroup(grouping Grouping) []Origin {
-	used, origins := make([]bool, len(p.methodOf)), make([]Origin, len(p.methodOf))
-	for _, frame := range p.frames {
-		used[frame] = true
+// regroup replaces the methods with their groups.
+func (t *tree) regroup() {
+	if t.shape.Grouping == ByMethod {
+		return
 	}
-	methods, ids := p.Methods, map[Method]MethodID{}
-	groupOf := make([]MethodID, len(methods)) // one more than the id, once known
-	p.Methods = nil
-	for frame, method := range p.methodOf {
-		if p.methodOf[frame] = 0; !used[frame] {
-			continue
-		}
-		if groupOf[method] == 0 {
-			groupOf[method] = intern(ids, &p.Methods, grouping.group(methods[method])) + 1
-		}
-		p.methodOf[frame], origins[frame] = groupOf[method]-1, methods[method].Origin
+	groupOf, ids := make([]MethodID, len(t.Methods)), map[Method]MethodID{}
+	t.Methods, t.methodOf = nil, make([]MethodID, len(t.methodOf))
+	for id, method := range t.plain.Methods {
+		groupOf[id] = intern(ids, &t.Methods, t.shape.Grouping.group(method))
 	}
-	return origins
+	for frame, method := range t.plain.methodOf {
+		t.methodOf[frame] = groupOf[method]
+	}
+}
+
+// merge removes the frames that the shape makes a part of their caller, and the chains left without any.
+func (t *tree) merge() {
+	plain := t.plain
+	origins := make([]Origin, len(t.Methods))
+	for id := range origins {
+		origins[id] = t.Methods[id].Origin
+	}
+	t.frames, t.chains = make([]FrameID, 0, len(plain.frames)), append(make([]chain, 0, len(plain.chains)), chain{end: 1, last: -1})
+	moved, underJava := make([]int32, len(plain.chains)), make([]bool, 1, len(plain.chains))
+	for old := int32(1); int(old) < len(plain.chains); old++ {
+		parent, first := moved[plain.chains[old].parent], len(t.frames)
+		inJava := t.appendUnmerged(plain.framesOf(old), parent, underJava[parent], origins)
+		if moved[old] = parent; len(t.frames) > first {
+			moved[old], underJava = int32(len(t.chains)), append(underJava, inJava)
+			t.chains = append(t.chains, chain{parent: parent, end: moved[old] + 1, first: int32(first), last: int32(len(t.frames) - 1)})
+		}
+	}
+	for i := len(t.chains) - 1; i > 0; i-- {
+		parent := &t.chains[t.chains[i].parent]
+		parent.end = max(parent.end, t.chains[i].end)
+	}
+	t.chainAt = make([]int32, len(plain.chainAt))
+	for rank, old := range plain.chainAt {
+		t.chainAt[rank] = moved[old]
+	}
+}
+
+// appendUnmerged appends the frames that stay of a chain below parent. It returns whether, if folding,
+// their stack has a Java frame.
+func (t *tree) appendUnmerged(frames []FrameID, parent int32, inJava bool, origins []Origin) bool {
+	kept, methodOf, fold, collapse := t.frames, t.methodOf, t.shape.FoldNative, t.shape.Grouping >= ByClass
+	caller := MethodID(len(origins))
+	if parent != 0 {
+		caller = t.method(t.lastOf(parent))
+	}
+	for _, frame := range frames {
+		method := methodOf[frame]
+		if fold {
+			if origin := origins[method]; origin == Java {
+				inJava = true
+			} else if inJava && origin != Marker {
+				continue
+			}
+		}
+		if !collapse || method != caller {
+			kept, caller = append(kept, frame), method
+		}
+	}
+	t.frames = kept
+	return inJava
 }
