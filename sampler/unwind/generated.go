@@ -66,7 +66,7 @@ func (u *Unwinder) resolveGenerated(pc uint64, from site) *step {
 func (u *Unwinder) resolveStub(b *blob, pc uint64, from site) *step {
 	s := &step{owner: b.owner, failure: profile.BadStub, switching: b.SwitchesContinuations(), rebuildsFrames: b.Deoptimizes()}
 	if from == returnSite && s.switching && u.code.IsReturnBarrier(pc) {
-		s.kind = returnBarrier
+		s.kind, s.switching = returnBarrier, false
 		return s
 	}
 	if from == returnSite && !u.followsCall(pc) {

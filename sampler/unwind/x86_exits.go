@@ -44,7 +44,8 @@ func (t *tracer) stubRules(pc uint64, code hotspot.Range) (rules []rule) {
 			return []rule{t.returnRule()}
 		// A jump may only be a switch, so a return on another path still wins.
 		case end == jumpsByValue && rules == nil:
-			rules = append(t.returnByValue(), t.returnRule())
+			popped := rule{pc: t.load(t.registers[rsp].plus(-wordBytes)), sp: t.registers[rsp], fp: t.registers[rbp]}
+			rules = append(t.returnByValue(), t.returnRule(), popped)
 		case (end == jumpsOut || end == jumpsByTable) && rules == nil:
 			rules = []rule{t.returnRule()}
 		}
