@@ -46,8 +46,7 @@ type JVM struct {
 // Classes compiles a program, once for each JDK and version of its source, into a folder that all may read.
 func Classes(t testing.TB, jdk JDK, main string, classPath ...string) string {
 	t.Helper()
-	source, err := programs.ReadFile("programs/" + main + ".java")
-	must(t, err)
+	source := SourceText(t, main+".java")
 	cache := filepath.Join(os.TempDir(), fmt.Sprint("jtop-test-classes-", os.Getuid()))
 	classes := filepath.Join(cache, fmt.Sprintf("%s-%s-%.8x", jdk, main, sha256.Sum256(source)))
 	if _, err := os.Stat(classes); err == nil {

@@ -1,7 +1,6 @@
 package testjvm
 
 import (
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -18,13 +17,19 @@ type RealProgram struct {
 // RealPrograms are a compiler, a web server and another JVM language.
 var RealPrograms = []RealProgram{{"javac", startJavac}, {"tomcat", startTomcat}, {"groovy", startGroovy}}
 
+// SourceText returns a file of programs/.
+func SourceText(t testing.TB, name string) []byte {
+	t.Helper()
+	text, err := programs.ReadFile("programs/" + name)
+	must(t, err)
+	return text
+}
+
 // Source writes a file of programs/ to a temporary folder, and returns its path.
 func Source(t testing.TB, name string) string {
 	t.Helper()
-	text, err := fs.ReadFile(programs, "programs/"+name)
-	must(t, err)
 	path := filepath.Join(t.TempDir(), name)
-	must(t, os.WriteFile(path, text, 0o644))
+	must(t, os.WriteFile(path, SourceText(t, name), 0o644))
 	return path
 }
 

@@ -20,8 +20,8 @@ type edge struct {
 }
 
 // checkEdges holds each reported call against the class files, as javap shows them: at the caller's bytecode index
-// must stand an invoke of the callee's name and descriptor. It returns the number of distinct edges checked.
-func checkEdges(t *testing.T, jdk testjvm.JDK, classPath string, stacks []stack) int {
+// must stand an invoke of the callee's name and descriptor.
+func checkEdges(t *testing.T, jdk testjvm.JDK, classPath string, stacks []stack, atLeast int) {
 	t.Helper()
 	edges, classes := map[edge]stack{}, map[string]bool{}
 	for _, s := range stacks {
@@ -50,7 +50,9 @@ func checkEdges(t *testing.T, jdk testjvm.JDK, classPath string, stacks []stack)
 			}
 		}
 	}
-	return checked
+	if checked < atLeast {
+		t.Errorf("checked only %d distinct calls", checked)
+	}
 }
 
 // anyMethod is the target of a call that the JVM links at run time.

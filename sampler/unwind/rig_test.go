@@ -59,13 +59,14 @@ type walker struct {
 	recorder *profile.Recorder
 }
 
-func newWalker(t testing.TB, process symbols.Process, vm *hotspot.VM, kernel func() *symbols.Kernel) walker {
-	t.Helper()
+func newWalker(process symbols.Process, library proc.Mapping, kernel func() *symbols.Kernel) (walker, error) {
+	vm, err := hotspot.Read(process, library)
+	if err != nil {
+		return walker{}, err
+	}
 	recorder := profile.NewRecorder(time.Now())
-	u := unwind.New(unwind.Sources{Process: process, VM: vm, Agent: &symbols.Table{}, Kernel: kernel, Recorder: recorder}, depth)
-	t.Cleanup(u.Close)
-	must(t, u.Unknown)
-	return walker{u, recorder}
+	sources := unwind.Sources{Process: process, VM: vm, Agent: &symbols.Table{}, Kernel: kernel, Recorder: recorder}
+	return walker{unwind.New(sources, depth), recorder}, nil
 }
 
 func (w walker) stack(in *unwind.Input) stack {
@@ -95,7 +96,11 @@ func newRig(t testing.TB, jvm *testjvm.JVM) *rig {
 	t.Cleanup(func() { process.Close() })
 	vm, err := hotspot.Open(process)
 	must(t, err)
-	return &rig{walker: newWalker(t, process, vm, kernel), t: t, process: process, vm: vm}
+	w, err := newWalker(process, vm.Library, kernel)
+	must(t, err)
+	t.Cleanup(w.Close)
+	must(t, w.Unknown)
+	return &rig{walker: w, t: t, process: process, vm: vm}
 }
 
 // collect samples until missing, which is given all stacks so far, returns nil.

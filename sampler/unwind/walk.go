@@ -97,8 +97,12 @@ func (u *Unwinder) advance(s *step) *step {
 		u.appendFrozenFrames()
 		return u.leaveContinuation()
 	case signalFrame:
-		u.registers, u.interrupted = signalRegisters(stack, sp), true
-		return u.find(u.registers[rip], interrupted)
+		registers := signalRegisters(stack, sp)
+		caller := u.find(registers[rip], interrupted)
+		if caller != nil {
+			u.registers, u.interrupted = registers, true
+		}
+		return caller
 	case outermost:
 		return finished
 	}
@@ -118,8 +122,14 @@ func (u *Unwinder) advance(s *step) *step {
 func (u *Unwinder) tryRules(rules []rule) *step {
 	for i := range rules {
 		r, registers, stack := &rules[i], &u.registers, &u.in.Stack
-		caller := u.returnTo(r.pc.evaluate(registers, stack), r.sp.evaluate(registers, stack), r.fp.evaluate(registers, stack))
-		if caller != nil {
+		pc := r.pc.evaluate(registers, stack)
+		// Any pointer into the code cache looks like a return to code that is gone, so that cannot decide between rules.
+		if len(rules) > 1 {
+			if s := u.find(pc, returnSite); s == nil || s.owner == u.fleeting {
+				continue
+			}
+		}
+		if caller := u.returnTo(pc, r.sp.evaluate(registers, stack), r.fp.evaluate(registers, stack)); caller != nil {
 			return caller
 		}
 	}

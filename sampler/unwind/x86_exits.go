@@ -6,7 +6,7 @@ import "jtop/internal/hotspot"
 // unrolled cipher runs for thousands of instructions before it returns.
 const (
 	compiledSteps    = 160
-	maxExtensions    = 8
+	maxExtensions    = 64
 	interpreterSteps = 400
 	stubSteps        = 20_000
 )
