@@ -1,0 +1,108 @@
+package bench
+
+import (
+	"fmt"
+	"slices"
+	"syscall"
+	"testing"
+	"time"
+
+	"jtop/internal/hotspot"
+	"jtop/internal/proc"
+	"jtop/internal/profile"
+	"jtop/internal/testjvm"
+	"jtop/sampler"
+	"jtop/sampler/unwind"
+	"jtop/symbols"
+)
+
+// BenchmarkSampleCost measures, from inside a thread that spins on the clock, how long one sample holds it up.
+// JFR is left out: at its highest rate, its interruptions are too few to tell from the others.
+func BenchmarkSampleCost(b *testing.B) {
+	const hz, rounds = 3989, 5
+	for _, depth := range []string{"60", "900"} {
+		b.Run("depth-"+depth, func(b *testing.B) {
+			jdk := peerJDK(b)
+			jvm := testjvm.Start(b, jdk, testjvm.Program{Main: "Gaps", Args: []string{depth}})
+			profilers := []profiler{bareInterrupt, jtopWith(), asyncProfiler}
+			held := make([][]float64, len(profilers))
+			for range rounds {
+				for i, start := range profilers {
+					stop := start(b, jdk, jvm, hz)
+					time.Sleep(500 * time.Millisecond)
+					jvm.Ask("")
+					time.Sleep(time.Second)
+					gaps := fields(b, jvm.Ask(""))
+					if stop(); gaps["gaps_per_s"] < 0.6*hz {
+						b.Fatalf("profiler %d did not sample at %d Hz: %v", i, hz, gaps)
+					}
+					held[i] = append(held[i], gaps["median_ns"])
+				}
+			}
+			median := func(i int) float64 { return slices.Sorted(slices.Values(held[i]))[rounds/2] }
+			b.ReportMetric(median(0), "bare-ns")
+			b.ReportMetric(median(1)/median(0), "jtop/bare")
+			b.ReportMetric(median(2)/median(0), "async-profiler/bare")
+			b.ReportMetric(float64(jtopUsage.Maxrss)/1024, "jtop-MB")
+			b.ReportMetric(0, "ns/op")
+		})
+	}
+}
+
+// BenchmarkReplay unwinds, names and aggregates samples of javac that are about 100 frames deep, in the batches
+// that 64 busy cores at 997 Hz would give.
+func BenchmarkReplay(b *testing.B) {
+	const batch, batches = 64 * 997 / 20, 200
+	jvm := testjvm.RealPrograms[0].Start(b, peerJDK(b))
+	time.Sleep(15 * time.Second)
+	process, err := proc.Open(jvm.PID)
+	check(b, err)
+	defer process.Close()
+	vm, err := hotspot.Open(process)
+	check(b, err)
+	recorder, kernel := profile.NewRecorder(time.Now()), symbols.ReadKernel()
+	unwinder := unwind.New(unwind.Sources{
+		Process: process, VM: vm, Agent: &symbols.Table{}, Kernel: func() *symbols.Kernel { return kernel }, Recorder: recorder,
+	}, 2048)
+	defer unwinder.Close()
+	inputs := captureDeep(b, process, unwinder, batch)
+	check(b, process.Signal(syscall.SIGSTOP))
+
+	frames, began := 0, time.Now()
+	for i := range batches {
+		unwinder.Begin(time.Duration(i) * 50 * time.Millisecond)
+		for j := range inputs {
+			stack, _ := unwinder.Walk(&inputs[j])
+			recorder.Add(profile.Key{Stack: recorder.Stack(stack)}, 1, 1)
+			frames += len(stack)
+		}
+	}
+	samples := float64(batches * len(inputs))
+	b.ReportMetric(samples/time.Since(began).Seconds(), "samples/s")
+	b.ReportMetric(float64(frames)/samples, "frames/sample")
+	b.ReportMetric(0, "ns/op")
+}
+
+func captureDeep(b *testing.B, process *proc.Process, unwinder *unwind.Unwinder, count int) (inputs []unwind.Input) {
+	s, err := sampler.Open(sampler.Config{
+		Process: process, Probe: unwinder.Probe, Event: profile.CPU, Period: uint64(time.Second / 9973), MaxStackBytes: 512 << 10,
+	})
+	check(b, err)
+	defer s.Close()
+	testjvm.Eventually(b, func() error {
+		backlog := s.Backlog()
+		unwinder.Begin(0)
+		s.Drain(backlog, func(sample *sampler.Sample) {
+			if frames, gap := unwinder.Walk(&sample.Input); gap == "" && len(frames) >= 75 && len(inputs) < count {
+				in := sample.Input
+				in.Kernel, in.Stack.Data = slices.Clone(in.Kernel), slices.Clone(in.Stack.Data)
+				inputs = append(inputs, in)
+			}
+		})
+		if len(inputs) < count {
+			return fmt.Errorf("only %d deep samples", len(inputs))
+		}
+		return nil
+	})
+	return inputs
+}
