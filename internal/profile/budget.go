@@ -58,11 +58,11 @@ func (r *Recorder) rowLimitFor(share float64, last int) int {
 	return sort.Search(last-1, func(limit int) bool { return rowsUnder(limit+1) > wanted })
 }
 
-// rowsAllowed favours the last minute, which is what people look at most.
+// rowsAllowed favours the last minute, and above all the seconds that the live view shows.
 func (r *Recorder) rowsAllowed(moment *Moment, limit int) int {
 	switch age := r.second - moment.End(); {
-	case age < 15:
-		return 32 * limit
+	case age < 12:
+		return 256 * limit
 	case age < 60:
 		return 4 * limit
 	default:
