@@ -31,14 +31,25 @@ func awaitAnswer(t *testing.T, m *Monitor, line, want string) {
 	})
 }
 
+func awaitSamples(t *testing.T, m *Monitor, least uint64) {
+	t.Helper()
+	testjvm.Eventually(t, func() error {
+		if count := countSamples(m.Recording()); count < least {
+			return fmt.Errorf("only %d samples", count)
+		}
+		return nil
+	})
+}
+
 func TestResetAndStopAreExact(t *testing.T) {
-	for _, start := range []string{"cpu 1ms", "wall", "alloc 4m"} {
+	for start, old := range map[string]string{"cpu 250us": "sweep", "wall": "nap", "alloc 1m": "sweep"} {
 		t.Run(start, func(t *testing.T) {
 			m, jvm := watch(t, testjvm.Newest(t), testjvm.Program{Main: "Chores"}, Options{Attach: AttachOnDemand})
 			rates := order(t, m, "start "+start)
 			for _, reset := range []string{"reset", "start --reset"} {
-				jvm.Ask("sweep")
-				awaitAnswer(t, m, "dump -", "Chores.sweep")
+				jvm.Ask(old)
+				awaitAnswer(t, m, "dump -", "Chores."+old)
+				awaitSamples(t, m, 400) // a new ring is drained so often that it would hold nothing old
 				jvm.Ask("polish")
 				if answer := order(t, m, reset); !strings.HasSuffix(answer, rates) {
 					t.Errorf("%s answered %q after %q", reset, answer, rates)
@@ -46,11 +57,11 @@ func TestResetAndStopAreExact(t *testing.T) {
 				awaitAnswer(t, m, "dump -", "Chores.polish")
 				order(t, m, "stop")
 				stopped := order(t, m, "dump -")
-				jvm.Ask("sweep")
+				jvm.Ask(old)
 				order(t, m, "start context-switches 1") // to know that time has passed
 				awaitAnswer(t, m, "dump context-switches -", "Chores.")
 				event, _, _ := strings.Cut(start, " ")
-				if later := order(t, m, "dump "+event+" -"); later != stopped || strings.Contains(later, "Chores.sweep") {
+				if later := order(t, m, "dump "+event+" -"); later != stopped || strings.Contains(later, "Chores."+old) {
 					t.Errorf("after %s and stop:\n%s\nand later:\n%s", reset, stopped, later)
 				}
 				order(t, m, "stop")
