@@ -30,6 +30,9 @@ func (c canvas) chart(values []float64, top float64, style tcell.Style) {
 
 // bar draws a share between 0 and 1 across the first row.
 func (c canvas) bar(share float64, style tcell.Style) {
+	if c.highlighted {
+		c.highlighted, style = false, styleSelectedBar
+	}
 	length := eighths(share, c.width)
 	c.text(0, 0, strings.TrimSpace(strings.Repeat("█", length/8)+string(wideningEighths[length%8])), style)
 }

@@ -21,10 +21,11 @@ var (
 	styleTeal   = ink(37)
 	styleViolet = ink(134)
 
-	styleSelected = paint(231, 25)
-	styleBrand    = paint(231, 25).Bold(true)
-	styleAlert    = paint(231, 124).Bold(true)
-	styleCaution  = paint(16, 214)
+	styleSelected    = paint(231, 25)
+	styleSelectedBar = paint(75, 25)
+	styleBrand       = paint(231, 25).Bold(true)
+	styleAlert       = paint(231, 124).Bold(true)
+	styleCaution     = paint(16, 214)
 )
 
 func ink(colour int) tcell.Style { return stylePlain.Foreground(tcell.PaletteColor(colour)) }

@@ -57,7 +57,7 @@ func (a axis) second(column int) int {
 func (d *dashboard) drawTimeline(c canvas) canvas {
 	const labelWidth, peakWidth, roomyHeight = 9, 11, 30
 	moving := d.window != d.defaultWindow()
-	if !d.hasVitals() || c.width < 40 || c.height < 12 || c.height < roomyHeight && !moving {
+	if !d.hasVitals() || c.width < 40 || c.height < 12 || c.top+c.height < roomyHeight && !moving {
 		return c
 	}
 	area, rest := c.splitTop(len(lanes) + 1)
