@@ -75,7 +75,7 @@ func (j *recordJob) launch(program []string) error {
 	defer cancel()
 	go func() { <-child.ended; cancel() }()
 
-	jvm := discover.Await(ctx, child.cmd.Process.Pid)
+	jvm := discover.Await(ctx, child.cmd.Process.Pid, func(jvm *proc.Process) { _ = jvm.Signal(syscall.SIGSTOP) })
 	if jvm == nil {
 		return j.missed(child)
 	}
@@ -105,11 +105,10 @@ func (j *recordJob) missed(program *child) ExitStatus {
 	return max(status, 1)
 }
 
-// startWith holds a new JVM still while sampling is set up, which takes longer than the JVM needs to
+// startWith lets a stopped JVM go on once sampling is set up, which takes longer than the JVM needs to
 // reach its main method. What needs the agent can only begin once the JVM runs again.
 func (j *recordJob) startWith(jvm *proc.Process, options monitor.Options) (*monitor.Monitor, error) {
 	options.PID = jvm.PID
-	_ = jvm.Signal(syscall.SIGSTOP)
 	m, err := monitor.Open(options)
 	if err == nil {
 		err = j.configure(m)

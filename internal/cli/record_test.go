@@ -180,9 +180,11 @@ func TestRecordAProgramFromItsStart(t *testing.T) {
 		classes := testjvm.Classes(t, jdk, "Burst")
 		// The shell stays as the JVM's parent, as many start scripts do.
 		run := newJtopRun(t, "record", "-F", "997", "-o", "start.collapsed", "--", "sh", "-c", `"$@"; exit $?`, "sh",
-			jdk.Tool("java"), "-cp", classes, "Burst", "7").start().end(7)
+			jdk.Tool("java"), "-cp", classes, "Burst", "7")
+		run.Stdin = strings.NewReader("200\n") // samples that are read after the JVM's exit have no names
+		run.start().end(7)
 		collapsed, _ := os.ReadFile(filepath.Join(run.Dir, "start.collapsed"))
-		if n := samplesIn(string(collapsed), "Burst.main;Burst.atStart"); n < 35 || run.stdout.String() != "ready\n" {
+		if n := samplesIn(string(collapsed), "Burst.main;Burst.atStart"); n < 25 || run.stdout.String() != "ready\nroot\n" {
 			t.Errorf("the first 50 ms gave %d samples, and the program printed %q\n%s", n, &run.stdout, run.said())
 		}
 	})

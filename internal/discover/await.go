@@ -17,16 +17,20 @@ import (
 	"jtop/internal/proc"
 )
 
-// Await returns the first JVM among a process and its descendants, as soon as it can be read, which
-// is before its main method runs. It returns nil if the context ends first.
-func Await(ctx context.Context, root int) *proc.Process {
+// Await returns the first JVM among a process and its descendants, or nil if the context ends first. It
+// calls booted as soon as the JVM can be read, which is before its main method runs.
+func Await(ctx context.Context, root int, booted func(*proc.Process)) *proc.Process {
 	found := make(chan *proc.Process)
 	go func() {
 		// A JVM boots in 30 ms, which on a busy host is less than a turn on the CPU. So this thread goes first,
 		// if jtop may ask for that. It is never unlocked, and so ends with the goroutine.
 		runtime.LockOSThread()
 		_ = unix.Setpriority(unix.PRIO_PROCESS, unix.Gettid(), -20)
-		found <- watchFamily(ctx, root)
+		process := watchFamily(ctx, root)
+		if process != nil {
+			booted(process)
+		}
+		found <- process
 	}()
 	return <-found
 }
