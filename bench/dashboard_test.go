@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/creack/pty"
+	"golang.org/x/sys/unix"
 
 	"jtop/internal/export"
 	"jtop/internal/testjvm"
@@ -130,5 +131,33 @@ func BenchmarkKeys(b *testing.B) {
 			b.ReportMetric(small[i], name)
 			b.ReportMetric(large[i]/small[i], name+"-growth-at-10x")
 		}
+	}
+}
+
+// processorTime returns the CPU time that jtop has used.
+func (s *screen) processorTime() time.Duration {
+	var used unix.Timespec
+	const schedulerClock = 2
+	check(s.b, unix.ClockGettime(int32(^s.jtop.Process.Pid<<3|schedulerClock), &used)) // as clock_getcpuclockid
+	return time.Duration(used.Nano())
+}
+
+// BenchmarkLiveDashboard times the start, and measures jtop's own CPU on two busy cores and 200 threads.
+func BenchmarkLiveDashboard(b *testing.B) {
+	const warmUp, length = 8 * time.Second, 15 * time.Second
+	testjvm.Jtop(b)
+	jvm := testjvm.Start(b, peerJDK(b), testjvm.Program{Main: "Crowded", Flags: []string{"-Xmx256m"}})
+	time.Sleep(2 * time.Second)
+	for b.Loop() {
+		began := time.Now()
+		s := openScreen(b, "-p", strconv.Itoa(jvm.PID))
+		s.await("Crowded.")
+		b.ReportMetric(time.Since(began).Seconds(), "first-methods-s")
+		time.Sleep(warmUp)
+		before := s.processorTime()
+		time.Sleep(length)
+		b.ReportMetric(100*(s.processorTime()-before).Seconds()/length.Seconds(), "own-CPU-%")
+		b.ReportMetric(s.peakMB(), "peak-MB")
+		s.close()
 	}
 }
