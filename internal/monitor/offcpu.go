@@ -16,7 +16,7 @@ import (
 const (
 	looksPerSecond = 1600
 	// After a sweep of all threads comes a pause of so many times its cost, within bounds.
-	sweepPauseFactor             = 50
+	sweepPauseFactor             = 100
 	minSweepPause, maxSweepPause = 20 * time.Millisecond, 500 * time.Millisecond
 )
 

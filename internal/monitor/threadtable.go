@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"jtop/bpf/tasks"
 	"jtop/internal/hotspot"
 	"jtop/internal/proc"
@@ -86,12 +88,10 @@ func (t *thread) sleepingState() profile.State {
 
 // threadTable joins the kernel's threads with the JVM's.
 type threadTable struct {
-	process  *proc.Process
-	files    *proc.TaskFiles
-	iterator *tasks.Iterator // nil while /proc serves
-	// triedIterator is set once /proc has cost more than loading the iterator does.
+	process       *proc.Process
+	files         *proc.TaskFiles
+	iterator      *tasks.Iterator // nil until it pays, or if it cannot be loaded
 	triedIterator bool
-	spentOnFiles  time.Duration
 	java          *hotspot.ThreadReader // nil if the JVM's threads cannot be read
 
 	threads []*thread // by OS id
@@ -114,18 +114,26 @@ func (tt *threadTable) close() {
 	}
 }
 
-// listTasks begins with /proc, so that a short look at a small JVM loads no eBPF.
 func (tt *threadTable) listTasks() ([]proc.Task, error) {
-	const iteratorLoadTime, manyThreads = 30 * time.Millisecond, 1000
-	if !tt.triedIterator && (tt.spentOnFiles > iteratorLoadTime || tt.files.Count() > manyThreads) {
-		tt.triedIterator = true
-		tt.iterator, _ = tasks.Open(tt.process.PID) // without it, /proc goes on giving the same answers
+	if tt.iteratorPays() {
+		if !tt.triedIterator {
+			tt.triedIterator = true
+			tt.iterator, _ = tasks.Open(tt.process.PID) // without it, /proc gives the same answers
+		}
+		if tt.iterator != nil {
+			return tt.iterator.Tasks(tt.tasks[:0])
+		}
 	}
-	if tt.iterator != nil {
-		return tt.iterator.Tasks(tt.tasks[:0])
-	}
-	defer func(began time.Time) { tt.spentOnFiles += time.Since(began) }(time.Now())
 	return tt.files.Tasks(tt.tasks[:0])
+}
+
+// iteratorPays weighs the two sources. The iterator takes some 30 ms to load, which a short look at a small JVM
+// never earns back. It is ten times cheaper for each thread, but visits every thread on the machine.
+func (tt *threadTable) iteratorPays() bool {
+	const manyThreads, manySweeps, advantage = 1000, 20, 10
+	var machine unix.Sysinfo_t
+	threads := tt.files.Count()
+	return threads > manyThreads || tt.sweeps > manySweeps && unix.Sysinfo(&machine) == nil && threads*advantage > int(machine.Procs)
 }
 
 // sweep takes the kernel's view of every thread, and returns those that have ended. When the process has
