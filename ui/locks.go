@@ -21,11 +21,11 @@ func locksFeature(d *dashboard) feature {
 			when: func() bool { return len(d.threadReport().Deadlocks) > 0 },
 			do:   func() { d.showTab("Locks"); d.push(&deadlockView{d: d}) },
 		}},
-		alerts: threadAlerts,
+		alerts: d.threadAlerts,
 	}
 }
 
-func threadAlerts(r *profile.Recording) (alerts []string) {
+func (d *dashboard) threadAlerts(r *profile.Recording) (alerts []string) {
 	report := cmp.Or(r.ThreadReport, &profile.ThreadReport{})
 	switch count := len(report.Deadlocks); {
 	case count == 1:
@@ -33,8 +33,10 @@ func threadAlerts(r *profile.Recording) (alerts []string) {
 	case count > 1:
 		alerts = append(alerts, fmt.Sprintf("%d DEADLOCKS (! shows them): %s, …", count, report.DescribeCycle(report.Deadlocks[0])))
 	}
-	if !report.Filter.IsZero() {
+	if d.recordsSomeThreads() {
 		alerts = append(alerts, "A filter is on (U clears it). Recording "+report.Filter.String())
+	} else if !report.Filter.IsZero() {
+		alerts = append(alerts, "Recorded with a filter: "+report.Filter.String())
 	}
 	return alerts
 }

@@ -58,12 +58,12 @@ func (r *ThreadReport) StackGroups(threads []*ThreadInfo) []*ThreadGroup {
 }
 
 // Site picks the call that says most about a stack: the innermost outside the JDK, or failing that the
-// innermost outside the JDK's means of waiting.
+// innermost outside the JDK's means of waiting. A lambda's generated class has no source, and never counts.
 func Site(stack []Call) (site Call, found bool) {
 	for _, skipped := range [][]string{jdkPackages, waitingCode, nil} {
 		for _, call := range stack {
 			hasPrefix := func(prefix string) bool { return strings.HasPrefix(call.Name, prefix) }
-			if call.Origin == Java && !slices.ContainsFunc(skipped, hasPrefix) {
+			if call.Origin == Java && !strings.Contains(call.Name, "$$Lambda.") && !slices.ContainsFunc(skipped, hasPrefix) {
 				return call, true
 			}
 		}
