@@ -63,12 +63,12 @@ jtop only reads the JVM's memory, so this works on one that is hung, stopped or 
 
 // readThreads loads the sampler only for the stack of a thread that is running Java code.
 func readThreads(cmd *cobra.Command, m *monitor.Monitor, withStacks bool) (*profile.Recording, error) {
-	began := time.Now()
+	opened := m.Recording()
 	var samplerErr error
-	if withStacks && slices.ContainsFunc(m.ReadThreads().Threads, lacksSample) {
+	if withStacks && slices.ContainsFunc(opened.ThreadReport.Threads, lacksSample) {
 		samplerErr = m.Start(cmd.Context(), profile.CPU, monitor.Rate{})
 	}
-	time.Sleep(rateInterval - time.Since(began))
+	time.Sleep(rateInterval - time.Since(opened.Start))
 	report := m.ReadThreads()
 	// A thread that has to share a CPU with many may take a while to be sampled.
 	for tries := 0; withStacks && samplerErr == nil && tries < 10 && slices.ContainsFunc(report.Threads, lacksSample); tries++ {

@@ -79,7 +79,8 @@ type ThreadReader struct {
 	*ThreadList
 	objects    *objects
 	locks      lockLayout
-	record     []byte // the copy of a JavaThread
+	record     []byte     // the copy of a JavaThread
+	pages      *pageCache // nil but in bulk
 	lastOwners map[uint64]uint64
 
 	object, virtual, state field // of JavaThread
@@ -142,11 +143,21 @@ func (o *objects) javaThreadLayout(need *needs) (javaThreadLayout, error) {
 	return l, r.err
 }
 
+// InBulk speeds up a pass that reads each of many threads once. Their objects lie close together, so during
+// the pass Read takes them from copies of whole pages.
+func (t *ThreadReader) InBulk(pass func()) {
+	t.pages = newPageCache(t.vm.memory)
+	pass()
+	t.pages = nil
+}
+
 // Read reads a thread. It fails, rather than give a wrong answer, when the thread is starting or ending or
 // its objects are being moved. Names that have not changed are taken from last, which may be zero.
 func (t *ThreadReader) Read(address uint64, last Thread) (Thread, error) {
 	r, l := t.vm.reader(), &t.java
-	r.fill(address, t.record)
+	if r.fill(address, t.record); t.pages != nil {
+		r.memory = t.pages
+	}
 	platform := t.threadObject(r, t.object)
 	fields := r.bytes(platform, l.size, maxThreadBytes)
 	r.require(l.eetop.in(fields) == address)

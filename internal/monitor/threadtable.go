@@ -184,6 +184,14 @@ func (tt *threadTable) readJava(limit time.Duration, sleepers int) {
 		return
 	}
 	tt.locate()
+	if tt.sweeps == 1 {
+		tt.java.InBulk(func() {
+			for _, t := range tt.threads {
+				tt.read(t)
+			}
+		})
+		return
+	}
 	budget := newReadBudget(limit)
 	for _, t := range tt.dueThreads(func(t *thread) readMark { return t.javaRead }) {
 		if t.javaRead.at.IsZero() || budget.take() {
