@@ -2,6 +2,7 @@ package bench
 
 import (
 	"archive/zip"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -26,12 +27,6 @@ func check(b *testing.B, err error) {
 	if err != nil {
 		b.Fatal(err)
 	}
-}
-
-func askNumber(b *testing.B, jvm *testjvm.JVM, line string) float64 {
-	number, err := strconv.ParseFloat(jvm.Ask(line), 64)
-	check(b, err)
-	return number
 }
 
 func attachTarget(b *testing.B, jvm *testjvm.JVM) *jvmattach.Target {
@@ -63,7 +58,9 @@ func BenchmarkAttachStall(b *testing.B) {
 				jvm.Ask("")
 				during()
 				time.Sleep(200 * time.Millisecond)
-				b.ReportMetric(askNumber(b, jvm, "")/1e6, unit)
+				nanos, err := strconv.ParseFloat(jvm.Ask(""), 64)
+				check(b, err)
+				b.ReportMetric(nanos/1e6, unit)
 			}
 			m := monitorOnDemand(b, jvm)
 			time.Sleep(300 * time.Millisecond)
@@ -114,18 +111,29 @@ func BenchmarkAllocationSampling(b *testing.B) {
 	})
 }
 
+// reportSlowdown compares the whole JVM's CPU time, which other processes disturb less than the clock.
 func reportSlowdown(b *testing.B, jvm *testjvm.JVM, on, off func()) {
-	const turns, work = 150, "time 4000"
+	const turns = 150
+	process, err := proc.Open(jvm.PID)
+	check(b, err)
+	defer process.Close()
+	work := func() float64 {
+		before, beforeErr := process.CPUTime()
+		jvm.Ask("work 4000")
+		after, afterErr := process.CPUTime()
+		check(b, errors.Join(beforeErr, afterErr))
+		return float64(after - before)
+	}
 	on()
-	jvm.Ask("time 200000")
+	jvm.Ask("work 200000")
 	off()
 	var ratios []float64
-	for range turns {
-		before := askNumber(b, jvm, work)
+	for before := work(); len(ratios) < turns; {
 		on()
-		sampled := askNumber(b, jvm, work)
+		sampled := work()
 		off()
-		ratios = append(ratios, 2*sampled/(before+askNumber(b, jvm, work)))
+		after := work()
+		ratios, before = append(ratios, 2*sampled/(before+after)), after
 	}
 	slices.Sort(ratios)
 	b.ReportMetric(100*(ratios[turns/2]-1), "%slower")

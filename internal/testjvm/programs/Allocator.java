@@ -9,7 +9,7 @@ import java.util.List;
  *
  * <ul>
  *   <li>"run N" does N rounds on the thread "allocator", and prints the bytes allocated by small, medium and large;
- *   <li>"time N" does N rounds of ordinary work on strings and lists, and prints the nanoseconds taken;
+ *   <li>"work N" does N rounds of ordinary work on strings and lists;
  *   <li>"leak" keeps 4 MB from leak among ten times as much garbage, "free" lets all go, and both collect.
  * </ul>
  */
@@ -32,8 +32,8 @@ public final class Allocator {
                 Thread thread = new Thread(() -> run(Integer.parseInt(words[1])), "allocator");
                 thread.start();
                 thread.join();
-            } else if (words[0].equals("time")) {
-                System.out.println(time(Integer.parseInt(words[1])));
+            } else if (words[0].equals("work")) {
+                System.out.println(work(Integer.parseInt(words[1])));
             } else {
                 if (line.equals("leak")) {
                     leak();
@@ -93,12 +93,11 @@ public final class Allocator {
         }
     }
 
-    private static long time(int rounds) {
-        long began = System.nanoTime();
+    private static String work(int rounds) {
         for (int round = 0; round < rounds; round++) {
             work(20, round);
         }
-        return System.nanoTime() - began;
+        return "done";
     }
 
     private static void work(int depth, int seed) {
