@@ -81,7 +81,11 @@ func (tt *threadTable) owner(wait hotspot.Wait, locations []hotspot.JavaThread) 
 	if address == 0 {
 		return 0, whyNone
 	}
-	return tt.threads[slices.IndexFunc(tt.threads, func(t *thread) bool { return t.location.Address == address })].task.TID, ""
+	i := slices.IndexFunc(tt.threads, func(t *thread) bool { return t.location.Address == address })
+	if i < 0 {
+		return 0, "unknown: its thread is starting or ending"
+	}
+	return tt.threads[i].task.TID, ""
 }
 
 // confirmDeadlock reads a cycle again while none of its threads runs, since edges that were read at different

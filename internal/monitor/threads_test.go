@@ -197,6 +197,21 @@ func TestTakesNoRaceForADeadlock(t *testing.T) {
 	}
 }
 
+func TestOwnerThatHasLeftTheTable(t *testing.T) {
+	m, _ := watch(t, testjvm.Newest(t), waitsProgram(), readOnlyOptions)
+	testjvm.Eventually(t, func() error { return checkWaits(m.ReadThreads()) })
+	report := m.ReadThreads()
+	m.threads.mu.Lock()
+	defer m.threads.mu.Unlock()
+	table := m.threads.table
+	locations := table.locations()
+	table.byTID[threadNamed(t, report, "lock-owner").TID].location.Address = 0
+	wait := table.byTID[threadNamed(t, report, "lock-waiter").TID].wait()
+	if tid, whyNone := table.owner(wait, locations); tid != 0 || whyNone == "" {
+		t.Errorf("got the owner %d, and the reason %q", tid, whyNone)
+	}
+}
+
 func TestShowsVirtualThreads(t *testing.T) {
 	testjvm.Each(t, 21, func(t *testing.T, jdk testjvm.JDK) {
 		m, jvm := watch(t, jdk, waitsProgram(), readOnlyOptions)
