@@ -12,6 +12,8 @@ import java.util.function.IntUnaryOperator;
  * with that line once it has done so one more time, and prints nothing else.
  */
 public final class Restless {
+    // One copy of Task stays, so that a pattern finds the class at any moment.
+    static final IntUnaryOperator LASTING = new Task();
     static volatile int sink;
     private static volatile long generations;
 
