@@ -60,3 +60,25 @@ func TestSilenceEndsSuspensionAndTiming(t *testing.T) {
 	p.awaitBeat()
 	p.awaitOriginal()
 }
+
+// A thread whose every allocation is sampled is nearly always inside a callback, which the end of a connection
+// waits for.
+func TestAThreadSuspendedInACallbackIsResumed(t *testing.T) {
+	testjvm.Each(t, 11, func(t *testing.T, jdk testjvm.JDK) {
+		program := attachee(jdk)
+		program.Main = "Litterer"
+		p := &timed{JVM: testjvm.Start(t, jdk, program), t: t}
+		target, heart := targetOf(t, p.PID), p.heart()
+		for range 10 {
+			agent := attach(t, target)
+			var samples collector[string]
+			agent.OnAllocation(func(sample Allocation) { samples.add(sample.ThreadName) })
+			// The connection before this one may still hold the right to sample.
+			testjvm.Eventually(t, func() error { return agent.SampleAllocations(t.Context(), AllocationSampling{Interval: 1}) })
+			samples.await(t, func() {}, func(thread string) bool { return thread == "heart" })
+			must(t, agent.Suspend(t.Context(), heart))
+			agent.Close()
+			p.awaitBeat()
+		}
+	})
+}

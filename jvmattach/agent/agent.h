@@ -159,6 +159,8 @@ struct part {
     void (*set_callbacks)(jvmtiEventCallbacks *);
     // command runs on the listener thread, in a JNI local frame. It returns false if op is not its own.
     bool (*command)(struct connection *, JNIEnv *, u32 op, struct reader *request, struct writer *reply);
+    // closing lets go of whatever could keep a callback from ending. It is called until none is running.
+    void (*closing)(struct connection *, JNIEnv *);
     // closed undoes what the connection did. Its events are off, and none of its callbacks is running.
     void (*closed)(struct connection *, JNIEnv *);
 };

@@ -88,6 +88,9 @@ static void connection_close(struct connection *c) {
 
 // The socket stays open to the last, so that its end tells the peer that all has been undone.
 static void finish_closing(struct connection *c, JNIEnv *jni) {
+    for (size_t i = 0; i < COUNT(parts); i++) {
+        if (parts[i]->closing) parts[i]->closing(c, jni);
+    }
     if (__atomic_load_n(&c->callbacks_running, __ATOMIC_SEQ_CST) > 0) return;
     for (size_t i = 0; i < COUNT(parts); i++) {
         if (parts[i]->closed) parts[i]->closed(c, jni);

@@ -219,11 +219,11 @@ static bool command(struct connection *c, JNIEnv *jni, u32 op, struct reader *re
 }
 
 static void closed(struct connection *c, JNIEnv *jni) {
-    resume_all(c, jni);
     u32 bit = 1u << (c - connections);
     ended |= timing & bit;
     timing &= ~bit;
     remove_ended_probes(jni);
 }
 
-const struct part timing_part = {.command = command, .closed = closed};
+// A thread can be suspended inside a callback.
+const struct part timing_part = {.command = command, .closing = resume_all, .closed = closed};
