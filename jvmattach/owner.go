@@ -49,13 +49,22 @@ func setEffectiveID(call uintptr, id int) error {
 
 func (o *owner) do(action func() error) error {
 	uid, gid := os.Geteuid(), os.Getegid()
+	groups, _ := unix.Getgroups()
+	dropped := false
 	return onThread(
 		func() error {
+			// This changes only the thread. It fails without the privilege that the next two calls need for
+			// another user, and in a user namespace that keeps its groups for all.
+			dropped = unix.Setgroups(nil) == nil
 			return errors.Join(setEffectiveID(unix.SYS_SETRESGID, o.GID), setEffectiveID(unix.SYS_SETRESUID, o.UID))
 		},
 		action,
 		func() error {
-			return errors.Join(setEffectiveID(unix.SYS_SETRESUID, uid), setEffectiveID(unix.SYS_SETRESGID, gid))
+			err := errors.Join(setEffectiveID(unix.SYS_SETRESUID, uid), setEffectiveID(unix.SYS_SETRESGID, gid))
+			if dropped {
+				err = errors.Join(err, unix.Setgroups(groups))
+			}
+			return err
 		})
 }
 
