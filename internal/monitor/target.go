@@ -28,6 +28,7 @@ func openTarget(pid int) (*proc.Process, *hotspot.VM, error) {
 		process.Close()
 		return nil, nil, err
 	}
+	process.Pin()
 	return process, vm, nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"strconv"
@@ -22,6 +23,8 @@ var ErrExited = errors.New("the process has exited")
 type Process struct {
 	PID   int
 	pidfd *os.File
+	// program is the address space that Pin saw, or nil.
+	program *os.File
 }
 
 // Open takes a handle on a process. Its errors name the cure.
@@ -45,8 +48,15 @@ func Open(pid int) (*Process, error) {
 	return process, nil
 }
 
+// Pin makes an exec count as an exit, as the next program may be one that the process's user must not see into.
+// Call it before the handle is shared.
+func (p *Process) Pin() { p.program, _ = os.Open(p.Path("mem")) }
+
 // Close releases the handle.
-func (p *Process) Close() error { return p.pidfd.Close() }
+func (p *Process) Close() error {
+	_ = p.program.Close() // fails for nil
+	return p.pidfd.Close()
+}
 
 // Path returns the path of an entry in the process's /proc folder.
 func (p *Process) Path(entry string) string { return "/proc/" + strconv.Itoa(p.PID) + "/" + entry }
@@ -55,7 +65,13 @@ func (p *Process) Path(entry string) string { return "/proc/" + strconv.Itoa(p.P
 func (p *Process) Exited() bool {
 	ready := []unix.PollFd{{Fd: int32(p.pidfd.Fd()), Events: unix.POLLIN}}
 	n, err := unix.Poll(ready, 0)
-	return err == nil && n > 0
+	return err == nil && n > 0 || p.programEnded()
+}
+
+// programEnded reads an address that is not mapped: only an address space that is gone gives no error.
+func (p *Process) programEnded() bool {
+	_, err := p.program.ReadAt(make([]byte, 1), 0)
+	return errors.Is(err, io.EOF)
 }
 
 // Signal sends a signal through the pidfd.

@@ -144,3 +144,27 @@ func FuzzStatusAndMaps(f *testing.F) {
 		}
 	})
 }
+
+func TestAPinnedProcessEndsWithItsProgram(t *testing.T) {
+	shell := exec.Command("sh", "-c", "echo; read go; exec cat")
+	input, inErr := shell.StdinPipe()
+	output, outErr := shell.StdoutPipe()
+	if err := errors.Join(inErr, outErr, shell.Start()); err != nil {
+		t.Fatal(err)
+	}
+	defer func() { input.Close(); _ = shell.Wait() }()
+	process, err := Open(shell.Process.Pid)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer process.Close()
+
+	_, _ = output.Read(make([]byte, 1))
+	if process.Pin(); process.Exited() {
+		t.Fatal("the shell counts as gone")
+	}
+	_, _ = input.Write([]byte("\nfor cat"))
+	if _, err := output.Read(make([]byte, 1)); err != nil || !process.Exited() {
+		t.Errorf("the shell counts as there after its exec (%v)", err)
+	}
+}
