@@ -152,6 +152,9 @@ func (u *Unwinder) stepDeoptimizer(s *step) *step {
 	for caller != nil && u.registers[rip] == empty && u.registers[rbp] >= u.registers[rsp] {
 		fp := u.registers[rbp]
 		caller = u.returnTo(stack.at(fp, wordBytes), max(stack.at(fp, u.code.Frames.CallerSP), fp+2*wordBytes), stack.word(fp))
+		if u.registers[rip] == empty && u.registers[rbp] <= fp {
+			return nil // a ring of frames
+		}
 	}
 	return caller
 }
