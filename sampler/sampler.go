@@ -76,8 +76,8 @@ func ringBytes(config Config, cpus int) uint32 {
 	if config.MaxRingBytes > 0 {
 		size = min(size, config.MaxRingBytes)
 	}
-	size = max(size, 4*config.MaxStackBytes)
-	return 1 << (bits.Len(uint(size)) - 1)
+	// A record reserves up to 3.2 times its stack, and must fit after rounding to a power of two.
+	return 1 << max(bits.Len(uint(size))-1, bits.Len(uint(4*config.MaxStackBytes-1)))
 }
 
 func (s *Sampler) load(config Config, ringBytes uint32) error {
