@@ -2,6 +2,7 @@ package hotspot
 
 import (
 	"encoding/binary"
+	"strings"
 
 	"jtop/internal/profile"
 )
@@ -94,7 +95,7 @@ func (o *objects) classAt(r *reader, address uint64) *class {
 }
 
 func (o *objects) readClass(r *reader, address uint64, depthLeft int) *class {
-	if known := o.classes[address]; known != nil && r.err == nil {
+	if known := o.classes[address]; known != nil && o.stillLoaded(r, known) {
 		return known
 	}
 	if !r.require(address != 0 && address%8 == 0 && depthLeft > 0) {
@@ -111,6 +112,13 @@ func (o *objects) readClass(r *reader, address uint64, depthLeft int) *class {
 	c.dotted = profile.JavaClassName(c.name)
 	o.classes[address] = c
 	return c
+}
+
+// stillLoaded tells a class from another that has taken its address. Those that are read most are never unloaded.
+func (o *objects) stillLoaded(r *reader, c *class) bool {
+	l := &o.classLayout
+	permanent := strings.HasPrefix(c.name, "java/") || c.name == "[B" || c.name == "[C"
+	return (permanent || l.symbols.read(r, r.get(c.address, l.name)) == c.name) && r.err == nil
 }
 
 // topLevelClass finds a loaded class whose superclass is Object, such as "java/nio/Bits", or gives nil. It reads

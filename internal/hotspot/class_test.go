@@ -70,3 +70,16 @@ func TestReadingThreadsSurvivesCorruptMemory(t *testing.T) {
 		}
 	})
 }
+
+func TestAClassAtTheAddressOfAnUnloadedOneHasItsOwnName(t *testing.T) {
+	vm, _ := startVM(t, testjvm.Newest(t), testjvm.Program{Main: "Waits", Flags: []string{"-Xmx128m"}})
+	o, err := vm.newObjects()
+	if err != nil {
+		t.Fatal(err)
+	}
+	address := o.topLevelClass(vm.reader(), "Waits").address
+	o.classes[address] = &class{address: address, name: "Unloaded", dotted: "Unloaded"}
+	if name := o.classAt(vm.reader(), address).shownName(); name != "Waits" {
+		t.Errorf("Waits is named %q", name)
+	}
+}

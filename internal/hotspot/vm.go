@@ -70,6 +70,7 @@ func Read(memory proc.Memory, library proc.Mapping) (*VM, error) {
 }
 
 func tableExports(memory proc.Memory, base uint64) (map[string]uint64, error) {
+	const maxTableExports = 1000 // HotSpot has about 25
 	image, err := proc.ReadImage(memory, base)
 	if err != nil {
 		return nil, fmt.Errorf("libjvm.so: %w", err)
@@ -82,6 +83,9 @@ func tableExports(memory proc.Memory, base uint64) (map[string]uint64, error) {
 	for name, symbol := range symbols {
 		if strings.HasPrefix(string(name), "gHotSpotVM") {
 			exports[string(name)] = image.Bias + symbol.Value
+		}
+		if len(exports) > maxTableExports {
+			return nil, ErrNotJVM
 		}
 	}
 	if exports["gHotSpotVMStructs"] == 0 {
