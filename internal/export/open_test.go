@@ -125,6 +125,16 @@ func TestFilesPastTheSizeLimitAreRefused(t *testing.T) {
 	wantRefusal(t, "zip", archive.String(), "limit of 1024 MiB")
 }
 
+func TestNoFieldHidesPprofRecordsFromTheLimit(t *testing.T) {
+	const records = 10_000
+	for _, skipped := range []string{"\x00\x00", "\xfd\x01\xff\xff\xff\xff", "\xf8\x01" + strings.Repeat("\xff", 9) + "\x7f"} {
+		data := []byte(skipped + strings.Repeat("\x12\x00", records))
+		if allocations := testing.AllocsPerRun(1, func() { _, _ = readPprof(data) }); allocations >= records {
+			t.Errorf("the records after %q were decoded, though not counted", skipped)
+		}
+	}
+}
+
 func TestPprofOfOtherTools(t *testing.T) {
 	mapping := &pprof.Mapping{ID: 1, Start: 0x1000, Limit: 0x9000, File: "/lib/libz.so.1"}
 	inner, outer := &pprof.Function{ID: 1, Name: "a/B.inner"}, &pprof.Function{ID: 2, Name: "a/B.outer"}

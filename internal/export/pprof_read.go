@@ -19,6 +19,8 @@ import (
 // maxPprofRecords bounds the library's memory, which is a hundred times the size of the smallest record.
 const maxPprofRecords = 4_000_000
 
+var errNotPprof = errors.New("it is damaged, cut off or in another format: " + readableFormats)
+
 // pprofReader imports a pprof profile.
 type pprofReader struct {
 	*importer
@@ -35,15 +37,19 @@ type pprofColumn struct {
 }
 
 func readPprof(data []byte) (*profile.Recording, error) {
-	if err := checkLimit(countRecords(data), maxPprofRecords, "pprof records"); err != nil {
+	count, whole := countRecords(data)
+	if err := checkLimit(count, maxPprofRecords, "pprof records"); err != nil {
 		return nil, err
+	}
+	if !whole { // the library would go on, past what was counted
+		return nil, errNotPprof
 	}
 	p, err := pprof.ParseUncompressed(data)
 	if err == nil {
 		err = p.CheckValid()
 	}
 	if err != nil || len(p.SampleType) == 0 {
-		return nil, errors.New("it is damaged, cut off or in another format: " + readableFormats)
+		return nil, errNotPprof
 	}
 	var start time.Time
 	if p.TimeNanos > 0 {
@@ -62,7 +68,7 @@ func readPprof(data []byte) (*profile.Recording, error) {
 }
 
 // countRecords counts the fields of a protocol buffer, as far as they are numbers or have a length.
-func countRecords(data []byte) (count int) {
+func countRecords(data []byte) (count int, whole bool) {
 	for ; len(data) > 0 && count <= maxPprofRecords; count++ {
 		tag, tagSize := binary.Uvarint(data)
 		value, size := binary.Uvarint(data[max(tagSize, 0):])
@@ -72,10 +78,10 @@ func countRecords(data []byte) (count int) {
 		if data = data[tagSize+size:]; tag&7 == 2 {
 			data = data[min(value, uint64(len(data))):]
 		} else if tag&7 != 0 || tag == 0 {
-			break
+			return count, false
 		}
 	}
-	return count
+	return count, len(data) == 0
 }
 
 var pprofScales = map[profile.Unit]map[string]int64{
