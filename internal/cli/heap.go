@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -12,6 +11,7 @@ import (
 
 	"jtop/internal/monitor"
 	"jtop/internal/profile"
+	"jtop/internal/text"
 )
 
 type heapFlags struct {
@@ -123,7 +123,7 @@ func printHeapJSON(cmd *cobra.Command, recording *profile.Recording) error {
 		activity := recording.HeapActivity(0, end)
 		document.Activity = &activity
 	}
-	encoder := json.NewEncoder(cmd.OutOrStdout())
+	encoder := text.NewJSONEncoder(cmd.OutOrStdout())
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(document)
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
@@ -31,7 +30,7 @@ func listCommand() *cobra.Command {
 				notef(cmd, "some JVMs are closed to this user: run jtop with sudo to see their JDK and heap")
 			}
 			if asJSON {
-				return json.NewEncoder(cmd.OutOrStdout()).Encode(map[string]any{"jvms": append([]discover.JVM{}, jvms...)})
+				return text.NewJSONEncoder(cmd.OutOrStdout()).Encode(map[string]any{"jvms": append([]discover.JVM{}, jvms...)})
 			}
 			if len(jvms) == 0 {
 				notef(cmd, "no JVM is running here")

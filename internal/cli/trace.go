@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -83,7 +82,7 @@ func (j *traceJob) print(cmd *cobra.Command, report *profile.TimingReport) error
 	if report.Problem != "" {
 		notef(cmd, "%s", report.Problem)
 	}
-	encoder := json.NewEncoder(cmd.OutOrStdout())
+	encoder := text.NewJSONEncoder(cmd.OutOrStdout())
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false) // <init>
 	return encoder.Encode(report)

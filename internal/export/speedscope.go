@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"jtop/internal/profile"
+	"jtop/internal/text"
 )
 
 // writeSpeedscope writes one sampled profile. The stacks are streamed, since they can be many.
@@ -48,5 +49,5 @@ func writeNumber(out *bufio.Writer, number int64) {
 // quoteJSON also escapes <, > and &, so its result can stand inside a script element.
 func quoteJSON(s string) []byte {
 	quoted, _ := json.Marshal(s)
-	return quoted
+	return text.CleanJSON(quoted)
 }

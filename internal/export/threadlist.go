@@ -2,7 +2,6 @@ package export
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
@@ -89,7 +88,7 @@ func WriteThreadsJSON(out io.Writer, report *profile.ThreadReport) error {
 	for _, cycle := range report.Deadlocks {
 		document.Deadlocks = append(document.Deadlocks, report.NamesOf(cycle))
 	}
-	encoder := json.NewEncoder(out)
+	encoder := text.NewJSONEncoder(out)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(document)

@@ -18,13 +18,18 @@ func Clean(s string) string {
 	}
 	var clean strings.Builder
 	for _, r := range s { // invalid bytes arrive as U+FFFD
-		if unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
+		if isObeyed(r) {
 			clean.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
 		} else {
 			clean.WriteRune(r)
 		}
 	}
 	return clean.String()
+}
+
+// isObeyed reports whether a terminal may act on a character rather than show it.
+func isObeyed(r rune) bool {
+	return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }
 
 func isPlain(s string) bool {
