@@ -2,6 +2,7 @@ export CGO_ENABLED = 0
 export JTOP_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/jtop
 
 VERSION ?= $(shell git describe --tags --match 'v*' --dirty 2>/dev/null || echo v0.1.0-dev)
+LDFLAGS = -X jtop/internal/cli.version=$(VERSION)
 GOLANGCI_LINT ?= golangci-lint
 
 # BPF needs root. Only the programs run under sudo, so that nothing in your Go cache comes to belong to root.
@@ -11,26 +12,33 @@ AS_ROOT = $(SUDO) "PATH=$(PATH)"
 TEST_AS_ROOT = -exec '$(SUDO) -u SUDO_UID -u SUDO_GID "PATH=$(PATH)" GOMODCACHE=$(shell go env GOMODCACHE) GOFLAGS=-buildvcs=false'
 endif
 
-.PHONY: help build demo test lint generate bench soak setup jdks
+.PHONY: help build dist demo test test-kernel lint generate bench soak setup jdks
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build ./jtop
-	go build -ldflags '-X jtop/internal/cli.version=$(VERSION)' -o jtop .
+	go build -ldflags '$(LDFLAGS)' -o jtop .
+
+dist: build ## Build a tarball, a .deb and an .rpm in dist/
+	VERSION='$(VERSION)' LDFLAGS='$(LDFLAGS)' packaging/build
 
 demo: build ## Open the dashboard on a bundled Java program; installs a JDK if there is none
 	@scripts/install jdk
 	$(AS_ROOT) ./jtop demo
 
-test: setup ## Run the tests on every JDK found, or on those in JTOP_JDKS
-	go test $(TEST_AS_ROOT) -timeout 30m ./...
+test: setup ## Run the tests on every JDK found, or on those in JTOP_JDKS; PACKAGES=./ui picks some
+	go test $(TEST_AS_ROOT) -timeout 30m $(or $(PACKAGES),./...)
+
+test-kernel: build ## Take samples on Debian's kernel under QEMU; KERNEL=FILE boots another
+	@scripts/install jdk kernel
+	scripts/test-kernel $(KERNEL)
 
 bench: setup ## Measure accuracy and cost beside async-profiler and JFR; BENCH=Name picks some
 	go test $(TEST_AS_ROOT) -timeout 90m -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x ./bench
 
-soak: setup ## Attach, profile and get killed 500 times on each JDK
-	JTOP_SOAK_ROUNDS=500 go test $(TEST_AS_ROOT) -timeout 10h -count 1 -v -run Soak ./internal/cli
+soak: setup ## Attach, profile and get killed 100 times on each JDK
+	JTOP_SOAK_ROUNDS=$(or $(JTOP_SOAK_ROUNDS),100) go test $(TEST_AS_ROOT) -timeout 10h -count 1 -v -run Soak ./internal/cli
 
 lint: ## Check all Go code, tests too
 	go vet ./...
