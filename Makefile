@@ -12,7 +12,7 @@ AS_ROOT = $(SUDO) "PATH=$(PATH)"
 TEST_AS_ROOT = -exec '$(SUDO) -u SUDO_UID -u SUDO_GID "PATH=$(PATH)" GOMODCACHE=$(shell go env GOMODCACHE) GOFLAGS=-buildvcs=false'
 endif
 
-.PHONY: help build dist demo test test-kernel lint generate bench soak setup jdks
+.PHONY: help build dist demo test test-kernel lint generate picture bench soak setup jdks
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -46,6 +46,11 @@ lint: ## Check all Go code, tests too
 
 generate: ## Rebuild the committed BPF objects, agent and class files; needs clang 14 and JDK 17
 	go generate ./...
+
+picture: build ## Take the README's picture of the dashboard again
+	@scripts/install jdk test
+	go run $(TEST_AS_ROOT) ./internal/screenshot ./jtop > docs/dashboard.svg.new
+	mv docs/dashboard.svg.new docs/dashboard.svg
 
 setup: ## Install what the tests need and the machine lacks
 	@scripts/install jdk test

@@ -71,3 +71,6 @@ func describe(process *proc.Process, vm *hotspot.VM) profile.Target {
 	}
 	return target
 }
+
+// Target returns the process and its JVM, which are valid until Close.
+func (m *Monitor) Target() (*proc.Process, *hotspot.VM) { return m.process, m.vm }

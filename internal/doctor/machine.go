@@ -1,0 +1,67 @@
+package doctor
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"jtop/bpf/tasks"
+	"jtop/internal/proc"
+	"jtop/internal/profile"
+	"jtop/sampler"
+)
+
+// samplePatience only ends a wait that would never end: a sample is due every millisecond.
+const samplePatience = 10 * time.Second
+
+// Machine checks the kernel and jtop's privileges, with jtop's own process as the target.
+func Machine() []Finding {
+	self, err := proc.Open(os.Getpid())
+	if err != nil {
+		return []Finding{{Failed, "processes", fmt.Sprintf("jtop needs /proc, mounted for its own PID namespace (%v)", err)}}
+	}
+	defer self.Close()
+	return []Finding{
+		judge("CPU samples", "the BPF program loads, and perf events reach it", sampleSelf(self), Failed),
+		judge("thread list", "a BPF iterator lists threads", listSelf(self), Limited),
+		judge("kernel names", "/proc/kallsyms shows addresses", nameKernel(), Limited),
+	}
+}
+
+func sampleSelf(self *proc.Process) error {
+	s, err := sampler.Open(sampler.Config{Process: self, Event: profile.CPU, Period: uint64(time.Millisecond), MaxStackBytes: 4096})
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	// The loop spins on purpose: only a running thread is sampled.
+	for deadline := time.Now().Add(samplePatience); s.Backlog() == 0; {
+		if time.Now().After(deadline) {
+			return errors.New("the BPF program loads, but no sample arrives: if this is a sandbox, run jtop on its host")
+		}
+	}
+	return nil
+}
+
+func listSelf(self *proc.Process) error {
+	iterator, err := tasks.Open(self.PID)
+	if err == nil {
+		defer iterator.Close()
+		_, err = iterator.Tasks(nil)
+	}
+	if err != nil {
+		return errors.New("threads are read from /proc, which is slow for thousands of them: " +
+			"the BPF iterator needs CAP_BPF, CAP_PERFMON and a kernel with BTF")
+	}
+	return nil
+}
+
+func nameKernel() error {
+	// Hidden addresses read as zeros. Real ones lie at the top of the address space.
+	if symbols, _ := os.ReadFile("/proc/kallsyms"); !bytes.Contains(symbols, []byte("\nffff")) {
+		return errors.New("kernel frames have no names: jtop needs CAP_SYSLOG, and the sysctl kernel.kptr_restrict below 2")
+	}
+	return nil
+}

@@ -1,0 +1,74 @@
+package doctor
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"jtop/internal/hotspot"
+	"jtop/internal/monitor"
+	"jtop/internal/proc"
+	"jtop/internal/text"
+	"jtop/jvmattach"
+)
+
+// Target checks one JVM. It only reads: it sends no signal, writes no file and loads no agent.
+func Target(pid int) []Finding {
+	m, err := monitor.Open(monitor.Options{PID: pid, Attach: monitor.NeverAttach})
+	if err != nil {
+		return []Finding{{Failed, "JVM", err.Error()}}
+	}
+	defer m.Close()
+	process, vm := m.Target()
+	target := m.Recording().Target
+	return []Finding{
+		{OK, "JVM", fmt.Sprintf("%d %s, JDK %s", pid, target.Name, strings.TrimSpace(target.JDK+" "+target.Collector))},
+		checkThreads(m),
+		checkHeap(vm),
+		judge("native names", "the files of the JVM's libraries can be opened", openLibrary(process, vm), Limited),
+		checkAttach(process, vm),
+	}
+}
+
+func checkThreads(m *monitor.Monitor) Finding {
+	report := m.ReadThreads()
+	if report.Problem != "" {
+		return Finding{Limited, "threads", report.Problem + ": `jcmd PID Thread.print` lists them"}
+	}
+	return Finding{OK, "threads", fmt.Sprint(len(report.Threads), " threads")}
+}
+
+func checkHeap(vm *hotspot.VM) Finding {
+	heap, err := vm.Heap()
+	if err != nil {
+		return Finding{Limited, "heap", err.Error() + ": `jcmd PID GC.heap_info` describes it"}
+	}
+	if _, err := vm.CounterAddress("java.cls.loadedClasses"); errors.Is(err, hotspot.ErrNoCounters) {
+		return Finding{Limited, "heap", "no counts and times of collections: start the JVM without -XX:-UsePerfData " +
+			"(-XX:+PerfDisableSharedMem also avoids the file, and keeps them)"}
+	}
+	return Finding{OK, "heap", text.Bytes(heap.Used) + " of " + text.Bytes(heap.Max) + " in use"}
+}
+
+func openLibrary(process *proc.Process, vm *hotspot.VM) error {
+	file, err := process.OpenMapped(vm.Library)
+	if err != nil {
+		return errors.New("only exported native functions have names: jtop needs CAP_CHECKPOINT_RESTORE, " +
+			"and CAP_DAC_READ_SEARCH for another user's JVM")
+	}
+	return file.Close()
+}
+
+func checkAttach(process *proc.Process, vm *hotspot.VM) Finding {
+	target := jvmattach.NewTarget(process, vm)
+	if err := target.Check(); err != nil {
+		return Finding{Limited, "attach", "no allocations, method timing or --precise, since " + err.Error()}
+	}
+	switch harm := vm.AgentHarm(); {
+	case target.HasAgent():
+		return Finding{OK, "attach", "the agent is loaded"}
+	case harm != "":
+		return Finding{OK, "attach", "possible, but only when asked for: " + harm}
+	}
+	return Finding{OK, "attach", "possible"}
+}
