@@ -36,16 +36,18 @@ func newJtopRun(t *testing.T, args ...string) *jtopRun {
 
 func (r *jtopRun) start() *jtopRun {
 	r.t.Helper()
-	log, err := os.Create(r.log)
-	if err == nil {
-		defer log.Close()
-		r.Stderr = log
-		err = r.Start()
-	}
-	if err != nil {
-		r.t.Fatal(err)
-	}
+	demand(r.t, r.launch())
 	return r
+}
+
+func (r *jtopRun) launch() error {
+	log, err := os.Create(r.log)
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	r.Stderr = log
+	return r.Start()
 }
 
 func (r *jtopRun) said() string {

@@ -11,8 +11,13 @@ import (
 	"jtop/internal/text"
 )
 
-// heapBesideHistory is the Go heap that caches, symbols and views may take before the collector works harder.
-const heapBesideHistory = 48 << 20
+const (
+	// heapBesideHistory is the Go heap that caches, symbols and views may take before the collector works harder.
+	heapBesideHistory = 48 << 20
+	// leastRoom is what jtop grows by with the shortest history. Being the OOM killer's first choice is not
+	// enough, as Kubernetes has it kill all of a container at once.
+	leastRoom = 48 << 20
+)
 
 // footprint is the memory that jtop allows itself.
 type footprint struct {
@@ -21,23 +26,27 @@ type footprint struct {
 }
 
 // fitFootprint sizes the history and the ring. In the JVM's own cgroup, what jtop takes can get the JVM killed.
-func fitFootprint(m *Monitor) footprint {
+func fitFootprint(m *Monitor) (footprint, error) {
 	var fitted footprint
 	history := cmp.Or(m.options.HistoryBytes, profile.DefaultBudget)
 	heap := 2*history + heapBesideHistory
-	own := (&proc.Process{PID: os.Getpid()}).Cgroup().Memory()
-	if own.Limit > 0 && own.Folder == m.process.Cgroup().Memory().Folder {
+	own := (&proc.Process{PID: os.Getpid()}).Cgroup()
+	if shared := own.SharedMemory(m.process.Cgroup()); shared.Limit > 0 {
+		if shared.Room() < leastRoom {
+			return fitted, fmt.Errorf("jtop shares the JVM's memory limit, and with only %s left could get it killed: "+
+				"run jtop on the host, or in a container of its own", text.Bytes(shared.Room()))
+		}
 		// Raising the score needs no privilege.
 		_ = os.WriteFile("/proc/self/oom_score_adj", []byte("1000"), 0)
-		if share := own.Room() / 2; share < heap {
+		if share := shared.Room() / 2; share < heap {
 			history, heap, fitted.ringBytes = min(history, share/4), max(share*3/4, 16<<20), int(share/8)+1
 			fitted.note = fmt.Sprintf("jtop shares the JVM's memory limit, with %s left, and keeps a shorter history",
-				text.Bytes(own.Room()))
+				text.Bytes(shared.Room()))
 		}
 	}
 	m.recorder.SetBudget(history)
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(heap)
 	}
-	return fitted
+	return fitted, nil
 }

@@ -80,11 +80,14 @@ func Open(options Options) (*Monitor, error) {
 		return nil, err
 	}
 	m := &Monitor{options: options, process: process, vm: vm, began: time.Now(), exited: make(chan struct{})}
-	m.life, m.end = context.WithCancel(context.Background())
 	m.recorder = profile.NewRecorder(m.began)
 	m.recorder.Target = describe(process, vm)
 	m.recorder.Status.Mode = profile.ReadOnly
-	m.footprint = fitFootprint(m)
+	if m.footprint, err = fitFootprint(m); err != nil {
+		process.Close()
+		return nil, err
+	}
+	m.life, m.end = context.WithCancel(context.Background())
 	m.stacks = newStacks(m)
 
 	m.events = &events{monitor: m, rates: map[profile.Event]Rate{}}

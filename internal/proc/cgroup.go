@@ -83,9 +83,8 @@ func (h hierarchy) read(folder, version1, version2 string) []byte {
 
 // CgroupMemory is the memory of the group that is closest to its limit. It is zero if none has a limit.
 type CgroupMemory struct {
-	Folder string // equal for two processes that share the limit
-	Limit  int64
-	Used   int64 // without the file cache that the kernel would drop first
+	Limit int64
+	Used  int64 // without the file cache that the kernel would drop first
 }
 
 // Room is how much more the group can use.
@@ -103,12 +102,20 @@ func (c Cgroup) Memory() CgroupMemory {
 		stat := c.memory.read(folder, "memory.stat", "memory.stat")
 		cache := max(keyedNumber(stat, "total_inactive_file"), keyedNumber(stat, "inactive_file"))
 		used := firstNumber(c.memory.read(folder, "memory.usage_in_bytes", "memory.current"))
-		group := CgroupMemory{Folder: folder, Limit: limit, Used: max(used-cache, 0)}
+		group := CgroupMemory{Limit: limit, Used: max(used-cache, 0)}
 		if tightest.Limit == 0 || group.Room() < tightest.Room() {
 			tightest = group
 		}
 	}
 	return tightest
+}
+
+// SharedMemory is Memory for those groups alone that another process is in as well.
+func (c Cgroup) SharedMemory(other Cgroup) CgroupMemory {
+	c.memory.folders = slices.DeleteFunc(slices.Clone(c.memory.folders), func(folder string) bool {
+		return !slices.Contains(other.memory.folders, folder)
+	})
+	return c.Memory()
 }
 
 // CgroupCPU is the smallest CPU quota over a process. It is zero if there is none.

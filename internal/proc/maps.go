@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"strconv"
 	"strings"
@@ -23,9 +22,6 @@ type Mapping struct {
 // NamedMappings lists the mappings that have a path or a name, by address.
 func (p *Process) NamedMappings() ([]Mapping, error) {
 	file, err := os.Open(p.Path("maps"))
-	if errors.Is(err, fs.ErrPermission) {
-		return nil, fmt.Errorf("no permission to read process %d: run jtop with sudo", p.PID)
-	}
 	if err != nil {
 		return nil, err
 	}
