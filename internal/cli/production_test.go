@@ -82,12 +82,14 @@ func inherit(t *testing.T, change, start func() error) {
 	t.Helper()
 	done := make(chan error)
 	go func() {
-		runtime.LockOSThread() // for good: the thread ends with the goroutine
+		runtime.LockOSThread()
 		err := change()
 		if err == nil {
 			err = start()
 		}
 		done <- err
+		// The thread must serve nobody else, and its end would kill the JVMs that it started earlier.
+		select {}
 	}()
 	demand(t, <-done)
 }

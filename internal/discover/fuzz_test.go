@@ -1,0 +1,24 @@
+package discover
+
+import (
+	"strings"
+	"testing"
+)
+
+func FuzzCommandLine(f *testing.F) {
+	for _, seed := range []string{"java -cp a Main x", "java -cp", "", "java -jar .jar", "java @file ."} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, line string) {
+		main := mainArguments(strings.Split(line, " "))
+		if !strings.HasSuffix(line, main) || strings.HasPrefix(main, "-") {
+			t.Errorf("the main arguments of %q are %q", line, main)
+		}
+		if pid, err := choose([]JVM{{PID: 1, Name: main + "/other"}, {PID: 2, Name: main}}, main); pid != 2 {
+			t.Errorf("the name %q finds %d: %v", main, pid, err)
+		}
+		if jvm := (JVM{Name: main}); jvm.answersTo(main + "x") {
+			t.Errorf("%q answers to a longer name", main)
+		}
+	})
+}
