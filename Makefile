@@ -1,4 +1,5 @@
 export CGO_ENABLED = 0
+export RAPID_SEED ?= 1
 export JTOP_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/jtop
 
 VERSION ?= $(shell git describe --tags --match 'v*' --dirty 2>/dev/null || echo v0.1.0-dev)
@@ -7,7 +8,7 @@ GOLANGCI_LINT ?= golangci-lint
 
 # BPF needs root. Only the programs run under sudo, so that nothing in your Go cache comes to belong to root.
 ifneq ($(shell id -u),0)
-SUDO = sudo --preserve-env=JAVA_HOME,JTOP_CACHE,JTOP_JDKS,JTOP_SOAK_ROUNDS env
+SUDO = sudo --preserve-env=JAVA_HOME,JTOP_CACHE,JTOP_JDKS,JTOP_SOAK_ROUNDS,RAPID_SEED env
 AS_ROOT = $(SUDO) "PATH=$(PATH)"
 TEST_AS_ROOT = -exec '$(SUDO) -u SUDO_UID -u SUDO_GID "PATH=$(PATH)" GOMODCACHE=$(shell go env GOMODCACHE) GOFLAGS=-buildvcs=false'
 endif
@@ -21,6 +22,7 @@ build: ## Build ./jtop
 	go build -ldflags '$(LDFLAGS)' -o jtop .
 
 dist: build ## Build a tarball, a .deb and an .rpm in dist/
+	@scripts/install jdk jar
 	VERSION='$(VERSION)' LDFLAGS='$(LDFLAGS)' packaging/build
 
 demo: build ## Open the dashboard on a bundled Java program; installs a JDK if there is none
