@@ -62,7 +62,8 @@ func explainOpen(event profile.Event, err error) error {
 	switch {
 	case errors.Is(err, fs.ErrPermission):
 		return errors.New("no permission to open perf events: run jtop with sudo " +
-			"(in a container, it needs CAP_PERFMON, and a seccomp profile that allows perf_event_open)")
+			"(in a container, it needs CAP_PERFMON, and a seccomp profile that allows perf_event_open; " +
+			"CAP_SYS_ADMIN where kernel.perf_event_paranoid is above 2)")
 	case perfKinds[event].source == unix.PERF_TYPE_HARDWARE:
 		return fmt.Errorf("this machine cannot sample %v, like most virtual machines: use the event cpu (%w)", event, err)
 	}

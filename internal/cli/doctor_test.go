@@ -76,10 +76,24 @@ func TestDoctorLeavesAHealthyJVMAlone(t *testing.T) {
 	}
 }
 
+func kernelSetting(name string) int {
+	setting, _ := os.ReadFile("/proc/sys/kernel/" + name)
+	level, _ := strconv.Atoi(strings.TrimSpace(string(setting)))
+	return level
+}
+
+// samplingCapabilities has CAP_SYS_ADMIN only where a distribution's own patch to the kernel demands it.
+func samplingCapabilities() []uintptr {
+	if kernelSetting("perf_event_paranoid") > 2 {
+		return []uintptr{unix.CAP_SYS_ADMIN}
+	}
+	return []uintptr{unix.CAP_BPF, unix.CAP_PERFMON}
+}
+
 func TestCapabilitiesForOnesOwnJVM(t *testing.T) {
 	t.Parallel()
-	capabilities := []uintptr{unix.CAP_BPF, unix.CAP_PERFMON}
-	if yama, _ := os.ReadFile("/proc/sys/kernel/yama/ptrace_scope"); len(yama) > 0 && yama[0] != '0' {
+	capabilities := samplingCapabilities()
+	if kernelSetting("yama/ptrace_scope") > 0 {
 		capabilities = append(capabilities, unix.CAP_SYS_PTRACE)
 	}
 	jvm, pid := startService(t)
@@ -89,9 +103,12 @@ func TestCapabilitiesForOnesOwnJVM(t *testing.T) {
 func TestCapabilitiesForAnotherUsersJVM(t *testing.T) {
 	t.Parallel()
 	const operator = serviceUser + 1
-	toSample := []uintptr{unix.CAP_BPF, unix.CAP_PERFMON, unix.CAP_SYS_PTRACE, unix.CAP_DAC_READ_SEARCH}
+	toSample := append(samplingCapabilities(), unix.CAP_SYS_PTRACE, unix.CAP_DAC_READ_SEARCH)
 	toAttach := append(slices.Clone(toSample), unix.CAP_SETUID, unix.CAP_SETGID, unix.CAP_KILL)
-	all := append(slices.Clone(toAttach), unix.CAP_CHECKPOINT_RESTORE)
+	all := []uintptr{
+		unix.CAP_BPF, unix.CAP_PERFMON, unix.CAP_SYS_PTRACE, unix.CAP_DAC_READ_SEARCH,
+		unix.CAP_SETUID, unix.CAP_SETGID, unix.CAP_KILL, unix.CAP_CHECKPOINT_RESTORE,
+	}
 	jvm, pid := startService(t)
 	for missing, name := range map[uintptr]string{
 		unix.CAP_BPF: "CAP_BPF", unix.CAP_PERFMON: "CAP_PERFMON", unix.CAP_SYS_PTRACE: "CAP_SYS_PTRACE",
