@@ -252,7 +252,8 @@ func TestAllViewsInTwoJtopsAtOnce(t *testing.T) {
 	t.Parallel()
 	onOldestAndNewest(t, func(t *testing.T, jdk testjvm.JDK) {
 		jvm := testjvm.Start(t, jdk, service(jdk, nil))
-		first, second := newAttacher(t, jdk, jvm.PID).start(), newAttacher(t, jdk, jvm.PID).start()
+		// Only one at a time can sample allocations.
+		first, second := newAttacher(t, jdk, jvm.PID).start(), newRecorder(t, jvm.PID, "--precise").start()
 		second.await("recording ")
 		checkAllViews(t, jvm, first, profile.Attached)
 		checkAllViews(t, jvm, second, profile.Attached)
