@@ -8,7 +8,9 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/link"
+	"golang.org/x/sys/unix"
 
 	"jtop/internal/proc"
 )
@@ -32,11 +34,31 @@ func Open(pid int) (*Iterator, error) {
 		return nil, fmt.Errorf("load the task iterator: %w", err)
 	}
 	defer objects.Close()
-	attached, err := link.AttachIter(link.IterOptions{Program: objects.ListThreads})
+	attached, err := attach(objects.ListThreads, pid)
 	if err != nil {
 		return nil, fmt.Errorf("attach the task iterator: %w", err)
 	}
 	return &Iterator{link: attached}, nil
+}
+
+// attach has the kernel visit only the process's threads, which cilium/ebpf has no option for. A kernel before 6.1
+// refuses that, and visits every thread on the machine.
+func attach(program *ebpf.Program, pid int) (*link.Iter, error) {
+	only := struct{ tid, pid, pidfd, _ uint32 }{pid: uint32(pid)}
+	request := struct {
+		program, _, attachType, _ uint32
+		info                      unsafe.Pointer
+		infoBytes, _              uint32
+	}{program: uint32(program.FD()), attachType: unix.BPF_TRACE_ITER, info: unsafe.Pointer(&only), infoBytes: uint32(unsafe.Sizeof(only))}
+	fd, _, errno := unix.Syscall(unix.SYS_BPF, unix.BPF_LINK_CREATE, uintptr(unsafe.Pointer(&request)), unsafe.Sizeof(request))
+	if errno != 0 {
+		return link.AttachIter(link.IterOptions{Program: program})
+	}
+	attached, err := link.NewFromFD(int(fd))
+	if err != nil {
+		return nil, err
+	}
+	return attached.(*link.Iter), nil
 }
 
 // Close unloads the iterator.

@@ -131,33 +131,24 @@ func (j *recordJob) readEvents() error {
 	return nil
 }
 
-func (j *recordJob) readRate() (err error) {
+func (j *recordJob) readRate() error {
 	if j.cmd.Flags().Changed("frequency") {
 		if j.hz < 1 || j.hz > monitor.MaxHz {
 			return fmt.Errorf("-F %d is out of range: give a rate from 1 to %d", j.hz, monitor.MaxHz)
 		}
 		j.rate.Hz = j.hz
 	}
-	switch {
-	case j.interval == "":
+	if j.interval == "" {
 		return nil
-	case j.events[0].Unit() != profile.Nanoseconds:
-		if j.rate.Interval, err = text.ParseBytes(j.interval); err == nil && j.rate.Interval == 0 {
-			err = errors.New("it must be above 0")
-		}
-	case j.rate.Hz > 0:
+	}
+	rate, err := monitor.ParseRate(j.events[0], j.interval)
+	if rate.Hz > 0 && j.rate.Hz > 0 {
 		err = errors.New("-F sets the same rate: drop one")
-	default:
-		period, parseErr := time.ParseDuration(j.interval)
-		if parseErr != nil || period < time.Second/monitor.MaxHz || period > time.Second {
-			err = fmt.Errorf("%q is no time between samples: write it like 10ms, from %v to 1s", j.interval, time.Second/monitor.MaxHz)
-		} else {
-			j.rate.Hz = int((time.Second + period/2) / period)
-		}
 	}
 	if err != nil {
 		return fmt.Errorf("--interval: %w", err)
 	}
+	j.rate = monitor.Rate{Hz: max(rate.Hz, j.rate.Hz), Interval: rate.Interval}
 	return nil
 }
 

@@ -264,7 +264,7 @@ func TestFileCommandsRefuseBadInputInOneLine(t *testing.T) {
 		"record --history 1k":                 "2.00 MiB to",
 		"record -F 0":                         "from 1 to",
 		"record -F 9 --interval 1ms":          "drop one",
-		"record -e alloc --interval 1ms":      "not a size",
+		"record -e alloc --interval 1ms":      "no interval for alloc",
 		"record -d soon":                      "like 500ms",
 		"record --when cpu":                   "in quotes",
 		"record --when heap>100":              "never holds",

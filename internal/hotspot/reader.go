@@ -59,7 +59,6 @@ func (r *reader) unsigned(address, size uint64) uint64 {
 }
 
 func (r *reader) u8(address uint64) uint8   { return uint8(r.unsigned(address, 1)) }
-func (r *reader) u16(address uint64) uint16 { return uint16(r.unsigned(address, 2)) }
 func (r *reader) u32(address uint64) uint32 { return uint32(r.unsigned(address, 4)) }
 func (r *reader) u64(address uint64) uint64 { return r.unsigned(address, 8) }
 

@@ -44,8 +44,8 @@ func parseEvents(words []string) (events []profile.Event, rest []string, err err
 	return events, rest, nil
 }
 
-// parseRate reads an interval. A bare number is in the event's unit, and 0 means its default.
-func parseRate(event profile.Event, word string) (Rate, error) {
+// ParseRate reads an interval. A bare number is in the event's unit, and 0 means its default.
+func ParseRate(event profile.Event, word string) (Rate, error) {
 	if word == "0" {
 		return Rate{}, nil
 	}
@@ -93,7 +93,7 @@ func (e *events) planStart(args []string) (plan []setting, err error) {
 	if len(rest) == 0 {
 		return plan, nil
 	}
-	rate, err := parseRate(plan[0].event, rest[0])
+	rate, err := ParseRate(plan[0].event, rest[0])
 	for i := range plan {
 		if plan[i].event.Unit() == plan[0].event.Unit() {
 			plan[i].rate = rate

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"jtop/bpf/tasks"
 	"jtop/internal/hotspot"
 	"jtop/internal/proc"
@@ -127,13 +125,11 @@ func (tt *threadTable) listTasks() ([]proc.Task, error) {
 	return tt.files.Tasks(tt.tasks[:0])
 }
 
-// iteratorPays weighs the two sources. The iterator takes some 30 ms to load, which a short look at a small JVM
-// never earns back. It is ten times cheaper for each thread, but visits every thread on the machine.
+// iteratorPays weighs the two sources. The iterator is ten times cheaper for each thread, but takes some 30 ms to
+// load, which a short look at a small JVM never earns back.
 func (tt *threadTable) iteratorPays() bool {
-	const manyThreads, manySweeps, advantage = 1000, 20, 10
-	var machine unix.Sysinfo_t
-	threads := tt.files.Count()
-	return threads > manyThreads || tt.sweeps > manySweeps && unix.Sysinfo(&machine) == nil && threads*advantage > int(machine.Procs)
+	const manyThreads, manySweeps = 1000, 4
+	return tt.sweeps > manySweeps || tt.files.Count() > manyThreads
 }
 
 // sweep takes the kernel's view of every thread, and returns those that have ended. When the process has
