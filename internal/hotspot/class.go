@@ -11,6 +11,7 @@ import (
 const (
 	maxFieldInfoBytes = 64 << 10
 	maxCachedClasses  = 4096
+	maxCachedFields   = 16_384
 	maxClassDepth     = 64
 )
 
@@ -88,7 +89,8 @@ func (o *objects) wellKnown(r *reader, name string) *class {
 
 // classAt reads a Klass, and fails unless its superclasses lead to Object. It is nil on failure.
 func (o *objects) classAt(r *reader, address uint64) *class {
-	if len(o.classes) >= maxCachedClasses {
+	if len(o.classes) >= maxCachedClasses || o.cachedFields >= maxCachedFields {
+		o.cachedFields = 0
 		clear(o.classes)
 	}
 	return o.readClass(r, address, maxClassDepth)
@@ -198,6 +200,7 @@ func (o *objects) readFields(r *reader, c *class) map[string]field {
 	if r.err != nil {
 		return nil
 	}
+	o.cachedFields += len(fields)
 	return fields
 }
 

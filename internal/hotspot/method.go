@@ -106,6 +106,12 @@ func (c *Code) sourceFileIndex(r *reader, pool, class uint64) uint64 {
 	return 0
 }
 
+// Bytes is about the memory that the Method takes.
+func (m *Method) Bytes() int {
+	const fixed = 400
+	return fixed + len(m.Name) + len(m.Descriptor) + len(m.File) + len(m.lines.data)
+}
+
 // Line returns the source line of a bytecode index, or 0. The method's entry counts as its first line.
 func (m *Method) Line(bci int32) int32 {
 	const end, long = 0, 0xff

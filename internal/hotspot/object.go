@@ -25,9 +25,10 @@ func (c compression) expand(narrow uint64) uint64 { return c.base + narrow<<(c.s
 // objects reads Java objects. An object can move at any time, so keep no address beyond one chain of
 // reads, and check what the chain gave. It caches classes, and is not safe for concurrent use.
 type objects struct {
-	vm          *VM
-	classLayout classLayout
-	classes     map[uint64]*class
+	vm           *VM
+	classLayout  classLayout
+	classes      map[uint64]*class
+	cachedFields int
 
 	referenceBytes  uint64
 	narrowReference compression

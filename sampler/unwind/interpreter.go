@@ -23,6 +23,7 @@ func (u *Unwinder) methodAt(address uint64) *method {
 	m := &method{Method: read, id: u.recorder.Method(read.Method), owner: u.methodEpoch.adopt(read.Witnesses...)}
 	m.owner.classUnloads = u.readClassUnloads()
 	u.methods[address] = m
+	u.methodBytes += read.Bytes()
 	return m
 }
 

@@ -104,7 +104,7 @@ const (
 
 // Begin starts a batch. Call it after the batch's last sample was taken, and before the first is walked.
 func (u *Unwinder) Begin(now time.Duration) {
-	if u.generation != u.recorder.Generation() || u.steps.count > maxSteps || len(u.methods) > maxMethods {
+	if u.generation != u.recorder.Generation() || u.steps.count > maxSteps || u.methodBytes > maxMethodBytes {
 		u.forget()
 	}
 	u.now = now

@@ -56,8 +56,9 @@ type step struct {
 
 // Limits on the caches, which are emptied when they pass one.
 const (
-	maxSteps   = 100_000
-	maxMethods = 30_000
+	maxSteps = 100_000
+	// maxMethodBytes counts names and line tables, whose sizes the target chooses.
+	maxMethodBytes = 16 << 20
 )
 
 // stepTable maps keys to steps. Each frame of each sample is looked up here, so it spares the work that a Go map

@@ -43,6 +43,7 @@ type Unwinder struct {
 	steps         stepTable
 	blobs         map[uint64]*blob
 	methods       map[uint64]*method
+	methodBytes   int
 	libraryOwners map[*symbols.Library]*owner
 	stubs         []hotspot.Stub
 	permanent     *owner
@@ -79,7 +80,7 @@ func (u *Unwinder) Close() { u.libraries.Close() }
 
 func (u *Unwinder) forget() {
 	u.generation = u.recorder.Generation()
-	u.steps = newStepTable()
+	u.steps, u.methodBytes = newStepTable(), 0
 	u.blobs, u.methods, u.libraryOwners = map[uint64]*blob{}, map[uint64]*method{}, map[*symbols.Library]*owner{}
 }
 

@@ -54,18 +54,16 @@ func (u *Unwinder) walkUser(limit int) profile.Gap {
 		}
 	}
 	// Some steps add no frame, so the frames alone do not bound the loop.
-	for range 2*u.Depth + 16 {
+	for steps := 0; steps < 2*u.Depth+16 && len(u.frames) <= limit; steps++ {
 		u.frames = append(u.frames, s.frames...)
 		u.switching = u.switching || s.switching
-		if len(u.frames) > limit {
-			break
-		}
 		caller := u.advance(s)
 		if caller == nil {
 			caller = u.recover(s)
 		}
 		switch {
-		case caller == finished && len(u.frames) <= limit:
+		case len(u.frames) > limit:
+		case caller == finished:
 			return ""
 		case caller == nil:
 			return u.explain(s)

@@ -32,10 +32,10 @@ const (
 
 const (
 	wordBytes = 8
-	maxLoads  = 2
+	maxLoads  = 3
 )
 
-// value is a register plus an offset, followed by up to two steps of "load from there, and add".
+// value is a register plus an offset, followed by a few steps of "load from there, and add".
 type value struct {
 	base    register
 	loads   uint8

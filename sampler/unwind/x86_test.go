@@ -163,3 +163,14 @@ func FuzzTracer(f *testing.F) {
 		}
 	})
 }
+
+// SHA-256 for AVX2 is like this: it keeps its sp on the stack, and has saved rbp to use it for data.
+func TestStubThatReloadsItsStackPointer(t *testing.T) {
+	// mov rsp, [rsp+32]; pop rbp; pop rbx; leave; ret
+	memory, code := assemble(t, "48 8b 64 24 20 5d 5b c9 c3")
+	fp := fromSP(32).loaded().loaded()
+	want := rule{pc: fp.plus(8).loaded(), sp: fp.plus(16), fp: fp.loaded()}
+	if got := (&tracer{memory: memory}).stubRules(code.Start, code); len(got) != 1 || got[0] != want || !want.pc.known() {
+		t.Errorf("got %v", got)
+	}
+}
