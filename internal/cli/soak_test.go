@@ -2,16 +2,21 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/cilium/ebpf"
 
 	"jtop/internal/hotspot"
 	"jtop/internal/proc"
@@ -49,24 +54,30 @@ func TestSoak(t *testing.T) {
 		// The first use of timing leaves a few classes, and references to them, for good.
 		s.run(soakUses[0]).await(soakUses[0].begun).kill()
 		before := s.settled(math.MaxInt)
+		resident := []int64{s.residentMB()}
 		for round := range rounds {
 			s.round(soakUses[round%len(soakUses)])
-			if round%max(1, rounds/4) == 0 {
-				resident, _ := s.process.Resident()
-				t.Logf("round %d: RSS %d KiB", round, resident.Total()>>10)
-			}
+			resident = append(resident, s.residentMB())
 		}
 		s.settled(before)
+		t.Logf("%d BPF programs unloaded; the JVM's RSS in MiB, by quarter: %d %d %d %d %d", s.programs,
+			resident[0], resident[rounds/4], resident[rounds/2], resident[3*rounds/4], resident[rounds])
+		// The JIT's arenas come and go, and they grow while the JVM warms up.
+		const warmRounds, slackMB = 40, 8
+		if rounds >= 2*warmRounds && slices.Min(resident[rounds-warmRounds/2:]) > slices.Max(resident[:warmRounds])+slackMB {
+			t.Errorf("the JVM keeps growing: %v MiB", resident)
+		}
 	})
 }
 
 type soak struct {
-	t       *testing.T
-	jdk     testjvm.JDK
-	jvm     *testjvm.JVM
-	process *proc.Process
-	target  *jvmattach.Target
-	random  *rand.Rand
+	t        *testing.T
+	jdk      testjvm.JDK
+	jvm      *testjvm.JVM
+	process  *proc.Process
+	target   *jvmattach.Target
+	random   *rand.Rand
+	programs int // BPF programs seen to go
 }
 
 func newSoak(t *testing.T, jvm *testjvm.JVM, jdk testjvm.JDK) *soak {
@@ -112,9 +123,46 @@ func (s *soak) round(use soakUse) {
 		_ = run.Process.Signal(syscall.SIGSTOP)
 		s.checkRunning()
 	}
+	programs := run.bpfPrograms()
 	run.kill()
+	s.awaitUnloaded(programs)
 	s.checkRunning()
 	s.awaitAgent()
+}
+
+var programID = regexp.MustCompile(`prog_id:\s+(\d+)`)
+
+// bpfPrograms lists the programs that jtop holds. Each holds its maps and is held by its perf events and links, so
+// once it is gone, they are.
+func (r *jtopRun) bpfPrograms() (ids []ebpf.ProgramID) {
+	descriptors, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fdinfo/*", r.Process.Pid))
+	for _, descriptor := range descriptors {
+		info, _ := os.ReadFile(descriptor)
+		if found := programID.FindSubmatch(info); found != nil {
+			id, _ := strconv.Atoi(string(found[1]))
+			ids = append(ids, ebpf.ProgramID(id))
+		}
+	}
+	return ids
+}
+
+func (s *soak) awaitUnloaded(ids []ebpf.ProgramID) {
+	s.t.Helper()
+	s.programs += len(ids)
+	for _, id := range ids {
+		testjvm.Eventually(s.t, func() error {
+			program, err := ebpf.NewProgramFromID(id)
+			if errors.Is(err, os.ErrNotExist) {
+				return nil
+			}
+			return errors.Join(fmt.Errorf("BPF program %d is still loaded", id), err, program.Close())
+		})
+	}
+}
+
+func (s *soak) residentMB() int64 {
+	resident, _ := s.process.Resident()
+	return resident.Total() >> 20
 }
 
 func (s *soak) checkRunning() {
