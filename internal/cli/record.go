@@ -232,6 +232,9 @@ func (j *recordJob) finish(ctx context.Context, m *monitor.Monitor, progress *pr
 
 	sampled := profile.Period{From: j.began, To: time.Now()}
 	m.StopAll()
+	if process, _ := m.Target(); len(m.Recording().ThreadReport.Stacks) == 0 && !process.Exited() {
+		m.ReadThreads() // the recording has ended before the first second's reading
+	}
 	recording := m.Recording()
 	recording.Status.Events, recording.Sampled = j.events, sampled
 	recording.Moments = recording.Between(from, recording.End())

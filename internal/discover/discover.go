@@ -99,6 +99,9 @@ func inspect(pid int) (jvm JVM, found bool) {
 		return jvm, false
 	default:
 		jvm.Problem = err.Error()
+		if errors.Is(err, os.ErrPermission) {
+			jvm.Problem = "no permission to read this JVM: run jtop with sudo"
+		}
 		jvm.Command = secret.Text(mainArguments(commandLine(process)))
 		if main, _, _ := strings.Cut(jvm.Command, " "); main != "" {
 			jvm.Name = path.Base(main)
