@@ -1,6 +1,7 @@
 package jvmattach
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -56,7 +57,7 @@ func (o *owner) do(action func() error) error {
 			// This changes only the thread. It fails without the privilege that the next two calls need for
 			// another user, and in a user namespace that keeps its groups for all.
 			dropped = unix.Setgroups(nil) == nil
-			return errors.Join(setEffectiveID(unix.SYS_SETRESGID, o.GID), setEffectiveID(unix.SYS_SETRESUID, o.UID))
+			return cmp.Or(setEffectiveID(unix.SYS_SETRESGID, o.GID), setEffectiveID(unix.SYS_SETRESUID, o.UID))
 		},
 		action,
 		func() error {
@@ -166,15 +167,21 @@ func (o *owner) dialAbstract(name string) (conn *net.UnixConn, err error) {
 		err = dial()
 		return conn, err
 	}
-	join := func(namespace *os.File) func() error {
-		return func() error {
-			if err := unix.Setns(int(namespace.Fd()), unix.CLONE_NEWNET); err != nil {
-				return fmt.Errorf("enter the JVM's network namespace (jtop needs CAP_SYS_ADMIN): %w", err)
-			}
+	entered := false
+	enter := func() error {
+		if err := unix.Setns(int(theirs.Fd()), unix.CLONE_NEWNET); err != nil {
+			return fmt.Errorf("jtop needs CAP_SYS_ADMIN to enter the JVM's network namespace: %w", err)
+		}
+		entered = true
+		return nil
+	}
+	leave := func() error {
+		if !entered {
 			return nil
 		}
+		return os.NewSyscallError("setns", unix.Setns(int(ours.Fd()), unix.CLONE_NEWNET))
 	}
-	err = onThread(join(theirs), dial, join(ours))
+	err = onThread(enter, dial, leave)
 	return conn, err
 }
 

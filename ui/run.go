@@ -116,6 +116,9 @@ func runApplication(ctx context.Context, app *tview.Application, screen applicat
 	if _, unreadable := errors.AsType[*tcell.EventError](err); unreadable {
 		return errHangUp
 	}
+	if errors.Is(err, syscall.ENXIO) {
+		return fmt.Errorf("the dashboard needs a controlling terminal, which `su -c` and setsid take away: use sudo, or -b for plain text (%w)", err)
+	}
 	if err != nil {
 		return fmt.Errorf("cannot use the terminal (TERM=%s): %w; try TERM=xterm-256color, or -b for plain text", os.Getenv("TERM"), err)
 	}

@@ -125,6 +125,25 @@ func TestCapabilitiesForAnotherUsersJVM(t *testing.T) {
 	checkAllViews(t, jvm, newAttacher(t, testjvm.Newest(t), pid).as(operator, toAttach...).start(), profile.Attached)
 }
 
+func TestAMissingCapabilityIsNamedOnce(t *testing.T) {
+	t.Parallel()
+	jdk := testjvm.Newest(t)
+	jvm := testjvm.Start(t, jdk, service(jdk, testjvm.Confinement{UID: serviceUser, Namespaces: syscall.CLONE_NEWNET}.Prepare))
+	for uid, want := range map[uint32]string{serviceUser: "CAP_SYS_ADMIN", serviceUser + 1: "act as the JVM's user"} {
+		run := newRecorder(t, jvm.PID, "-e", "alloc").as(uid, unix.CAP_SYS_PTRACE, unix.CAP_DAC_READ_SEARCH).start().end(1)
+		if strings.Count(run.said(), want) != 1 {
+			t.Errorf("want %q once: %s", want, run.said())
+		}
+	}
+}
+
+func TestDashboardNeedsAControllingTerminal(t *testing.T) {
+	t.Parallel()
+	_, pid := startBurst(t)
+	c := newConsole(t)
+	c.must(c.Press(`setsid -w "$JTOP" --read-only -p `+pid, "Enter")).await("needs a controlling terminal").awaitShell(1)
+}
+
 func TestDashboardOpensWithoutBPF(t *testing.T) {
 	t.Parallel()
 	jvm := testjvm.Start(t, testjvm.Newest(t), testjvm.Program{Main: "States", Flags: []string{"-Xmx32m", "-XX:+UseSerialGC"}})
