@@ -1,6 +1,8 @@
 package hotspot
 
 import (
+	"strings"
+
 	"jtop/internal/proc"
 	"jtop/internal/profile"
 )
@@ -104,6 +106,12 @@ func (c *Code) sourceFileIndex(r *reader, pool, class uint64) uint64 {
 		return r.get(class, l.classSourceFile)
 	}
 	return 0
+}
+
+// Permanent reports whether the method is of a class that is loaded once and for good. Only the JDK can define a
+// class in a java package, and of those only lambdas and their forms are generated.
+func (m *Method) Permanent() bool {
+	return strings.HasPrefix(m.Name, "java.") && !strings.Contains(m.Name, "Lambda")
 }
 
 // Bytes is about the memory that the Method takes.

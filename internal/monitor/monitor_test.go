@@ -1,6 +1,7 @@
 package monitor
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -27,7 +28,7 @@ func execute(t testing.TB, m *Monitor, words ...string) (string, error) {
 	t.Helper()
 	found := m.Commands().Find(words[0])
 	if found == nil {
-		t.Fatalf("no command %q", words[0])
+		return "", fmt.Errorf("no command %q", words[0])
 	}
 	var answer strings.Builder
 	err := found.Run(t.Context(), &command.Call{Args: words[1:], Out: &answer, Progress: func(string) {}})

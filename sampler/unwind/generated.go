@@ -164,6 +164,17 @@ func (u *Unwinder) name(s *step, b *blob, root *method, scopes []hotspot.Scope, 
 	return s
 }
 
+// nameless is the step for code that is probably what the sample ran, but could have replaced it. The walk goes on
+// by its rules, which lead to no valid caller if it did, unless it is of the same shape.
+func (u *Unwinder) nameless(s *step) *step {
+	doubted := *s
+	doubted.owner, doubted.failure = u.fleeting, profile.Unloaded
+	if len(s.frames) > 0 {
+		doubted.frames, doubted.gap = u.plain(profile.Unloaded.Method()), profile.Unloaded
+	}
+	return &doubted
+}
+
 // vanished is the step for code that was freed before it could be read.
 func (u *Unwinder) vanished(pc uint64) *step {
 	// With other code there now, the agent's events may not have caught up.

@@ -21,7 +21,10 @@ func (u *Unwinder) methodAt(address uint64) *method {
 		return nil
 	}
 	m := &method{Method: read, id: u.recorder.Method(read.Method), owner: u.methodEpoch.adopt(read.Witnesses...)}
-	m.owner.classUnloads = u.readClassUnloads()
+	// What passes for an unloaded method is a later copy of it, and the JDK's own classes have no copies.
+	if !read.Permanent() {
+		m.owner.classUnloads = u.readClassUnloads()
+	}
 	u.methods[address] = m
 	u.methodBytes += read.Bytes()
 	return m

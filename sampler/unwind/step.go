@@ -50,9 +50,13 @@ type step struct {
 	// rebuildsFrames is true in the stubs that turn a compiled frame into interpreted ones.
 	rebuildsFrames bool
 	failure        profile.Gap // if no rule leads to a caller
+	gap            profile.Gap // if the frames are a marker
 	rules          []rule
 	method         uint64 // of an interpreted frame
 }
+
+// leadsNowhere reports whether nothing is known of the frame at the step's pc.
+func (s *step) leadsNowhere() bool { return s.kind == byRules && s.rules == nil }
 
 // Limits on the caches, which are emptied when they pass one.
 const (

@@ -112,6 +112,8 @@ func (u *Unwinder) findAnew(pc uint64, from site, known *step) *step {
 		return found
 	case known != nil && known.owner.justDied() && !known.owner.mayBeYoungerThan(u.in) && u.outlives(found):
 		return known
+	case found != nil && !u.outlives(found):
+		return u.nameless(found)
 	case found != nil || known != nil || u.freed(pc):
 		return u.vanished(pc)
 	}

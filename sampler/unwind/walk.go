@@ -57,6 +57,7 @@ func (u *Unwinder) walkUser(limit int) profile.Gap {
 	for steps := 0; steps < 2*u.Depth+16 && len(u.frames) <= limit; steps++ {
 		u.frames = append(u.frames, s.frames...)
 		u.switching = u.switching || s.switching
+		u.noteGap(s.gap)
 		caller := u.advance(s)
 		if caller == nil {
 			caller = u.recover(s)
@@ -123,7 +124,7 @@ func (u *Unwinder) tryRules(rules []rule) *step {
 		pc := r.pc.evaluate(registers, stack)
 		// Any pointer into the code cache looks like a return to code that is gone, so that cannot decide between rules.
 		if len(rules) > 1 {
-			if s := u.find(pc, returnSite); s == nil || s.owner == u.fleeting {
+			if s := u.find(pc, returnSite); s == nil || s.owner == u.fleeting && s.leadsNowhere() {
 				continue
 			}
 		}
