@@ -129,8 +129,8 @@ func TestAMissingCapabilityIsNamedOnce(t *testing.T) {
 	t.Parallel()
 	jdk := testjvm.Newest(t)
 	jvm := testjvm.Start(t, jdk, service(jdk, testjvm.Confinement{UID: serviceUser, Namespaces: syscall.CLONE_NEWNET}.Prepare))
-	for uid, want := range map[uint32]string{serviceUser: "CAP_SYS_ADMIN", serviceUser + 1: "act as the JVM's user"} {
-		run := newRecorder(t, jvm.PID, "-e", "alloc").as(uid, unix.CAP_SYS_PTRACE, unix.CAP_DAC_READ_SEARCH).start().end(1)
+	for held, want := range map[uintptr]string{unix.CAP_KILL: "CAP_SYS_ADMIN", unix.CAP_SYS_ADMIN: "act as the JVM's user"} {
+		run := newRecorder(t, jvm.PID, "--precise").as(serviceUser+1, held, unix.CAP_SYS_PTRACE, unix.CAP_DAC_READ_SEARCH).start().end(1)
 		if strings.Count(run.said(), want) != 1 {
 			t.Errorf("want %q once: %s", want, run.said())
 		}

@@ -113,11 +113,11 @@ func finishRecording(t *testing.T, run *jtopRun) *profile.Recording {
 	}) {
 		t.Errorf("a thread that every JVM has is missing, or its stack is: %+v", threads)
 	}
-	if !slices.ContainsFunc(recording.Moments, func(m profile.Moment) bool { return m.Vitals.Heap.Committed > 0 && m.Vitals.Heap.Max > 0 }) {
-		t.Error("no moment has the heap")
+	if heap := recording.HeapReport; heap == nil || heap.Committed == 0 || heap.Max < 24<<20 || heap.Max > 32<<20 || len(heap.Spaces) == 0 {
+		t.Errorf("the heap of 32 MiB is: %+v", heap)
 	}
-	if recording.HeapReport == nil || recording.JVMReport == nil {
-		t.Error("the report on the heap or the JVM is missing")
+	if recording.JVMReport == nil {
+		t.Error("the report on the JVM is missing")
 	}
 	return recording
 }
