@@ -52,7 +52,7 @@ func BenchmarkSampleCost(b *testing.B) {
 // BenchmarkReplay unwinds, names and aggregates samples of javac that are about 100 frames deep, in the batches
 // that 64 busy cores at 997 Hz would give.
 func BenchmarkReplay(b *testing.B) {
-	const batch, batches = 64 * 997 / 20, 200
+	const batch, batches = 64 * 997 / 20, 400
 	jvm := testjvm.RealPrograms[0].Start(b, peerJDK(b))
 	time.Sleep(15 * time.Second)
 	process, err := proc.Open(jvm.PID)
@@ -67,12 +67,24 @@ func BenchmarkReplay(b *testing.B) {
 	defer unwinder.Close()
 	inputs := captureDeep(b, process, unwinder, batch)
 	check(b, process.Signal(syscall.SIGSTOP))
+	// Some of their code has been freed since, which a sample does not live to see.
+	unwinder.Begin(time.Minute)
+	inputs = slices.DeleteFunc(inputs, func(in unwind.Input) bool {
+		_, gap := unwinder.Walk(&in)
+		return gap != ""
+	})
 
+	var in unwind.Input
+	var copied []byte
 	frames, began := 0, time.Now()
 	for i := range batches {
-		unwinder.Begin(time.Duration(i) * 50 * time.Millisecond)
+		unwinder.Begin(time.Minute + time.Duration(i)*50*time.Millisecond)
 		for j := range inputs {
-			stack, _ := unwinder.Walk(&inputs[j])
+			// The ring's reader makes this copy too.
+			in = inputs[j]
+			copied = append(copied[:0], in.Stack.Data...)
+			in.Stack.Data = copied
+			stack, _ := unwinder.Walk(&in)
 			recorder.Add(profile.Key{Stack: recorder.Stack(stack)}, 1, 1)
 			frames += len(stack)
 		}
@@ -93,7 +105,7 @@ func captureDeep(b *testing.B, process *proc.Process, unwinder *unwind.Unwinder,
 		backlog := s.Backlog()
 		unwinder.Begin(0)
 		s.Drain(backlog, func(sample *sampler.Sample) {
-			if frames, gap := unwinder.Walk(&sample.Input); gap == "" && len(frames) >= 75 && len(inputs) < count {
+			if frames, gap := unwinder.Walk(&sample.Input); gap == "" && len(frames) >= 90 && len(inputs) < count {
 				in := sample.Input
 				in.Kernel, in.Stack.Data = slices.Clone(in.Kernel), slices.Clone(in.Stack.Data)
 				inputs = append(inputs, in)

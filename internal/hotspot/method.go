@@ -76,9 +76,9 @@ func (c *Code) Method(address uint64) (*Method, error) {
 		Native: r.get(address, l.access)&accessNative != 0,
 		// A new class of the same shape can take the very addresses of an unloaded one, so follow each link.
 		Witnesses: []proc.Witness{
-			r.witness(address, l.constMethod), r.witness(constMethod, l.pool), r.witness(pool, l.holder),
-			r.witness(class, l.className), r.witness(constMethod, l.name),
-			r.witness(pool+l.poolBytes+8*nameIndex, field{size: 8}), r.witness(classSymbol, field{size: 8}),
+			r.witness(constMethod, l.pool), r.witness(constMethod, l.name), r.witness(address, l.constMethod),
+			r.witness(pool, l.holder), r.witness(pool+l.poolBytes+8*nameIndex, field{size: 8}),
+			r.witness(class, l.className), r.witness(classSymbol, field{size: 8}),
 		},
 	}
 	if !r.require(className != "" && name != "" && m.Descriptor != "" && m.Descriptor[0] == '(') {

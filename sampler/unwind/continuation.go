@@ -53,8 +53,7 @@ func (u *Unwinder) walkChunk(chunk *Bytes) bool {
 		}
 		switch {
 		case s != nil && s.kind == bySize:
-			u.frames = append(u.frames, s.frames...)
-			u.noteGap(s.gap)
+			u.appendFrames(s)
 			frameStart += s.frameBytes
 			if sp = frameStart; sp >= chunk.end() {
 				return true

@@ -170,7 +170,7 @@ func (u *Unwinder) nameless(s *step) *step {
 	doubted := *s
 	doubted.owner, doubted.failure = u.fleeting, profile.Unloaded
 	if len(s.frames) > 0 {
-		doubted.frames, doubted.gap = u.plain(profile.Unloaded.Method()), profile.Unloaded
+		doubted.frames, doubted.nameless = u.plain(profile.Unloaded.Method()), true
 	}
 	return &doubted
 }

@@ -58,7 +58,7 @@ func (u *Unwinder) resolveInterpreter(pc uint64, from site) *step {
 func (u *Unwinder) interpretedFrame(address, bytecode uint64) *step {
 	if bytecode < addressLimit {
 		known := u.steps.slot(bytecode | uint64(bytecodeSite)).step
-		if known != nil && known.method == address && known.owner.alive() && !known.owner.mayBeYoungerThan(u.in) {
+		if known != nil && known.method == address && u.holds(known) {
 			return known
 		}
 	}

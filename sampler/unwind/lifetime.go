@@ -30,7 +30,8 @@ type epoch struct {
 	inUse  []*owner
 	memory proc.Memory
 	spans  []proc.Span
-	words  []byte
+	spanOf []int // for each witness
+	copies []byte
 }
 
 func (e *epoch) adopt(witnesses ...proc.Witness) *owner {
@@ -45,29 +46,36 @@ func (e *epoch) advance() {
 	e.inUse = e.inUse[:0]
 }
 
+// nearBytes is how far apart two witnesses may be to be read as one span. The kernel's cost is by the span.
+const nearBytes = 512
+
 func (e *epoch) verify(owners ...*owner) {
-	count := 0
+	e.spans, e.spanOf = e.spans[:0], e.spanOf[:0]
+	used := 0
 	for _, o := range owners {
-		count += len(o.witnesses)
-	}
-	if len(e.words) < 8*count {
-		e.words = make([]byte, 16*count)
-	}
-	clear(e.words[:8*count])
-	e.spans = e.spans[:0]
-	for _, o := range owners {
-		for _, witness := range o.witnesses {
-			e.spans = append(e.spans, proc.Span{Address: witness.Address, Into: e.words[8*len(e.spans):][:witness.Size]})
+		for i, witness := range o.witnesses {
+			if i == 0 || witness.Address-e.spans[len(e.spans)-1].Address > nearBytes {
+				if used+nearBytes+wordBytes > len(e.copies) {
+					e.copies, used = make([]byte, 2*len(e.copies)+2*nearBytes), 0
+				}
+				e.spans = append(e.spans, proc.Span{Address: witness.Address, Into: e.copies[used:used]})
+			}
+			span := &e.spans[len(e.spans)-1]
+			length := max(len(span.Into), int(witness.Address-span.Address)+witness.Size)
+			used += length - len(span.Into)
+			span.Into, e.spanOf = span.Into[:length], append(e.spanOf, len(e.spans)-1)
 		}
 	}
 	e.memory.ReadMany(e.spans)
-	i := 0
+	next := e.spanOf
 	for _, o := range owners {
-		for _, witness := range o.witnesses {
-			o.dead = o.dead || !e.spans[i].OK || binary.LittleEndian.Uint64(e.words[8*i:]) != witness.Value
-			i++
+		for i, witness := range o.witnesses {
+			span := &e.spans[next[i]]
+			var word [wordBytes]byte
+			copy(word[:witness.Size], span.Into[witness.Address-span.Address:])
+			o.dead = o.dead || !span.OK || binary.LittleEndian.Uint64(word[:]) != witness.Value
 		}
-		if !o.dead {
+		if next = next[len(o.witnesses):]; !o.dead {
 			o.verified = e.now
 		}
 	}
@@ -95,6 +103,27 @@ func (o *owner) mayBeYoungerThan(in *Input) bool {
 	return o.classUnloads > in.ClassUnloads || o.compileID > in.Compilations && in.Compilations != 0
 }
 
+// holds reports whether a cached step is right for the sample being walked. The answer is kept in the step, which
+// spares each frame a visit to its owner.
+func (u *Unwinder) holds(s *step) bool { return s.heldIn == u.round || u.holdsAnew(s) }
+
+func (u *Unwinder) holdsAnew(s *step) bool {
+	if !s.owner.alive() || s.owner.mayBeYoungerThan(u.in) {
+		return false
+	}
+	s.heldIn = u.round
+	return true
+}
+
+// noteAge begins a round if the sample is older than the one before: what held for that may not hold for it.
+func (u *Unwinder) noteAge(in *Input) {
+	// The subtraction makes an unknown count the highest.
+	if in.Compilations-1 < u.lastCompilations-1 || in.ClassUnloads < u.lastClassUnloads {
+		u.round++
+	}
+	u.lastCompilations, u.lastClassUnloads = in.Compilations, in.ClassUnloads
+}
+
 // A method takes seven words to check, and is seldom freed but with its class. Metaspace is released some
 // time after the JVM counts a class as unloaded.
 const (
@@ -108,6 +137,7 @@ func (u *Unwinder) Begin(now time.Duration) {
 		u.forget()
 	}
 	u.now = now
+	u.round++
 	u.codeEpoch.advance()
 	if unloads := u.readClassUnloads(); unloads != u.classUnloads {
 		u.classUnloads, u.lastUnload = unloads, now

@@ -40,7 +40,8 @@ const (
 
 // step is all that is known of one pc: the frames that it stands for, and the way to its caller.
 type step struct {
-	owner      *owner
+	// What every frame needs comes first, in one cache line.
+	heldIn     uint64            // the last round in which it was found right
 	frames     []profile.FrameID // innermost first
 	frameBytes uint64            // for deoptimized, the offset of the original pc
 	kind       stepKind
@@ -49,10 +50,12 @@ type step struct {
 	switching bool
 	// rebuildsFrames is true in the stubs that turn a compiled frame into interpreted ones.
 	rebuildsFrames bool
-	failure        profile.Gap // if no rule leads to a caller
-	gap            profile.Gap // if the frames are a marker
-	rules          []rule
+	nameless       bool   // its frame is the marker Unloaded
 	method         uint64 // of an interpreted frame
+
+	owner   *owner
+	rules   []rule
+	failure profile.Gap // if no rule leads to a caller
 }
 
 // leadsNowhere reports whether nothing is known of the frame at the step's pc.

@@ -54,6 +54,10 @@ type Unwinder struct {
 	nextMapsRead                    time.Duration
 	classUnloads                    uint64
 
+	round            uint64
+	lastCompilations uint32
+	lastClassUnloads uint64
+
 	walk
 }
 
@@ -62,7 +66,7 @@ func New(sources Sources, depth int) *Unwinder {
 	memory := sources.Process
 	u := &Unwinder{
 		Depth: depth, memory: memory, cache: &proc.Cache{Memory: memory}, libraries: symbols.NewLibraries(memory),
-		agent: sources.Agent, kernel: sources.Kernel, recorder: sources.Recorder,
+		round: 1, agent: sources.Agent, kernel: sources.Kernel, recorder: sources.Recorder,
 		codeEpoch: epoch{now: 1, memory: memory}, methodEpoch: epoch{now: 1, memory: memory},
 	}
 	u.private = u.libraries.Variables(sources.VM.Library.Start)
@@ -90,7 +94,7 @@ func (u *Unwinder) find(pc uint64, from site) *step {
 		return nil
 	}
 	known := u.steps.slot(pc | uint64(from)).step
-	if known != nil && known.owner.alive() && !known.owner.mayBeYoungerThan(u.in) {
+	if known != nil && u.holds(known) {
 		return known
 	}
 	return u.findAnew(pc, from, known)

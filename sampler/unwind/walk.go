@@ -32,6 +32,7 @@ func (u *Unwinder) Walk(in *Input) (frames []profile.FrameID, gap profile.Gap) {
 		in: in, registers: in.Registers, interrupted: true, anchor: in.Anchor, continuation: in.ContinuationEntry,
 		frames: u.frames[:0],
 	}
+	u.noteAge(in)
 	for i, pc := range in.Kernel {
 		u.frames = append(u.frames, u.kernelFrame(pc-uint64(min(i, 1))))
 	}
@@ -55,9 +56,8 @@ func (u *Unwinder) walkUser(limit int) profile.Gap {
 	}
 	// Some steps add no frame, so the frames alone do not bound the loop.
 	for steps := 0; steps < 2*u.Depth+16 && len(u.frames) <= limit; steps++ {
-		u.frames = append(u.frames, s.frames...)
+		u.appendFrames(s)
 		u.switching = u.switching || s.switching
-		u.noteGap(s.gap)
 		caller := u.advance(s)
 		if caller == nil {
 			caller = u.recover(s)
@@ -73,6 +73,13 @@ func (u *Unwinder) walkUser(limit int) profile.Gap {
 	}
 	u.frames = u.frames[:min(len(u.frames), limit)]
 	return profile.TooDeep
+}
+
+func (u *Unwinder) appendFrames(s *step) {
+	u.frames = append(u.frames, s.frames...)
+	if s.nameless {
+		u.noteGap(profile.Unloaded)
+	}
 }
 
 // advance moves the registers to the caller of a step's frame, and returns the caller's step, or nil.
