@@ -1,6 +1,10 @@
 package hotspot
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+
+	"jtop/internal/proc"
+)
 
 // Anchor is the last Java frame of a thread that has left Java code. Its SP is 0 while the thread runs Java.
 // Its PC and FP can be 0 where the JVM does without them.
@@ -148,15 +152,17 @@ type Parked struct {
 }
 
 // Parked reads a JavaThread.
-func (vm *VM) Parked(thread uint64, probe *Probe) (Parked, error) {
-	r := vm.reader()
-	var anchor [24]byte
-	r.fill(thread+probe.Anchor, anchor[:])
-	parked := Parked{Anchor: AnchorIn(anchor[:]), StackBase: r.u64(thread + probe.StackBase)}
-	if offset := probe.Virtual.ContinuationEntry; offset != 0 {
-		parked.ContinuationEntry = r.u64(thread + offset)
+func (vm *VM) Parked(thread uint64, probe *Probe) (parked Parked, err error) {
+	word := func(offset uint64) field { return field{offset: offset, size: 8, found: offset != 0} }
+	fields := []field{
+		word(probe.Anchor), word(probe.Anchor + 8), word(probe.Anchor + 16), word(probe.StackBase), word(probe.Virtual.ContinuationEntry),
 	}
-	return parked, r.err
+	err = proc.ErrUnreadable
+	vm.readEach([]uint64{thread}, fields, func(_ int, copied []byte) {
+		parked.Anchor = Anchor{SP: fields[0].in(copied), PC: fields[1].in(copied), FP: fields[2].in(copied)}
+		parked.StackBase, parked.ContinuationEntry, err = fields[3].in(copied), fields[4].in(copied), nil
+	})
+	return parked, err
 }
 
 // AnchorIn decodes a JavaFrameAnchor, which is the same three words in every JDK.

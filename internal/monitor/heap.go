@@ -19,7 +19,7 @@ const (
 	// heapPoll tells apart collections that are this far from each other.
 	heapPoll = 100 * time.Millisecond
 	// surveyInterval is for what changes slowly and costs milliseconds to read.
-	surveyInterval = 5 * time.Second
+	surveyInterval = 10 * time.Second
 	// heapRest is how many times longer than a read took jtop waits before the next, so that a JVM with
 	// thousands of threads or a huge heap costs no more than a small one.
 	heapRest       = 400
@@ -93,7 +93,7 @@ func (w *heapWatch) repeat(interval time.Duration, read func()) {
 			select {
 			case <-m.life.Done():
 				return
-			case <-time.After(max(interval, heapRest*cost)):
+			case <-time.After(m.untilBeat(max(interval, heapRest*cost))):
 			}
 		}
 	})

@@ -14,6 +14,9 @@ import (
 	"jtop/internal/profile"
 )
 
+// beat divides a second, and the intervals of all periodic work.
+const beat = 50 * time.Millisecond
+
 // AttachPolicy says whether jtop may load its agent and use the attach socket.
 type AttachPolicy int
 
@@ -151,6 +154,16 @@ func (m *Monitor) update(change func(*profile.Recorder)) {
 
 // spawn runs work in the background. The work must return soon after m.life ends.
 func (m *Monitor) spawn(work func()) { m.workers.Go(work) }
+
+// untilBeat rounds a pause of a beat or more so that it ends on one. Waking costs more than most of the work that
+// follows, so all periodic work wakes together.
+func (m *Monitor) untilBeat(pause time.Duration) time.Duration {
+	if pause < beat {
+		return pause
+	}
+	now := time.Since(m.began)
+	return (now + pause).Round(beat) - now
+}
 
 func (m *Monitor) keepTime() {
 	for second := 1; ; second = int(time.Since(m.began)/time.Second) + 1 {

@@ -14,7 +14,7 @@ const (
 	minHz = 11 // that jtop lowers a rate to
 
 	// Compiled code can be freed soon after a sample, so the ring is drained often even when it has room.
-	slowDrain = 50 * time.Millisecond
+	slowDrain = beat
 	fastDrain = 2 * time.Millisecond
 	// fillPerDrain is the share of the ring that the pace of draining aims at.
 	fillPerDrain = 0.15
@@ -46,7 +46,7 @@ func (s *stream) run(life context.Context) {
 	pause := fastDrain
 	timer := time.NewTimer(pause)
 	began := time.Now()
-	for last := began; ; timer.Reset(pause) {
+	for last := began; ; timer.Reset(s.monitor.untilBeat(pause)) {
 		select {
 		case <-life.Done():
 			s.sampler.Stop()
