@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -20,6 +21,16 @@ var programs embed.FS
 
 // patience is how long a test waits for a condition before it calls that a hang.
 const patience = 90 * time.Second
+
+// Under nohup or as a background job, the tests inherit these signals as ignored and would hand that on, which a
+// JVM warns of. A signal that is caught here is back at its default in a child.
+func init() {
+	for _, inherited := range []os.Signal{syscall.SIGHUP, syscall.SIGINT} {
+		if signal.Ignored(inherited) {
+			signal.Notify(make(chan os.Signal, 1), inherited)
+		}
+	}
+}
 
 // Program says what to run.
 type Program struct {
