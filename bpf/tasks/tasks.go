@@ -15,7 +15,7 @@ import (
 	"jtop/internal/proc"
 )
 
-//go:generate go tool bpf2go -target bpfel -type record -cflags "-Wall -Werror -I/usr/include/x86_64-linux-gnu" iterator tasks.c
+//go:generate go tool bpf2go -cc clang-14 -strip llvm-strip-14 -target bpfel -type record -cflags "-Wall -Werror -I/usr/include/x86_64-linux-gnu" iterator tasks.c
 
 // Iterator lists one process's threads. It is not safe for concurrent use.
 type Iterator struct {
