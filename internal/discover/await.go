@@ -61,11 +61,12 @@ func openOnceBooted(ctx context.Context, pid int) *proc.Process {
 	if err != nil {
 		return nil
 	}
+	booting := hasVMThread(process) // asked first, so that an error cannot date from before the boot
 	vm, err := hotspot.Open(process)
 	for err == nil && !vm.Ready() && !process.Exited() && ctx.Err() == nil {
 		nap(time.Millisecond / 2)
 	}
-	if !process.Exited() && (err == nil && vm.Ready() || err != nil && !errors.Is(err, hotspot.ErrNotJVM) && hasVMThread(process)) {
+	if !process.Exited() && (err == nil && vm.Ready() || err != nil && !errors.Is(err, hotspot.ErrNotJVM) && booting) {
 		return process
 	}
 	process.Close()

@@ -34,14 +34,21 @@ type VM struct {
 
 // Open finds the JVM in a process.
 func Open(process *proc.Process) (*VM, error) {
+	status, _ := process.Status() // what makes this fail makes the next read fail too
 	mappings, err := process.NamedMappings()
 	if err != nil {
 		return nil, err
 	}
 	for _, mapping := range mappings {
-		if path.Base(mapping.Path) == "libjvm.so" && mapping.Offset == 0 {
-			return Read(process, mapping)
+		if path.Base(mapping.Path) != "libjvm.so" || mapping.Offset != 0 {
+			continue
 		}
+		// The launcher starts a second thread once the library is loaded. Until then its tables can be half filled,
+		// and would pass for those of a JVM that lacks some fields.
+		if status.Threads == 1 {
+			return nil, ErrStarting
+		}
+		return Read(process, mapping)
 	}
 	return nil, ErrNotJVM
 }

@@ -90,6 +90,7 @@ type Status struct {
 	TGID     int
 	InnerPID int // in the process's own PID namespace
 	UID, GID int // effective
+	Threads  int
 	Caught   uint64
 }
 
@@ -130,6 +131,8 @@ func parseStatus(text []byte) Status {
 			status.UID = number(1)
 		case "Gid":
 			status.GID = number(1)
+		case "Threads":
+			status.Threads = number(0)
 		case "SigCgt":
 			status.Caught, _ = strconv.ParseUint(words[0], 16, 64)
 		}
