@@ -75,12 +75,17 @@ func (j *recordJob) launch(program []string) error {
 	defer cancel()
 	go func() { <-child.ended; cancel() }()
 
-	jvm := discover.Await(ctx, child.cmd.Process.Pid, func(jvm *proc.Process) { _ = jvm.Signal(syscall.SIGSTOP) })
+	release := func() {} // a JVM that cannot be held is recorded from a little later
+	jvm := discover.Await(ctx, child.cmd.Process.Pid, func(jvm *proc.Process) {
+		if letGo, err := jvm.Hold(); err == nil {
+			release = letGo
+		}
+	})
 	if jvm == nil {
 		return j.missed(child)
 	}
 	defer jvm.Close()
-	m, err := j.startWith(jvm, options)
+	m, err := j.startWith(jvm, release, options)
 	if errors.Is(err, proc.ErrExited) || errors.Is(err, hotspot.ErrNotJVM) { // an exiting process has no mappings
 		return j.missed(child)
 	}
@@ -105,9 +110,9 @@ func (j *recordJob) missed(program *child) ExitStatus {
 	return max(status, 1)
 }
 
-// startWith lets a stopped JVM go on once sampling is set up, which takes longer than the JVM needs to
+// startWith lets a held JVM go on once sampling is set up, which takes longer than the JVM needs to
 // reach its main method. What needs the agent can only begin once the JVM runs again.
-func (j *recordJob) startWith(jvm *proc.Process, options monitor.Options) (*monitor.Monitor, error) {
+func (j *recordJob) startWith(jvm *proc.Process, release func(), options monitor.Options) (*monitor.Monitor, error) {
 	options.PID = jvm.PID
 	m, err := monitor.Open(options)
 	if err == nil {
@@ -116,7 +121,7 @@ func (j *recordJob) startWith(jvm *proc.Process, options monitor.Options) (*moni
 	if err == nil {
 		err = j.startEvents(m, func(event profile.Event) bool { return !needsAgent(event) })
 	}
-	_ = jvm.Signal(syscall.SIGCONT)
+	release()
 	if m == nil {
 		return nil, err
 	}
