@@ -12,7 +12,13 @@ import (
 	"jtop/jvmattach"
 )
 
-var errNotTiming = errors.New("no method is being timed: start with `trace METHOD`")
+// resetPatience keeps a JVM that is stopped or hung from holding up the commands that come after a reset.
+const resetPatience = 5 * time.Second
+
+var (
+	errNotTiming       = errors.New("no method is being timed: start with `trace METHOD`")
+	errResetUnanswered = errors.New("the JVM does not answer, so the timed methods may keep their figures: run `timings reset` once it does")
+)
 
 // timing times the calls of chosen methods, and holds threads suspended.
 type timing struct {
@@ -126,6 +132,8 @@ func (t *timing) publish(problem string) {
 
 // reset sets the figures to zero, and forgets the methods that are no longer timed.
 func (t *timing) reset(ctx context.Context) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, resetPatience, errResetUnanswered)
+	defer cancel()
 	return t.inTurn(ctx, func(ctx context.Context) error {
 		if t.timer == nil && len(t.stopped) == 0 {
 			return nil
