@@ -69,6 +69,9 @@ func FormatNamed(name string) (*Format, error) {
 
 // Write writes a recording in the format.
 func (f *Format) Write(w io.Writer, recording *profile.Recording, options Options) error {
+	if f != Snapshot && !fitsSpelledOut(recording, options.Query, maxStackFrames) {
+		return fmt.Errorf("the stacks have more than the limit of %d frames in all: export a shorter time, or a snapshot", maxStackFrames)
+	}
 	out := bufio.NewWriterSize(w, 64<<10)
 	if err := f.write(out, recording, options); err != nil {
 		return err

@@ -18,8 +18,8 @@ var unknownThread = profile.Thread{Name: "[all threads]"}
 // importer builds a recording of one moment from another tool's stacks, within the limits.
 type importer struct {
 	*profile.Recorder
-	rows   int
-	weight int64
+	rows, stackFrames int
+	weight            int64
 }
 
 func newImporter(start time.Time) *importer { return &importer{Recorder: profile.NewRecorder(start)} }
@@ -29,7 +29,8 @@ func (im *importer) stack(frames []profile.FrameID) (profile.StackID, error) {
 	if len(frames) > profile.MaxDepth {
 		return 0, fmt.Errorf("a stack is deeper than the limit of %d frames", profile.MaxDepth)
 	}
-	return im.Stack(frames), cmp.Or(
+	im.stackFrames += len(frames)
+	return im.Stack(frames), cmp.Or(checkLimit(im.stackFrames, maxStackFrames, "frames in all stacks"),
 		checkLimit(len(im.Methods), maxNames, "methods"), checkLimit(len(im.Threads), maxNames, "threads"),
 		checkLimit(len(im.Frames), maxFrames, "frames"), checkLimit(len(im.Nodes), maxNodes, "stack nodes"))
 }

@@ -23,8 +23,12 @@ const (
 	maxNodes    = 100_000_000
 	maxRows     = 32_000_000
 	maxMoments  = 100_000
+	maxFacts    = 1_000_000
+	maxStays    = 10_000_000
 
 	maxReportValues = 16_000_000
+	// maxStackFrames holds for all stacks, each spelled out. A small file can stand for far more.
+	maxStackFrames = 250_000_000
 )
 
 const readableFormats = "jtop reads .jtop snapshots, pprof profiles and collapsed stacks"
