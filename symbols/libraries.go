@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 	"sort"
+	"strings"
 
 	"jtop/internal/proc"
 	"jtop/internal/profile"
@@ -161,6 +162,9 @@ func (l *Library) Method(pc, start uint64) profile.Method {
 	}
 	return profile.Method{Name: name, File: file, Origin: profile.Native}
 }
+
+// Nameless reports whether a native method has only an offset for a name.
+func Nameless(method profile.Method) bool { return strings.HasPrefix(method.Name, method.File+"+0x") }
 
 func (l *Library) release() {
 	if l.functions != nil {

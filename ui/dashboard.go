@@ -60,6 +60,7 @@ type dashboard struct {
 	window   window
 	paused   bool
 	analysis analysis
+	threads  *threadReading // nil until a view asks for it
 
 	features []feature
 	tabs     [][]view // in each, the view on screen is the last
@@ -125,7 +126,7 @@ func (d *dashboard) show(rec *profile.Recording) {
 func (d *dashboard) invalidate() {
 	d.query.From, d.query.To = d.window.bounds(d.rec)
 	d.analysis.upToDate = false
-	d.fresh = nil
+	d.fresh, d.threads = nil, nil
 }
 
 // refreshView says that only the view on screen has changed.

@@ -61,6 +61,9 @@ func (d *dashboard) askForDump(options ...string) {
 
 func (v *heapView) draw(c canvas) {
 	heap := v.d.rec.HeapReport
+	if v.d.rewound() {
+		heap = v.d.rec.HeapAt(v.d.query.To)
+	}
 	if heap == nil {
 		c.notice("This recording has no figures on the heap.")
 		return

@@ -64,6 +64,12 @@ func TestHeapView(t *testing.T) {
 	showing(newSession(t, shop(3)), "Heap").want("no figures on the heap")
 }
 
+func TestHeapSpacesFollowTheWindow(t *testing.T) {
+	rec := leakingShop(40)
+	rec.Moments[34].Vitals.Heap.Spaces = []profile.Space{{Name: "Eden", Usage: profile.Usage{Used: 77 << 20}}}
+	showing(newSession(t, rec, command.Command{Name: "status"}), "Heap").want("500 MiB").keys("[").want("77.0 MiB").wantNo("500 MiB")
+}
+
 func TestLiveTrendIgnoresOldGarbage(t *testing.T) {
 	rec := leakingShop(400)
 	if growth, _ := rec.LiveTrend(rec.End()); growth < 57<<20 || growth > 63<<20 {

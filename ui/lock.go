@@ -20,6 +20,8 @@ type lockView struct {
 
 func (v *lockView) title() string { return "Lock" }
 
+func (v *lockView) note() string { return v.d.readingNote() }
+
 // refresh finds the lock again by its address or, if a collection has moved it, by a waiter.
 func (v *lockView) refresh() {
 	rows := slices.DeleteFunc(v.d.shownLocks(), func(r lockRow) bool { return r.Kind != v.lock.Kind || r.Class != v.lock.Class })
@@ -36,7 +38,7 @@ func (v *lockView) draw(c canvas) {
 	c = c.inset()
 	lines := [][]span{{v.lock.kind(), {" " + text.Shorten(lockName(v.lock.LockInfo), c.width-9), styleBold}}}
 	if v.over {
-		lines = append(lines, []span{{"No thread waits for it now. This is how it last stood.", styleWarn}})
+		lines = append(lines, []span{{"No thread waits for it at this time. This is how it was last seen.", styleWarn}})
 	}
 	if owner := v.report.Find(v.lock.Owner); owner != nil {
 		lines = append(lines, nil, append([]span{{"Owner  ", styleKey}}, threadLine(owner)...))
@@ -61,7 +63,7 @@ func (v *lockView) keys() []binding {
 	}, v.pager.keys()...)
 }
 
-// deadlockView shows every cycle, whatever the filters, and then the stacks in it.
+// deadlockView shows every cycle that the header announces, whatever the window and the filters, and then the stacks in it.
 type deadlockView struct {
 	d     *dashboard
 	pager pager
@@ -75,7 +77,7 @@ func (v *deadlockView) keys() []binding { return v.pager.keys() }
 
 func (v *deadlockView) draw(c canvas) {
 	c = c.inset()
-	report := v.d.threadReport()
+	report := v.d.rec.ThreadReport
 	if len(report.Deadlocks) == 0 {
 		c.notice("The deadlock is over: one of its threads timed out or was interrupted.")
 		return

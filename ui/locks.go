@@ -18,7 +18,7 @@ func locksFeature(d *dashboard) feature {
 		details: []view{&lockView{d: d}},
 		keys: []binding{{
 			keys: "!", help: "show the deadlocks", hint: "deadlock",
-			when: func() bool { return len(d.threadReport().Deadlocks) > 0 },
+			when: func() bool { return d.rec.ThreadReport != nil && len(d.rec.ThreadReport.Deadlocks) > 0 },
 			do:   func() { d.showTab("Locks"); d.push(&deadlockView{d: d}) },
 		}},
 		alerts: d.threadAlerts,
@@ -95,7 +95,7 @@ func (r lockRow) rank() int {
 	return 2
 }
 
-// locksView shows who waits for what now, and below it where time has gone to waiting.
+// locksView shows who waits for what, and below it where time has gone to waiting.
 type locksView struct {
 	d *dashboard
 	filter
@@ -160,11 +160,11 @@ func (v *locksView) siteColumns() []column[profile.LockSite] {
 
 func (v *locksView) title() string { return "Locks" }
 
-func (v *locksView) note() string { return cmp.Or(v.filter.note(), v.d.presentNote()) }
+func (v *locksView) note() string { return cmp.Or(v.filter.note(), v.d.readingNote()) }
 
 func (v *locksView) refresh() {
 	v.locks.empty = "No thread waits for a lock."
-	if v.d.rec.ThreadReport == nil {
+	if v.d.readThreads().report == nil {
 		v.locks.empty = v.d.whyNoThreads()
 	}
 	v.locks.setRows(slices.DeleteFunc(v.d.shownLocks(), func(r lockRow) bool {

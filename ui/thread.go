@@ -29,7 +29,7 @@ func (d *dashboard) openThread(tid int) {
 
 func (v *threadView) title() string { return "Thread" }
 
-func (v *threadView) note() string { return v.d.presentNote() }
+func (v *threadView) note() string { return v.d.readingNote() }
 
 func (v *threadView) refresh() {
 	now := v.d.threadReport().Find(v.thread.TID)
@@ -72,7 +72,9 @@ func (v *threadView) draw(c canvas) {
 func (v *threadView) drawFacts(c canvas) (rows int) {
 	t := v.thread
 	line := threadLine(t)
-	if v.ended {
+	if v.ended && v.d.rewound() {
+		line = []span{{t.Name, styleBold}, {"  was not there at this time", styleWarn}}
+	} else if v.ended {
 		line = []span{{t.Name, styleBold}, {"  has ended", styleWarn}}
 	}
 	c.sub(c.spans(0, 0, line...)+2, 0, profile.StripLength, 1).stateStrip(t.Recent)
@@ -102,11 +104,17 @@ func usageFacts(t *profile.ThreadInfo) [][]span {
 		figure("user", percentText(t.User)+"%"), figure("system", percentText(t.System)+"%"),
 		figure("run queue", percentText(t.RunQueue)+"%"),
 	}
-	if t.Java == nil {
-		return append(facts, figure("CPU time", text.Duration(t.CPUTime)))
+	if t.Java != nil {
+		facts = append(facts, figure("alloc", text.Bytes(t.Allocation)+"/s"))
 	}
-	return append(facts, figure("alloc", text.Bytes(t.Allocation)+"/s"),
-		figure("CPU time", text.Duration(t.CPUTime)), figure("allocated", text.Bytes(t.Allocated)))
+	// The history keeps no totals.
+	if t.CPUTime > 0 {
+		facts = append(facts, figure("CPU time", text.Duration(t.CPUTime)))
+	}
+	if t.Allocated > 0 {
+		facts = append(facts, figure("allocated", text.Bytes(t.Allocated)))
+	}
+	return facts
 }
 
 // waitLines say what the thread carries, waits for, and keeps others waiting for.

@@ -36,35 +36,6 @@ func (d *dashboard) toggleWall() {
 	}
 }
 
-// threadReport is empty, and never nil, for a recording that has none.
-func (d *dashboard) threadReport() *profile.ThreadReport {
-	return cmp.Or(d.rec.ThreadReport, &profile.ThreadReport{})
-}
-
-// shownThreads lists the threads that the filters let through. Narrowing to one thread is for the profile's
-// views only, so that another can be picked here.
-func (d *dashboard) shownThreads() []*profile.ThreadInfo {
-	filter := d.query.Threads
-	filter.Only = nil
-	return d.threadReport().Admitted(filter)
-}
-
-// whyNoThreads explains an empty list.
-func (d *dashboard) whyNoThreads() string {
-	if d.rec.ThreadReport == nil {
-		return "This recording has no states of threads. Its samples are in Methods."
-	}
-	return "No thread passes the filters. U clears them."
-}
-
-// presentNote warns that a view of threads does not follow the timeline.
-func (d *dashboard) presentNote() string {
-	if d.rewound() {
-		return "threads as last read"
-	}
-	return ""
-}
-
 // threadRow is a thread, or a pool of them.
 type threadRow struct {
 	*profile.ThreadInfo // of a pool, its busiest
@@ -116,7 +87,7 @@ func newThreadsView(d *dashboard, name string, member func(*profile.ThreadInfo) 
 
 func (v *threadsView) title() string { return v.name }
 
-func (v *threadsView) note() string { return cmp.Or(v.filter.note(), v.d.presentNote()) }
+func (v *threadsView) note() string { return cmp.Or(v.filter.note(), v.d.readingNote()) }
 
 func (v *threadsView) threads() []*profile.ThreadInfo {
 	return slices.DeleteFunc(v.d.shownThreads(), func(t *profile.ThreadInfo) bool {

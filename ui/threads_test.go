@@ -108,3 +108,29 @@ func TestKeysStartWallAndLock(t *testing.T) {
 func TestThreadViewsWithoutAReport(t *testing.T) {
 	newSession(t, shop(3)).keys("4 Enter m f o").want("no states of threads").keys("S Enter 6 Enter Tab Enter").want("use -e lock")
 }
+
+func TestThreadsAndLocksFollowTheWindow(t *testing.T) {
+	r := profile.NewRecorder(shopStart)
+	reserve := r.Stack([]profile.FrameID{r.PlainFrame(profile.Method{Name: "com.acme.Stock.reserve"})})
+	for second := 1; second <= 30; second++ {
+		r.ThreadReport = &profile.ThreadReport{Threads: []profile.ThreadInfo{{Thread: profile.Thread{Name: "main", TID: 1}, Role: profile.AppThread}}}
+		if report := r.ThreadReport; second == 23 || second == 25 {
+			report.Threads[0].User = 99
+			report.Locks = []profile.LockInfo{{Kind: profile.MonitorEnter, Class: "com.acme.Stock", Owner: 1, Waiters: []int{2}}}
+			report.Threads = append(report.Threads, profile.ThreadInfo{
+				Thread: profile.Thread{Name: "order", TID: 2}, Role: profile.AppThread, State: profile.Blocked, Stack: 1, Lock: 1,
+			})
+		}
+		r.Vitals.Threads = profile.ThreadVitals{Total: len(r.ThreadReport.Threads), Blocked: len(r.ThreadReport.Locks)}
+		if second > 15 {
+			r.AddThreads(second, r.ThreadReport, []profile.StackID{reserve})
+		}
+		r.Seal(second)
+	}
+	s := newSession(t, r.Recording(), command.Command{Name: "status"}).keys("4").wantNo("order", "99.0")
+	s.keys("[").want("Threads · at 14:00:25", "99.0", "order (blocked by main)")
+	s.keys("6").want("com.acme.Stock").keys("Enter").want("Owner  main", "Stock.reserve")
+	s.keys("Esc [").want("No thread waits for a lock").keys("[").want("no states of threads this far back")
+	s.keys("L 6").want("No thread waits").keys("- [").want("14:00:23–14:00:28", "Locks · at 14:00:25", "com.acme.Stock").keys("4").wantNo("order")
+	s.keys("4 L").want("main").wantNo("order", "Threads · at")
+}

@@ -42,6 +42,8 @@ func newStacksView(d *dashboard, threads func() []*profile.ThreadInfo) *stacksVi
 
 func (v *stacksView) title() string { return "Stacks" }
 
+func (v *stacksView) note() string { return cmp.Or(v.filter.note(), v.d.readingNote()) }
+
 func (v *stacksView) refresh() {
 	v.table.empty = "No stack passes the filters."
 	v.table.setRows(slices.DeleteFunc(v.d.threadReport().StackGroups(v.threads()), func(g *profile.ThreadGroup) bool {

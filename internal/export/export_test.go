@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -71,6 +72,13 @@ func shop() *profile.Recording {
 		add(profile.Alloc, main, 4, 1024, plain("byte[]", profile.Class), root)
 		r.Vitals.Threads = profile.ThreadVitals{CPU: 50, AppCPU: 48, GCCPU: 2, Total: 12, Running: 1, Waiting: 11}
 		r.Vitals.Heap = profile.HeapVitals{Used: 1 << 20, Committed: 2 << 20, Max: 4 << 20, RSS: 8 << 20, Allocated: 4096, Collections: 1}
+		r.AddThreads(second+1, &profile.ThreadReport{
+			Threads: []profile.ThreadInfo{{
+				Thread: r.Threads[main], ThreadRates: profile.ThreadRates{User: float64(40 + second), System: 2, RunQueue: 3, Allocation: 4096},
+				Role: profile.AppThread, State: profile.Blocked, Java: &profile.JavaThread{ID: 1, State: "BLOCKED"}, Stack: 1, Lock: 1,
+			}},
+			Locks: []profile.LockInfo{{Kind: profile.MonitorEnter, Class: "Cart", Address: 0x7f00_0000_1000, Owner: 8}},
+		}, []profile.StackID{r.Stack([]profile.FrameID{root})})
 		r.Seal(second + 1)
 	}
 	return r.Recording()
@@ -198,6 +206,8 @@ func TestSnapshotKeepsEverything(t *testing.T) {
 	check := func(want *profile.Recording) string {
 		got, err := readBytes(render(t, "jtop", want, Options{}))
 		must(t, err)
+		history := &want.ThreadHistory // a file has no open stays apart
+		history.Stays, history.Open = slices.Concat(history.Stays, history.Open), nil
 		return cmp.Diff(want, got, cmpopts.EquateEmpty())
 	}
 	if diff := check(shop()); diff != "" {
@@ -240,4 +250,18 @@ func TestCollapsedReadsBackUnchanged(t *testing.T) {
 	if lines := strings.Count(string(written), "\n"); lines != 4 {
 		t.Errorf("%d lines for 4 stacks", lines)
 	}
+}
+
+func TestSmallSnapshotOfHugeStacksIsNotSpelledOut(t *testing.T) {
+	r := profile.NewRecorder(time.Time{})
+	deep := r.Stack(slices.Repeat([]profile.FrameID{r.PlainFrame(profile.Method{Name: "a"})}, profile.MaxDepth))
+	for tid := range maxStackFrames/profile.MaxDepth + 1 {
+		r.Add(profile.Key{Stack: deep, Thread: r.Thread(profile.Thread{TID: tid})}, 1, 1)
+	}
+	recording := r.Recording()
+	options := Options{Query: recording.Whole(profile.CPU), Threads: true}
+	if err := Collapsed.Write(io.Discard, recording, options); err == nil || !strings.Contains(err.Error(), "frames in all") {
+		t.Errorf("got %v", err)
+	}
+	render(t, "jtop", recording, options)
 }

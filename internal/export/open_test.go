@@ -213,6 +213,8 @@ func TestBadSnapshotsAreRefused(t *testing.T) {
 		{reportsEntry, `"hz":`, `"events":["bogus"],"hz":`, "unknown event"},
 		{reportsEntry, `"status":`, `"threads":{"stacks":[[{"tier":99}]]},"status":`, "invalid Tier"},
 		{reportsEntry, `"hz":`, strings.Repeat(",", maxReportValues), "values in its reports"},
+		{factsEntry, `"state":3`, `"state":9`, "invalid State"},
+		{readingsEntry, "\x02\x04", "\x04\x02", "out of order"},
 		{nodesEntry, "\x00\x00\x02", "\x00\x00\x00", "unknown parent"},
 	} {
 		bad := rezip(t, good, test.entry, func(data []byte) []byte { return bytes.Replace(data, []byte(test.old), []byte(test.new), 1) })
@@ -232,6 +234,11 @@ func useFully(t testing.TB, data []byte) {
 		return
 	}
 	must(t, r.Validate())
+	for _, moment := range r.Moments {
+		if report, _ := r.ThreadsAt(moment.End()); report != nil && !report.Valid() {
+			t.Errorf("second %d has the threads %+v", moment.End(), report)
+		}
+	}
 	for _, event := range r.RecordedEvents() {
 		for _, format := range Formats {
 			must(t, format.Write(io.Discard, r, Options{Query: r.Whole(event), Threads: true}))
@@ -241,7 +248,10 @@ func useFully(t testing.TB, data []byte) {
 
 func TestChangedSnapshotsAreSafeToUse(t *testing.T) {
 	good := render(t, "jtop", shop(), Options{})
-	entries := []string{manifestEntry, reportsEntry, methodsEntry, threadsEntry, momentsEntry, framesEntry, nodesEntry, rowsEntry}
+	entries := []string{
+		manifestEntry, reportsEntry, methodsEntry, threadsEntry, momentsEntry, framesEntry, nodesEntry, rowsEntry,
+		factsEntry, readingsEntry, staysEntry,
+	}
 	rapid.Check(t, func(random *rapid.T) {
 		useFully(t, rezip(t, good, rapid.SampledFrom(entries).Draw(random, "entry"), func(data []byte) []byte {
 			data[rapid.IntRange(0, len(data)-1).Draw(random, "at")] = rapid.Byte().Draw(random, "byte")
@@ -272,12 +282,14 @@ func TestSnapshotsOfEveryVersionOpen(t *testing.T) {
 		must(t, err)
 		methods, _ := r.TopMethods(r.Whole(profile.CPU))
 		vitals := r.Moments[1].Vitals
+		earlier, _ := r.ThreadsAt(r.Moments[1].End())
 		for claim, holds := range map[string]bool{
 			"target":   r.Target.Name == "States" && r.Status.Hz == 199,
 			"events":   len(r.RecordedEvents()) >= 3,
 			"methods":  methods[0].Name == "States.spin",
 			"vitals":   vitals.Threads.Blocked >= 3 && vitals.Heap.Max == 64<<20,
 			"deadlock": slices.Contains(r.ThreadReport.NamesOf(r.ThreadReport.Deadlocks[0]), "dead-a"),
+			"history":  len(earlier.Deadlocks) > 0 && len(earlier.Stacks) > 0 && len(vitals.Heap.Spaces) > 0,
 			"heap":     len(r.HeapReport.Spaces) > 0,
 			"timing":   r.TimingReport.Methods[0].Calls > 0,
 			"JVM":      len(r.JVMReport.Flags) > 0,

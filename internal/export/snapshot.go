@@ -26,19 +26,25 @@ const (
 	framesEntry   = "frames.bin"
 	nodesEntry    = "nodes.bin"
 	rowsEntry     = "rows.bin"
+	factsEntry    = "facts.jsonl"
+	readingsEntry = "readings.bin"
+	staysEntry    = "stays.bin"
 )
 
 type manifest struct {
-	Format  string         `json:"format"`
-	Version int            `json:"version"`
-	Start   time.Time      `json:"start"`
-	Sampled profile.Period `json:"sampled,omitzero"`
-	Methods uint           `json:"methods"`
-	Threads uint           `json:"threads"`
-	Moments uint           `json:"moments"`
-	Frames  uint           `json:"frames"`
-	Nodes   uint           `json:"nodes"`
-	Rows    uint           `json:"rows"`
+	Format   string         `json:"format"`
+	Version  int            `json:"version"`
+	Start    time.Time      `json:"start"`
+	Sampled  profile.Period `json:"sampled,omitzero"`
+	Methods  uint           `json:"methods"`
+	Threads  uint           `json:"threads"`
+	Moments  uint           `json:"moments"`
+	Frames   uint           `json:"frames"`
+	Nodes    uint           `json:"nodes"`
+	Rows     uint           `json:"rows"`
+	Facts    uint           `json:"facts"`
+	Readings uint           `json:"readings"`
+	Stays    uint           `json:"stays"`
 }
 
 type momentHeader struct {
@@ -49,10 +55,12 @@ type momentHeader struct {
 }
 
 func writeSnapshot(out *bufio.Writer, r *profile.Recording, _ Options) error {
+	history := &r.ThreadHistory
 	contents := manifest{
 		Format: "jtop", Version: snapshotVersion, Start: r.Start, Sampled: r.Sampled,
 		Methods: uint(len(r.Methods)), Threads: uint(len(r.Threads)), Moments: uint(len(r.Moments)),
 		Frames: uint(len(r.Frames)), Nodes: uint(len(r.Nodes)),
+		Facts: uint(len(history.Facts)), Readings: uint(len(history.Readings)), Stays: uint(len(history.Stays) + len(history.Open)),
 	}
 	headers := make([]momentHeader, len(r.Moments))
 	for i, moment := range r.Moments {
@@ -72,6 +80,9 @@ func writeSnapshot(out *bufio.Writer, r *profile.Recording, _ Options) error {
 	archive.add(framesEntry, func(w *bufio.Writer) error { return writeFrames(w, r.Frames) })
 	archive.add(nodesEntry, func(w *bufio.Writer) error { return writeNodes(w, r.Nodes) })
 	archive.add(rowsEntry, func(w *bufio.Writer) error { return writeRows(w, r.Moments) })
+	archive.add(factsEntry, jsonLines(history.Facts))
+	archive.add(readingsEntry, func(w *bufio.Writer) error { return writeReadings(w, history.Readings) })
+	archive.add(staysEntry, func(w *bufio.Writer) error { return writeStays(w, history) })
 	if archive.err != nil {
 		return archive.err
 	}
@@ -143,6 +154,22 @@ func writeRows(w *bufio.Writer, moments []profile.Moment) error {
 		for _, row := range moment.Rows {
 			writeVarints(w, int64(row.Stack), int64(row.Thread), int64(row.Event), int64(row.State), int64(row.Count), row.Weight)
 		}
+	}
+	return w.Flush()
+}
+
+func writeReadings(w *bufio.Writer, readings []int32) error {
+	for _, second := range readings {
+		writeVarints(w, int64(second))
+	}
+	return w.Flush()
+}
+
+func writeStays(w *bufio.Writer, history *profile.ThreadHistory) error {
+	for stay := range history.AllStays {
+		writeVarints(w, int64(stay.From), int64(stay.Until), int64(stay.Thread), int64(stay.Stack), int64(stay.Facts),
+			int64(stay.Owner), stay.Lock, stay.JavaID,
+			int64(stay.User), int64(stay.System), int64(stay.RunQueue), int64(stay.AllocatedKiB))
 	}
 	return w.Flush()
 }

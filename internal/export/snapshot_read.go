@@ -35,7 +35,8 @@ func readSnapshot(file io.ReaderAt, size int64) (*profile.Recording, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := checkLimit(s.countValues(reportsEntry), maxReportValues, "values in its reports"); err != nil {
+	values := s.countValues(reportsEntry) + s.countValues(momentsEntry)
+	if err := checkLimit(values, maxReportValues, "values in its reports"); err != nil {
 		return nil, err
 	}
 	recording := s.readRecording(contents)
@@ -72,7 +73,8 @@ func (s *snapshotReader) readManifest() (manifest, error) {
 	return m, cmp.Or(
 		checkLimit(m.Methods, maxNames, "methods"), checkLimit(m.Threads, maxNames, "threads"),
 		checkLimit(m.Moments, maxMoments, "moments"), checkLimit(m.Frames, maxFrames, "frames"),
-		checkLimit(m.Nodes, maxNodes, "stack nodes"), checkLimit(m.Rows, maxRows, "rows"))
+		checkLimit(m.Nodes, maxNodes, "stack nodes"), checkLimit(m.Rows, maxRows, "rows"),
+		checkLimit(m.Facts, maxFacts, "facts about threads"), checkLimit(max(m.Readings, m.Stays), maxStays, "changes of threads"))
 }
 
 // countValues estimates the values in a JSON entry, each of which may be decoded into a large struct.
@@ -101,6 +103,11 @@ func (s *snapshotReader) readRecording(m manifest) *profile.Recording {
 	r.Threads = readJSONLines[profile.Thread](s, threadsEntry, m.Threads)
 	r.Frames = readRecords(s, framesEntry, m.Frames, readFrame)
 	r.Nodes = readRecords(s, nodesEntry, m.Nodes, readNode)
+	r.ThreadHistory = profile.ThreadHistory{
+		Facts:    readJSONLines[profile.ThreadFacts](s, factsEntry, m.Facts),
+		Readings: readRecords(s, readingsEntry, m.Readings, func(in *varints, _ int) int32 { return next[int32](in) }),
+		Stays:    readRecords(s, staysEntry, m.Stays, readStay),
+	}
 	rows := readRecords(s, rowsEntry, m.Rows, readRow)
 	for _, header := range readJSONLines[momentHeader](s, momentsEntry, m.Moments) {
 		if header.Rows > uint(len(rows)) {
@@ -184,7 +191,7 @@ type varints struct {
 	err  error
 }
 
-func next[T ~uint8 | ~uint32 | ~int32 | ~int64](in *varints) T {
+func next[T ~uint8 | ~int16 | ~uint32 | ~int32 | ~int64](in *varints) T {
 	number, err := binary.ReadVarint(in.data)
 	if err == nil && int64(T(number)) != number {
 		err = fmt.Errorf("the number %d is out of range", number)
@@ -212,4 +219,12 @@ func readRow(in *varints, _ int) profile.Row {
 		Event: next[profile.Event](in), State: next[profile.State](in),
 	}
 	return profile.Row{Key: key, Count: next[uint32](in), Weight: next[int64](in)}
+}
+
+func readStay(in *varints, _ int) profile.Stay {
+	return profile.Stay{
+		From: next[int32](in), Until: next[int32](in), Thread: next[profile.ThreadID](in), Stack: next[profile.StackID](in),
+		Facts: next[uint32](in), Owner: next[int32](in), Lock: next[int64](in), JavaID: next[int64](in),
+		User: next[int16](in), System: next[int16](in), RunQueue: next[int16](in), AllocatedKiB: next[uint32](in),
+	}
 }

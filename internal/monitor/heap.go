@@ -70,6 +70,7 @@ func (w *heapWatch) tick(now time.Time) {
 		w.noteQuota(quota)
 		vitals := w.vitals
 		vitals.Used, vitals.Committed, vitals.Max, vitals.RSS = w.heap.Used, w.heap.Committed, w.heap.Max, resident.Total()
+		vitals.Spaces, vitals.OffHeap, vitals.Resident = w.heap.Spaces, w.heap.OffHeap, w.heap.Resident
 		w.vitals = profile.HeapVitals{Live: vitals.Live}
 		w.monitor.update(func(r *profile.Recorder) { r.Vitals.Heap = vitals })
 		w.publish()

@@ -107,10 +107,13 @@ func (w *threadWatch) publish() *profile.ThreadReport {
 	report, vitals := w.report()
 	w.monitor.update(func(r *profile.Recorder) {
 		w.names.learn(w.table)
-		w.stacks.attach(r, w.table, w.names, report)
+		stacks := w.stacks.attach(r, w.table, w.names, report)
 		w.offCPU.settle(r)
 		report.Filter = w.names.filter
 		r.ThreadReport, r.Vitals.Threads = report, vitals
+		if w.table.sweeps > 1 { // the first look has neither rates nor stacks
+			r.AddThreads(int(time.Since(w.monitor.began)/time.Second), report, stacks)
+		}
 	})
 	return report
 }

@@ -133,6 +133,9 @@ func TestStatesAgreeWithJava(t *testing.T) {
 		testjvm.Eventually(t, func() error {
 			rec := m.Recording()
 			report := rec.ThreadReport
+			if earlier, _ := rec.ThreadsAt(rec.End() - 1); earlier == nil || len(earlier.Deadlocks) == 0 {
+				return fmt.Errorf("a second ago, the threads were %+v", earlier)
+			}
 			spinner := threadNamed(t, report, "spinner-with-a-name-longer-than-the-kernel-keeps")
 			acceptor := threadNamed(t, report, "acceptor;/api/orders?id=<b>7</b>")
 			if spinner.State > profile.Queued || spinner.User == 0 || acceptor.State != profile.Idle || acceptor.CPU() != 0 {
@@ -141,6 +144,9 @@ func TestStatesAgreeWithJava(t *testing.T) {
 			return nil
 		})
 		report := m.ReadThreads()
+		if stack := report.StackOf(threadNamed(t, report, "Service Thread")); len(stack) == 0 || !strings.Contains(stack[0].Name, "pthread_cond_") {
+			t.Errorf("the JVM's own thread sleeps in %v", stack)
+		}
 		for name, role := range map[string]profile.Role{
 			"main": profile.AppThread, "VM Thread": profile.GCThread, "C2 CompilerThread0": profile.JITThread, "Finalizer": profile.JVMThread,
 		} {

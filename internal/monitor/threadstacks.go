@@ -1,9 +1,11 @@
 package monitor
 
 import (
+	"slices"
 	"time"
 
 	"jtop/internal/profile"
+	"jtop/symbols"
 )
 
 // unreadStack stands for the stack of a thread whose time is known, and not where it went.
@@ -85,11 +87,25 @@ func (s *threadStacks) read(table *threadTable, t *thread) {
 	}
 	// It has no Java frames, or a signal has stopped it among them.
 	if rest, ok := table.files.Resting(t.task.TID); ok {
-		stack := s.unwind(func() ([]profile.FrameID, bool) { return stacks.ofAsleep(rest.PC, rest.SP, 0, javaThread) })
+		stack := s.unwind(func() ([]profile.FrameID, bool) {
+			frames, ok := stacks.ofAsleep(rest.PC, rest.SP, 0, javaThread)
+			return fromFirstName(&s.monitor.recorder.Tables, frames), ok
+		})
 		if again, _ := table.files.Resting(t.task.TID); again == rest {
 			t.stack = stack
 		}
 	}
+}
+
+// fromFirstName leaves out the nameless inner frames of a stripped library's own function, so that a wait shows
+// as pthread_cond_wait and not as an offset in libc.
+func fromFirstName(tables *profile.Tables, frames []profile.FrameID) []profile.FrameID {
+	method := func(frame profile.FrameID) profile.Method { return tables.Methods[tables.Frames[frame].Method] }
+	named := slices.IndexFunc(frames, func(frame profile.FrameID) bool { return !symbols.Nameless(method(frame)) })
+	if named > 0 && method(frames[named]).File == method(frames[0]).File {
+		return frames[named:]
+	}
+	return frames
 }
 
 func (s *threadStacks) unwind(walk func() ([]profile.FrameID, bool)) (stack *sharedStack) {
@@ -101,8 +117,8 @@ func (s *threadStacks) unwind(walk func() ([]profile.FrameID, bool)) (stack *sha
 	return stack
 }
 
-// attach gives a report's threads their stacks. It needs the monitor's lock.
-func (s *threadStacks) attach(r *profile.Recorder, table *threadTable, names *threadNames, report *profile.ThreadReport) {
+// attach gives a report's threads their stacks, and returns the ids of those. It needs the monitor's lock.
+func (s *threadStacks) attach(r *profile.Recorder, table *threadTable, names *threadNames, report *profile.ThreadReport) (ids []profile.StackID) {
 	indexes := map[profile.StackID]int{}
 	kept := map[profile.StackID]*sharedStack{}
 	for i, t := range table.threads {
@@ -117,10 +133,11 @@ func (s *threadStacks) attach(r *profile.Recorder, table *threadTable, names *th
 		}
 		id := stack.in(r)
 		if indexes[id] == 0 {
-			report.Stacks = append(report.Stacks, stack.calls)
+			report.Stacks, ids = append(report.Stacks, stack.calls), append(ids, id)
 			indexes[id], kept[id] = len(report.Stacks), stack
 		}
 		info.Stack = indexes[id]
 	}
 	s.known, s.generation = kept, r.Generation()
+	return ids
 }

@@ -16,6 +16,7 @@ const (
 const (
 	rowBytes    = int64(unsafe.Sizeof(Row{}))
 	momentBytes = int64(unsafe.Sizeof(Moment{})) * 5 / 4
+	spaceBytes  = int64(unsafe.Sizeof(Space{}))
 	nodeBytes   = int64(unsafe.Sizeof(Node{})) * 3 / 2
 	frameBytes  = int64(unsafe.Sizeof(Frame{})) * 4
 	methodBytes = int64(unsafe.Sizeof(Method{})) * 4
@@ -32,6 +33,7 @@ func (r *Recorder) fitBudget() {
 		return
 	}
 	target := r.budget / 3 * 2
+	r.thinThreads()
 	used := r.findUsed()
 	for limit := maxRowLimit; used.bytes > target && limit > 0; used = r.findUsed() {
 		limit = r.rowLimitFor(0.95*float64(target)/float64(used.bytes), limit)
@@ -71,7 +73,7 @@ func (r *Recorder) rowsAllowed(moment *Moment, limit int) int {
 }
 
 func (r *Recorder) size() int64 {
-	bytes := r.momentsSize() + int64(len(r.Nodes))*nodeBytes + int64(len(r.Frames))*frameBytes
+	bytes := r.momentsSize() + r.ThreadHistory.size() + int64(len(r.Nodes))*nodeBytes + int64(len(r.Frames))*frameBytes
 	for i := range r.Methods {
 		bytes += r.Methods[i].size()
 	}
@@ -81,9 +83,10 @@ func (r *Recorder) size() int64 {
 	return bytes
 }
 
+// momentsSize leaves out the heap's other lists, which many moments share.
 func (r *Recorder) momentsSize() (bytes int64) {
 	for i := range r.moments {
-		bytes += momentBytes + int64(cap(r.moments[i].Rows))*rowBytes
+		bytes += momentBytes + int64(cap(r.moments[i].Rows))*rowBytes + int64(cap(r.moments[i].Vitals.Heap.Spaces))*spaceBytes
 	}
 	return bytes
 }

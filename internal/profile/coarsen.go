@@ -5,6 +5,9 @@ import (
 	"slices"
 )
 
+// fineSeconds is for how long the history has steps of one second.
+const fineSeconds = 15 * 60
+
 // resolutions say how many seconds a moment spans once it has an age, oldest first. Each step is a
 // multiple of the next, so that moments nest.
 var resolutions = []struct{ age, step int }{
@@ -12,7 +15,7 @@ var resolutions = []struct{ age, step int }{
 	{2 * 24 * 3600, 6 * 3600},
 	{6 * 3600, 600},
 	{3600, 60},
-	{15 * 60, 10},
+	{fineSeconds, 10},
 }
 
 // coarsen merges old moments. It changes no slice of rows, since published recordings share them.

@@ -1,48 +1,75 @@
 package profile
 
-// usage says which nodes the rows need, and what the history would take with nothing else in it.
+// usage says which entries of the tables are needed, and what the history would take with nothing else in it.
 type usage struct {
-	exact, estimated []bool // by StackID
-	nodes            int
-	bytes            int64
+	of *Recorder
+
+	exact, estimated                []bool // by StackID
+	frames, methods, threads, facts []bool
+	nodes                           int
+	bytes                           int64
 }
 
-func (r *Recorder) findUsed() usage {
-	used := usage{exact: make([]bool, len(r.Nodes)), estimated: make([]bool, len(r.Nodes)), bytes: r.momentsSize()}
-	frames, methods, threads := make([]bool, len(r.Frames)), make([]bool, len(r.Methods)), make([]bool, len(r.Threads))
-	count := func(seen *bool, bytes int64) {
-		if !*seen {
-			*seen = true
-			used.bytes += bytes
-		}
+func (r *Recorder) newUsage() *usage {
+	return &usage{
+		of: r, exact: make([]bool, len(r.Nodes)), estimated: make([]bool, len(r.Nodes)), frames: make([]bool, len(r.Frames)),
+		methods: make([]bool, len(r.Methods)), threads: make([]bool, len(r.Threads)), facts: make([]bool, len(r.ThreadHistory.Facts)),
 	}
+}
+
+func (r *Recorder) findUsed() *usage {
+	used := r.newUsage()
+	used.addThreads()
+	used.bytes += r.momentsSize()
 	for i := range r.moments {
 		for _, row := range r.moments[i].Rows {
-			count(&threads[row.Thread], r.Threads[row.Thread].size())
-			nodes := used.exact
-			if row.Stack&estimated != 0 {
-				nodes = used.estimated
-			}
-			for stack := row.Stack &^ estimated; stack != EmptyStack && !nodes[stack]; stack = r.Nodes[stack].Parent {
-				used.nodes++
-				count(&nodes[stack], nodeBytes)
-				count(&frames[r.Nodes[stack].Frame], frameBytes)
-			}
-		}
-	}
-	for id, frame := range r.Frames {
-		if frames[id] {
-			count(&methods[frame.Method], r.Methods[frame.Method].size())
+			used.add(row.Thread, row.Stack)
 		}
 	}
 	return used
 }
 
+func (u *usage) addThreads() {
+	history := &u.of.ThreadHistory
+	u.bytes += history.listsSize()
+	for stay := range history.AllStays {
+		u.add(stay.Thread, stay.Stack)
+		u.count(&u.facts[stay.Facts], history.Facts[stay.Facts].size())
+	}
+}
+
+func (u *usage) add(thread ThreadID, stack StackID) {
+	r, nodes := u.of, u.exact
+	u.count(&u.threads[thread], r.Threads[thread].size())
+	if stack&estimated != 0 {
+		nodes = u.estimated
+	}
+	for stack &^= estimated; stack != EmptyStack && !nodes[stack]; stack = r.Nodes[stack].Parent {
+		u.nodes++
+		u.count(&nodes[stack], nodeBytes)
+		if frame := r.Nodes[stack].Frame; !u.frames[frame] {
+			method := r.Frames[frame].Method
+			u.count(&u.frames[frame], frameBytes)
+			u.count(&u.methods[method], r.Methods[method].size())
+		}
+	}
+}
+
+func (u *usage) count(seen *bool, bytes int64) {
+	if !*seen {
+		*seen = true
+		u.bytes += bytes
+	}
+}
+
 // compact moves what is used into new tables. The old ones stay as they are for published recordings.
-func (r *Recorder) compact(used usage) {
+func (r *Recorder) compact(used *usage) {
 	next := r.successor()
 	next.Nodes = append(make([]Node, 0, used.nodes+2), Node{})
-	move := tableMove{from: r, to: next, frames: make([]FrameID, len(r.Frames)), threads: make([]ThreadID, len(r.Threads))}
+	move := tableMove{
+		from: r, to: next, frames: make([]FrameID, len(r.Frames)), threads: make([]ThreadID, len(r.Threads)),
+		facts: make([]uint32, len(r.ThreadHistory.Facts)),
+	}
 	full := next.child(EmptyStack, next.PlainFrame(HistoryFull.Method()))
 	exactIDs, estimatedIDs := move.nodes(used.exact, EmptyStack, full), move.nodes(used.estimated, full, full)
 
@@ -60,6 +87,8 @@ func (r *Recorder) compact(used usage) {
 		}
 		next.moments[i].Rows = rows
 	}
+	from, to := &r.ThreadHistory, &next.ThreadHistory
+	to.Readings, to.Stays, to.Open = from.Readings, move.stays(from.Stays, exactIDs), move.stays(from.Open, exactIDs)
 	*r = *next
 }
 
@@ -68,6 +97,7 @@ type tableMove struct {
 	from, to *Recorder
 	frames   []FrameID
 	threads  []ThreadID
+	facts    []uint32
 }
 
 // nodes copies the used nodes below root and returns their new ids. What is below the node full, the
@@ -86,6 +116,18 @@ func (m *tableMove) nodes(used []bool, root, full StackID) []StackID {
 		}
 	}
 	return ids
+}
+
+func (m *tableMove) stays(stays []Stay, stackIDs []StackID) []Stay {
+	moved := make([]Stay, len(stays))
+	for i, stay := range stays {
+		if m.facts[stay.Facts] == 0 {
+			m.facts[stay.Facts] = intern(m.to.factIDs, &m.to.ThreadHistory.Facts, m.from.ThreadHistory.Facts[stay.Facts]) + 1
+		}
+		stay.Thread, stay.Stack, stay.Facts = m.thread(stay.Thread), stackIDs[stay.Stack], m.facts[stay.Facts]-1
+		moved[i] = stay
+	}
+	return moved
 }
 
 func (m *tableMove) frame(id FrameID) FrameID {

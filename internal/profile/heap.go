@@ -10,6 +10,10 @@ type HeapVitals struct {
 	Live      int64 `json:"live_bytes"` // in use after the latest collection; 0 before the first
 	RSS       int64 `json:"rss_bytes"`
 
+	Spaces   []Space  `json:"spaces,omitempty"` // of the heap
+	OffHeap  []Space  `json:"off_heap,omitempty"`
+	Resident Resident `json:"resident,omitzero"`
+
 	Allocated    int64         `json:"allocated_bytes"` // during the moment, as are the rest
 	Collections  int           `json:"collections"`
 	Paused       time.Duration `json:"paused_ns"`
@@ -155,6 +159,18 @@ func (r *Recording) HeapActivity(from, to int) HeapActivity {
 		LongestPause:   sum.LongestPause,
 		ThrottledShare: float64(sum.ThrottledPeriods) / float64(max(sum.Periods, 1)),
 	}
+}
+
+// HeapAt returns the report on the heap with the sizes that it had by the given second, or nil if there is none.
+func (r *Recording) HeapAt(second int) *HeapReport {
+	moments := r.Between(second-1, second)
+	if r.HeapReport == nil || len(moments) == 0 {
+		return nil
+	}
+	heap, then := *r.HeapReport, moments[0].Vitals.Heap
+	heap.Usage = Usage{Used: then.Used, Committed: then.Committed, Max: then.Max}
+	heap.Spaces, heap.OffHeap, heap.Resident = then.Spaces, then.OffHeap, then.Resident
+	return &heap
 }
 
 // LiveTrend returns how many bytes a minute the live set grows by, up to the given second. A young collection

@@ -13,7 +13,8 @@ import (
 type Recorder struct {
 	Tables
 	Reports
-	Vitals Vitals // of the open moment
+	ThreadHistory ThreadHistory
+	Vitals        Vitals // of the open moment
 
 	start      time.Time
 	budget     int64
@@ -22,6 +23,7 @@ type Recorder struct {
 	methodIDs  map[Method]MethodID
 	frameIDs   map[Frame]FrameID
 	threadIDs  map[Thread]ThreadID
+	factIDs    map[ThreadFacts]uint32
 	children   nodeIndex
 	moments    []Moment
 	second     int
@@ -39,6 +41,7 @@ func NewRecorder(start time.Time) *Recorder {
 		methodIDs: map[Method]MethodID{},
 		frameIDs:  map[Frame]FrameID{},
 		threadIDs: map[Thread]ThreadID{},
+		factIDs:   map[ThreadFacts]uint32{},
 		children:  newNodeIndex(),
 		rowIndex:  map[Key]int{},
 	}
@@ -149,5 +152,5 @@ func (r *Recorder) Recording() *Recording {
 	if len(r.rows) > 0 {
 		moments = append(moments, r.openMoment(1))
 	}
-	return &Recording{Tables: r.Tables, Reports: r.Reports, Start: r.start, Moments: moments}
+	return &Recording{Tables: r.Tables, Reports: r.Reports, ThreadHistory: r.ThreadHistory, Start: r.start, Moments: moments}
 }

@@ -42,8 +42,8 @@ type Vitals struct {
 	Heap    HeapVitals   `json:"heap"`
 }
 
-// Reports hold the latest of what has no history. A writer replaces a report and never changes one
-// that it has published. A nil report has not been read.
+// Reports hold the latest readings. A writer replaces a report and never changes one that
+// it has published. A nil report has not been read.
 type Reports struct {
 	Target       Target        `json:"target"`
 	Status       Status        `json:"status"`
@@ -57,6 +57,8 @@ type Reports struct {
 type Recording struct {
 	Tables
 	Reports
+	ThreadHistory ThreadHistory
+
 	Start   time.Time
 	Moments []Moment // oldest first; the last may be still filling
 	Sampled Period   // zero unless it is known more exactly than from the moments

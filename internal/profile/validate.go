@@ -26,7 +26,7 @@ func (t Tier) Valid() bool { return t <= JNI }
 // Validate checks a recording that came from a file. If it passes, every id is within its table and
 // every value inside Reports and Vitals that has a method `Valid() bool` is valid.
 func (r *Recording) Validate() error {
-	for _, check := range []func() error{r.validateFrames, r.validateNodes, r.validateMoments} {
+	for _, check := range []func() error{r.validateFrames, r.validateNodes, r.validateMoments, r.validateThreadHistory} {
 		if err := check(); err != nil {
 			return err
 		}
@@ -87,6 +87,22 @@ func (r *Recording) validateMoments() error {
 		}
 	}
 	return nil
+}
+
+func (r *Recording) validateThreadHistory() error {
+	h, last := &r.ThreadHistory, int32(-1)
+	for _, second := range h.Readings {
+		if second <= last || second > MaxSeconds {
+			return errors.New("the readings of threads are out of order")
+		}
+		last = second
+	}
+	for stay := range h.AllStays {
+		if !r.knows(Key{Stack: stay.Stack, Thread: stay.Thread}) || int(stay.Facts) >= len(h.Facts) {
+			return errors.New("the history of threads names an unknown stack, thread or fact")
+		}
+	}
+	return validateValue(reflect.ValueOf(h.Facts))
 }
 
 func (t *Tables) knows(key Key) bool {
