@@ -58,14 +58,14 @@ func (c *Code) usedBlobs() iter.Seq[uint64] {
 		for _, heap := range c.heaps {
 			r := c.reader()
 			for block := heap.Start; heap.Contains(block) && seen < maxBlobs; seen++ {
-				segments := r.get(block, c.blob.blockLength)
-				if segments == 0 {
+				next := block + r.get(block, c.blob.blockLength)<<heap.segmentShift
+				if next <= block {
 					break
 				}
 				if r.get(block, c.blob.used) != 0 && !yield(block+c.blob.blockBytes) {
 					return
 				}
-				block += segments << heap.segmentShift
+				block = next
 			}
 		}
 	}
