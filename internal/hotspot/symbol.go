@@ -1,6 +1,7 @@
 package hotspot
 
 import (
+	"slices"
 	"unicode/utf16"
 	"unicode/utf8"
 )
@@ -17,7 +18,12 @@ func (n *needs) symbolLayout() symbolLayout {
 
 func (l symbolLayout) read(r *reader, symbol uint64) string {
 	length := min(r.get(symbol, l.length), maxSymbolBytes)
-	return ModifiedUTF8(r.bytes(symbol+l.body.offset, length, maxSymbolBytes))
+	text := r.bytes(symbol+l.body.offset, length, maxSymbolBytes)
+	// The encoding has no zero byte. A symbol that has been freed has a false length, which reaches into other data.
+	if !r.require(!slices.Contains(text, 0)) {
+		return ""
+	}
+	return ModifiedUTF8(text)
 }
 
 // ModifiedUTF8 decodes the JVM's own encoding, which writes a character beyond U+FFFF as two surrogates.

@@ -43,6 +43,10 @@ func checkEdges(t *testing.T, jdk testjvm.JDK, classPath string, stacks []stack,
 		}
 		checked++
 		target := code[fmt.Sprint(e.bci)]
+		// A yield ends by returning in place of the frame that entered the continuation.
+		if strings.HasPrefix(target, "enterSpecial(") && strings.HasSuffix(e.callee.Name, ".doYield") {
+			continue
+		}
 		if target != anyMethod && target != e.callee.Name[strings.LastIndex(e.callee.Name, ".")+1:]+e.callee.Descriptor {
 			if wrong++; wrong <= 5 {
 				example.calls = example.calls[max(len(example.calls)-5, 0):]

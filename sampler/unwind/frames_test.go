@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"jtop/internal/profile"
 	"jtop/internal/testjvm"
@@ -162,8 +163,12 @@ func TestReusedAddressesKeepTheirNames(t *testing.T) {
 	eachJDK(t, 8, func(t *testing.T, jdk testjvm.JDK) {
 		flags := []string{"-Xmx32m", "-XX:+UseSerialGC", "-XX:ReservedCodeCacheSize=4m"}
 		jvm := testjvm.Start(t, jdk, testjvm.Program{Main: "Reuse", Flags: flags})
-		classes, checked := map[string]bool{}, 0
+		classes, checked, batches := map[string]bool{}, 0, 0
 		newRig(t, jvm).collect(func(stacks []stack) error {
+			// Some batches are late, so that several classes come and go within it.
+			if batches++; batches%4 == 0 {
+				defer time.Sleep(100 * time.Millisecond)
+			}
 			for ; checked < len(stacks); checked++ {
 				text := stacks[checked].String()
 				names := slices.Compact(generated.FindAllString(text, -1))

@@ -73,7 +73,7 @@ func (u *Unwinder) interpretedFrameAnew(address, bytecode uint64) *step {
 		m = u.methodAt(address)
 	}
 	switch {
-	case m == nil && known != nil && known.owner.justDied():
+	case m == nil && known != nil && known.owner.diedAfter(u.in):
 		m = known
 	case m == nil && u.classUnloads <= u.in.ClassUnloads:
 		return nil

@@ -22,6 +22,8 @@ type owner struct {
 	// These tell whether a sample is older than the owner.
 	compileID    uint32
 	classUnloads uint64 // the JVM's count just after the owner was first read
+	// ranAt is one more than the count of unloaded classes in the last sample that ran the owner, or 0.
+	ranAt uint64
 }
 
 // epoch counts the checks of a group of owners.
@@ -95,8 +97,11 @@ func (o *owner) firstUse() bool {
 	return true
 }
 
-// justDied reports whether the owner was alive when the batch before this one was checked.
-func (o *owner) justDied() bool { return o.dead && o.verified+1 >= o.epoch.now }
+// diedAfter reports whether a dead owner was still there for the sample. Having passed the last check is not enough:
+// an unloaded method can look alive until another takes its place, which may be gone again by now.
+func (o *owner) diedAfter(in *Input) bool {
+	return o.dead && o.verified+1 >= o.epoch.now && o.ranAt == in.ClassUnloads+1
+}
 
 // mayBeYoungerThan reports whether the owner could have taken the place of what the sample ran.
 func (o *owner) mayBeYoungerThan(in *Input) bool {
@@ -111,14 +116,15 @@ func (u *Unwinder) holdsAnew(s *step) bool {
 	if !s.owner.alive() || s.owner.mayBeYoungerThan(u.in) {
 		return false
 	}
-	s.heldIn = u.round
+	s.heldIn, s.owner.ranAt = u.round, u.in.ClassUnloads+1
 	return true
 }
 
-// noteAge begins a round if the sample is older than the one before: what held for that may not hold for it.
+// noteAge begins a round if the sample is older than the one before, as what held for that may not hold for it, or
+// if classes were unloaded between the two.
 func (u *Unwinder) noteAge(in *Input) {
 	// The subtraction makes an unknown count the highest.
-	if in.Compilations-1 < u.lastCompilations-1 || in.ClassUnloads < u.lastClassUnloads {
+	if in.Compilations-1 < u.lastCompilations-1 || in.ClassUnloads != u.lastClassUnloads {
 		u.round++
 	}
 	u.lastCompilations, u.lastClassUnloads = in.Compilations, in.ClassUnloads

@@ -172,11 +172,18 @@ func commonest(stacks []stack) string {
 }
 
 // checkFinished allows one unfinished stack in 200. The benchmarks measure the true share, which is far lower, over
-// more samples than a test has time for.
+// more samples than a test has time for. How much code is freed before it is read depends on how long the test
+// waits for a CPU, so those stacks have a wider bound of their own.
 func checkFinished(t *testing.T, stacks []stack) {
 	t.Helper()
 	unfinished := slices.DeleteFunc(slices.Clone(stacks), func(s stack) bool { return s.calls[0].Origin != profile.Marker })
-	if len(unfinished) > 2+len(stacks)/200 {
+	unloaded := 0
+	for _, s := range unfinished {
+		if s.gap == profile.Unloaded {
+			unloaded++
+		}
+	}
+	if len(unfinished)-unloaded > 2+len(stacks)/200 || unloaded > len(stacks)/5 {
 		t.Errorf("%d of %d stacks are unfinished:\n%s", len(unfinished), len(stacks), commonest(unfinished))
 	}
 	for _, s := range stacks {

@@ -114,7 +114,7 @@ func (u *Unwinder) findAnew(pc uint64, from site, known *step) *step {
 	case found != nil && (!found.owner.mayBeYoungerThan(u.in) || u.agentVouches(pc, found)):
 		u.steps.put(pc|uint64(from), found)
 		return found
-	case known != nil && known.owner.justDied() && !known.owner.mayBeYoungerThan(u.in) && u.outlives(found):
+	case known != nil && known.owner.diedAfter(u.in) && !known.owner.mayBeYoungerThan(u.in) && u.outlives(found):
 		return known
 	case found != nil && !u.outlives(found):
 		return u.nameless(found)
