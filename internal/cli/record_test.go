@@ -3,6 +3,7 @@ package cli
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -208,7 +209,14 @@ func TestRecordPassesASignalOnToItsProgram(t *testing.T) {
 	if _, err := run.StdinPipe(); err != nil { // keeps the program waiting
 		t.Fatal(err)
 	}
-	_ = run.start().await("recording wall").Process.Signal(syscall.SIGTERM)
+	run.Stdout = nil
+	output, err := run.StdoutPipe()
+	demand(t, err)
+	run.start().await("recording wall")
+	// A JVM that is signalled while it starts exits with status 1.
+	_, err = io.ReadFull(output, make([]byte, len("ready")))
+	demand(t, err)
+	_ = run.Process.Signal(syscall.SIGTERM)
 	run.end(128 + int(syscall.SIGTERM)).await("wrote a.jtop")
 }
 
@@ -287,7 +295,10 @@ func TestFileCommandsRefuseBadInputInOneLine(t *testing.T) {
 func TestConvertTakesAPartOfTheTime(t *testing.T) {
 	t.Parallel()
 	snapshot, _ := filepath.Abs("../export/testdata/version1.jtop")
-	count := func(flags ...string) int { return samplesIn(convertToCollapsed(t, snapshot, flags...), "") }
+	// CPU samples are whole, so they add up. Wall time is rounded to samples.
+	count := func(flags ...string) int {
+		return samplesIn(convertToCollapsed(t, snapshot, append(flags, "-e", "cpu")...), "")
+	}
 	if before, after, all := count("--to", "2s"), count("--from", "2"), count(); before == 0 || after == 0 || before+after != all {
 		t.Errorf("%d samples before and %d after, of %d", before, after, all)
 	}
