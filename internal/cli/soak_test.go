@@ -7,6 +7,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -50,7 +51,7 @@ func TestSoak(t *testing.T) {
 		if jdk.Major >= 21 {
 			flags = append(flags, "-XX:+EnableDynamicAgentLoading")
 		}
-		s := newSoak(t, testjvm.Start(t, jdk, testjvm.Program{Main: "Restless", Flags: flags}), jdk)
+		s := newSoak(t, testjvm.Start(t, jdk, testjvm.Program{Main: "Restless", Flags: flags, Prepare: returnFreedMemory}), jdk)
 		// The first use of timing leaves a few classes, and references to them, for good.
 		s.run(soakUses[0]).await(soakUses[0].begun).kill()
 		before := s.settled(math.MaxInt)
@@ -62,12 +63,16 @@ func TestSoak(t *testing.T) {
 		s.settled(before)
 		t.Logf("%d BPF programs unloaded; the JVM's RSS in MiB, by quarter: %d %d %d %d %d", s.programs,
 			resident[0], resident[rounds/4], resident[rounds/2], resident[3*rounds/4], resident[rounds])
-		// The JIT's arenas come and go, and they grow while the JVM warms up.
 		const warmRounds, slackMB = 40, 8
-		if rounds >= 2*warmRounds && slices.Min(resident[rounds-warmRounds/2:]) > slices.Max(resident[:warmRounds])+slackMB {
-			t.Errorf("the JVM keeps growing: %v MiB", resident)
+		if rounds >= 2*warmRounds {
+			s.awaitResident(slices.Min(resident[warmRounds/2:warmRounds]), slackMB)
 		}
 	})
+}
+
+// returnFreedMemory keeps glibc from holding on to the JIT's freed arenas, whose tens of MiB would hide a leak.
+func returnFreedMemory(java *exec.Cmd) {
+	java.Env = append(java.Environ(), "MALLOC_MMAP_THRESHOLD_=16384")
 }
 
 type soak struct {
@@ -163,6 +168,18 @@ func (s *soak) awaitUnloaded(ids []ebpf.ProgramID) {
 func (s *soak) residentMB() int64 {
 	resident, _ := s.process.Resident()
 	return resident.Total() >> 20
+}
+
+// awaitResident has to wait, because the JVM frees its spare arenas only every few seconds.
+func (s *soak) awaitResident(warmMB, slackMB int64) {
+	s.t.Helper()
+	testjvm.Eventually(s.t, func() error {
+		if now := s.residentMB(); now > warmMB+slackMB {
+			return fmt.Errorf("the JVM has grown from %d MiB to %d", warmMB, now)
+		}
+		return nil
+	})
+	s.t.Logf("%d MiB when warm, and %d at the end", warmMB, s.residentMB())
 }
 
 func (s *soak) checkRunning() {
