@@ -2,6 +2,7 @@ package unwind
 
 import (
 	"debug/elf"
+	"encoding/binary"
 	"encoding/hex"
 	"os"
 	"strings"
@@ -132,6 +133,21 @@ func TestTraceDoesNotStopInsideAnEpilogue(t *testing.T) {
 		got := (&tracer{memory: memory}).compiledRules(code.Start, &hotspot.Blob{Range: code, FrameBytes: 48}, nil)
 		if got[0] != sizedRule(48) {
 			t.Errorf("%d instructions before the epilogue: got %v", nops, got)
+		}
+	}
+}
+
+// JDK 8 has Math.pow inline, on the x87, whose operands pass through the stack.
+func TestLoopThatBorrowsStack(t *testing.T) {
+	const giveBack, borrow, leaveLoop, epilogue = "48 83 c4 08", "48 83 ec 08", "74 05", "48 83 c4 20 5d c3"
+	for nops := range 2 * compiledSteps {
+		body := giveBack + strings.Repeat("90", nops) + borrow + leaveLoop
+		memory, code := assemble(t, "90"+body+"e9 00 00 00 00"+giveBack+epilogue)
+		toStart := len(strings.ReplaceAll(body, " ", ""))/2 + 5
+		binary.LittleEndian.PutUint32(memory.Data[1+toStart-4:], uint32(-toStart))
+		got := (&tracer{memory: memory}).compiledRules(code.Start, &hotspot.Blob{Range: code, FrameBytes: 48}, nil)
+		if got[0] != sizedRule(48+8) {
+			t.Errorf("a loop of %d instructions: got %v", nops+4, got)
 		}
 	}
 }

@@ -72,7 +72,7 @@ func (t *tracer) begin(pc uint64, code hotspot.Range, steps int) {
 
 // backtrack goes on with the last branch not taken, and reports whether there was one.
 func (t *tracer) backtrack() bool {
-	if len(t.pending) == 0 || t.steps <= 0 {
+	if len(t.pending) == 0 {
 		return false
 	}
 	t.machine, t.pending = t.pending[len(t.pending)-1], t.pending[:len(t.pending)-1]
