@@ -19,7 +19,7 @@ import (
 // BenchmarkSampleCost measures, from inside a thread that spins on the clock, how long one sample holds it up.
 // JFR is left out: at its highest rate, its interruptions are too few to tell from the others.
 func BenchmarkSampleCost(b *testing.B) {
-	const hz, rounds = 3989, 5
+	const hz, rounds = 3989, 15
 	for _, depth := range []string{"60", "900"} {
 		b.Run("depth-"+depth, func(b *testing.B) {
 			jdk := peerJDK(b)
@@ -39,10 +39,17 @@ func BenchmarkSampleCost(b *testing.B) {
 					held[i] = append(held[i], gaps["median_ns"])
 				}
 			}
-			median := func(i int) float64 { return slices.Sorted(slices.Values(held[i]))[rounds/2] }
-			b.ReportMetric(median(0), "bare-ns")
-			b.ReportMetric(median(1)/median(0), "jtop/bare")
-			b.ReportMetric(median(2)/median(0), "async-profiler/bare")
+			median := func(values []float64) float64 { return slices.Sorted(slices.Values(values))[rounds/2] }
+			// The bare interrupt's own cost drifts, so each round is compared within itself.
+			overBare := func(profiler int) (ratios []float64) {
+				for round, bare := range held[0] {
+					ratios = append(ratios, held[profiler][round]/bare)
+				}
+				return ratios
+			}
+			b.ReportMetric(median(held[0]), "bare-ns")
+			b.ReportMetric(median(overBare(1)), "jtop/bare")
+			b.ReportMetric(median(overBare(2)), "async-profiler/bare")
 			b.ReportMetric(float64(jtopUsage.Maxrss)/1024, "jtop-MB")
 			b.ReportMetric(0, "ns/op")
 		})
