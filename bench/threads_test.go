@@ -48,15 +48,13 @@ func (s *screen) percentOfCore(watched time.Duration) float64 {
 	return 100 * float64(after-before) / float64(time.Since(began))
 }
 
-// slowestKey takes the best of three tours for each key, as the refresh of each second can pass for a late answer.
-func (s *screen) slowestKey(tour []string) float64 {
-	best := slices.Repeat([]float64{math.Inf(1)}, len(tour))
-	for range 3 {
-		for i, key := range tour {
-			best[i] = min(best[i], s.press(key))
-		}
+// slowestKey presses each key just after a refresh, so that the next one cannot pass for a late answer.
+func (s *screen) slowestKey(tour []string) (slowest float64) {
+	for _, key := range tour {
+		<-s.output
+		slowest = max(slowest, s.press(key))
 	}
-	return slices.Max(best)
+	return slowest
 }
 
 // BenchmarkDashboardOnManyThreads measures the real jtop in its Threads view, with cpu and then with wall.
