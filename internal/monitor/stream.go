@@ -45,8 +45,7 @@ func (s *stream) run(life context.Context) {
 	defer s.sampler.Close()
 	pause := fastDrain
 	timer := time.NewTimer(pause)
-	began := time.Now()
-	for last := began; ; timer.Reset(s.monitor.untilBeat(pause)) {
+	for last := time.Now(); ; timer.Reset(s.monitor.untilBeat(pause)) {
 		select {
 		case <-life.Done():
 			s.sampler.Stop()
@@ -56,8 +55,9 @@ func (s *stream) run(life context.Context) {
 		case now := <-timer.C:
 			fill := s.drain()
 			wanted := time.Duration(float64(now.Sub(last)) * fillPerDrain / max(fill, 0.001))
-			// What is in the ring when a JVM exits cannot be unwound, and that would be much of a short program.
-			pause, last = max(min(wanted, now.Sub(began)/32, slowDrain), fastDrain), now
+			// The pause grows slowly. Bursts of deep stacks come again, and what is in the ring when a JVM exits
+			// cannot be unwound, which would be much of a short program.
+			pause, last = max(min(wanted, pause+now.Sub(last)/100, slowDrain), fastDrain), now
 			s.countLoss(now)
 		}
 	}
