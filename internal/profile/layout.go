@@ -32,7 +32,7 @@ func (s *stackSet) rank(id StackID) int32 {
 }
 
 // layOut copies the stacks in use into chains. It goes through the recording's nodes in order and
-// skips those not in use, so a short window of a long history is cheat.
+// skips those not in use, so a short window of a long history is cheap.
 func layOut(tables *Tables, rows iter.Seq2[int, *Row]) *tree {
 	t := &tree{Methods: tables.Methods, methodOf: make([]MethodID, len(tables.Frames)), nodes: tables.Nodes}
 	t.plain = t
