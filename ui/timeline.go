@@ -20,10 +20,8 @@ type lane struct {
 }
 
 var lanes = []lane{
-	{"CPU", styleAccent, 100, "%.0f%%", func(m *profile.Moment) float64 { return m.Vitals.Threads.CPU }},
-	{"GC pause", styleViolet, 5, "%.1f%%", func(m *profile.Moment) float64 {
-		return 100 * m.Vitals.Heap.Paused.Seconds() / float64(m.Seconds)
-	}},
+	{"CPU", styleAccent, 100, "%.0f%%", func(m *profile.Moment) float64 { return m.Peaks().CPU }},
+	{"GC pause", styleViolet, 5, "%.1f%%", func(m *profile.Moment) float64 { return m.Peaks().Paused }},
 	{"Blocked", styleWarn, 4, "%.0f", func(m *profile.Moment) float64 { return float64(m.Vitals.Threads.Blocked) }},
 }
 

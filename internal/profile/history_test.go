@@ -101,6 +101,25 @@ func TestOldTimeIsCoarser(t *testing.T) {
 	}
 }
 
+func TestSpikesOutlastCoarsening(t *testing.T) {
+	const spikeSecond = 23
+	recorder := NewRecorder(time.Time{})
+	for second := range 2 * 3600 {
+		recorder.Vitals.Threads.CPU = 10
+		if second == spikeSecond {
+			recorder.Vitals.Threads.CPU, recorder.Vitals.Heap.Paused = 400, time.Second/2
+		}
+		recorder.Seal(second + 1)
+	}
+	moments := recorder.Recording().Moments
+	if spike := moments[0]; spike.Seconds != 60 || spike.Peaks() != (Peaks{CPU: 400, Paused: 50}) {
+		t.Errorf("the first %d s have the peaks %+v", spike.Seconds, spike.Peaks())
+	}
+	if calm := moments[1].Peaks(); calm != (Peaks{CPU: 10}) {
+		t.Errorf("the calm after the spike has the peaks %+v", calm)
+	}
+}
+
 func TestCompactionDropsOnlyWhatIsUnused(t *testing.T) {
 	recorder := NewRecorder(time.Time{})
 	recorder.SetBudget(MinBudget)
