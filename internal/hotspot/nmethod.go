@@ -85,6 +85,18 @@ type Compiled struct {
 	scopes, metadata uint64
 }
 
+// InDeoptHandler reports whether pc is past the first instruction of one of DeoptHandlers. From there on the handler
+// has its own address at hand as a return address.
+func (m *Compiled) InDeoptHandler(pc uint64) bool {
+	const lastInstruction = 12 // in the longest handler, C1's
+	for _, handler := range m.DeoptHandlers {
+		if pc > handler && pc <= handler+lastInstruction {
+			return true
+		}
+	}
+	return false
+}
+
 func (c *Code) readCompiled(r *reader, address uint64, blob *Blob) {
 	const c2Level = 4
 	l := &c.nmethod

@@ -51,8 +51,9 @@ func (u *Unwinder) resolveGenerated(pc uint64, from site) *step {
 	case b.Compiled == nil:
 		return u.resolveStub(b, pc, from)
 	case from == interrupted && b.Compiled.CallStubs.Contains(pc):
-		frames := u.plain(profile.Method{Name: "call to interpreter", Origin: profile.Stub})
-		return &step{owner: b.owner, frames: frames, rules: u.tracer.stubRules(pc, b.Range), failure: profile.BadStub}
+		return u.stubInMethod(b, pc, "call to interpreter")
+	case from == interrupted && b.Compiled.InDeoptHandler(pc):
+		return u.stubInMethod(b, pc, "deoptimization handler")
 	}
 	s := u.resolveCompiled(b, pc, from)
 	// The code may have been freed while its names were read.
@@ -61,6 +62,12 @@ func (u *Unwinder) resolveGenerated(pc uint64, from site) *step {
 		return nil
 	}
 	return s
+}
+
+// stubInMethod is the step for code in a method's blob that runs as if the method had called it.
+func (u *Unwinder) stubInMethod(b *blob, pc uint64, name string) *step {
+	frames := u.plain(profile.Method{Name: name, Origin: profile.Stub})
+	return &step{owner: b.owner, frames: frames, rules: u.tracer.stubRules(pc, b.Range), failure: profile.BadStub}
 }
 
 func (u *Unwinder) resolveStub(b *blob, pc uint64, from site) *step {
@@ -104,14 +111,15 @@ func (u *Unwinder) resolveCompiled(b *blob, pc uint64, from site) *step {
 		return nil
 	}
 	s := &step{owner: b.owner, kind: bySize, frameBytes: b.FrameBytes, failure: profile.BadCompiled, switching: root.Yields()}
+	if slices.Contains(b.Compiled.DeoptHandlers[:], pc) {
+		s.kind, s.frameBytes = deoptimized, b.Compiled.OriginalPC
+		return s
+	}
 	if from != interrupted {
 		scopes, err := u.code.Scopes(b.Compiled, pc)
 		switch {
 		case err != nil:
 			return nil
-		case slices.Contains(b.Compiled.DeoptHandlers[:], pc):
-			s.kind, s.frameBytes = deoptimized, b.Compiled.OriginalPC
-			return s
 		case root.EntersContinuation():
 			s.kind = continuationEntry
 			return s
