@@ -40,7 +40,7 @@ func (m *Moment) End() int { return m.Second + m.Seconds }
 type Vitals struct {
 	Threads ThreadVitals `json:"threads"`
 	Heap    HeapVitals   `json:"heap"`
-	Merged  Peaks        `json:"peaks,omitzero"` // of the moments that were merged into this one
+	Peaks   Peaks        `json:"peaks,omitzero"` // of the moments that were merged into this one
 }
 
 // Peaks are the highest figures of any one second, which a mean would hide.
@@ -56,7 +56,7 @@ func (p Peaks) higher(other Peaks) Peaks {
 // Peaks returns the moment's peaks, however long it is.
 func (m *Moment) Peaks() Peaks {
 	means := Peaks{CPU: m.Vitals.Threads.CPU, Paused: 100 * m.Vitals.Heap.Paused.Seconds() / float64(m.Seconds)}
-	return means.higher(m.Vitals.Merged)
+	return means.higher(m.Vitals.Peaks)
 }
 
 // Reports hold the latest readings. A writer replaces a report and never changes one that

@@ -13,8 +13,6 @@ import (
 	"jtop/sampler/unwind"
 )
 
-const spRegister, scratchRegister, pcRegister = 4, 10, 16
-
 // A real sample is moved to each instruction of its method's handler, where the timer lands too seldom to wait for.
 func TestDeoptimizationHandlerShowsItsMethodOnce(t *testing.T) {
 	eachJDK(t, 8, func(t *testing.T, jdk testjvm.JDK) {

@@ -108,7 +108,7 @@ func (p *picker) pick(name string, each int, patterns ...string) {
 	for _, pattern := range patterns {
 		matcher, pcs := regexp.MustCompile(pattern), map[uint64]bool{}
 		p.onSample = func(s stack, sample *sampler.Sample) {
-			pc := sample.Registers[len(sample.Registers)-1]
+			pc := sample.Registers[pcRegister]
 			if len(pcs) < each && !pcs[pc] && s.calls[0].Name != string(s.gap) && matcher.MatchString(s.String()) {
 				pcs[pc] = true
 				p.picked, p.shapes = append(p.picked, recordedSample{Case: name, Input: clone(&sample.Input)}), append(p.shapes, shape(s))

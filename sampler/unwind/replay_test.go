@@ -73,7 +73,7 @@ func TestCutStackIsMarked(t *testing.T) {
 		w := r.walker(t)
 		for _, sample := range r.Samples {
 			in := sample.Input
-			in.Stack.Data, in.Cut = in.Stack.Data[:in.Registers[4]+16-in.Stack.Start], true
+			in.Stack.Data, in.Cut = in.Stack.Data[:in.Registers[spRegister]+16-in.Stack.Start], true
 			if s := w.stack(&in); s.gap != profile.StackCut || s.calls[0].Name != string(profile.StackCut) {
 				t.Errorf("%s: %v", sample.Case, s)
 			}

@@ -26,6 +26,9 @@ const (
 	period = uint64(time.Second / 3989)
 )
 
+// Indexes into unwind.Registers.
+const spRegister, scratchRegister, pcRegister = 4, 10, 16
+
 var kernel = sync.OnceValue(symbols.ReadKernel)
 
 // call is a frame with its method.
