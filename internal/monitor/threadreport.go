@@ -9,6 +9,7 @@ import (
 	"jtop/internal/hotspot"
 	"jtop/internal/proc"
 	"jtop/internal/profile"
+	"jtop/internal/text"
 )
 
 // shortestInterval keeps a report that follows another at once from showing rates that are only noise.
@@ -99,7 +100,7 @@ func (t *thread) measure(elapsed time.Duration) {
 	if user+system <= 0 {
 		user, system = t.task.User+1, t.task.System
 	}
-	systemCPU := cpu * percent(system, user+system) / 100
+	systemCPU := cpu * text.Share(int64(max(system, 0)), int64(user+system))
 	*last = reportMark{task: t.task, allocated: allocated, rates: profile.ThreadRates{
 		User: cpu - systemCPU, System: systemCPU, RunQueue: percent(t.task.RunQueue-last.task.RunQueue, elapsed),
 		Allocation: int64(float64(allocated-last.allocated) / elapsed.Seconds()),
