@@ -36,8 +36,11 @@ const ringHeaderBytes = 8
 // Backlog is the bytes that wait in the ring.
 type Backlog int
 
-// Backlog returns what waits in the ring now.
-func (s *Sampler) Backlog() Backlog { return Backlog(s.ring.AvailableBytes()) }
+// Backlog returns what waits in the ring now. About once a second it also looks for CPUs that have come online.
+func (s *Sampler) Backlog() Backlog {
+	s.events.followCPUs(time.Now())
+	return Backlog(s.ring.AvailableBytes())
+}
 
 // Fill returns the share of the ring that a backlog takes.
 func (s *Sampler) Fill(backlog Backlog) float64 {

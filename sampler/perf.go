@@ -9,7 +9,6 @@ import (
 	"strings"
 	"unsafe"
 
-	"github.com/cilium/ebpf"
 	"golang.org/x/sys/unix"
 
 	"jtop/internal/profile"
@@ -29,33 +28,16 @@ var perfKinds = map[profile.Event]struct {
 	profile.CacheMisses:     {unix.PERF_TYPE_HARDWARE, unix.PERF_COUNT_HW_CACHE_MISSES},
 }
 
-func openEvents(event profile.Event, period uint64, cpus []int, program *ebpf.Program) ([]perfEvent, error) {
+// attributesOf describes an event that is not yet enabled.
+func attributesOf(event profile.Event, period uint64) (unix.PerfEventAttr, error) {
 	kind, known := perfKinds[event]
 	if !known {
-		return nil, fmt.Errorf("%v is not an event that can be recorded", event)
+		return unix.PerfEventAttr{}, fmt.Errorf("%v is not an event that can be recorded", event)
 	}
-	attr := unix.PerfEventAttr{
+	return unix.PerfEventAttr{
 		Type: kind.source, Config: kind.config, Sample: period,
 		Size: uint32(unsafe.Sizeof(unix.PerfEventAttr{})), Bits: unix.PerfBitDisabled,
-	}
-	var events []perfEvent
-	for _, cpu := range cpus {
-		fd, err := unix.PerfEventOpen(&attr, -1, cpu, -1, unix.PERF_FLAG_FD_CLOEXEC)
-		if errors.Is(err, unix.ENODEV) && len(events) > 0 {
-			continue // the CPU has gone offline
-		}
-		if err != nil {
-			return events, explainOpen(event, err)
-		}
-		events = append(events, perfEvent(fd))
-		if err := unix.IoctlSetInt(fd, unix.PERF_EVENT_IOC_SET_BPF, program.FD()); err != nil {
-			return events, fmt.Errorf("attach the sampler to CPU %d: %w", cpu, err)
-		}
-		if err := unix.IoctlSetInt(fd, unix.PERF_EVENT_IOC_ENABLE, 0); err != nil {
-			return events, fmt.Errorf("start the sampler on CPU %d: %w", cpu, err)
-		}
-	}
-	return events, nil
+	}, nil
 }
 
 func explainOpen(event profile.Event, err error) error {
@@ -72,15 +54,8 @@ func explainOpen(event profile.Event, err error) error {
 
 func (e perfEvent) close() { unix.Close(int(e)) }
 
-// SetPeriod changes the rate. Each sample carries the period at which it was taken.
-func (s *Sampler) SetPeriod(period uint64) error {
-	for _, event := range s.events {
-		_, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(event), unix.PERF_EVENT_IOC_PERIOD, uintptr(unsafe.Pointer(&period)))
-		if errno != 0 {
-			return fmt.Errorf("change the sampling rate: %w", errno)
-		}
-	}
-	return nil
+func (e perfEvent) control(request uint, argument int) error {
+	return unix.IoctlSetInt(int(e), request, argument)
 }
 
 func onlineCPUs() ([]int, error) {

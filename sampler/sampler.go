@@ -43,7 +43,7 @@ type Config struct {
 // It is not safe for concurrent use.
 type Sampler struct {
 	objects bpf.SamplerObjects
-	events  []perfEvent
+	events  *cpuEvents
 	ring    *ringbuf.Reader
 	record  ringbuf.Record
 	sample  Sample
@@ -58,7 +58,8 @@ func Open(config Config) (*Sampler, error) {
 	}
 	s := &Sampler{chunks: map[uint32]*chunks{}}
 	if err = s.load(config, ringBytes(config, len(cpus))); err == nil {
-		s.events, err = openEvents(config.Event, config.Period, cpus, s.objects.Sample)
+		s.events = &cpuEvents{event: config.Event, program: s.objects.Sample}
+		err = s.events.replace(config.Period, cpus)
 	}
 	if err != nil {
 		s.Close()
@@ -150,6 +151,21 @@ func bit(on bool) uint64 {
 	return 0
 }
 
+// SetPeriod changes the rate. Each sample carries the period at which it was taken. On an error the old rate stays.
+func (s *Sampler) SetPeriod(period uint64) error {
+	if len(s.events.open) == 0 {
+		return nil // stopped
+	}
+	cpus, err := onlineCPUs()
+	if err == nil {
+		err = s.events.replace(period, cpus)
+	}
+	if err != nil {
+		return fmt.Errorf("change the sampling rate: %w", err)
+	}
+	return nil
+}
+
 // RingFull returns how many samples have been lost because the ring had no room.
 func (s *Sampler) RingFull() (lost uint64) {
 	_ = s.objects.RingFull.Get(&lost) // cannot fail while the sampler is open
@@ -158,10 +174,9 @@ func (s *Sampler) RingFull() (lost uint64) {
 
 // Stop ends the sampling. What is in the ring can still be drained.
 func (s *Sampler) Stop() {
-	for _, event := range s.events {
-		event.close()
+	if s.events != nil {
+		s.events.close()
 	}
-	s.events = nil
 }
 
 // Close releases everything.
