@@ -123,31 +123,6 @@ func (o *objects) stillLoaded(r *reader, c *class) bool {
 	return (permanent || l.symbols.read(r, r.get(c.address, l.name)) == c.name) && r.err == nil
 }
 
-// topLevelClass finds a loaded class whose superclass is Object, such as "java/nio/Bits", or gives nil. It reads
-// the name of every such class, so keep the answer.
-func (o *objects) topLevelClass(r *reader, name string) *class {
-	const maxClasses = 1 << 20
-	l, root := &o.classLayout, o.wellKnown(r, "Object")
-	if root == nil {
-		return nil
-	}
-	sibling := o.vm.structs.field("Klass::_next_sibling")
-	next := r.get(root.address, o.vm.structs.field("Klass::_subklass"))
-	// New classes go to the front, so the last of a name is the boot loader's.
-	var found uint64
-	for count := 0; next != 0 && r.require(count < maxClasses); count++ {
-		symbol := r.get(next, l.name)
-		if r.get(symbol, l.symbols.length) == uint64(len(name)) && l.symbols.read(r, symbol) == name {
-			found = next
-		}
-		next = r.get(next, sibling)
-	}
-	if found == 0 {
-		return nil
-	}
-	return o.classAt(r, found)
-}
-
 // mirror returns a class's java.lang.Class object, in which its static fields lie.
 func (o *objects) mirror(r *reader, c *class) uint64 {
 	f := o.vm.structs.field("Klass::_java_mirror")

@@ -77,7 +77,7 @@ func TestAClassAtTheAddressOfAnUnloadedOneHasItsOwnName(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	address := o.topLevelClass(vm.reader(), "Waits").address
+	address := o.classNamed(vm.reader(), "Waits").address
 	o.classes[address] = &class{address: address, name: "Unloaded", dotted: "Unloaded"}
 	if name := o.classAt(vm.reader(), address).shownName(); name != "Waits" {
 		t.Errorf("Waits is named %q", name)

@@ -124,7 +124,7 @@ func (f *FootprintReader) readDirect() {
 	const searchShare = 1000 // the search for the class may take this part of the time
 	if began := time.Now(); f.bits == nil && began.After(f.nextSearch) {
 		if f.objects, _ = f.vm.newObjects(); f.objects != nil {
-			f.bits = f.objects.topLevelClass(f.vm.reader(), "java/nio/Bits")
+			f.bits = f.objects.classNamed(f.vm.reader(), "java/nio/Bits")
 		}
 		f.nextSearch = began.Add(searchShare * time.Since(began))
 	}

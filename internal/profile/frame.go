@@ -82,7 +82,8 @@ type Node struct {
 	Frame  FrameID
 }
 
-// Thread is a thread under one name. A virtual thread has the OS id 0.
+// Thread is a thread under one name. A virtual thread has no OS id: its TID is 0 in samples, and below 0 in a
+// ThreadReport, where it numbers the row.
 type Thread struct {
 	Name    string `json:"name"`
 	TID     int    `json:"tid"`

@@ -27,7 +27,7 @@ func GroupThreads(threads []*ThreadInfo, key func(*ThreadInfo) string) []*Thread
 		}
 		group.Threads = append(group.Threads, thread)
 		group.Add(thread.ThreadRates)
-		group.States[thread.State]++
+		group.States[thread.State] += thread.Size()
 	}
 	return groups
 }
@@ -53,7 +53,7 @@ func (r *ThreadReport) StackGroups(threads []*ThreadInfo) []*ThreadGroup {
 		}
 		return keys[t.Stack]
 	})
-	slices.SortStableFunc(groups, func(a, b *ThreadGroup) int { return len(b.Threads) - len(a.Threads) })
+	slices.SortStableFunc(groups, func(a, b *ThreadGroup) int { return b.Size() - a.Size() })
 	return groups
 }
 

@@ -28,6 +28,8 @@ type ThreadFacts struct {
 	LockClass  string     `json:"lock_class,omitempty"`
 	NoOwner    string     `json:"no_owner,omitempty"`
 	Deadlocked bool       `json:"deadlocked,omitempty"`
+	Count      int        `json:"count,omitempty"`
+	Pinned     string     `json:"pinned_by,omitempty"`
 }
 
 // Stay is a run of readings in which a thread was the same.
@@ -114,7 +116,7 @@ func describeStay(report *ThreadReport, info *ThreadInfo, stacks []StackID) (Sta
 	}
 	facts := ThreadFacts{
 		Role: info.Role, State: info.State, Recent: info.Recent & newestState, OSState: info.OSState,
-		Stale: info.Stale, Sampled: info.Sampled,
+		Stale: info.Stale, Sampled: info.Sampled, Count: info.Count, Pinned: info.Pinned,
 	}
 	if info.Stack > 0 {
 		stay.Stack = stacks[info.Stack-1]

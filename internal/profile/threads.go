@@ -63,6 +63,11 @@ type ThreadVitals struct {
 	Running int `json:"running"` // on a CPU, or waiting for one
 	Blocked int `json:"blocked"` // waiting for a lock
 	Waiting int `json:"waiting"` // all others
+
+	// Virtual threads are in none of the counts above.
+	Virtual  int `json:"virtual,omitempty"`
+	Pinned   int `json:"pinned,omitempty"`   // virtual threads that wait, and keep their carrier meanwhile
+	Carriers int `json:"carriers,omitempty"` // how many virtual threads can run at once
 }
 
 // merge returns the vitals of two moments in a row; share is the later one's part of their time.
@@ -72,6 +77,7 @@ func (v ThreadVitals) merge(later ThreadVitals, share float64) ThreadVitals {
 	later.GCCPU = blend(v.GCCPU, later.GCCPU, share)
 	later.JITCPU = blend(v.JITCPU, later.JITCPU, share)
 	later.Blocked = max(v.Blocked, later.Blocked)
+	later.Pinned = max(v.Pinned, later.Pinned)
 	return later
 }
 
@@ -108,10 +114,12 @@ func (r *ThreadRates) Add(other ThreadRates) {
 	r.Allocation += other.Allocation
 }
 
-// ThreadInfo is the state of one OS thread. The JVM's own threads mostly have no Java side.
+// ThreadInfo is the state of one OS thread, or of virtual threads that are alike. The JVM's own threads mostly
+// have no Java side.
 type ThreadInfo struct {
 	Thread
 	ThreadRates
+	VirtualInfo
 	Role      Role          `json:"role"`
 	State     State         `json:"state"`
 	Recent    StateStrip    `json:"recent"`
@@ -191,6 +199,8 @@ type ThreadReport struct {
 	Deadlocks [][]int `json:"deadlocks,omitempty"`
 	// Filter is the one under which samples are being recorded. Views of threads apply it too.
 	Filter ThreadFilter `json:"filter"`
+	// Virtual is nil unless the JVM has virtual threads.
+	Virtual *VirtualSummary `json:"virtual,omitempty"`
 	// Problem says why the threads have no Java side or no stacks.
 	Problem string `json:"problem,omitempty"`
 }

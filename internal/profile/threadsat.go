@@ -85,6 +85,7 @@ func (r *Recording) reportOf(stays []*Stay) *ThreadReport {
 func (s *Stay) info(thread Thread, facts *ThreadFacts) ThreadInfo {
 	info := ThreadInfo{
 		Thread: thread, Role: facts.Role, State: facts.State, OSState: facts.OSState, Stale: facts.Stale, Sampled: facts.Sampled,
+		VirtualInfo: VirtualInfo{Count: facts.Count, Pinned: facts.Pinned},
 		ThreadRates: ThreadRates{
 			User: float64(s.User) / 10, System: float64(s.System) / 10, RunQueue: float64(s.RunQueue) / 10,
 			Allocation: int64(s.AllocatedKiB) << 10,

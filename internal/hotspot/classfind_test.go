@@ -1,0 +1,36 @@
+package hotspot
+
+import (
+	"math"
+	"testing"
+
+	"jtop/internal/testjvm"
+)
+
+func TestFindsClassesByNameAndReadsTheirStatics(t *testing.T) {
+	testjvm.Each(t, 8, func(t *testing.T, jdk testjvm.JDK) {
+		vm, _ := startVM(t, jdk, testjvm.Program{Main: "States", Args: []string{"1"}})
+		o, err := vm.newObjects()
+		if err != nil {
+			t.Fatal(err)
+		}
+		r := vm.reader()
+		found := o.classesNamed(r, "States", "java/lang/Runnable", "java/lang/Integer", "java/io/File", "no/such/Class")
+		if len(found) != 4 || r.err != nil {
+			t.Fatalf("found %v (%v)", found, r.err)
+		}
+		if least, _ := o.static(r, found["java/lang/Integer"][0], "MIN_VALUE"); int64(least) != math.MinInt32 {
+			t.Errorf("Integer.MIN_VALUE is %d", int64(least))
+		}
+		if separator := o.string(r, o.staticReference(r, found["java/io/File"][0], "separator")); separator != "/" {
+			t.Errorf("File.separator is %q", separator)
+		}
+		inherited, _ := o.static(r, o.classNamed(r, "java/lang/ref/Finalizer$FinalizerThread"), "MAX_PRIORITY")
+		if inherited != 10 || r.err != nil {
+			t.Errorf("the inherited MAX_PRIORITY is %d (%v)", inherited, r.err)
+		}
+		if o.static(r, found["States"][0], "noSuchField"); r.err == nil {
+			t.Error("read a field that does not exist")
+		}
+	})
+}
