@@ -141,7 +141,7 @@ func className(name string, width int) string {
 
 func (v *locksView) drawSite(c canvas, thread *profile.ThreadInfo) {
 	if thread != nil {
-		c.text(0, 0, siteName(v.d.threadReport().StackOf(thread), c.width), styleDim)
+		c.text(0, 0, v.d.siteName(v.d.threadReport().StackOf(thread), c.width), styleDim)
 	}
 }
 

@@ -50,8 +50,8 @@ func (c canvas) stateStrip(strip profile.StateStrip) {
 }
 
 // siteName names the call that says most about a stack.
-func siteName(stack []profile.Call, width int) string {
-	site, found := profile.Site(stack)
+func (d *dashboard) siteName(stack []profile.Call, width int) string {
+	site, found := d.rec.Application.Where(stack)
 	if !found {
 		return ""
 	}

@@ -290,5 +290,5 @@ func (v *threadsView) drawName(c canvas, r threadRow) {
 }
 
 func (v *threadsView) drawSite(c canvas, r threadRow) {
-	c.text(0, 0, siteName(v.d.threadReport().StackOf(r.ThreadInfo), c.width), styleDim)
+	c.text(0, 0, v.d.siteName(v.d.threadReport().StackOf(r.ThreadInfo), c.width), styleDim)
 }

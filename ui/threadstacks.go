@@ -52,7 +52,7 @@ func (v *stacksView) refresh() {
 }
 
 func (v *stacksView) drawSite(c canvas, group *profile.ThreadGroup) {
-	if name := siteName(v.d.threadReport().StackOf(group.Threads[0]), c.width); name != "" {
+	if name := v.d.siteName(v.d.threadReport().StackOf(group.Threads[0]), c.width); name != "" {
 		c.text(0, 0, name, stylePlain)
 	} else {
 		c.text(0, 0, "no Java frames", styleDim)

@@ -68,6 +68,7 @@ type Reports struct {
 	HeapReport   *HeapReport   `json:"heap,omitempty"`
 	JVMReport    *JVMReport    `json:"jvm,omitempty"`
 	TimingReport *TimingReport `json:"timing,omitempty"`
+	Application  *Application  `json:"application,omitempty"`
 }
 
 // Recording is all that jtop knows of a JVM at one instant. It never changes.

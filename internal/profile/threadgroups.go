@@ -57,25 +57,6 @@ func (r *ThreadReport) StackGroups(threads []*ThreadInfo) []*ThreadGroup {
 	return groups
 }
 
-// Site picks the call that says most about a stack: the innermost outside the JDK, or failing that the
-// innermost outside the JDK's means of waiting. A lambda's generated class has no source, and never counts.
-func Site(stack []Call) (site Call, found bool) {
-	for _, skipped := range [][]string{jdkPackages, waitingCode, nil} {
-		for _, call := range stack {
-			hasPrefix := func(prefix string) bool { return strings.HasPrefix(call.Name, prefix) }
-			if call.Origin == Java && !strings.Contains(call.Name, "$$Lambda.") && !slices.ContainsFunc(skipped, hasPrefix) {
-				return call, true
-			}
-		}
-	}
-	return Call{}, false
-}
-
-var (
-	jdkPackages = []string{"java.", "javax.", "jdk.", "sun.", "com.sun."}
-	waitingCode = []string{"java.util.concurrent.locks.", "java.lang.Object.wait", "sun.misc.Unsafe.", "jdk.internal.misc.Unsafe."}
-)
-
 // LockSite is a place where threads have waited for locks of one class.
 type LockSite struct {
 	Class  string
@@ -98,7 +79,7 @@ func (r *Recording) LockSites(query Query) (sites []LockSite, total int64) {
 		if len(calls) > 0 && calls[0].Origin == Class {
 			site.Class = calls[0].Name
 		}
-		site.Call, _ = Site(calls)
+		site.Call, _ = r.Application.Where(calls)
 		site.Call.Tier = NoTier
 		bySite[site] += weight
 	}

@@ -26,6 +26,7 @@ func TestPoolNames(t *testing.T) {
 	for name, want := range map[string]string{
 		"http-nio-8080-exec-12": "http-nio-8080-exec-*", "GC Thread#0": "GC Thread#*", "C2 CompilerThread0": "C2 CompilerThread*",
 		"es[node][search][T#3]": "es[node][search][T#*]", "G1 Service": "G1 Service", "main": "main", "w1": "w*", "": "",
+		"pool-12-thread-3": "pool-*-thread-*", "nioEventLoopGroup-2-1": "nioEventLoopGroup-*-*", "s3-io-4": "s3-io-*",
 	} {
 		if got := PoolName(name); got != want {
 			t.Errorf("%q is in the pool %q, want %q", name, got, want)

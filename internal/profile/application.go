@@ -1,0 +1,164 @@
+package profile
+
+import (
+	"slices"
+	"strings"
+)
+
+// Application tells the application's code from that of the JDK, language runtimes and libraries. It never changes
+// once it is published. A nil Application goes by names alone, as it must for an imported file.
+type Application struct {
+	// Chosen are the packages and classes that the user named. If there are any, they alone are the application.
+	Chosen []string `json:"chosen,omitempty"`
+	// Packages says of each package that the JVM had loaded whether it is the application's. The default package is "".
+	Packages map[string]bool `json:"packages,omitempty"`
+}
+
+// Choosing returns the application that consists of the named packages or classes. Without names it is unchanged.
+func (a *Application) Choosing(names []string) *Application {
+	if len(names) == 0 {
+		return a
+	}
+	chosen := &Application{}
+	if a != nil {
+		chosen.Packages = a.Packages
+	}
+	for _, name := range names {
+		chosen.Chosen = append(chosen.Chosen, strings.TrimRight(strings.ReplaceAll(strings.TrimSpace(name), "/", "."), ".*"))
+	}
+	return chosen
+}
+
+// WithApplication returns the recording with the named packages or classes as its application.
+func (r *Recording) WithApplication(names []string) *Recording {
+	if len(names) == 0 {
+		return r
+	}
+	chosen := *r
+	chosen.Application = r.Application.Choosing(names)
+	return &chosen
+}
+
+// Owns reports whether a method is the application's. One of a generated class never is, for it has no source.
+func (a *Application) Owns(method Method) bool {
+	if method.Origin != Java || isGenerated(method.Name) {
+		return false
+	}
+	if a != nil && len(a.Chosen) > 0 {
+		return slices.ContainsFunc(a.Chosen, func(name string) bool { return within(method.Name, name) })
+	}
+	pkg := PackageOf(qualifier(method.Name, ""))
+	if a != nil {
+		if own, loaded := a.Packages[pkg]; loaded {
+			return own
+		}
+	}
+	return !knownAsForeign(pkg)
+}
+
+// PackageOf returns the package of a class that is spelled with dots.
+func PackageOf(class string) string { return qualifier(class, "") }
+
+// within reports whether a name is that of a package or class, or lies inside it.
+func within(name, outer string) bool {
+	rest, inside := strings.CutPrefix(name, outer)
+	return inside && (rest == "" || rest[0] == '.' || rest[0] == '$')
+}
+
+// Site returns a stack's innermost application frame, or its innermost Java frame if it has none.
+// The stack is given innermost first.
+func (a *Application) Site(stack []Call) (site Call, found bool) {
+	return firstCall(stack, a.Owns, isJava)
+}
+
+// Where is like Site, for a person to read. In a stack without application frames it passes over the JDK, or at
+// least over the JDK's means of waiting, which are the same in every idle thread.
+func (a *Application) Where(stack []Call) (site Call, found bool) {
+	return firstCall(stack, a.Owns,
+		func(m Method) bool { return isJava(m) && !hasAnyPrefix(m.Name, jdkPackages) },
+		func(m Method) bool { return isJava(m) && !hasAnyPrefix(m.Name, waitingCode) },
+		isJava)
+}
+
+func isJava(method Method) bool { return method.Origin == Java && !isGenerated(method.Name) }
+
+// firstCall returns the innermost call that passes the first test that any call passes.
+func firstCall(stack []Call, tests ...func(Method) bool) (Call, bool) {
+	for _, passes := range tests {
+		for _, call := range stack {
+			if passes(call.Method) {
+				return call, true
+			}
+		}
+	}
+	return Call{}, false
+}
+
+// Spelled returns the call as a stack trace has it: com.acme.Cart.total(Cart.java:41). The zero Call gives "".
+func (c Call) Spelled() string {
+	if c.Origin != Java || c.Name == "" {
+		return c.Name
+	}
+	return c.Name + "(" + c.Place() + ")"
+}
+
+// Sites finds the sites of a recording's stacks, and judges each method once. It is not safe for concurrent use.
+type Sites struct {
+	recording *Recording
+	ranks     []siteRank // by MethodID
+}
+
+// siteRank says how good a site a method makes.
+type siteRank uint8
+
+const (
+	unranked siteRank = iota
+	noSite
+	foreignSite
+	ownSite
+)
+
+// Sites returns a new finder of sites.
+func (r *Recording) Sites() *Sites {
+	return &Sites{recording: r, ranks: make([]siteRank, len(r.Methods))}
+}
+
+func (s *Sites) rank(id MethodID) siteRank {
+	if s.ranks[id] == unranked {
+		switch method := s.recording.Methods[id]; {
+		case s.recording.Application.Owns(method):
+			s.ranks[id] = ownSite
+		case isJava(method):
+			s.ranks[id] = foreignSite
+		default:
+			s.ranks[id] = noSite
+		}
+	}
+	return s.ranks[id]
+}
+
+// Owns reports whether one of the recording's methods is the application's.
+func (s *Sites) Owns(id MethodID) bool { return s.rank(id) == ownSite }
+
+// Of returns the site of a stack, as Application.Site does. It has no tier unless it is a native method, so that
+// equal lines give equal calls.
+func (s *Sites) Of(stack StackID) (site Call, found bool) {
+	r, best, bestRank := s.recording, Frame{}, noSite
+	for ; stack != EmptyStack && bestRank != ownSite; stack = r.Nodes[stack].Parent {
+		if frame := r.Leaf(stack); s.rank(frame.Method) > bestRank {
+			best, bestRank = frame, s.rank(frame.Method)
+		}
+	}
+	if bestRank == noSite {
+		return Call{}, false
+	}
+	return r.lineOf(best), true
+}
+
+func (t *Tables) lineOf(frame Frame) Call {
+	call := Call{Method: t.Methods[frame.Method], Line: frame.Line}
+	if frame.Tier == JNI {
+		call.Tier = JNI
+	}
+	return call
+}
