@@ -2,6 +2,7 @@ package hotspot
 
 import (
 	"encoding/binary"
+	"math/bits"
 	"strings"
 
 	"jtop/internal/profile"
@@ -56,6 +57,27 @@ type classLayout struct {
 	vmSymbols                      field
 	poolHeaderBytes                uint64
 	streamed                       bool // JDK 21 made the table of fields a compressed stream
+	fieldFlags                     fieldFlags
+}
+
+// fieldFlags are masks of the JVM's own flags of a field, which JDK 28 renumbered.
+type fieldFlags struct {
+	injected uint32
+	optional uint32 // each of these that is set adds a number to the field's entry
+}
+
+func (s *structs) fieldFlags() fieldFlags {
+	mask := func(name string) uint32 {
+		bit, found := s.constants["FieldInfo::FieldFlags::_ff_"+name]
+		if !found {
+			return 0
+		}
+		return 1 << (uint64(bit) % 32)
+	}
+	return fieldFlags{
+		injected: mask("injected"),
+		optional: mask("initialized") | mask("generic") | mask("contended") | mask("flat") | mask("null_marker"),
+	}
 }
 
 func (n *needs) classLayout() classLayout {
@@ -70,6 +92,7 @@ func (n *needs) classLayout() classLayout {
 		vmSymbols:       n.field("Symbol::_vm_symbols[0]", "vmSymbols::_symbols[0]"),
 		poolHeaderBytes: n.sizeOf("ConstantPool"),
 		streamed:        n.structs.field("InstanceKlass::_fieldinfo_stream").found,
+		fieldFlags:      n.structs.fieldFlags(),
 	}
 }
 
@@ -158,7 +181,7 @@ func (o *objects) readFields(r *reader, c *class) map[string]field {
 	length, data := r.get(table, l.arrayLength), table+l.arrayLength.size
 	var infos []fieldInfo
 	if l.streamed {
-		infos = parseFieldStream(o.vm.varints(r.bytes(data, length, maxFieldInfoBytes)))
+		infos = parseFieldStream(o.vm.varints(r.bytes(data, length, maxFieldInfoBytes)), l.fieldFlags)
 	} else {
 		infos = parseFieldArray(r.bytes(data, 2*length, maxFieldInfoBytes))
 	}
@@ -206,17 +229,14 @@ func parseFieldArray(data []byte) []fieldInfo {
 	return infos
 }
 
-func parseFieldStream(stream varints) []fieldInfo {
-	const initialized, injected, generic, contended = 1 << 0, 1 << 1, 1 << 2, 1 << 4
+func parseFieldStream(stream varints, masks fieldFlags) []fieldInfo {
 	var infos []fieldInfo
 	for range stream.unsigned() + stream.unsigned() {
 		info := fieldInfo{name: stream.unsigned(), signature: stream.unsigned(), offset: stream.unsigned()}
 		_, flags := stream.unsigned(), stream.unsigned() // access flags, then the JVM's own
-		info.injected = flags&injected != 0
-		for _, optional := range []uint32{initialized, generic, contended} {
-			if flags&optional != 0 {
-				stream.unsigned()
-			}
+		info.injected = flags&masks.injected != 0
+		for range bits.OnesCount32(flags & masks.optional) {
+			stream.unsigned()
 		}
 		if stream.overrun {
 			break

@@ -13,7 +13,7 @@ func FuzzFieldTables(f *testing.F) {
 	f.Add([]byte{0, 8, 1, 0, 2, 0, 0, 0, 49, 0, 0, 0, 3, 0})
 	f.Add([]byte{255, 255, 255, 255, 255, 255, 255, 255, 255, 255})
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if len(parseFieldArray(data)) > len(data)/12 || len(parseFieldStream(varints{data: data, excluded: 1})) > len(data)/5 {
+		if len(parseFieldArray(data)) > len(data)/12 || len(parseFieldStream(varints{data: data, excluded: 1}, fieldFlags{injected: 2, optional: 21})) > len(data)/5 {
 			t.Error("more fields than bytes to hold them")
 		}
 	})

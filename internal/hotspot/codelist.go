@@ -39,13 +39,11 @@ func (c *Code) Dependencies(entry CompiledEntry) (methods []*Method) {
 	if err != nil || blob.Compiled == nil {
 		return nil
 	}
-	r, start, end := c.reader(), blob.Compiled.metadata, blob.Compiled.scopes
-	if mutable := c.nmethod.mutable; mutable.found {
-		end = r.get(entry.Blob, mutable) + r.get(entry.Blob, c.vm.structs.field("CodeBlob::_mutable_data_size"))
-	}
+	r := c.reader()
+	metadata := c.nmethod.metadataOf(r, entry.Blob)
 	// The entries that are no methods are classes.
-	for i := range min((end-start)/8, maxMetadata) {
-		if method, err := c.Method(r.u64(start + 8*i)); err == nil {
+	for i := range min((metadata.End-metadata.Start)/8, maxMetadata) {
+		if method, err := c.Method(r.u64(metadata.Start + 8*i)); err == nil {
 			methods = append(methods, method)
 		}
 	}

@@ -155,13 +155,25 @@ func (w walker) freeListUsage(space uint64) profile.Usage {
 
 func (w walker) parallelSpaces() []profile.Space {
 	young, old := w.at(0, "ParallelScavengeHeap::_young_gen"), w.at(0, "ParallelScavengeHeap::_old_gen")
-	reserved := func(space uint64) int64 {
-		return w.size(w.at(space, "PSVirtualSpace::_reserved_high_addr") - w.at(space, "PSVirtualSpace::_reserved_low_addr"))
-	}
+	youngMax, oldMax := w.parallelLimits(young, old)
 	tenured := w.contiguous(w.at(old, "PSOldGen::_object_space"), "MutableSpace")
-	tenured.Max = reserved(w.at(old, "PSOldGen::_virtual_space"))
-	spaces := w.youngSpaces(young, "PSYoungGen", "MutableSpace", reserved(w.at(young, "PSYoungGen::_virtual_space")))
+	tenured.Max = oldMax
+	spaces := w.youngSpaces(young, "PSYoungGen", "MutableSpace", youngMax)
 	return append(spaces, profile.Space{Name: oldSpace, Usage: tenured})
+}
+
+// parallelLimits gives the room of each generation. From JDK 28 they share one range, with a boundary that moves.
+func (w walker) parallelLimits(young, old uint64) (youngMax, oldMax int64) {
+	between := func(space uint64, class, low, high string) int64 {
+		return w.size(w.at(space, class+"::"+high) - w.at(space, class+"::"+low))
+	}
+	const low, high = "_reserved_low_addr", "_reserved_high_addr"
+	if w.has("PSOldGen::_heap_vs") {
+		shared := w.at(old, "PSOldGen::_heap_vs")
+		return between(shared, "PSHeapVirtualSpace", "_gen_boundary", high), between(shared, "PSHeapVirtualSpace", low, "_gen_boundary")
+	}
+	return between(w.at(young, "PSYoungGen::_virtual_space"), "PSVirtualSpace", low, high),
+		between(w.at(old, "PSOldGen::_virtual_space"), "PSVirtualSpace", low, high)
 }
 
 func (w walker) zUsage(heap uint64) profile.Usage {
@@ -191,9 +203,12 @@ func (w walker) zPartitionUsage(first uint64) (usage profile.Usage) {
 
 func (w walker) shenandoahUsage(heap uint64) profile.Usage {
 	usage := profile.Usage{Committed: w.size(w.at(heap, "ShenandoahHeap::_committed"))}
-	if w.has("ShenandoahHeap::_used") {
+	switch {
+	case w.has("ShenandoahHeap::_used"):
 		usage.Used = w.size(w.at(heap, "ShenandoahHeap::_used"))
-	} else {
+	case w.has("ShenandoahFreeSet::_total_global_used"):
+		usage.Used = w.size(w.at(w.at(heap, "ShenandoahHeap::_free_set"), "ShenandoahFreeSet::_total_global_used"))
+	default:
 		usage.Used = w.size(w.at(w.at(heap, "ShenandoahHeap::_global_generation"), "ShenandoahGeneration::_used"))
 	}
 	return usage

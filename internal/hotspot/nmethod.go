@@ -1,6 +1,7 @@
 package hotspot
 
 import (
+	"slices"
 	"sort"
 
 	"jtop/internal/profile"
@@ -13,16 +14,23 @@ const (
 	maxScopeBytes = 15 // of the three varints that jtop reads
 )
 
+// deoptCallBytes is the length of the call with which a deoptimization handler begins, from JDK 26.
+const deoptCallBytes = 5
+
 type nmethodLayout struct {
 	method, id, level, originalPC, oopMaps, oopMapCount field
 	deoptHandler, deoptMHHandler                        place
 	stubs, exceptionHandler                             field
-	// On JDK 25 the debug info lies in two allocations outside the code cache.
-	immutable, mutable            field
-	records, recordsEnd, metadata field
-	scopes                        place
-	recordBytes                   uint64
-	recordPC, recordScope         field
+	// From JDK 26 the handler is a call and then a jump back to it, and a frame returns to the jump.
+	deoptCallsFirst bool
+	// JDK 23 moved the debug info out of the code cache, and JDK 25 the metadata.
+	immutable, mutable    field
+	data                  field // in between, the metadata's offset counts from here
+	records, recordsEnd   field
+	metadata, metadataEnd field
+	scopes                place
+	recordBytes           uint64
+	recordPC, recordScope field
 }
 
 func (n *needs) nmethodLayout() nmethodLayout {
@@ -36,14 +44,15 @@ func (n *needs) nmethodLayout() nmethodLayout {
 		oopMaps:          n.field("CodeBlob::_oop_maps"),
 		oopMapCount:      n.field("ImmutableOopMapSet::_count", "OopMapSet::_om_count"),
 		deoptHandler: n.place([]string{"nmethod::_deopt_handler_begin"},
-			"nmethod::_deopt_handler_offset", "nmethod::_deoptimize_offset"),
-		immutable:   n.structs.field("nmethod::_immutable_data"),
-		mutable:     n.structs.field("CodeBlob::_mutable_data"),
-		records:     n.field("nmethod::_scopes_pcs_offset"),
-		scopes:      n.place([]string{"nmethod::_scopes_data_begin"}, "nmethod::_scopes_data_offset"),
-		recordBytes: n.sizeOf("PcDesc"),
-		recordPC:    n.field("PcDesc::_pc_offset"),
-		recordScope: n.field("PcDesc::_scope_decode_offset"),
+			"nmethod::_deopt_handler_entry_offset", "nmethod::_deopt_handler_offset", "nmethod::_deoptimize_offset"),
+		deoptCallsFirst: n.structs.field("nmethod::_deopt_handler_entry_offset").found,
+		immutable:       n.structs.field("nmethod::_immutable_data"),
+		mutable:         n.structs.field("CodeBlob::_mutable_data"),
+		records:         n.field("nmethod::_scopes_pcs_offset"),
+		scopes:          n.place([]string{"nmethod::_scopes_data_begin"}, "nmethod::_scopes_data_offset"),
+		recordBytes:     n.sizeOf("PcDesc"),
+		recordPC:        n.field("PcDesc::_pc_offset"),
+		recordScope:     n.field("PcDesc::_scope_decode_offset"),
 	}
 	// A JDK without the second handler uses the first for method-handle calls too.
 	optional := needs{structs: n.structs}
@@ -58,9 +67,12 @@ func (n *needs) nmethodLayout() nmethodLayout {
 		l.recordsEnd = n.field("nmethod::_dependencies_offset")
 	}
 	if l.mutable.found {
-		l.metadata = n.field("CodeBlob::_relocation_size")
+		l.metadata, l.metadataEnd = n.field("CodeBlob::_relocation_size"), n.field("CodeBlob::_mutable_data_size")
 	} else {
 		l.metadata = n.field("nmethod::_metadata_offset")
+	}
+	if l.immutable.found && !l.mutable.found {
+		l.data, l.metadataEnd = n.field("CodeBlob::_data_offset"), n.field("CodeBlob::_size")
 	}
 	n.check(l.recordBytes > 0, "a size of PcDesc")
 	return l
@@ -89,6 +101,9 @@ type Compiled struct {
 // has its own address at hand as a return address.
 func (m *Compiled) InDeoptHandler(pc uint64) bool {
 	const lastInstruction = 12 // in the longest handler, C1's
+	if slices.Contains(m.DeoptHandlers[:], pc) {
+		return false
+	}
 	for _, handler := range m.DeoptHandlers {
 		if pc > handler && pc <= handler+lastInstruction {
 			return true
@@ -113,21 +128,25 @@ func (c *Code) readCompiled(r *reader, address uint64, blob *Blob) {
 		m.Tier, m.Precise, m.DeoptHandlers = profile.JNI, true, [2]uint64{}
 		return
 	}
-	m.CallStubs = Range{address + r.get(address, l.stubs), address + r.get(address, l.exceptionHandler)}
+	if l.deoptCallsFirst {
+		m.DeoptHandlers[1] -= deoptCallBytes
+	}
+	m.CallStubs = Range{address + r.get(address, l.stubs), min(m.DeoptHandlers[0], m.DeoptHandlers[1])}
+	// From JDK 26, C2's code has no exception handler of its own.
+	if handler := address + r.get(address, l.exceptionHandler); m.CallStubs.Contains(handler) {
+		m.CallStubs.End = handler
+	}
 	if r.get(address, l.level) == c2Level {
 		m.Tier = profile.C2
 	}
 
-	debugInfo, metadata := address, address
+	debugInfo := address
 	if l.immutable.found {
 		debugInfo = r.get(address, l.immutable)
 	}
-	if l.mutable.found {
-		metadata = r.get(address, l.mutable)
-	}
 	m.records = debugInfo + r.get(address, l.records)
 	m.scopes = l.scopes.read(r, address) + (debugInfo - address)
-	m.metadata = metadata + r.get(address, l.metadata)
+	m.metadata = l.metadataOf(r, address).Start
 	count := (debugInfo + r.get(address, l.recordsEnd) - m.records) / l.recordBytes
 	if !r.require(count <= maxPCRecords) {
 		return
@@ -143,6 +162,19 @@ func (c *Code) readCompiled(r *reader, address uint64, blob *Blob) {
 		safepoints = r.get(maps, l.oopMapCount)
 	}
 	m.Precise = m.recordCount-1 > int(safepoints)
+}
+
+// metadataOf locates the array of the methods and classes that an nmethod refers to.
+func (l *nmethodLayout) metadataOf(r *reader, blob uint64) Range {
+	offset := r.get(blob, l.metadata)
+	switch {
+	case l.mutable.found:
+		start := r.get(blob, l.mutable)
+		return Range{start + offset, start + r.get(blob, l.metadataEnd)}
+	case l.data.found:
+		return Range{blob + r.get(blob, l.data) + offset, blob + r.get(blob, l.metadataEnd)}
+	}
+	return Range{blob + offset, l.scopes.read(r, blob)}
 }
 
 func (c *Code) recordScope(r *reader, m *Compiled, i int) uint64 {

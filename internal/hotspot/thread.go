@@ -83,7 +83,8 @@ type ThreadReader struct {
 	pages      *pageCache // nil but in bulk
 	lastOwners map[uint64]uint64
 
-	object, virtual, state field // of JavaThread
+	object, virtual, state field  // of JavaThread
+	inJava, blocked        uint64 // values of state
 	java                   javaThreadLayout
 }
 
@@ -111,7 +112,8 @@ func (vm *VM) NewThreadReader() (*ThreadReader, error) {
 		ThreadList: list, objects: objects, locks: need.lockLayout(), lastOwners: map[uint64]uint64{},
 		record: make([]byte, min(need.sizeOf("JavaThread"), maxThreadBytes)),
 		object: need.field("JavaThread::_threadObj"), virtual: vm.structs.field("JavaThread::_vthread"),
-		state: need.field("JavaThread::_thread_state"),
+		state:  need.field("JavaThread::_thread_state"),
+		inJava: uint64(need.constant("_thread_in_Java")), blocked: uint64(need.constant("_thread_blocked")),
 	}
 	if t.java, err = objects.javaThreadLayout(need); err != nil {
 		return nil, err
@@ -230,11 +232,10 @@ const (
 
 // Place costs one small read, and touches no Java object.
 func (t *ThreadReader) Place(address uint64) Place {
-	const inJava, blocked = 8, 10 // JavaThreadState
 	switch t.vm.reader().get(address, t.state) {
-	case inJava:
+	case t.inJava:
 		return Executing
-	case blocked:
+	case t.blocked:
 		return Halted
 	}
 	return Outside
