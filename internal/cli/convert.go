@@ -46,6 +46,9 @@ func (f *convertFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	if problem := recording.Status.Problem; problem != "" {
+		notef(cmd, "%s", text.Clean(problem))
+	}
 	if err := f.trim(recording); err != nil {
 		return err
 	}

@@ -17,6 +17,7 @@ type outputFlags struct {
 	path       string // "" for a new name, "-" for standard output
 	formatName string
 	threads    bool
+	signatures bool
 	format     *export.Format // set by prepare
 }
 
@@ -29,6 +30,7 @@ func declareOutput(cmd *cobra.Command) *outputFlags {
 	flags.StringVarP(&f.path, "output", "o", "", "the `file` to write, or - for standard output: "+strings.Join(extensions, " "))
 	flags.StringVar(&f.formatName, "format", "", "the format, whatever the file's extension: "+strings.Join(names, ", "))
 	flags.BoolVar(&f.threads, "threads", false, "begin each stack with its thread")
+	flags.BoolVar(&f.signatures, "signatures", false, "name Java methods with their parameters, which keeps overloads apart")
 	return f
 }
 
@@ -59,7 +61,7 @@ func (f *outputFlags) prepare() (err error) {
 
 // save writes the recording, and says where.
 func (f *outputFlags) save(cmd *cobra.Command, recording *profile.Recording, query profile.Query) (err error) {
-	options, path := export.Options{Query: query, Threads: f.threads}, f.path
+	options, path := export.Options{Query: query, Threads: f.threads, Signatures: f.signatures}, f.path
 	switch path {
 	case "-":
 		if err := f.format.Write(cmd.OutOrStdout(), recording, options); err != nil {

@@ -12,34 +12,41 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"jtop/internal/profile"
 )
 
-const maxLineBytes = 4 << 20
+const (
+	maxLineBytes = 4 << 20
+	// surelyDifferential is how many different stacks, each with two numbers after it, are no coincidence.
+	surelyDifferential = 5
+)
 
 // collapsedReader reads lines of the form root;...;leaf COUNT.
 type collapsedReader struct {
 	*importer
+	counts    counts
 	known     map[string]profile.FrameID
 	frames    []profile.FrameID
 	stacks    int
-	twoCounts int // stacks that end in a number themselves
+	twoCounts int             // stacks that end in a number themselves
+	stems     map[string]bool // the first few of those, without that number
 }
 
 func readCollapsed(file io.Reader) (*profile.Recording, error) {
-	reader := &collapsedReader{importer: newImporter(time.Time{}), known: map[string]profile.FrameID{}}
-	lines := bufio.NewScanner(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
+	reader := &collapsedReader{
+		importer: newImporter(time.Time{}), counts: counts{index: map[profile.Key]int{}},
+		known: map[string]profile.FrameID{}, stems: map[string]bool{},
+	}
+	lines := bufio.NewScanner(file)
 	lines.Buffer(make([]byte, 64<<10), maxLineBytes)
 	lines.Split(scanAnyLines)
 	number := 1
 	for ; lines.Scan(); number++ {
-		if err := reader.readLine(bytes.Trim(lines.Bytes(), " \t\ufeff\u00a0\x1a")); err != nil {
+		if err := reader.readLine(bytes.Trim(lines.Bytes(), " \t\ufeff\u00a0\x1a"), number); err != nil {
 			return nil, fmt.Errorf("line %d: %w", number, err)
 		}
 	}
+	const cure = "as in the difference of two profiles: compare the two with `jtop open --base`"
 	switch err := lines.Err(); {
 	case errors.Is(err, bufio.ErrTooLong):
 		return nil, fmt.Errorf("line %d is longer than the limit of %d MiB: %s", number, maxLineBytes>>20, readableFormats)
@@ -47,8 +54,13 @@ func readCollapsed(file io.Reader) (*profile.Recording, error) {
 		return nil, err
 	case reader.stacks == 0:
 		return nil, errors.New("it holds no stacks: " + readableFormats)
-	case reader.stacks > 1 && reader.twoCounts == reader.stacks:
-		return nil, errors.New("every line has two counts, as in the difference of two profiles: compare the two with `jtop open --base`")
+	case reader.twoCounts == reader.stacks && len(reader.stems) >= surelyDifferential:
+		return nil, errors.New("every line has two counts, " + cure)
+	case reader.twoCounts == reader.stacks:
+		reader.note("Every line ends in two numbers. The first is read as part of a name, but they could be two counts, " + cure + ".")
+	}
+	if err := reader.counts.addTo(reader.importer); err != nil {
+		return nil, err
 	}
 	return reader.finish(0), nil
 }
@@ -66,34 +78,73 @@ func scanAnyLines(data []byte, atEOF bool) (advance int, line []byte, err error)
 	return advance, line, err
 }
 
-func (c *collapsedReader) readLine(line []byte) error {
-	stack, count, ok := cutCount(line)
+func (c *collapsedReader) readLine(line []byte, number int) error {
+	stack, word := cutCount(line)
+	value, ok := parseCount(word)
 	switch {
 	case len(line) == 0 || line[0] == '#' && (!ok || line[1] == ' ' || !bytes.ContainsRune(stack, ';')): // a comment
 		return nil
 	case !ok && c.stacks == 0:
-		return fmt.Errorf("%q is not `root;...;leaf COUNT` with a whole count: %s", excerpt(line), readableFormats)
+		return fmt.Errorf("%q is not `root;...;leaf COUNT`: %s", excerpt(line), readableFormats)
 	case !ok:
-		return fmt.Errorf("%q does not end in a space and a whole count: mend or delete the line", excerpt(line))
+		return fmt.Errorf("%q does not end in a space and a count such as 12 or 2.5: mend or delete the line", excerpt(line))
 	}
-	c.stacks++
-	if _, _, again := cutCount(stack); again {
-		c.twoCounts++
-	}
+	c.countStack(stack)
 	key := profile.Key{Event: profile.Samples}
 	key.Thread, stack = c.cutThread(stack)
 	c.frames = c.frames[:0]
-	for name := range bytes.SplitSeq(stack, []byte(";")) {
-		if len(name) > 0 && len(c.frames) <= profile.MaxDepth {
-			c.frames = append(c.frames, c.frame(name))
+	for len(stack) > 0 && len(c.frames) <= profile.MaxDepth {
+		end := frameEnd(stack)
+		if end > 0 {
+			c.frames = append(c.frames, c.frame(stack[:end]))
 		}
+		stack = stack[min(end+1, len(stack)):]
 	}
 	slices.Reverse(c.frames)
 	var err error
 	if key.Stack, err = c.stack(c.frames); err != nil {
 		return err
 	}
-	return c.add(key, count, count)
+	return c.counts.add(key, value, word, number)
+}
+
+func (c *collapsedReader) countStack(stack []byte) {
+	if len(stack) == 0 { // async-profiler has written a count alone
+		return
+	}
+	c.stacks++
+	stem, word := cutCount(stack)
+	if _, again := parseCount(word); again {
+		if c.twoCounts++; len(c.stems) < surelyDifferential {
+			c.stems[string(stem)] = true
+		}
+	}
+}
+
+// frameEnd returns the length of a stack's first frame. A Java signature has semicolons of its own.
+func frameEnd(stack []byte) int {
+	endFrom := func(start int) int {
+		if i := bytes.IndexByte(stack[start:], ';'); i >= 0 {
+			return start + i
+		}
+		return len(stack)
+	}
+	end := endFrom(0)
+	class, rest := stack[:end], stack[end:]
+	hasMethod := bytes.HasPrefix(rest, []byte(";::")) || bytes.HasPrefix(rest, []byte(";.")) && bytes.ContainsRune(class, '/')
+	if hasMethod && stack[0] == 'L' && !bytes.ContainsAny(class, ":( ") {
+		end = endFrom(end + 1)
+	}
+	if open := bytes.IndexByte(stack[:end], '('); open >= 0 && bytes.ContainsRune(stack[open:end], 'L') {
+		const longest = 4096
+		after := open + len(jvmDescriptor.Find(stack[open:min(open+longest, len(stack))]))
+		// The semicolon after the return type ends the frame too, unless a suffix follows.
+		if after > end && stack[after-1] == ';' && !bytes.HasPrefix(stack[after:], []byte("_[")) {
+			return after - 1
+		}
+		end = max(end, endFrom(after))
+	}
+	return end
 }
 
 // excerpt returns the end of a line, where its count should be.
@@ -103,16 +154,6 @@ func excerpt(line []byte) string {
 		return string(line)
 	}
 	return "…" + strings.ToValidUTF8(string(line[len(line)-length:]), "")
-}
-
-// cutCount accepts 12 and 12.0, but not 1.000, which is a thousand in half the world.
-func cutCount(line []byte) (stack []byte, count int64, ok bool) {
-	space := bytes.LastIndexAny(line, " \t;")
-	if space < 0 || line[space] == ';' {
-		return nil, 0, false
-	}
-	number, err := strconv.ParseUint(strings.TrimSuffix(string(line[space+1:]), ".0"), 10, 63)
-	return bytes.TrimRight(line[:space], " \t"), int64(number), err == nil
 }
 
 var threadFrame = regexp.MustCompile(`^\[(?:(.*) )?tid=(\d{1,9})\]$`)
@@ -158,8 +199,11 @@ func parseFrame(frame string) profile.Call {
 	switch {
 	case call.Origin != profile.Java && allocatedClass.MatchString(name) && (suffix == "i" || suffix == "k"):
 		call.Method = profile.Method{Name: profile.JavaClassName(name), Origin: profile.Class}
-	case call.Origin != profile.Java && suffix != "" && suffix != "k" && !strings.Contains(name, "::"):
-		call.Method = profile.Method{Name: strings.ReplaceAll(name, "/", "."), Origin: profile.Java}
+	case call.Origin == profile.Native && suffix != "" && suffix != "k" && !strings.Contains(name, "::"):
+		call.Origin = profile.Stub // perf's scripts mark all generated code, such as the interpreter
+		if dot := strings.LastIndexByte(name, '.'); dot > 0 {
+			call.Method = profile.Method{Name: profile.JavaMethodName(name[:dot], name[dot+1:]), Origin: profile.Java}
+		}
 	case suffix == "k":
 		call.Origin = profile.Kernel
 	}

@@ -125,7 +125,7 @@ function draw() {
 // shorten drops the package of a Java name and then its class, before it cuts the end.
 function shorten(node, room) {
   const name = nameOf(node);
-  const parts = data.origins[tree.label[node]] === 0 ? name.split(".") : [name];
+  const parts = data.origins[tree.label[node]] === 0 ? name.split(/(?<!\(.*)\./) : [name];
   const forms = [name, parts.slice(-2).join("."), parts.at(-1)];
   return forms.find(form => form.length <= room) ?? parts.at(-1).slice(0, room - 1) + "…";
 }

@@ -13,8 +13,9 @@ import (
 
 // Options say what part of a recording to export. A snapshot ignores them and holds everything.
 type Options struct {
-	Query   profile.Query
-	Threads bool // begin each stack with its thread
+	Query      profile.Query
+	Threads    bool // begin each stack with its thread
+	Signatures bool // name each Java method with its parameters, which keeps overloads apart
 }
 
 // Format is a kind of file that jtop writes.

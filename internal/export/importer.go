@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"strings"
 	"time"
 
@@ -49,6 +48,11 @@ func (im *importer) add(key profile.Key, count, weight int64) error {
 	return checkLimit(im.rows, maxRows, "rows")
 }
 
+// note tells whoever opens the recording how its file was read.
+func (im *importer) note(sentence string) {
+	im.Status.Problem = strings.TrimSpace(im.Status.Problem + " " + sentence)
+}
+
 // finish returns the recording, whose one moment has the given length.
 func (im *importer) finish(length time.Duration) *profile.Recording {
 	recording := im.Recording()
@@ -56,22 +60,4 @@ func (im *importer) finish(length time.Duration) *profile.Recording {
 		recording.Moments[i].Seconds = min(max(int(math.Round(length.Seconds())), 1), profile.MaxSeconds)
 	}
 	return recording
-}
-
-var (
-	// javaMethod matches a capitalised class, which may be a generated one with an address, and a method.
-	javaMethod = regexp.MustCompile(`^((?:[\pL\d_$]+[./])*[\p{Lu}$][\pL\d_$]*(?:[./+]0x[[:xdigit:]]+|[./]\d+)*)\.([\pL_$<][\pL\d_$>-]*)(\(.*)?$`)
-	library    = regexp.MustCompile(`\.so(\.|\+|$)`)
-)
-
-// guessMethod tells from a name alone what kind of code it is. It spells Java names as jtop does, so
-// that a file from another tool can be the baseline of a live profile.
-func guessMethod(name string) profile.Method {
-	if strings.HasPrefix(name, "[") && strings.HasSuffix(name, "]") {
-		return profile.Method{Name: name, Origin: profile.Marker}
-	}
-	if parts := javaMethod.FindStringSubmatch(name); parts != nil && !library.MatchString(name) {
-		return profile.Method{Name: profile.JavaClassName(parts[1]) + "." + parts[2] + parts[3], Origin: profile.Java}
-	}
-	return profile.Method{Name: name, Origin: profile.Native}
 }

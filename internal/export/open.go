@@ -1,6 +1,7 @@
 package export
 
 import (
+	"bufio"
 	"bytes"
 	"compress/gzip"
 	"errors"
@@ -10,6 +11,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"jtop/internal/profile"
 )
@@ -42,6 +46,7 @@ func Open(path string) (*profile.Recording, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read %s: %w", path, err)
 	}
+	dropCounters(&recording.Tables)
 	if recording.Target.Name == "" {
 		recording.Target.Name = filepath.Base(path)
 	}
@@ -117,7 +122,9 @@ func (c *content) read() (*profile.Recording, error) {
 	case c.begins(gzipMagic):
 		return nil, errors.New("it is packed twice: run gunzip on it first")
 	case isUTF16 || !slices.ContainsFunc(c.head, func(b byte) bool { return b < '\t' }):
-		return readCollapsed(c)
+		return readText(c)
+	case legacyCPUHeader.Match(c.head):
+		return readLegacyPprof(c)
 	case c.size > maxInMemory:
 		return nil, tooLarge(maxInMemory)
 	}
@@ -129,6 +136,16 @@ func (c *content) read() (*profile.Recording, error) {
 		return readSnapshot(bytes.NewReader(data), c.size)
 	}
 	return readPprof(data)
+}
+
+func readText(file io.Reader) (*profile.Recording, error) {
+	text := bufio.NewReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
+	head, _ := text.Peek(headSize)
+	if header := legacyTextHeader.FindSubmatchIndex(head); header != nil {
+		_, _ = text.Discard(header[2])
+		return readLegacyPprof(text)
+	}
+	return readCollapsed(text)
 }
 
 // gunzip unpacks twice. The first pass keeps nothing, so a file that is too large or cut off is

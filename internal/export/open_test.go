@@ -77,6 +77,11 @@ func TestFramesOfOtherTools(t *testing.T) {
 		"/usr/lib/libX11.so":                  call("/usr/lib/libX11.so", profile.Native, profile.NoTier, 0),
 		"net/http.Serve:12":                   call("net/http.Serve:12", profile.Native, profile.NoTier, 0),
 		"G1CMTask::drain":                     call("G1CMTask::drain", profile.Native, profile.NoTier, 0),
+		"Interpreter_[j]":                     call("Interpreter", profile.Stub, profile.NoTier, 0),
+		"LCart:::total":                       call("Cart.total", profile.Java, profile.NoTier, 0),
+		"int com.acme.Cart.total_[j]":         call("com.acme.Cart.total", profile.Java, profile.C2, 0),
+		"clojure/core$map.invoke":             call("clojure.core$map.invoke", profile.Java, profile.NoTier, 0),
+		"jdk/proxy2/$Proxy71.find":            call("jdk.proxy.$Proxy.find", profile.Java, profile.NoTier, 0),
 		"[unknown_Java]":                      call("[unknown_Java]", profile.Marker, profile.NoTier, 0),
 	} {
 		if got := parseFrame(frame); got != want {
@@ -87,21 +92,24 @@ func TestFramesOfOtherTools(t *testing.T) {
 
 func TestBadCollapsedFilesAreRefused(t *testing.T) {
 	for data, want := range map[string]string{
-		"":                                   "empty",
-		"\n# nothing\n":                      "no stacks",
-		"a;b 1\r\n\r\na;c\r\n":               `line 3: "a;c"`,
-		"a 1\nb -2\n":                        "line 2",
-		"a 1.000\n":                          "line 1",
-		"a 99999999999999999999\n":           "line 1",
-		"a 1\nb 4611686018427387903\n":       "line 2: the values are too large",
-		"a;b 1 2\na;c 3 4\n":                 "two counts",
-		"<!DOCTYPE html>\n":                  readableFormats,
-		"FLR\x00\x00\x02":                    "JFR",
-		"\x7fELF\x02\x01\x01\x00":            readableFormats,
-		gzipped("a 1\nb 2\n")[:20]:           "cut off",
-		gzipped(gzipped("a 1\n")):            "packed twice",
-		strings.Repeat("a;", 40_000) + "a 1": "line 1: a stack is deeper",
-		strings.Repeat("a", maxLineBytes+1):  "line 1 is longer",
+		"":                                    "empty",
+		"\n# nothing\n":                       "no stacks",
+		"a;b 1\r\n\r\na;c\r\n":                `line 3: "a;c"`,
+		"a 1\nb -2\n":                         "line 2",
+		"a 1,5\n":                             "line 1",
+		"a NaN\n":                             "line 1",
+		"7\n8\n":                              "no stacks",
+		"--- heapz 1 ---\nformat = java\n":    "legacy Java profile",
+		"a 99999999999999999999\n":            "line 1",
+		"a 1\nb 4611686018427387903\n":        "line 2: the values are too large",
+		"a 1 2\nb 3 4\nc 0 1\nd 2 2\ne 1 0\n": "two counts",
+		"<!DOCTYPE html>\n":                   readableFormats,
+		"FLR\x00\x00\x02":                     "JFR",
+		"\x7fELF\x02\x01\x01\x00":             readableFormats,
+		gzipped("a 1\nb 2\n")[:20]:            "cut off",
+		gzipped(gzipped("a 1\n")):             "packed twice",
+		strings.Repeat("a;", 40_000) + "a 1":  "line 1: a stack is deeper",
+		strings.Repeat("a", maxLineBytes+1):   "line 1 is longer",
 	} {
 		wantRefusal(t, fmt.Sprintf("%.30q", data), data, want)
 	}
@@ -271,6 +279,9 @@ func FuzzOpen(f *testing.F) {
 	f.Add(render(f, "jtop", r, options))
 	f.Add(render(f, "collapsed", r, options))
 	f.Add([]byte("[a tid=1];a/B.c:1_[j];byte[]_[k] 1\r\n# x\n[tid=;; 2"))
+	f.Add([]byte("La/B;::c(La/D;I)La/E;_[j];a.B.c(int[], a.D) 2.5e-1\n 3"))
+	f.Add([]byte(legacyContention))
+	f.Add(legacyCPU())
 	f.Fuzz(func(t *testing.T, data []byte) { useFully(t, data) })
 }
 

@@ -69,6 +69,7 @@ type pprofWriter struct {
 	out       *bufio.Writer
 	recording *profile.Recording
 	event     profile.Event
+	options   Options
 	strings   map[string]int64
 	frames    []bool // written so far, as are methods
 	methods   []bool
@@ -79,7 +80,7 @@ type pprofWriter struct {
 func writePprof(out *bufio.Writer, r *profile.Recording, options Options) error {
 	packed, _ := gzip.NewWriterLevel(out, gzip.BestSpeed)
 	w := &pprofWriter{
-		out: bufio.NewWriterSize(packed, 64<<10), recording: r, event: options.Query.Event, strings: map[string]int64{},
+		out: bufio.NewWriterSize(packed, 64<<10), recording: r, event: options.Query.Event, options: options, strings: map[string]int64{},
 		frames: make([]bool, len(r.Frames)), methods: make([]bool, len(r.Methods)),
 	}
 	w.writeHeader(options.Query)
@@ -177,7 +178,7 @@ func (w *pprofWriter) function(id profile.MethodID) int64 {
 		if method.Descriptor != "" {
 			systemName = w.text(method.Name + method.Descriptor)
 		}
-		w.write(fieldFunction, message{}.numbers(int64(id)+1, w.text(method.Name), systemName, w.text(method.File)))
+		w.write(fieldFunction, message{}.numbers(int64(id)+1, w.text(w.options.nameOf(&method)), systemName, w.text(method.File)))
 	}
 	return int64(id) + 1
 }

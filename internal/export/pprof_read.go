@@ -5,8 +5,10 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -14,6 +16,7 @@ import (
 	pprof "github.com/google/pprof/profile"
 
 	"jtop/internal/profile"
+	"jtop/internal/text"
 )
 
 // maxPprofRecords bounds the library's memory, which is a hundred times the size of the smallest record.
@@ -51,6 +54,38 @@ func readPprof(data []byte) (*profile.Recording, error) {
 	if err != nil || len(p.SampleType) == 0 {
 		return nil, errNotPprof
 	}
+	return importPprof(p)
+}
+
+// maxLegacyBytes is lower than the other limits, since there are no records to count beforehand.
+const maxLegacyBytes = 16 << 20
+
+// The formats that pprof had before its protocol buffer. A Java CPU profile begins with the words 0, 3 and 1.
+var (
+	legacyTextHeader = regexp.MustCompile(`^\s*(--- (?:heapz|contentionz) 1 ---)`)
+	legacyCPUHeader  = regexp.MustCompile(`^(?:\x00{4}\x03\x00{3}\x01|\x00{8}\x03\x00{7}\x01|\x00{7}\x03\x00{3}\x01|\x00{15}\x03\x00{7}\x01)`)
+)
+
+func readLegacyPprof(file io.Reader) (*profile.Recording, error) {
+	data, err := io.ReadAll(io.LimitReader(file, maxLegacyBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(data) > maxLegacyBytes {
+		return nil, tooLarge(maxLegacyBytes)
+	}
+	p, err := pprof.ParseData(data)
+	// The library stops in silence at a line that it cannot read, and a file that is cut off has lost its names.
+	if err == nil && (len(p.Sample) == 0 || len(p.Function) == 0) {
+		err = errors.New("it has no stacks with names")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("it is a legacy Java profile of pprof, but damaged or cut off (%w): copy or record it again", err)
+	}
+	return importPprof(p)
+}
+
+func importPprof(p *pprof.Profile) (*profile.Recording, error) {
 	var start time.Time
 	if p.TimeNanos > 0 {
 		start = time.Unix(0, p.TimeNanos)
@@ -185,17 +220,24 @@ func (r *pprofReader) framesAt(location *pprof.Location) []profile.FrameID {
 	return frames
 }
 
+var javaSources = []string{".java", ".kt", ".scala", ".groovy", ".clj"}
+
 func methodOf(function *pprof.Function, mapping *pprof.Mapping) profile.Method {
 	name := cmp.Or(function.Name, function.SystemName)
 	method := guessMethod(name)
-	// The mapping "java" may also be the launcher's own, in another tool's profile.
-	if origin := slices.Index(pprofMappings, mapping.File); origin > 0 || origin == 0 && mapping.Limit == 0 {
+	switch origin := slices.Index(pprofMappings, mapping.File); {
+	case origin > 0 || origin == 0 && mapping.Limit == 0: // "java" may also be the launcher's own, in another tool's profile
 		method = profile.Method{Name: name, Origin: profile.Origin(origin)}
-	} else if strings.HasPrefix(mapping.File, "[kernel") {
+	case strings.HasPrefix(mapping.File, "[kernel"):
 		method.Origin = profile.Kernel
+	case slices.Contains(javaSources, filepath.Ext(function.Filename)):
+		method.Origin = profile.Java
 	}
-	if descriptor, found := strings.CutPrefix(function.SystemName, name+"("); found && method.Origin == profile.Java {
-		method.Descriptor = "(" + descriptor
+	if stem, descriptor, found := strings.Cut(function.SystemName, "("); found && method.Origin == profile.Java {
+		if signed := "(" + descriptor; name == stem || name == stem+text.FullParameters(signed) {
+			method.Descriptor = signed
+			method.Name = strings.TrimSuffix(method.Name, text.FullParameters(signed))
+		}
 	}
 	method.File = function.Filename
 	return method

@@ -38,7 +38,7 @@ func collectPaths(r *profile.Recording, options Options) paths {
 		weights[key] += row.Weight
 	}
 
-	labels, ranks := rankLabels(r)
+	labels, ranks := rankLabels(r, &options)
 	threadRanks, emptyRank := ranks[len(r.Methods):], ranks[len(ranks)-1]
 	all := make([]path, 0, len(weights))
 	var stack []uint32
@@ -114,10 +114,10 @@ func (p *paths) total() (weight int64) {
 
 // rankLabels returns the distinct labels in order, and the place among them of each method, then of
 // each thread, and last of the empty stack.
-func rankLabels(r *profile.Recording) (sorted []label, ranks []uint32) {
+func rankLabels(r *profile.Recording, options *Options) (sorted []label, ranks []uint32) {
 	labels := make([]label, 0, len(r.Methods)+len(r.Threads)+1)
 	for _, method := range r.Methods {
-		labels = append(labels, label{cmp.Or(method.Name, "[unnamed]"), method.Origin})
+		labels = append(labels, label{cmp.Or(options.nameOf(&method), "[unnamed]"), method.Origin})
 	}
 	for _, thread := range r.Threads {
 		labels = append(labels, label{fmt.Sprintf("[%s tid=%d]", thread.Name, thread.TID), profile.Marker})

@@ -70,7 +70,7 @@ func (c *Code) Method(address uint64) (*Method, error) {
 	className, name := l.symbol.read(r, classSymbol), entry(nameIndex)
 	m := &Method{
 		Method: profile.Method{
-			Name: profile.JavaClassName(className) + "." + name, Descriptor: entry(r.get(constMethod, l.signature)),
+			Name: profile.JavaMethodName(className, name), Descriptor: entry(r.get(constMethod, l.signature)),
 		},
 		Class:  class,
 		Native: r.get(address, l.access)&accessNative != 0,

@@ -1,6 +1,9 @@
 package profile
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // Identity is what makes a method the same in two profiles. Files do not count: other tools leave them out.
 type Identity struct{ Name, Descriptor string }
@@ -40,10 +43,12 @@ func (p *Profile) Changes(base *Profile) []Change {
 	return changes
 }
 
-// TellsOverloadsApart reports whether Java methods have descriptors. Where only one of two
+// TellsOverloadsApart reports whether Java methods have whole descriptors. Where only one of two
 // recordings does, they must be compared ByName.
 func (t *Tables) TellsOverloadsApart() bool {
-	return slices.ContainsFunc(t.Methods, func(method Method) bool { return method.Descriptor != "" })
+	return slices.ContainsFunc(t.Methods, func(method Method) bool {
+		return method.Descriptor != "" && !strings.HasSuffix(method.Descriptor, ")")
+	})
 }
 
 // Child returns the branch below this one for a method of any profile, or nil. The receiver may be nil.

@@ -4,8 +4,6 @@
 // One writer fills a Recorder. Any number of readers query the immutable Recordings it hands out.
 package profile
 
-import "strings"
-
 // The ids index the tables of the Recorder or Recording that gave them out.
 type (
 	// MethodID indexes Tables.Methods.
@@ -114,26 +112,3 @@ const (
 
 // Method returns the marker that stands for the gap in a stack.
 func (g Gap) Method() Method { return Method{Name: string(g), Origin: Marker} }
-
-// JavaClassName turns a JVM-internal class name into the one that jtop shows: with dots, and without
-// the counters and addresses that make a generated class differ from run to run.
-func JavaClassName(internal string) string {
-	name := internal
-	for _, address := range []string{"+0x", "/0x", ".0x"} {
-		name, _, _ = strings.Cut(name, address)
-	}
-	// Before JDK 15, an anonymous class ends in a slash and its identity hash.
-	if stem, ok := cutNumber(name, "/"); ok {
-		name = stem
-	}
-	if stem, ok := cutNumber(name, "$$Lambda$"); ok {
-		name = stem + "$$Lambda"
-	}
-	return strings.ReplaceAll(name, "/", ".")
-}
-
-func cutNumber(name, separator string) (stem string, found bool) {
-	rest := strings.TrimRight(name, "0123456789")
-	stem, found = strings.CutSuffix(rest, separator)
-	return stem, found && len(rest) < len(name)
-}

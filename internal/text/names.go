@@ -47,6 +47,13 @@ var primitives = map[byte]string{
 // Parameters turns a method descriptor such as (I[Ljava/lang/String;)V into (int, String[]).
 // It returns a descriptor that it cannot read unchanged.
 func Parameters(descriptor string) string {
+	return parameters(descriptor, func(class string) string { return class[strings.LastIndexByte(class, '/')+1:] })
+}
+
+// FullParameters is like Parameters, with packages: (int, java.lang.String[]).
+func FullParameters(descriptor string) string { return parameters(descriptor, profile.JavaClassName) }
+
+func parameters(descriptor string, spell func(class string) string) string {
 	rest, ok := strings.CutPrefix(descriptor, "(")
 	var types []string
 	for ok && !strings.HasPrefix(rest, ")") {
@@ -58,7 +65,7 @@ func Parameters(descriptor string) string {
 		var name string
 		if element[0] == 'L' {
 			name, rest, ok = strings.Cut(element[1:], ";")
-			name = name[strings.LastIndexByte(name, '/')+1:]
+			name = spell(name)
 		} else {
 			name, ok = primitives[element[0]]
 			rest = element[1:]
