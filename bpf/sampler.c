@@ -1,10 +1,11 @@
 //go:build ignore
 
 // Copies what the unwinder needs from a thread of the target into a ring buffer. It decides nothing.
+// One object serves x86-64 and arm64: the loader settles on_arm64 by the kernel's types.
 
 #include <linux/bpf.h>
-#include <linux/bpf_perf_event.h>
 
+#include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
 // The kernel lets only a GPL-compatible program read user memory.
@@ -13,20 +14,47 @@ char LICENSE[] SEC("license") = "Dual MIT/GPL";
 #define PAGE 4096
 #define MAX_KERNEL_FRAMES 127
 #define MAX_CHUNKS 4
-#define REG_SP 19 // in struct pt_regs
+#define REG_SP 19 // in header.regs, on both processors
+// The most that the C library keeps between a pthread_t and the thread pointer.
+#define MAX_PTHREAD_BYTES 4096
 // A function that has popped its saved registers still finds them below sp.
 #define RED_ZONE 128
 // What to copy of a stack whose end is unknown, such as a signal stack.
 #define BLIND_BYTES (32 * 1024)
 #define MAX_STACK_SIZE (1ULL << 31)
 
+// Only the fields in use are declared. The loader finds their offsets in the running kernel.
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
 struct thread_struct {
-	unsigned long fsbase;
-} __attribute__((preserve_access_index));
+	unsigned long fsbase; // x86-64
+	struct {
+		unsigned long tp_value;
+	} uw; // arm64
+};
 
 struct task_struct {
 	struct thread_struct thread;
-} __attribute__((preserve_access_index));
+};
+
+#pragma clang attribute pop
+
+#define on_arm64 bpf_core_field_exists(((struct task_struct *)0)->thread.uw.tp_value)
+
+// What the kernel gives the program. The verifier knows it by this name, and its layout is one of the next two.
+struct bpf_perf_event_data {
+	__u64 first_register;
+};
+
+struct x86_event {
+	__u64 general[17], cs, flags, sp, ss;
+	__u64 period;
+};
+
+struct arm64_event {
+	__u64 general[31], sp, pc, pstate;
+	__u64 period;
+};
 
 // The fields are those of hotspot.Probe and hotspot.VirtualProbe.
 struct settings {
@@ -37,9 +65,13 @@ struct settings {
 	__u64 thread_id, continuation, tail;
 	__u64 chunk_parent, chunk_size, chunk_sp, chunk_end, chunk_stack, chunk_end_counts_back;
 	__u64 reference_bytes, reference_base, reference_shift, coloured;
+	__u64 os_thread, pthread;
 } config;
 
 __u64 ring_full;
+
+// How far below the thread pointer a pthread_t is on arm64, or 0 until a sample has shown it.
+static volatile __u64 pthread_bytes;
 
 enum kind {
 	KIND_SAMPLE,
@@ -55,7 +87,7 @@ enum flag {
 // A record is a header, room for the kernel's frames, and the copied bytes.
 struct header {
 	__u64 time, period;
-	__u64 regs[21]; // struct pt_regs
+	__u64 regs[21]; // see copy_registers
 	__u64 thread, anchor[3], continuation_entry;
 	__u64 virtual_thread, virtual_id;
 	__u64 class_unloads;
@@ -185,7 +217,7 @@ __noinline int emit_chunks(struct bpf_perf_event_data *ctx, struct header *heade
 		if (config.chunk_end_counts_back)
 			end = peek32(chunk + config.chunk_size) - end;
 		if (sp < end) {
-			// The top frame's pc and rbp are the two words before its sp.
+			// The top frame's pc and frame pointer are the two words before its sp.
 			header->start = chunk + config.chunk_stack + 8 * (sp - 2);
 			__u64 bytes = 8 * (end - sp + 2);
 			header->bytes = bytes;
@@ -217,10 +249,69 @@ __noinline int probe_virtual_thread(struct bpf_perf_event_data *ctx, struct head
 	return emit_chunks(ctx, header, carrier);
 }
 
-// probe_thread returns the end of the thread's stack, if the JVM knows it.
-static __always_inline __u64 probe_thread(struct bpf_perf_event_data *ctx, struct header *header, __u64 fsbase)
+// On arm64 a pthread's block ends at its thread pointer, and its size is the C library's secret. The right size
+// is the one that leads to a Thread that points back.
+__noinline int measure_pthread(__u64 thread_pointer)
 {
-	__u64 thread = config.thread_slot ? peek(fsbase + config.thread_slot) : 0;
+#pragma clang loop unroll(disable)
+	for (__u64 size = 8; size <= MAX_PTHREAD_BYTES; size += 8) {
+		__u64 pthread = thread_pointer - size, thread = peek(pthread + config.thread_slot);
+		if (peek(peek(thread + config.os_thread) + config.pthread) == pthread) {
+			pthread_bytes = size;
+			break;
+		}
+	}
+	return 0;
+}
+
+// jvm_thread returns the JVM's Thread, or 0.
+static __always_inline __u64 jvm_thread(__u64 thread_pointer)
+{
+	if (!config.thread_slot)
+		return 0;
+	if (on_arm64 && !pthread_bytes) {
+		measure_pthread(thread_pointer);
+		if (!pthread_bytes)
+			return 0;
+	}
+	return peek(thread_pointer - pthread_bytes + config.thread_slot);
+}
+
+// copy_registers copies x86-64's struct pt_regs. Of arm64's it takes x3, x4, x8 to x22, x29, x30, sp and pc.
+static __always_inline void copy_registers(struct header *header, struct task_struct *task)
+{
+	__u64 *from = (__u64 *)bpf_task_pt_regs(task), *to = header->regs;
+	if (on_arm64) {
+		bpf_probe_read_kernel(to, 2 * 8, from + 3);
+		bpf_probe_read_kernel(to + 2, 15 * 8, from + 8);
+		bpf_probe_read_kernel(to + 17, 4 * 8, from + 29);
+	} else {
+		bpf_probe_read_kernel(to, sizeof header->regs, from);
+	}
+}
+
+// The verifier allows only constant offsets from ctx, and the compiler would merge the two processors' loads.
+#define EVENT_FIELD(ctx, type, field) \
+	({ \
+		__u64 value; \
+		asm volatile("%0 = *(u64 *)(%1 + %2)" : "=r"(value) : "r"(ctx), "i"(__builtin_offsetof(type, field))); \
+		value; \
+	})
+
+static __always_inline void describe_event(struct bpf_perf_event_data *ctx, struct header *header)
+{
+	if (on_arm64) {
+		header->period = EVENT_FIELD(ctx, struct arm64_event, period);
+		header->kernel_bytes = (EVENT_FIELD(ctx, struct arm64_event, pstate) & 15) != 0;
+	} else {
+		header->period = EVENT_FIELD(ctx, struct x86_event, period);
+		header->kernel_bytes = (EVENT_FIELD(ctx, struct x86_event, cs) & 3) == 0;
+	}
+}
+
+// probe_thread returns the end of the thread's stack, if the JVM knows it.
+static __always_inline __u64 probe_thread(struct bpf_perf_event_data *ctx, struct header *header, __u64 thread)
+{
 	if (!thread)
 		return 0;
 	header->thread = thread;
@@ -242,23 +333,23 @@ int sample(struct bpf_perf_event_data *ctx)
 
 	struct header header = {
 		.time = bpf_ktime_get_ns(),
-		.period = ctx->sample_period,
 		.tid = ids.pid,
 		.cpu = bpf_get_smp_processor_id(),
 	};
 	struct task_struct *task = bpf_get_current_task_btf();
-	bpf_probe_read_kernel(header.regs, sizeof header.regs, (void *)bpf_task_pt_regs(task));
+	copy_registers(&header, task);
 	bpf_get_current_comm(header.comm, sizeof header.comm);
 	if (config.compilations)
 		header.compilations = peek32(config.compilations);
 	if (config.class_unloads)
 		header.class_unloads = peek(config.class_unloads);
 
-	// A pthread's own block lies just above its stack, so fsbase bounds the stack too, but less tightly.
-	__u64 sp = header.regs[REG_SP], fsbase = task->thread.fsbase;
-	__u64 end = probe_thread(ctx, &header, fsbase);
+	// A pthread's own block lies just above its stack, so the thread pointer bounds the stack too, but less tightly.
+	__u64 sp = header.regs[REG_SP];
+	__u64 thread_pointer = on_arm64 ? BPF_CORE_READ(task, thread.uw.tp_value) : BPF_CORE_READ(task, thread.fsbase);
+	__u64 end = probe_thread(ctx, &header, jvm_thread(thread_pointer));
 	if (end - sp > MAX_STACK_SIZE)
-		end = fsbase - sp > MAX_STACK_SIZE ? sp + BLIND_BYTES : fsbase;
+		end = thread_pointer - sp > MAX_STACK_SIZE ? sp + BLIND_BYTES : thread_pointer;
 	header.start = sp - RED_ZONE;
 	__u64 bytes = end - header.start;
 	if (bytes > config.max_stack_bytes) {
@@ -266,7 +357,7 @@ int sample(struct bpf_perf_event_data *ctx)
 		header.flags |= FLAG_CUT;
 	}
 	header.bytes = bytes;
-	header.kernel_bytes = (ctx->regs.cs & 3) == 0;
+	describe_event(ctx, &header);
 	if (emit(ctx, &header))
 		__sync_fetch_and_add(&ring_full, 1);
 	return 0;

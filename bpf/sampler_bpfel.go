@@ -84,6 +84,8 @@ type SamplerSettings struct {
 	ReferenceBase      uint64
 	ReferenceShift     uint64
 	Coloured           uint64
+	OsThread           uint64
+	Pthread            uint64
 }
 
 // Names of all BPF objects in the ELF.

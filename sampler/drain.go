@@ -27,9 +27,6 @@ type chunks struct {
 	copies []unwind.Bytes
 }
 
-// ptRegs gives the place of each register in struct pt_regs, in the order of unwind.Registers.
-var ptRegs = [len(unwind.Registers{})]int{10, 11, 12, 5, 19, 4, 13, 14, 9, 8, 7, 6, 3, 2, 1, 0, 16}
-
 // ringHeaderBytes precede each record in the ring.
 const ringHeaderBytes = 8
 
@@ -92,6 +89,7 @@ func (s *Sampler) decode(record *bpf.SamplerRecord, stack unwind.Bytes) {
 	s.sample = Sample{
 		Input: unwind.Input{
 			Time:              time.Duration(header.Time),
+			Registers:         unwind.RegistersFromBPF(&header.Regs),
 			Kernel:            record.Kernel[:header.KernelBytes/8],
 			Stack:             stack,
 			Cut:               flags&bpf.SamplerFlagFLAG_CUT != 0,
@@ -103,9 +101,6 @@ func (s *Sampler) decode(record *bpf.SamplerRecord, stack unwind.Bytes) {
 		},
 		Period: header.Period, TID: int(header.Tid), Thread: header.Thread, Comm: header.Comm,
 		Virtual: hotspot.Mounted{Object: header.VirtualThread, ID: int64(header.VirtualId)},
-	}
-	for register, place := range ptRegs {
-		s.sample.Registers[register] = header.Regs[place]
 	}
 	if header.ContinuationEntry != 0 {
 		if kept := s.chunks[header.Cpu]; kept != nil && kept.time == header.Time {

@@ -134,6 +134,7 @@ func settingsOf(config Config) (bpf.SamplerSettings, error) {
 
 		ThreadSlot: probe.ThreadSlot, Anchor: probe.Anchor, StackBase: probe.StackBase,
 		Deoptimizing: probe.Deoptimizing, Compilations: probe.Compilations, ClassUnloads: probe.ClassUnloads,
+		OsThread: probe.OSThread, Pthread: probe.Pthread,
 
 		ContinuationEntry: virtual.ContinuationEntry, Carrier: virtual.Carrier, Mounted: virtual.Mounted,
 		ThreadId: virtual.ThreadID, Continuation: virtual.Continuation, Tail: virtual.Tail,

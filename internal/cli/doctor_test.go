@@ -162,7 +162,7 @@ func TestDashboardOpensWithoutBPF(t *testing.T) {
 
 // mapForeignJVM makes this process look like an emulator that runs a JVM for ARM.
 func mapForeignJVM(t *testing.T) {
-	header := elf.Header64{Machine: uint16(elf.EM_AARCH64)}
+	header := elf.Header64{Machine: uint16(elf.EM_RISCV)}
 	copy(header.Ident[:], elf.ELFMAG)
 	library, err := os.Create(filepath.Join(t.TempDir(), "libjvm.so"))
 	demand(t, err)
@@ -194,7 +194,7 @@ func TestBadTargetsAndKernelsGetOneLineWithTheCure(t *testing.T) {
 		{want: "no process has the id -1", process: -1},
 		{want: `"sleep"\) is not a HotSpot JVM: .jtop list`, process: other.Process.Pid},
 		{want: "is a thread of process .*: use -p " + pid, process: thread},
-		{want: "AARCH64.*: use a 64-bit x86 JVM", process: os.Getpid()},
+		{want: "RISCV.*: use a 64-bit JVM that needs no emulation", process: os.Getpid()},
 		{want: "no permission to read .*sudo", uid: serviceUser + 1},
 		{want: "no permission to .*sudo", uid: serviceUser},
 		{want: "no permission to load .*seccomp", kernel: refuseCall(unix.SYS_BPF, unix.EPERM)},

@@ -42,7 +42,7 @@ type Code struct {
 	method  methodLayout
 }
 
-// FrameLayout locates the fixed parts of interpreted and entry frames, in bytes from their rbp.
+// FrameLayout locates the fixed parts of interpreted and entry frames, in bytes from their frame pointer.
 type FrameLayout struct {
 	CallerSP, Method, Locals, BytecodePointer int64
 	CallWrapper                               int64
@@ -105,7 +105,7 @@ func (vm *VM) Code() (*Code, error) {
 		CallerSP: -1 * 8, Method: -3 * 8,
 		Locals: int64(vm.quirks.bytecodePointerSlot+1) * 8, BytecodePointer: int64(vm.quirks.bytecodePointerSlot) * 8,
 		ContinuationEntryBytes: 10 * 8,
-		CallWrapper:            need.constant("frame::entry_frame_call_wrapper_offset") * 8,
+		CallWrapper:            vm.callWrapperSlot(need) * 8,
 		WrapperAnchor:          need.field("JavaCallWrapper::_anchor").offset,
 	}
 	r := c.reader()

@@ -42,7 +42,11 @@ func TestALibraryWithEndlessTablesIsNoJVM(t *testing.T) {
 	} {
 		library, _ = binary.Append(library, binary.LittleEndian, part)
 	}
-	if exports, err := tableExports(flatMemory{data: library}, 0); !errors.Is(err, ErrNotJVM) {
+	image, err := proc.ReadImage(flatMemory{data: library}, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if exports, err := tableExports(image); !errors.Is(err, ErrNotJVM) {
 		t.Errorf("kept %d names (%v)", len(exports), err)
 	}
 }

@@ -13,8 +13,10 @@ type Anchor struct{ SP, PC, FP uint64 }
 // Probe tells the BPF program where to find, at the instant of a sample, what cannot be read later. An offset
 // or address of 0 means that this JVM has no such thing.
 type Probe struct {
-	// ThreadSlot is the offset from a pthread's fsbase at which it keeps its JVM Thread.
+	// ThreadSlot is the offset from a pthread_t at which it keeps its JVM Thread.
 	ThreadSlot uint64
+	// OSThread and Pthread lead from a Thread back to its pthread_t.
+	OSThread, Pthread uint64
 	// Offsets in a JavaThread.
 	Anchor, StackBase, Deoptimizing uint64
 	// Addresses of two counters, which tell whether code is younger than a sample.
@@ -41,6 +43,8 @@ func (vm *VM) Probe(code *Code, private Private) Probe {
 	offset := func(name string) uint64 { return vm.structs.field(name).offset }
 	probe := Probe{
 		ThreadSlot:   vm.findThreadSlot(),
+		OSThread:     offset("JavaThread::_osthread"),
+		Pthread:      offset("OSThread::_pthread_id"),
 		Anchor:       offset("JavaThread::_anchor"),
 		StackBase:    offset("JavaThread::_stack_base"),
 		Deoptimizing: offset("JavaThread::_vframe_array_head"),
@@ -54,7 +58,7 @@ func (vm *VM) Probe(code *Code, private Private) Probe {
 }
 
 // findThreadSlot finds the slot of the JVM's pthread key. Its offset is the C library's secret, but the same in
-// every thread, and on x86-64 a pthread_t is the thread's fsbase.
+// every thread.
 func (vm *VM) findThreadSlot() uint64 {
 	const searchedBytes, threadsAtEachEnd = 2048, 8
 	list, err := vm.ThreadList()

@@ -1,8 +1,6 @@
 package hotspot
 
 import (
-	"bytes"
-	"encoding/binary"
 	"strings"
 
 	"jtop/internal/profile"
@@ -72,14 +70,11 @@ func (c *Code) Stubs(private Private) []Stub {
 	return stubs
 }
 
-// returnBarrierStart is `mov rsp, [r15+disp32]`, with which the barrier goes back to the continuation's entry.
-var returnBarrierStart = []byte{0x49, 0x8b, 0xa7}
-
 // IsReturnBarrier reports whether a return address stands for frames that a virtual thread left in the heap.
 func (c *Code) IsReturnBarrier(pc uint64) bool {
-	start := make([]byte, len(returnBarrierStart))
+	start := make([]byte, barrierBytes)
 	c.reader().fill(pc, start)
-	return bytes.Equal(start, returnBarrierStart)
+	return c.vm.barrierOffset(start) != 0
 }
 
 // continuationEntryOffset finds JavaThread::_cont_entry, which few builds export, in the code that uses it.
@@ -92,9 +87,10 @@ func (c *Code) continuationEntryOffset() uint64 {
 		for i := 0; i < maxBlobsSearched && r.err == nil; i++ {
 			blob, err := c.Blob(block + c.blob.blockBytes)
 			if err == nil && blob.SwitchesContinuations() {
-				_, after, _ := bytes.Cut(r.bytes(blob.Start, blob.End-blob.Start, 1<<20), returnBarrierStart)
-				if len(after) >= 4 {
-					return uint64(binary.LittleEndian.Uint32(after))
+				for code := r.bytes(blob.Start, blob.End-blob.Start, 1<<20); len(code) >= barrierBytes; code = code[1:] {
+					if offset := c.vm.barrierOffset(code); offset != 0 {
+						return offset
+					}
 				}
 			}
 			block += r.get(block, c.blob.blockLength) << heap.segmentShift

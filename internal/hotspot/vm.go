@@ -6,6 +6,7 @@
 package hotspot
 
 import (
+	"debug/elf"
 	"errors"
 	"fmt"
 	"path"
@@ -25,6 +26,7 @@ var (
 type VM struct {
 	Version Version
 	Library proc.Mapping // the first mapping of libjvm.so
+	Machine elf.Machine
 
 	memory  proc.Memory
 	structs *structs
@@ -48,6 +50,9 @@ func Open(process *proc.Process) (*VM, error) {
 		if status.Threads == 1 {
 			return nil, ErrStarting
 		}
+		if err := proc.CheckMachine(process, mapping.Start); err != nil {
+			return nil, fmt.Errorf("libjvm.so: %w", err)
+		}
 		return Read(process, mapping)
 	}
 	return nil, ErrNotJVM
@@ -55,12 +60,16 @@ func Open(process *proc.Process) (*VM, error) {
 
 // Read reads the tables of the JVM whose library is mapped at the given place.
 func Read(memory proc.Memory, library proc.Mapping) (*VM, error) {
-	exports, err := tableExports(memory, library.Start)
+	image, err := proc.ReadImage(memory, library.Start)
+	if err != nil {
+		return nil, fmt.Errorf("libjvm.so: %w", err)
+	}
+	exports, err := tableExports(image)
 	if err != nil {
 		return nil, err
 	}
 	r := &reader{memory: newPageCache(memory)}
-	vm := &VM{Library: library, memory: memory}
+	vm := &VM{Library: library, Machine: image.Machine, memory: memory}
 	if vm.structs, err = readStructs(r, exports); err != nil {
 		return nil, err
 	}
@@ -71,17 +80,13 @@ func Read(memory proc.Memory, library proc.Mapping) (*VM, error) {
 	if vm.Version, err = vm.readVersion(r); err != nil {
 		return nil, err
 	}
-	vm.quirks = quirksOf(vm.Version)
+	vm.quirks = quirksOf(vm.Version, vm.Machine)
 	vm.flags = vm.readFlagTable(r)
 	return vm, nil
 }
 
-func tableExports(memory proc.Memory, base uint64) (map[string]uint64, error) {
+func tableExports(image *proc.Image) (map[string]uint64, error) {
 	const maxTableExports = 1000 // HotSpot has about 25
-	image, err := proc.ReadImage(memory, base)
-	if err != nil {
-		return nil, fmt.Errorf("libjvm.so: %w", err)
-	}
 	symbols, err := image.Exports()
 	if err != nil {
 		return nil, fmt.Errorf("libjvm.so: %w", err)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"runtime"
 )
 
 // Limits on what a loaded ELF object may claim.
@@ -20,6 +21,7 @@ const (
 // Image is an ELF object as it lies in the target's memory. Reading it there needs no file, so it works
 // for a deleted library, in another mount namespace, and for the vDSO.
 type Image struct {
+	Machine  elf.Machine
 	Bias     uint64 // added to the file's addresses
 	Segments []elf.Prog64
 	memory   Memory
@@ -34,10 +36,7 @@ func ReadImage(memory Memory, base uint64) (*Image, error) {
 	if string(header.Ident[:4]) != elf.ELFMAG || header.Phnum > maxSegments {
 		return nil, errors.New("not an ELF object")
 	}
-	if machine := elf.Machine(header.Machine); machine != elf.EM_X86_64 {
-		return nil, fmt.Errorf("its code is for %v, and jtop profiles only x86-64: use a 64-bit x86 JVM", machine)
-	}
-	image := &Image{Segments: make([]elf.Prog64, header.Phnum), memory: memory}
+	image := &Image{Machine: elf.Machine(header.Machine), Segments: make([]elf.Prog64, header.Phnum), memory: memory}
 	if err := readFixed(memory, base+header.Phoff, image.Segments); err != nil {
 		return nil, fmt.Errorf("read ELF segments: %w", err)
 	}
@@ -47,6 +46,22 @@ func ReadImage(memory Memory, base uint64) (*Image, error) {
 	}
 	image.Bias = base - (first.Vaddr - first.Off)
 	return image, nil
+}
+
+// HostMachine is the processor that jtop runs on, or EM_NONE if it cannot profile there.
+var HostMachine = map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64}[runtime.GOARCH]
+
+// CheckMachine refuses the ELF object at base if it is for another processor, as a sample then holds the registers
+// of an emulator.
+func CheckMachine(memory Memory, base uint64) error {
+	var header elf.Header64
+	if err := readFixed(memory, base, &header); err != nil {
+		return fmt.Errorf("read ELF header: %w", err)
+	}
+	if machine := elf.Machine(header.Machine); string(header.Ident[:4]) == elf.ELFMAG && machine != HostMachine {
+		return fmt.Errorf("its code is for %v, and this machine is %s: use a 64-bit JVM that needs no emulation", machine, runtime.GOARCH)
+	}
+	return nil
 }
 
 // Segment returns the first segment of a type.

@@ -113,12 +113,12 @@ func TestThreadIDNamesItsProcess(t *testing.T) {
 
 func TestForeignCodeIsNamed(t *testing.T) {
 	pages := twoPages(t)
-	header := elf.Header64{Machine: uint16(elf.EM_AARCH64)}
+	header := elf.Header64{Machine: uint16(elf.EM_RISCV)}
 	copy(header.Ident[:], elf.ELFMAG)
 	if _, err := binary.Encode(pages[:4096], binary.LittleEndian, header); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := ReadImage(openSelf(t), addressOf(pages)); err == nil || !strings.Contains(err.Error(), "AARCH64") {
+	if err := CheckMachine(openSelf(t), addressOf(pages)); err == nil || !strings.Contains(err.Error(), "RISCV") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -2,14 +2,11 @@ package unwind
 
 const maxRememberedRows = 32
 
-// dwarfRegisters gives the register of each DWARF number.
-var dwarfRegisters = [...]register{0, 2, 1, 3, 6, 7, 5, 4, 8, 9, 10, 11, 12, 13, 14, 15, rip}
-
-func dwarfValue(number uint64) value {
-	if number >= uint64(rip) {
+func (c *conventions) dwarfValue(number uint64) value {
+	if number >= uint64(len(c.dwarf)) {
 		return unknown
 	}
-	return value{base: dwarfRegisters[number]}
+	return value{base: c.dwarf[number]}
 }
 
 // saved says where a caller's register is.
@@ -37,6 +34,7 @@ type frameRow struct {
 // frameProgram runs call frame instructions up to an address.
 type frameProgram struct {
 	*frameEntry
+	*conventions
 	row, initialRow frameRow
 	remembered      []frameRow
 	location        uint64
@@ -44,9 +42,9 @@ type frameProgram struct {
 }
 
 // ruleAt returns the rule at pc. outermost is true in the first function of a thread.
-func (e *frameEntry) ruleAt(pc uint64) (found rule, outermost bool, err error) {
-	p := frameProgram{frameEntry: e, location: e.start}
-	p.row = frameRow{cfaBase: unknown, pc: saved{elsewhere: unknown}, fp: saved{elsewhere: value{base: rbp}}}
+func (e *frameEntry) ruleAt(pc uint64, c *conventions) (found rule, outermost bool, err error) {
+	p := frameProgram{frameEntry: e, conventions: c, location: e.start}
+	p.row = frameRow{cfaBase: unknown, pc: saved{elsewhere: c.dwarfValue(e.returnColumn)}, fp: saved{elsewhere: value{base: regFP}}}
 	ok := p.run(e.initial, pc)
 	p.initialRow = p.row
 	ok = ok && p.run(e.instructions, pc)
@@ -93,13 +91,13 @@ func (p *frameProgram) extended(op byte, code *cursor) {
 		*p.column(&p.row, code.uleb()) = saved{undefined: true, elsewhere: unknown}
 	case 0x08: // same_value
 		number := code.uleb()
-		*p.column(&p.row, number) = saved{elsewhere: dwarfValue(number)}
+		*p.column(&p.row, number) = saved{elsewhere: p.dwarfValue(number)}
 	case 0x09: // register
 		column := p.column(&p.row, code.uleb())
-		*column = saved{elsewhere: dwarfValue(code.uleb())}
+		*column = saved{elsewhere: p.dwarfValue(code.uleb())}
 	case 0x10: // expression
 		column := p.column(&p.row, code.uleb())
-		*column = saved{elsewhere: evaluateExpression(code).loaded()}
+		*column = saved{elsewhere: p.evaluateExpression(code).loaded()}
 	case 0x0a: // remember_state
 		p.remembered = append(p.remembered, p.row)
 		code.failed = len(p.remembered) > maxRememberedRows
@@ -108,17 +106,18 @@ func (p *frameProgram) extended(op byte, code *cursor) {
 			p.row, p.remembered = p.remembered[len(p.remembered)-1], p.remembered[:len(p.remembered)-1]
 		}
 	case 0x0c: // def_cfa
-		p.row.cfaBase, p.row.cfaOffset = dwarfValue(code.uleb()), int64(code.uleb())
+		p.row.cfaBase, p.row.cfaOffset = p.dwarfValue(code.uleb()), int64(code.uleb())
 	case 0x12: // def_cfa_sf
-		p.row.cfaBase, p.row.cfaOffset = dwarfValue(code.uleb()), code.sleb()*p.dataScale
+		p.row.cfaBase, p.row.cfaOffset = p.dwarfValue(code.uleb()), code.sleb()*p.dataScale
 	case 0x0d: // def_cfa_register
-		p.row.cfaBase = dwarfValue(code.uleb())
+		p.row.cfaBase = p.dwarfValue(code.uleb())
 	case 0x0e: // def_cfa_offset
 		p.row.cfaOffset = int64(code.uleb())
 	case 0x13: // def_cfa_offset_sf
 		p.row.cfaOffset = code.sleb() * p.dataScale
 	case 0x0f: // def_cfa_expression
-		p.row.cfaBase, p.row.cfaOffset = evaluateExpression(code), 0
+		p.row.cfaBase, p.row.cfaOffset = p.evaluateExpression(code), 0
+	case 0x2c, 0x2d: // AARCH64_negate_ra_state: every return address is stripped of its signature
 	case 0x2e: // GNU_args_size
 		code.uleb()
 	default:
@@ -127,12 +126,11 @@ func (p *frameProgram) extended(op byte, code *cursor) {
 }
 
 func (p *frameProgram) column(row *frameRow, number uint64) *saved {
-	const rbpNumber, returnAddressNumber = 6, 16
-	switch number {
-	case rbpNumber:
-		return &row.fp
-	case returnAddressNumber:
+	switch {
+	case number == p.returnColumn:
 		return &row.pc
+	case p.dwarfValue(number).base == regFP:
+		return &row.fp
 	}
 	return &p.ignored
 }
@@ -147,14 +145,14 @@ func (p *frameProgram) restore(number uint64) {
 
 // evaluateExpression knows the expressions of functions that realign their stack. For others, such as a PLT's,
 // it gives unknown, and the tracer takes over.
-func evaluateExpression(code *cursor) value {
+func (p *frameProgram) evaluateExpression(code *cursor) value {
 	const firstRegister, lastRegister, deref, plusConstant = 0x70, 0x8f, 0x06, 0x23
 	expression := cursor{data: code.take(code.uleb())}
 	op := expression.byte()
 	if op < firstRegister || op > lastRegister {
 		return unknown
 	}
-	result := dwarfValue(uint64(op - firstRegister)).plus(expression.sleb())
+	result := p.dwarfValue(uint64(op - firstRegister)).plus(expression.sleb())
 	for len(expression.data) > 0 {
 		switch expression.byte() {
 		case deref:

@@ -93,6 +93,7 @@ type frameEntry struct {
 	start, end            uint64
 	codeScale             uint64
 	dataScale             int64
+	returnColumn          uint64
 	initial, instructions cursor
 }
 
@@ -142,7 +143,7 @@ func readFrameEntry(memory proc.Memory, address uint64) (*frameEntry, bool) {
 	augmentation, _, _ := strings.Cut(string(cie.data[:min(len(cie.data), 16)]), "\x00")
 	cie.take(uint64(len(augmentation)) + 1)
 	entry := &frameEntry{codeScale: cie.uleb(), dataScale: cie.sleb()}
-	cie.byte() // the return address's column, which the ABI fixes
+	entry.returnColumn = uint64(cie.byte())
 
 	var encoding byte
 	augmented := strings.HasPrefix(augmentation, "z")

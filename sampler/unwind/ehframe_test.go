@@ -71,7 +71,7 @@ func TestCallFrameRulesAgreeWithReadelf(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%x: %v", pc, err)
 		}
-		got, _, err := entry.ruleAt(pc)
+		got, _, err := entry.ruleAt(pc, &x86Conventions)
 		var offset int64
 		_, _ = fmt.Sscan(row[1][3:], &offset)
 		cfa := value{base: map[string]register{"rsp": rsp, "rbp": rbp}[row[1][:3]]}.plus(offset)
@@ -97,7 +97,7 @@ func FuzzFrameEntry(f *testing.F) {
 	f.Add(memory.Data, uint8(24), uint8(9))
 	f.Fuzz(func(_ *testing.T, data []byte, at, pc uint8) {
 		if entry, ok := readFrameEntry(&flatMemory{Start: codeStart, Data: data}, codeStart+uint64(at)); ok {
-			_, _, _ = entry.ruleAt(entry.start + uint64(pc))
+			_, _, _ = entry.ruleAt(entry.start+uint64(pc), &x86Conventions)
 		}
 	})
 }

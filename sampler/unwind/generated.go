@@ -51,7 +51,7 @@ func (u *Unwinder) resolveGenerated(pc uint64, from site) *step {
 	case b.Compiled == nil:
 		return u.resolveStub(b, pc, from)
 	case from == interrupted && b.Compiled.CallStubs.Contains(pc):
-		return u.stubInMethod(b, pc, "call to interpreter")
+		return u.stubInMethod(b, pc, u.conventions.callStub)
 	case from == interrupted && b.Compiled.InDeoptHandler(pc):
 		return u.stubInMethod(b, pc, "deoptimization handler")
 	}
@@ -150,7 +150,7 @@ func (u *Unwinder) compiledRules(b *blob, pc uint64) []rule {
 
 // inBody reports whether a rule is of a frame that is at least whole.
 func inBody(r rule, frameBytes uint64) bool {
-	return r.sp.base != rsp || r.sp.loads > 0 || int64(r.sp.offsets[0]) >= int64(frameBytes)
+	return r.sp.base != regSP || r.sp.loads > 0 || int64(r.sp.offsets[0]) >= int64(frameBytes)
 }
 
 // name gives a step the frames of its scopes, or of the compiled method alone.

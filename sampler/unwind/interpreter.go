@@ -100,7 +100,7 @@ func (u *Unwinder) stepInterpreted(s *step) *step {
 		return caller
 	}
 	layout, stack, r := &u.code.Frames, &u.in.Stack, &u.registers
-	fp, sp := r[rbp], r[rsp]
+	fp, sp := r[regFP], r[regSP]
 	if fp < sp {
 		return nil
 	}
@@ -111,15 +111,15 @@ func (u *Unwinder) stepInterpreted(s *step) *step {
 		// The slots are pushed one by one, and the bytecode pointer is saved only around calls.
 		pushed := func(slot int64) bool { return sp <= fp+uint64(slot) }
 		if !pushed(layout.CallerSP) {
-			callerSP = r[callerSPRegister]
+			callerSP = r[u.conventions.callerSP]
 		}
 		if !pushed(layout.Method) {
-			address = r[methodRegister]
+			address = r[u.conventions.method]
 		}
 		if !pushed(layout.BytecodePointer) {
 			bytecode = 0
 		}
-		frame = u.interpretedFrame(address, r[bytecodeRegister])
+		frame = u.interpretedFrame(address, r[u.conventions.bytecode])
 	}
 	if frame == nil || frame.method == 0 {
 		frame = u.interpretedFrame(address, bytecode)
@@ -134,7 +134,7 @@ func (u *Unwinder) stepInterpreted(s *step) *step {
 // stepEntering passes a method that the interpreter has not yet given a frame.
 func (u *Unwinder) stepEntering(s *step) *step {
 	if u.interrupted {
-		if frame := u.interpretedFrame(u.registers[methodRegister], 0); frame != nil {
+		if frame := u.interpretedFrame(u.registers[u.conventions.method], 0); frame != nil {
 			u.frames = append(u.frames, frame.frames[0])
 		}
 	}
@@ -152,11 +152,11 @@ func (u *Unwinder) stepDeoptimizer(s *step) *step {
 		return caller
 	}
 	u.mark(profile.Deoptimizing)
-	stack, empty := &u.in.Stack, u.registers[rip]
-	for caller != nil && u.registers[rip] == empty && u.registers[rbp] >= u.registers[rsp] {
-		fp := u.registers[rbp]
+	stack, empty := &u.in.Stack, u.registers[regPC]
+	for caller != nil && u.registers[regPC] == empty && u.registers[regFP] >= u.registers[regSP] {
+		fp := u.registers[regFP]
 		caller = u.returnTo(stack.at(fp, wordBytes), max(stack.at(fp, u.code.Frames.CallerSP), fp+2*wordBytes), stack.word(fp))
-		if u.registers[rip] == empty && u.registers[rbp] <= fp {
+		if u.registers[regPC] == empty && u.registers[regFP] <= fp {
 			return nil // a ring of frames
 		}
 	}

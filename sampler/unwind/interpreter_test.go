@@ -15,7 +15,7 @@ func TestAnEmptyFrameThatIsItsOwnCallerEndsTheWalk(t *testing.T) {
 	binary.LittleEndian.PutUint64(stack[fp-start:], fp)
 	binary.LittleEndian.PutUint64(stack[fp-start+wordBytes:], pc)
 
-	u := &Unwinder{code: &hotspot.Code{}, recorder: profile.NewRecorder(time.Now()), steps: newStepTable()}
+	u := &Unwinder{code: &hotspot.Code{}, recorder: profile.NewRecorder(time.Now()), steps: newStepTable(), addressMask: addressLimit - 1}
 	u.walk = walk{in: &Input{Stack: Bytes{Start: start, Data: stack}}, registers: Registers{rsp: start, rbp: fp}}
 	u.steps.put(pc|uint64(returnSite), &step{owner: (&epoch{}).adopt(), kind: interpreted})
 	if caller := u.stepDeoptimizer(&step{rules: linkedRules}); caller != nil {

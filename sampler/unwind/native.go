@@ -18,7 +18,7 @@ const (
 )
 
 func (u *Unwinder) resolveNative(pc uint64, from site) *step {
-	atSignalReturn := slices.ContainsFunc(signalReturnPCs, func(offset uint64) bool {
+	atSignalReturn := slices.ContainsFunc(u.conventions.signalReturnPCs, func(offset uint64) bool {
 		return (offset == 0 || from == interrupted) && u.isSignalReturn(pc-offset)
 	})
 	if from == anchored && u.code != nil || from == returnSite && !atSignalReturn && !u.followsCall(pc) {
@@ -46,7 +46,7 @@ func (u *Unwinder) resolveNative(pc uint64, from site) *step {
 	if err == nil {
 		var found rule
 		var isOutermost bool
-		found, isOutermost, err = entry.ruleAt(inside)
+		found, isOutermost, err = entry.ruleAt(inside, u.conventions)
 		s.rules, start = []rule{found}, entry.start
 		if isOutermost {
 			s.kind = outermost
@@ -79,8 +79,8 @@ func (u *Unwinder) inUnknownJVM(pc uint64) *step {
 }
 
 func (u *Unwinder) isSignalReturn(pc uint64) bool {
-	code := u.scratch[:len(signalReturn)]
-	return u.cache.Read(pc, code) == nil && isSignalReturn(code)
+	code := u.scratch[:len(u.conventions.signalReturn)]
+	return u.cache.Read(pc, code) == nil && string(code) == u.conventions.signalReturn
 }
 
 func (u *Unwinder) libraryAt(pc uint64) (*symbols.Library, *owner) {

@@ -39,6 +39,9 @@ type Unwinder struct {
 	tracer    tracer
 	scratch   [16]byte
 
+	conventions *conventions
+	addressMask uint64 // takes the signature off a return address
+
 	generation    int // of the recorder whose ids are cached
 	steps         stepTable
 	blobs         map[uint64]*blob
@@ -72,7 +75,9 @@ func New(sources Sources, depth int) *Unwinder {
 	u.private = u.libraries.Variables(sources.VM.Library.Start)
 	u.code, u.Unknown = sources.VM.Code()
 	u.Probe = sources.VM.Probe(u.code, u.private)
-	u.tracer.memory = u.cache
+	cpu := processorOf(sources.VM)
+	u.tracer.cpu, u.tracer.memory = cpu, u.cache
+	u.conventions, u.addressMask = cpu.conventions(), cpu.addressMask(memory)
 	u.permanent, u.fleeting = (&epoch{}).adopt(), (&epoch{}).adopt()
 	u.classUnloads = u.readClassUnloads()
 	u.forget()
@@ -90,7 +95,7 @@ func (u *Unwinder) forget() {
 
 // find returns the step at a pc, or nil if no frame can be there.
 func (u *Unwinder) find(pc uint64, from site) *step {
-	if pc >= addressLimit || pc == 0 {
+	if pc &= u.addressMask; pc >= addressLimit || pc == 0 {
 		return nil
 	}
 	known := u.steps.slot(pc | uint64(from)).step
@@ -150,7 +155,7 @@ func (u *Unwinder) resolve(pc uint64, from site) *step {
 
 func (u *Unwinder) followsCall(pc uint64) bool {
 	code := (*[callBytes]byte)(u.scratch[:])
-	return u.cache.Read(pc-callBytes, code[:]) == nil && endsInCall(code)
+	return u.cache.Read(pc-callBytes, code[:]) == nil && u.tracer.cpu.endsInCall(code)
 }
 
 func (u *Unwinder) plain(method profile.Method) []profile.FrameID {

@@ -11,7 +11,7 @@ import (
 // walk is the state of the stack being walked.
 type walk struct {
 	in *Input
-	// Only where the frame was interrupted are any registers but rsp and rbp known. The others are then 0.
+	// Only where the frame was interrupted are any registers but sp and fp known. The others are then 0.
 	registers   Registers
 	interrupted bool
 	anchor      hotspot.Anchor // of the next Java frames; its SP is 0 once it is used
@@ -38,7 +38,7 @@ func (u *Unwinder) Walk(in *Input) (frames []profile.FrameID, gap profile.Gap) {
 	}
 	if failure := u.walkUser(len(u.frames) + u.Depth); failure != "" {
 		// The last samples of a JVM are drained when its code can no longer be read.
-		if errors.Is(u.memory.Read(in.Registers[rip], u.scratch[:1]), proc.ErrExited) {
+		if errors.Is(u.memory.Read(in.Registers[regPC], u.scratch[:1]), proc.ErrExited) {
 			failure = profile.JVMExited
 		}
 		u.mark(failure)
@@ -48,7 +48,7 @@ func (u *Unwinder) Walk(in *Input) (frames []profile.FrameID, gap profile.Gap) {
 }
 
 func (u *Unwinder) walkUser(limit int) profile.Gap {
-	s := u.find(u.registers[rip], interrupted)
+	s := u.find(u.registers[regPC], interrupted)
 	if s == nil {
 		if s = u.resumeAtAnchor(); s == nil {
 			return u.unknownCode()
@@ -84,7 +84,7 @@ func (u *Unwinder) appendFrames(s *step) {
 
 // advance moves the registers to the caller of a step's frame, and returns the caller's step, or nil.
 func (u *Unwinder) advance(s *step) *step {
-	stack, sp := &u.in.Stack, u.registers[rsp]
+	stack, sp := &u.in.Stack, u.registers[regSP]
 	switch s.kind {
 	case bySize:
 		sp += s.frameBytes
@@ -103,8 +103,8 @@ func (u *Unwinder) advance(s *step) *step {
 		u.appendFrozenFrames()
 		return u.leaveContinuation()
 	case signalFrame:
-		registers := signalRegisters(stack, sp)
-		caller := u.find(registers[rip], interrupted)
+		registers := u.conventions.signalRegisters(stack, sp)
+		caller := u.find(registers[regPC], interrupted)
 		if caller != nil {
 			u.registers, u.interrupted = registers, true
 		}
@@ -148,12 +148,12 @@ func (u *Unwinder) returnTo(pc, sp, fp uint64) *step {
 	if caller == nil {
 		return nil
 	}
-	// These find their frame by rbp, and the adapters that they call may lose their sp.
+	// These find their frame by fp, and the adapters that they call may lose their sp.
 	if caller.kind == interpreted && caller.rules == nil || caller.kind == entryFrame {
-		if sp > fp || sp < u.registers[rsp] {
-			sp = u.registers[rsp]
+		if sp > fp || sp < u.registers[regSP] {
+			sp = u.registers[regSP]
 		}
-	} else if sp < u.registers[rsp] {
+	} else if sp < u.registers[regSP] {
 		return nil
 	}
 	u.moveTo(pc, sp, fp)
@@ -164,13 +164,13 @@ func (u *Unwinder) moveTo(pc, sp, fp uint64) {
 	if u.interrupted {
 		u.registers, u.interrupted = Registers{}, false
 	}
-	u.registers[rip], u.registers[rsp], u.registers[rbp] = pc, sp, fp
+	u.registers[regPC], u.registers[regSP], u.registers[regFP] = pc&u.addressMask, sp, fp
 }
 
 // resumeAtAnchor goes on at the last Java frame, if the thread has left one and the walk has not passed it.
 func (u *Unwinder) resumeAtAnchor() *step {
 	anchor := u.anchor
-	if anchor.SP == 0 || anchor.SP < u.registers[rsp] || anchor.SP >= u.in.Stack.end() {
+	if anchor.SP == 0 || anchor.SP < u.registers[regSP] || anchor.SP >= u.in.Stack.end() {
 		return nil
 	}
 	if anchor.PC == 0 {
@@ -181,7 +181,7 @@ func (u *Unwinder) resumeAtAnchor() *step {
 		return nil
 	}
 	if anchor.FP == 0 {
-		anchor.FP = u.registers[rbp]
+		anchor.FP = u.registers[regFP]
 	}
 	u.anchor.SP = 0
 	u.moveTo(anchor.PC, anchor.SP, anchor.FP)
@@ -192,10 +192,10 @@ func (u *Unwinder) resumeAtAnchor() *step {
 // only the frames by which every Java thread starts.
 func (u *Unwinder) stepEntryFrame() *step {
 	const anchorBytes = 3 * wordBytes
-	layout, fp := &u.code.Frames, u.registers[rbp]
+	layout, fp := &u.code.Frames, u.registers[regFP]
 	wrapper := u.in.Stack.at(fp, layout.CallWrapper)
 	copied, ok := u.in.Stack.slice(wrapper+layout.WrapperAnchor, anchorBytes)
-	if !ok || wrapper < fp || fp < u.registers[rsp] {
+	if !ok || wrapper < fp || fp < u.registers[regSP] {
 		return nil
 	}
 	if u.anchor = hotspot.AnchorIn(copied); u.anchor.SP == 0 {
@@ -223,7 +223,7 @@ func (u *Unwinder) explain(s *step) profile.Gap {
 	// A frame of generated code takes far less than this, so a walk that fails further from the end is not cut.
 	const nearEnd = 16 << 10
 	switch {
-	case u.in.Cut && u.registers[rsp]+nearEnd > u.in.Stack.end():
+	case u.in.Cut && u.registers[regSP]+nearEnd > u.in.Stack.end():
 		return profile.StackCut
 	case s.rebuildsFrames:
 		return profile.Deoptimizing

@@ -117,7 +117,7 @@ func TestCompiledFrameAtEachInstruction(t *testing.T) {
 		listing += line.listing
 	}
 	memory, code := assemble(t, listing)
-	tracer, pc := &tracer{memory: memory}, code.Start
+	tracer, pc := &tracer{cpu: x86{}, memory: memory}, code.Start
 	for _, line := range method {
 		got := tracer.compiledRules(pc, &hotspot.Blob{Range: code, FrameBytes: frameBytes}, func(uint64) bool { return false })[0]
 		if want := (rule{pc: fromSP(line.callerSP - 8).loaded(), sp: fromSP(line.callerSP), fp: line.fp}); got != want {
@@ -130,7 +130,7 @@ func TestCompiledFrameAtEachInstruction(t *testing.T) {
 func TestTraceDoesNotStopInsideAnEpilogue(t *testing.T) {
 	for nops := compiledSteps - 4; nops <= compiledSteps; nops++ {
 		memory, code := assemble(t, strings.Repeat("90", nops)+"48 83 c4 20 5d 90 90 c3")
-		got := (&tracer{memory: memory}).compiledRules(code.Start, &hotspot.Blob{Range: code, FrameBytes: 48}, nil)
+		got := (&tracer{cpu: x86{}, memory: memory}).compiledRules(code.Start, &hotspot.Blob{Range: code, FrameBytes: 48}, nil)
 		if got[0] != sizedRule(48) {
 			t.Errorf("%d instructions before the epilogue: got %v", nops, got)
 		}
@@ -145,7 +145,7 @@ func TestLoopThatBorrowsStack(t *testing.T) {
 		memory, code := assemble(t, "90"+body+"e9 00 00 00 00"+giveBack+epilogue)
 		toStart := len(strings.ReplaceAll(body, " ", ""))/2 + 5
 		binary.LittleEndian.PutUint32(memory.Data[1+toStart-4:], uint32(-toStart))
-		got := (&tracer{memory: memory}).compiledRules(code.Start, &hotspot.Blob{Range: code, FrameBytes: 48}, nil)
+		got := (&tracer{cpu: x86{}, memory: memory}).compiledRules(code.Start, &hotspot.Blob{Range: code, FrameBytes: 48}, nil)
 		if got[0] != sizedRule(48+8) {
 			t.Errorf("a loop of %d instructions: got %v", nops+4, got)
 		}
@@ -155,7 +155,7 @@ func TestLoopThatBorrowsStack(t *testing.T) {
 func TestStubThatRealignsItsStack(t *testing.T) {
 	// and rsp, -64; sub rsp, rax; loop: dec rcx; jnz loop; leave; ret
 	memory, code := assemble(t, "48 83 e4 c0 48 29 c4 48 ff c9 75 fb c9 c3")
-	if got := (&tracer{memory: memory}).stubRules(code.Start, code); len(got) != 1 || got[0] != linkedRule {
+	if got := (&tracer{cpu: x86{}, memory: memory}).stubRules(code.Start, code); len(got) != 1 || got[0] != linkedRule {
 		t.Errorf("got %v", got)
 	}
 }
@@ -167,7 +167,7 @@ func FuzzTracer(f *testing.F) {
 	}
 	f.Fuzz(func(_ *testing.T, data []byte) {
 		memory := &flatMemory{Start: codeStart, Data: data}
-		tracer, code := &tracer{memory: memory}, hotspot.Range{Start: codeStart, End: codeStart + uint64(len(data))}
+		tracer, code := &tracer{cpu: x86{}, memory: memory}, hotspot.Range{Start: codeStart, End: codeStart + uint64(len(data))}
 		rules, _ := tracer.interpreterRules(code.Start, code)
 		rules = append(rules, tracer.stubRules(code.Start, code)...)
 		rules = append(rules, tracer.adapterRules(code.Start, code)...)
@@ -186,7 +186,7 @@ func TestStubThatReloadsItsStackPointer(t *testing.T) {
 	memory, code := assemble(t, "48 8b 64 24 20 5d 5b c9 c3")
 	fp := fromSP(32).loaded().loaded()
 	want := rule{pc: fp.plus(8).loaded(), sp: fp.plus(16), fp: fp.loaded()}
-	if got := (&tracer{memory: memory}).stubRules(code.Start, code); len(got) != 1 || got[0] != want || !want.pc.known() {
+	if got := (&tracer{cpu: x86{}, memory: memory}).stubRules(code.Start, code); len(got) != 1 || got[0] != want || !want.pc.known() {
 		t.Errorf("got %v", got)
 	}
 }

@@ -13,25 +13,11 @@ const (
 
 // frameRule is the rule for a whole frame of the given size at the tracer's place.
 func (t *tracer) frameRule(frameBytes uint64) rule {
-	sp := t.registers[rsp].plus(int64(frameBytes))
+	sp := t.registers[regSP].plus(int64(frameBytes))
 	return rule{pc: t.load(sp.plus(-8)), sp: sp, fp: t.load(sp.plus(-16))}
 }
 
-// returnRule is the rule for a return address on top of the stack.
-func (t *tracer) returnRule() rule {
-	return rule{pc: t.load(t.registers[rsp]), sp: t.registers[rsp].plus(wordBytes), fp: t.registers[rbp]}
-}
-
-// returnByValue gives the rules for a jump through a register that is a return, or that goes to the caller's
-// exception handler.
-func (t *tracer) returnByValue() (rules []rule) {
-	for _, pc := range []value{t.target, t.registers[throwerPCRegister]} {
-		if pc.known() && (pc.loads == 0 || pc.base == rsp || pc.base == rbp) {
-			rules = append(rules, rule{pc: pc, sp: t.registers[rsp], fp: t.registers[rbp]})
-		}
-	}
-	return rules
-}
+func (t *tracer) returnRule() rule { return t.cpu.returnRule(t) }
 
 // stubRules gives the rules to try, in order, for code that says nothing about its frame.
 func (t *tracer) stubRules(pc uint64, code hotspot.Range) (rules []rule) {
@@ -44,8 +30,7 @@ func (t *tracer) stubRules(pc uint64, code hotspot.Range) (rules []rule) {
 			return []rule{t.returnRule()}
 		// A jump may only be a switch, so a return on another path still wins.
 		case end == jumpsByValue && rules == nil:
-			popped := rule{pc: t.load(t.registers[rsp].plus(-wordBytes)), sp: t.registers[rsp], fp: t.registers[rbp]}
-			rules = append(t.returnByValue(), t.returnRule(), popped)
+			rules = t.cpu.jumpRules(t)
 		case (end == jumpsOut || end == jumpsByTable) && rules == nil:
 			rules = []rule{t.returnRule()}
 		}
@@ -64,7 +49,7 @@ func (t *tracer) adapterRules(pc uint64, code hotspot.Range) (rules []rule) {
 			continue
 		case jumpsByValue, jumpsByTable:
 			entered := t.returnRule()
-			entered.sp = t.registers[callerSPRegister]
+			entered.sp = t.registers[t.cpu.conventions().callerSP]
 			return []rule{entered}
 		case jumpsOut, returns:
 			rules = []rule{t.returnRule()}
@@ -106,22 +91,17 @@ func (t *tracer) compiledRules(pc uint64, blob *hotspot.Blob, atSafepoint func(p
 	}
 }
 
-// interpreterRules gives no rules where rbp is the running method's frame. Otherwise that frame is either still
-// to be built, or gone.
+// interpreterRules gives no rules where the frame pointer is the running method's. Otherwise that frame is either
+// still to be built, or gone.
 func (t *tracer) interpreterRules(pc uint64, code hotspot.Range) (rules []rule, entering bool) {
 	t.begin(pc, code, interpreterSteps)
 	for {
-		switch t.run() {
-		case calls:
+		end := t.run()
+		if end == calls {
 			continue
-		case buildsFrame:
-			built := t.frameRule(2 * wordBytes)
-			built.sp = t.registers[callerSPRegister]
-			return []rule{built}, true
-		case jumpsByValue:
-			return t.returnByValue(), false
-		case leavesFrame, jumpsByTable, returns:
-			return nil, false
+		}
+		if rules, decided := t.cpu.interpreterRules(t, end); decided {
+			return rules, end == buildsFrame
 		}
 		if !t.backtrack() {
 			return nil, false

@@ -1,0 +1,251 @@
+package unwind
+
+import "encoding/binary"
+
+const instructionBytes = 4
+
+// word is an arm64 instruction.
+type word uint32
+
+func (w word) is(mask, pattern word) bool { return w&mask == pattern }
+
+func (w word) field(low, width int) uint32 { return uint32(w) >> low & (1<<width - 1) }
+
+func (w word) signed(low, width int) int64 { return int64(w) << (64 - low - width) >> (64 - width) }
+
+func (w word) bit(n int) bool { return w>>n&1 != 0 }
+
+// The numbers of the registers that most instructions name.
+func (w word) rd() uint32 { return w.field(0, 5) }
+func (w word) rn() uint32 { return w.field(5, 5) }
+func (w word) rm() uint32 { return w.field(16, 5) }
+
+// isCall covers bl, blr, and the forms of blr that check a signature.
+func (w word) isCall() bool { return w.is(0xfc000000, 0x94000000) || w.is(0xfeff0000, 0xd63f0000) }
+
+// arm64Tracer runs arm64 instructions.
+type arm64Tracer struct{ *tracer }
+
+func (cpu *arm64) execute(generic *tracer) (end ending, stopped bool) {
+	t := arm64Tracer{generic}
+	code := t.fetch(instructionBytes)
+	if len(code) < instructionBytes {
+		return deadEnd, true
+	}
+	w := word(binary.LittleEndian.Uint32(code))
+	t.pc += instructionBytes
+	switch {
+	case w.is(0x1c000000, 0x14000000):
+		return t.control(w)
+	case w.is(0x1c000000, 0x10000000):
+		t.withImmediate(w)
+		return leavesFrame, w == 0x910003bf // mov sp, x29
+	case w.is(0x0e000000, 0x0a000000):
+		t.withRegister(w)
+	case w.is(0x0a000000, 0x08000000):
+		logged := t.stores
+		t.transfer(w)
+		// stp xzr, callerSP, [sp, #n] completes an interpreted frame.
+		return buildsFrame, w.is(0xffc003ff, 0xa90003ff) && arm64Registers[w.field(10, 5)] == cpu.abi.callerSP && t.stores == logged+2
+	case w.is(0xffa0f800, 0x04205000): // addvl and addpl, by the size of a vector
+		t.writeOrSP(w.rd(), unknown)
+	case w.is(0x1e000000, 0): // udf, and data
+		return deadEnd, true
+	}
+	return deadEnd, false
+}
+
+func (t arm64Tracer) control(w word) (end ending, stopped bool) {
+	branch := func(low, width int, conditional bool) (ending, bool) {
+		return deadEnd, !t.jump(t.pc+uint64(instructionBytes*(w.signed(low, width)-1)), conditional)
+	}
+	switch {
+	case w.isCall():
+		t.registers[regLink] = unknown
+		return calls, true
+	case w.is(0xfc000000, 0x14000000): // b
+		return branch(0, 26, false)
+	case w.is(0xff000000, 0x54000000): // b.cond; the last two conditions always hold
+		return branch(5, 19, w.field(1, 3) != 7)
+	case w.is(0x7e000000, 0x34000000): // cbz, cbnz
+		return branch(5, 19, true)
+	case w.is(0x7e000000, 0x36000000): // tbz, tbnz
+		return branch(5, 14, true)
+	case w.is(0xfffffbff, 0xd65f0bff), w.is(0xfeff03e0, 0xd61f0000|linkX<<5): // retaa, retab; br x30
+		return returns, true
+	case w.is(0xfffffc1f, 0xd65f0000): // ret
+		t.registers[regLink] = t.read(w.rn())
+		return returns, true
+	case w.is(0xfeff0000, 0xd61f0000): // br
+		t.target = t.read(w.rn())
+		return t.indirectJump(w.rn()), true
+	case w.is(0xfff00000, 0xd5300000): // mrs
+		t.write(w.rd(), unknown)
+	case w.is(0xff000000, 0xd5000000), w.is(0xffe0001f, 0xd4000001): // hints and barriers; svc
+	default: // brk, hlt, and dcps1, with which the JVM stops
+		return deadEnd, true
+	}
+	return deadEnd, false
+}
+
+// indirectJump tells the kinds of jump apart by the instruction before, which the trace may have begun after.
+func (t arm64Tracer) indirectJump(through uint32) ending {
+	code := t.window[:instructionBytes]
+	if t.memory.Read(t.pc-2*instructionBytes, code) != nil {
+		return jumpsByValue
+	}
+	switch before := word(binary.LittleEndian.Uint32(code)); {
+	case before.rd() != through:
+	case before.is(0xfec00000, 0xf8400000): // ldr
+		return jumpsByTable
+	case before.is(0x1c000000, 0x10000000): // the last part of a constant, which is how the JVM jumps far
+		return jumpsOut
+	}
+	return jumpsByValue
+}
+
+func (t arm64Tracer) withImmediate(w word) {
+	wide, result := w.bit(31), unknown
+	switch {
+	case w.is(0x9f000000, 0x10000000): // adr
+		result = value{base: regPC}.plus(int64(t.pc-instructionBytes-t.start) + w.signed(5, 19)<<2 + int64(w.field(29, 2)))
+	case w.is(0x3f800000, 0x11000000): // add, sub
+		if wide {
+			result = t.readOrSP(w.rn()).plus(w.sign() * int64(w.field(10, 12)) << (12 * w.field(22, 1)))
+		}
+		t.writeOrSP(w.rd(), result)
+		return
+	case w.is(0x1f800000, 0x12000000) && w.field(29, 2) != 3: // and, orr, eor
+		const alignment = 0x927cec00 // and with -16
+		source := t.read(w.rn())
+		// Code that aligns sp either restores it later, or knew it to be aligned.
+		if w.is(0xfffffc1f, alignment|stackX) && source.offsets[source.loads]%16 == 0 {
+			result = source
+		} else if w.field(29, 2) == 1 && w.rn() == stackX && wide { // mov of a bit pattern
+			result = w.bitPattern()
+		}
+		t.writeOrSP(w.rd(), result)
+		return
+	case w.is(0xffe00000, 0xd2800000): // movz
+		result = value{base: constant}.plus(int64(w.field(5, 16)))
+	case w.is(0xffe00000, 0x92800000): // movn
+		result = value{base: constant}.plus(^int64(w.field(5, 16)))
+	}
+	t.write(w.rd(), result)
+}
+
+// sign is 1 for an addition, and -1 for a subtraction.
+func (w word) sign() int64 { return 1 - 2*int64(w.field(30, 1)) }
+
+// bitPattern is a logical instruction's immediate, if that is one run of ones and a small number.
+func (w word) bitPattern() value {
+	ones, rotation := uint64(1)<<(w.field(10, 6)+1)-1, w.field(16, 6)
+	number := int64(ones>>rotation | ones<<(64-rotation))
+	if !w.bit(22) || number != int64(int32(number)) {
+		return unknown
+	}
+	return value{base: constant}.plus(number)
+}
+
+func (t arm64Tracer) withRegister(w word) {
+	switch {
+	case w.is(0xffe0ffe0, 0xaa0003e0): // mov
+		t.write(w.rd(), t.read(w.rm()))
+	case w.is(0x3fe00000, 0x0b200000): // add and sub of an extended register, which are those that can name sp
+		result := unknown
+		if w.bit(31) && w.field(10, 5) == 0b11000 { // all 64 bits, not shifted
+			result = t.plusRegister(t.readOrSP(w.rn()), w.sign(), w.rm())
+		}
+		t.writeOrSP(w.rd(), result)
+	case w.is(0x1fe00000, 0x1a400000): // ccmp, ccmn
+	default:
+		t.write(w.rd(), unknown)
+	}
+}
+
+func (t arm64Tracer) plusRegister(v value, sign int64, number uint32) value {
+	if amount := t.read(number); amount.base == constant {
+		return v.plus(sign * int64(amount.offsets[0]))
+	}
+	return unknown
+}
+
+// transfer runs a load or a store.
+func (t arm64Tracer) transfer(w word) {
+	const postIndexed, preIndexed = 1, 3
+	vector, loads := w.bit(26), w.bit(22)
+	base := t.readOrSP(w.rn())
+	// move transfers registers that are next to each other in memory.
+	move := func(whole bool, offset int64, indexing uint32, numbers ...uint32) {
+		address := base.plus(offset)
+		if indexing == postIndexed || indexing == preIndexed {
+			t.writeOrSP(w.rn(), address)
+		}
+		if indexing == postIndexed {
+			address = base
+		}
+		for i, number := range numbers {
+			switch at := address.plus(int64(i) * wordBytes); {
+			case vector:
+			case loads && whole:
+				t.write(number, t.load(at))
+			case loads:
+				t.write(number, unknown)
+			case whole:
+				t.save(at, t.read(number))
+			}
+		}
+	}
+	size := w.field(30, 2)
+	switch {
+	case w.is(0x3a000000, 0x28000000): // ldp, stp
+		scale := 2 + size>>1
+		if vector {
+			scale = 2 + size
+		}
+		move(size == 2, w.signed(15, 7)<<scale, w.field(23, 2), w.rd(), w.field(10, 5))
+	case w.is(0xffc00000, 0xf9800000), w.is(0xffc00000, 0xf8800000): // prefetches
+	case w.is(0x3b000000, 0x39000000): // ldr and str, with a scaled offset
+		loads = w.field(22, 2) != 0
+		move(size == 3, int64(w.field(10, 12))<<size, 0, w.rd())
+	case w.is(0x3b200000, 0x38000000): // likewise, with an offset in bytes
+		loads = w.field(22, 2) != 0
+		move(size == 3, w.signed(12, 9), w.field(10, 2), w.rd())
+	case w.is(0xbfa00000, 0x0c800000): // ld1 and st1 of whole vectors, which then move their base
+		if w.rm() != stackX {
+			t.writeOrSP(w.rn(), t.plusRegister(base, 1, w.rm()))
+		} else {
+			vectors := [16]int64{0: 4, 2: 4, 4: 3, 6: 3, 7: 1, 8: 2, 10: 2}[w.field(12, 4)]
+			t.writeOrSP(w.rn(), base.plus(vectors*wordBytes<<w.field(30, 1)))
+		}
+	case !vector && (loads || w.is(0x3b000000, 0x18000000)):
+		t.write(w.rd(), unknown)
+	}
+}
+
+// read and write take the last register for zero, and readOrSP and writeOrSP for sp.
+func (t arm64Tracer) read(number uint32) value {
+	if number == stackX {
+		return unknown
+	}
+	return t.readOrSP(number)
+}
+
+func (t arm64Tracer) readOrSP(number uint32) value {
+	if r := arm64Registers[number]; r != opaque {
+		return t.registers[r]
+	}
+	return unknown
+}
+
+func (t arm64Tracer) write(number uint32, content value) {
+	if number != stackX {
+		t.writeOrSP(number, content)
+	}
+}
+
+func (t arm64Tracer) writeOrSP(number uint32, content value) {
+	if r := arm64Registers[number]; r != opaque {
+		t.set(r, content)
+	}
+}
