@@ -32,9 +32,10 @@ type tally struct {
 	InRecursion        time.Duration `json:"in_recursion"`
 	Buckets            profile.Latencies
 	Callers            []struct {
-		Key   string
-		Calls int64
-		Time  time.Duration
+		Key         string
+		Calls       int64
+		Time        time.Duration
+		InRecursion time.Duration `json:"in_recursion"`
 	}
 	Slowest []slowCall
 }
@@ -106,7 +107,7 @@ func (t *tally) timing() profile.MethodTiming {
 		timing.Calls += caller.Calls
 		sum += caller.Time
 		timing.Callers = append(timing.Callers,
-			profile.CallerTiming{Method: callerOfKey(caller.Key), Calls: caller.Calls, Total: caller.Time})
+			profile.CallerTiming{Method: callerOfKey(caller.Key), Calls: caller.Calls, Total: max(caller.Time-caller.InRecursion, 0)})
 	}
 	slices.SortStableFunc(timing.Callers, func(a, b profile.CallerTiming) int { return cmp.Compare(b.Total, a.Total) })
 	timing.Total = max(sum-t.InRecursion, 0)

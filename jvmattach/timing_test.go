@@ -155,6 +155,9 @@ func checkTimes(p *timed) {
 		inners := p.counts("Timed.inner", 15, 0, map[string]int64{"Timed.outer": 10, profile.UntimedCaller: 5})
 		outers := p.counts("Timed.outer", 5, 0, nil)
 		recursions := p.counts("Timed.recurse", 15, 0, map[string]int64{"Timed.recurse": 10, profile.UntimedCaller: 5})
+		if callers := recursions.Callers; callers[0].Total != recursions.Total || callers[1].Total != 0 {
+			p.t.Errorf("the callers of a recursive method have %+v, which should add up to %v", callers, recursions.Total)
+		}
 		for name, pair := range map[string][2]time.Duration{
 			"total of outer": {outers.Total, outer}, "pure of outer": {outers.Pure, outer - (inner - direct)},
 			"total of inner": {inners.Total, inner}, "pure of inner": {inners.Pure, inner},

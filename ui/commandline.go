@@ -42,7 +42,7 @@ func (d *dashboard) runLine(line string) {
 	case !sure:
 		d.run(words[0], words[1:]...)
 	case d.understands(words[0]):
-		d.execute(d.source.Commands().Find(words[0]), words[1:], nil)
+		d.execute(d.commands.Find(words[0]), words[1:], nil)
 	}
 }
 
@@ -71,10 +71,10 @@ func asWord(name string) string {
 func (d *dashboard) candidates(line string) (stem string, words []string) {
 	stem, typed := line[:lastWord(line)], line[lastWord(line):]
 	if before := strings.Fields(stem); len(before) == 0 {
-		for _, verb := range d.source.Commands() {
+		for _, verb := range d.commands {
 			words = append(words, verb.Name)
 		}
-	} else if verb := d.source.Commands().Find(before[0]); verb != nil {
+	} else if verb := d.commands.Find(before[0]); verb != nil {
 		words = d.arguments(verb)
 	}
 	words = slices.DeleteFunc(words, func(word string) bool {
@@ -137,7 +137,7 @@ func (d *dashboard) advise(line string) (lines [][]span) {
 		name, words = words, nil
 	}
 	if len(name) > 0 {
-		if verb := d.source.Commands().Find(name[0]); verb != nil {
+		if verb := d.commands.Find(name[0]); verb != nil {
 			lines = append(lines, []span{{verb.Name + " " + verb.Usage, styleBold}}, []span{{verb.Summary, styleDim}})
 		}
 	}

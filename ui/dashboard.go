@@ -8,6 +8,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/gdamore/tcell/v2"
 
@@ -17,9 +18,9 @@ import (
 
 // Source is what a dashboard shows: a live JVM, or a file.
 type Source interface {
-	// Recording returns all that is known by now. It must be quick.
+	// Recording returns all that is known by now. Only its first call is waited for.
 	Recording() *profile.Recording
-	// Commands returns what can be done to the JVM. A file has none.
+	// Commands returns what can be done to the JVM. A file has none. It is called once.
 	Commands() command.Set
 }
 
@@ -51,12 +52,16 @@ type feature struct {
 }
 
 type dashboard struct {
-	source  Source
-	options Options
-	live    bool
+	source   Source
+	commands command.Set
+	options  Options
+	live     bool
 
-	rec      *profile.Recording
-	query    profile.Query // From and To follow the window; after any other change, call invalidate
+	fetches  atomic.Int64
+	fetched  int64              // the number of the fetch that gave latest
+	latest   *profile.Recording // as the source gave it, during a pause too
+	rec      *profile.Recording // on screen
+	query    profile.Query      // From and To follow the window; after any other change, call invalidate
 	window   window
 	paused   bool
 	analysis analysis
@@ -73,21 +78,20 @@ type dashboard struct {
 	tasks    []*task
 	history  []string // of the command line
 	ctx      context.Context
-	working  sync.WaitGroup
+	working  sync.WaitGroup // all goroutines
+	saving   sync.WaitGroup // those that write a file
 	posted   chan func()
 	terminal terminal
 }
 
-// terminal is what a dashboard can ask of the program that runs it.
-type terminal struct{ quit, suspend func() }
-
 func newDashboard(ctx context.Context, source Source, options Options, terminal terminal) *dashboard {
 	d := &dashboard{
-		source: source, options: options, live: len(source.Commands()) > 0,
+		source: source, commands: source.Commands(), latest: source.Recording(), options: options,
 		ctx: ctx, posted: make(chan func()), terminal: terminal,
 	}
+	d.live = len(d.commands) > 0
 	d.window = d.defaultWindow()
-	d.show(source.Recording())
+	d.show(d.latest)
 	d.query.Event = firstEvent(d.rec)
 	d.analysis.loadBase(options.Base)
 	d.features = []feature{
@@ -101,10 +105,22 @@ func newDashboard(ctx context.Context, source Source, options Options, terminal 
 	return d
 }
 
-// update takes the source's latest recording, unless the dashboard is paused.
+// fetch asks the source for its recording, off the event loop. What it returns takes that in, on the loop.
+func (d *dashboard) fetch() (takeIn func()) {
+	number := d.fetches.Add(1)
+	rec := d.source.Recording()
+	return func() {
+		if number > d.fetched { // a tick and a command can overtake each other
+			d.fetched, d.latest = number, rec
+			d.update()
+		}
+	}
+}
+
+// update shows the latest recording, unless the dashboard is paused.
 func (d *dashboard) update() {
 	if d.live && !d.paused {
-		d.show(d.source.Recording())
+		d.show(d.latest)
 	}
 }
 
@@ -176,6 +192,16 @@ func (d *dashboard) press(event *tcell.EventKey) {
 	default:
 		dispatch(d.bindings(), key)
 	}
+}
+
+func (d *dashboard) click(x, y int) { d.surface.click(x, y) }
+
+func (d *dashboard) typing() bool {
+	if len(d.overlays) == 0 {
+		return false
+	}
+	_, isPrompt := d.overlays[0].(*prompt)
+	return isPrompt
 }
 
 // post runs a function on the event loop and redraws. It must be called from another goroutine.

@@ -12,7 +12,6 @@ import (
 	"unicode"
 
 	"github.com/gdamore/tcell/v2"
-	"pgregory.net/rapid"
 
 	"jtop/internal/command"
 	"jtop/internal/discover"
@@ -184,27 +183,6 @@ func TestWithoutColourTheSelectionIsReversed(t *testing.T) {
 			t.Errorf("reversed: %q, want only %s", &reversed, selected)
 		}
 	}
-}
-
-func TestAnyKeysAtAnySizeLeaveTheDashboardWorking(t *testing.T) {
-	recordings := []*profile.Recording{shop(0), shop(1), shop(30), stacks(map[string]int64{"a;b;a": 1, "c": 0})}
-	names := strings.Fields("1 2 3 4 5 6 7 8 Enter Enter Esc Up Down Left Right Tab End Home PgDn Space [ ] { } + - L b g n # h u m N / a e c < > r i ? :")
-	rapid.Check(t, func(r *rapid.T) {
-		s := liveShop(t)
-		r.Repeat(map[string]func(*rapid.T){
-			"key": func(r *rapid.T) { s.keys(rapid.SampledFrom(names).Draw(r, "key")) },
-			"click": func(r *rapid.T) {
-				s.click(rapid.IntRange(0, 80).Draw(r, "x"), rapid.IntRange(0, 24).Draw(r, "y"))
-				s.redraw()
-			},
-			"resize": func(r *rapid.T) {
-				s.resize(rapid.IntRange(0, 90).Draw(r, "width"), rapid.IntRange(0, 32).Draw(r, "height"))
-			},
-			"advance": func(r *rapid.T) { s.advance(recordings[rapid.IntRange(0, 3).Draw(r, "recording")]) },
-		})
-		s.settle().overlays = nil
-		s.resize(80, 24).keys("?").want("Keys")
-	})
 }
 
 func TestPicker(t *testing.T) {

@@ -122,3 +122,8 @@ func TestHeaderAlertsOfThrottlingAndLongPauses(t *testing.T) {
 	rec.HeapReport.Pausing = 3 * time.Second
 	newSession(t, rec).want("CPU throttled in 40% of periods", "1.5 cores", "paused by a collection for 3.00 s")
 }
+
+func TestAnEmptiedListOfEventsBlamesTheFilter(t *testing.T) {
+	rec := leakingShop(40)
+	showing(liveShop(t).advance(rec), "JVM").keys("/ z z Enter").want(`Nothing here contains "zz"`).wantNo("when jtop is")
+}

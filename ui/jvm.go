@@ -34,6 +34,7 @@ type jvmRow struct {
 // jvmList is one of the lists below the facts.
 type jvmList struct {
 	title string
+	empty string // why it has no rows, unless a filter hides them
 	rows  func(*profile.JVMReport) []jvmRow
 	table table[jvmRow, jvmRow]
 }
@@ -55,10 +56,10 @@ func newJVMView(d *dashboard) *jvmView {
 	name := column[jvmRow]{title: "NAME", width: 36, text: func(r jvmRow) string { return r.name }}
 	clock := column[jvmRow]{title: "TIME", width: 12, text: func(r jvmRow) string { return r.at.Format("15:04:05.000") }}
 	list := func(title, empty string, rows func(*profile.JVMReport) []jvmRow, columns ...column[jvmRow]) *jvmList {
-		return &jvmList{title, rows, table[jvmRow, jvmRow]{columns: columns, empty: empty, key: func(r jvmRow) jvmRow { return r }}}
+		return &jvmList{title, empty, rows, table[jvmRow, jvmRow]{columns: columns, key: func(r jvmRow) jvmRow { return r }}}
 	}
 	return &jvmView{d: d, lists: []*jvmList{
-		list("Events", "No event. Classes and compilations show when jtop is attached.", d.eventRows, clock, tag("KIND", 7), value("EVENT")),
+		list("Events", "No event.", d.eventRows, clock, tag("KIND", 7), value("EVENT")),
 		list("Arguments", "No argument.", argumentRows, value("ARGUMENT")),
 		list("Flags", "No flag.", func(jvm *profile.JVMReport) []jvmRow { return settingRows(jvm.Flags) }, name, tag("SET BY", 12), value("VALUE")),
 		list("Properties", "No property.", func(jvm *profile.JVMReport) []jvmRow { return settingRows(jvm.Properties) }, name, value("VALUE")),
@@ -89,8 +90,17 @@ func settingRows(settings []profile.Setting) (rows []jvmRow) {
 func (v *jvmView) title() string { return "JVM" }
 
 func (v *jvmView) refresh() {
-	if jvm, list := v.d.rec.JVMReport, v.lists[v.shown]; jvm != nil {
-		list.table.setRows(slices.DeleteFunc(list.rows(jvm), func(r jvmRow) bool { return !v.matches(r.name, r.value, r.tag) }))
+	jvm, list := v.d.rec.JVMReport, v.lists[v.shown]
+	if jvm == nil {
+		return
+	}
+	list.table.setRows(slices.DeleteFunc(list.rows(jvm), func(r jvmRow) bool { return !v.matches(r.name, r.value, r.tag) }))
+	list.table.empty = list.empty
+	if v.active() {
+		list.table.empty = v.nothingMatches()
+	}
+	if list == v.lists[0] && v.d.canStart() && v.d.rec.Status.Mode == profile.ReadOnly {
+		list.table.empty += " Classes and compilations show when jtop is attached."
 	}
 }
 

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/gdamore/tcell/v2"
-	"github.com/rivo/tview"
 
 	"jtop/internal/discover"
 	"jtop/internal/text"
@@ -25,26 +24,29 @@ type picker struct {
 
 // Pick lets the user choose among the running JVMs. It returns 0 if the user quits.
 func Pick(ctx context.Context) (pid int, err error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	app := tview.NewApplication()
-	p := newPicker(terminalOf(app))
-	posted := make(chan func())
-	go func() {
-		for wait := time.Duration(0); ; wait = 2 * time.Second {
-			time.Sleep(wait)
-			if ctx.Err() != nil {
-				return
-			}
-			jvms, err := discover.JVMs()
-			select {
-			case posted <- func() { p.show(jvms, err) }:
-			case <-ctx.Done():
-			}
+	err = runLoop(ctx, openScreen, func(l *eventLoop) {
+		p, posted := newPicker(l.terminal), make(chan func())
+		go p.watch(l.ctx, posted)
+		l.run(p, posted)
+		pid = p.pid
+	})
+	return pid, err
+}
+
+// watch posts the list of JVMs every two seconds.
+func (p *picker) watch(ctx context.Context, posted chan<- func()) {
+	defer p.terminal.catchPanic()
+	for ctx.Err() == nil {
+		jvms, err := discover.JVMs()
+		select {
+		case posted <- func() { p.show(jvms, err) }:
+		case <-ctx.Done():
 		}
-	}()
-	err = runApplication(ctx, app, p, posted)
-	return p.pid, err
+		select {
+		case <-time.After(2 * time.Second):
+		case <-ctx.Done():
+		}
+	}
 }
 
 func newPicker(terminal terminal) *picker {
@@ -101,6 +103,8 @@ func (p *picker) keys() []binding {
 func (p *picker) press(event *tcell.EventKey) { dispatch(p.keys(), keyName(event)) }
 
 func (p *picker) click(x, y int) { p.surface.click(x, y) }
+
+func (p *picker) typing() bool { return false }
 
 func (p *picker) draw(screen tcell.Screen) {
 	c := newCanvas(screen)

@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/gdamore/tcell/v2"
@@ -93,6 +94,11 @@ func (f *filter) note() string {
 		return "/" + f.typed
 	}
 	return ""
+}
+
+// nothingMatches explains a list that the filter has emptied.
+func (f *filter) nothingMatches() string {
+	return fmt.Sprintf("Nothing here contains %q. Esc ends the filter.", f.typed)
 }
 
 // filterKeys edit a filter, with the view following each letter. The verb is "filter" or "search".

@@ -5,21 +5,25 @@ import (
 	"strconv"
 
 	"jtop/internal/export"
+	"jtop/internal/profile"
 )
 
 // saveSnapshot saves the whole history, with what has come in during a pause.
 func (d *dashboard) saveSnapshot() {
-	rec := d.source.Recording()
-	d.inBackground("snapshot", func(context.Context, func(string)) (string, error) {
-		return saved(export.Snapshot.SaveNew(".", rec, export.Options{}))
-	}, nil)
+	d.save("snapshot", export.Snapshot, d.latest, export.Options{})
 }
 
-func saved(path string, err error) (string, error) {
-	if err != nil {
-		return "", err
-	}
-	return "Saved " + path, nil
+// save writes a new file in the background. Quitting waits for it.
+func (d *dashboard) save(task string, format *export.Format, rec *profile.Recording, options export.Options) {
+	d.saving.Add(1)
+	d.inBackground(task, func(context.Context, func(string)) (string, error) {
+		defer d.saving.Done()
+		path, err := format.SaveNew(".", rec, options)
+		if err != nil {
+			return "", err
+		}
+		return "Saved " + path, nil
+	}, nil)
 }
 
 func (d *dashboard) chooseExport() {
@@ -29,10 +33,7 @@ func (d *dashboard) chooseExport() {
 			continue
 		}
 		choices = append(choices, choice{strconv.Itoa(len(choices) + 1), format.Name, format.Extensions[0], func() {
-			rec, query := d.rec, d.query
-			d.inBackground("export", func(context.Context, func(string)) (string, error) {
-				return saved(format.SaveNew(".", rec, export.Options{Query: query}))
-			}, nil)
+			d.save("export", format, d.rec, export.Options{Query: d.query})
 		}})
 	}
 	d.choose("Export", "Writes "+d.query.Event.String()+", "+d.windowLabel()+", to a new file in the current folder.", choices...)

@@ -27,10 +27,10 @@ type session struct {
 	t      *testing.T
 	screen tcell.SimulationScreen
 
-	mutex    sync.Mutex
-	latest   *profile.Recording
-	commands command.Set
-	quits    int
+	mutex     sync.Mutex
+	published *profile.Recording
+	offered   command.Set
+	quits     int
 }
 
 // newSession opens an 80x24 dashboard. It is live if it has any command.
@@ -41,34 +41,34 @@ func newSession(t *testing.T, rec *profile.Recording, commands ...command.Comman
 
 func newSessionWith(t *testing.T, options Options, rec *profile.Recording, commands ...command.Command) *session {
 	t.Helper()
-	s := &session{t: t, screen: tcell.NewSimulationScreen("UTF-8"), latest: rec, commands: commands}
+	s := &session{t: t, screen: tcell.NewSimulationScreen("UTF-8"), published: rec, offered: commands}
 	if err := s.screen.Init(); err != nil {
 		t.Fatal(err)
 	}
-	s.dashboard = newDashboard(t.Context(), s, options, terminal{quit: func() { s.quits++ }, suspend: func() {}})
+	s.dashboard = newDashboard(t.Context(), s, options, terminal{quit: func() { s.quits++ }, suspend: func() {}, fail: func(err error) { t.Error(err) }})
 	t.Cleanup(s.working.Wait)
 	return s.resize(80, 24)
 }
 
-func (s *session) Commands() command.Set { return s.commands }
+func (s *session) Commands() command.Set { return s.offered }
 
 func (s *session) Recording() *profile.Recording {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	return s.latest
+	return s.published
 }
 
 // publish changes what the source has. A command may call it.
 func (s *session) publish(rec *profile.Recording) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	s.latest = rec
+	s.published = rec
 }
 
 // advance lets a second pass, after which the source has the given recording.
 func (s *session) advance(rec *profile.Recording) *session {
 	s.publish(rec)
-	s.update()
+	s.fetch()()
 	return s.redraw()
 }
 

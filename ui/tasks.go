@@ -53,14 +53,13 @@ type work func(ctx context.Context, progress func(string)) (answer string, err e
 
 // inBackground does work off the event loop. Back on it, done gets the answer; if done is nil, the answer is shown.
 func (d *dashboard) inBackground(name string, job work, done func(answer string)) {
-	t := &task{name: name}
-	d.tasks = append(d.tasks, t)
-	d.working.Go(func() {
-		defer d.restoreOnPanic()
+	t := d.beginTask(name)
+	d.spawn(func() {
 		answer, err := job(d.ctx, func(progress string) { t.progress.Store(&progress) })
+		update := d.fetch()
 		d.post(func() {
-			d.tasks = slices.DeleteFunc(d.tasks, func(other *task) bool { return other == t })
-			d.update()
+			d.endTask(t)
+			update()
 			switch {
 			case err != nil:
 				d.report(name+" failed", span{answer + err.Error(), styleBad})
@@ -75,12 +74,22 @@ func (d *dashboard) inBackground(name string, job work, done func(answer string)
 	})
 }
 
-// restoreOnPanic gives the terminal back before a bug in the background ends the program.
-func (d *dashboard) restoreOnPanic() {
-	if bug := recover(); bug != nil {
-		d.terminal.quit()
-		panic(bug)
-	}
+func (d *dashboard) beginTask(name string) *task {
+	t := &task{name: name}
+	d.tasks = append(d.tasks, t)
+	return t
+}
+
+func (d *dashboard) endTask(t *task) {
+	d.tasks = slices.DeleteFunc(d.tasks, func(other *task) bool { return other == t })
+}
+
+// spawn starts a goroutine whose panic ends the dashboard in good order.
+func (d *dashboard) spawn(do func()) {
+	d.working.Go(func() {
+		defer d.terminal.catchPanic()
+		do()
+	})
 }
 
 // understands reports whether the source has a command, and tells the user if not.
@@ -88,7 +97,7 @@ func (d *dashboard) understands(name string) bool {
 	switch {
 	case !d.live:
 		d.complain(fmt.Sprintf("%s needs a running JVM, and this is a file.", name))
-	case d.source.Commands().Find(name) == nil:
+	case d.commands.Find(name) == nil:
 		d.complain(fmt.Sprintf("There is no command %q. After the colon, Tab lists them.", name))
 	default:
 		return true
@@ -104,15 +113,42 @@ func (d *dashboard) runThen(done func(answer string), name string, args ...strin
 	if !d.understands(name) {
 		return
 	}
-	verb := d.source.Commands().Find(name)
-	start := func() { d.execute(verb, args, done) }
-	if verb.Cost != nil {
-		if cost := verb.Cost(args); cost != "" {
+	verb := d.commands.Find(name)
+	d.withCost(verb, args, func(cost string) {
+		start := func() { d.execute(verb, args, done) }
+		if cost == "" {
+			start()
+		} else {
 			d.confirm(strings.Join(append([]string{name}, args...), " "), cost, start)
-			return
 		}
+	})
+}
+
+// costPatience is how long the loop waits to hear what a command costs: too short to feel, and long enough that
+// a y typed ahead finds its question.
+var costPatience = 20 * time.Millisecond
+
+// withCost goes on once a command has said what it would cost, for which it may have to read the JVM.
+func (d *dashboard) withCost(verb *command.Command, args []string, then func(cost string)) {
+	if verb.Cost == nil {
+		then("")
+		return
 	}
-	start()
+	quick, late := make(chan string), make(chan *task, 1)
+	d.spawn(func() {
+		cost := verb.Cost(args)
+		select {
+		case quick <- cost:
+		case t := <-late:
+			d.post(func() { d.endTask(t); then(cost) })
+		}
+	})
+	select {
+	case cost := <-quick:
+		then(cost)
+	case <-time.After(costPatience):
+		late <- d.beginTask(verb.Name)
+	}
 }
 
 func (d *dashboard) execute(verb *command.Command, args []string, done func(answer string)) {

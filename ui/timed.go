@@ -46,15 +46,13 @@ func newTimedView(d *dashboard, method profile.Method) *timedView {
 	v.table.columns = []column[timedLink]{
 		{width: 7, text: func(link timedLink) string { return link.relation }, style: func(timedLink) tcell.Style { return styleDim }},
 		{title: "CALLS", width: 9, right: true, text: func(link timedLink) string { return exactCount(link.Calls, 9) }},
-		{title: "TIME", width: 7, right: true, text: func(link timedLink) string { return text.Duration(link.Total) }},
-		{width: 10, draw: func(c canvas, link timedLink) { c.bar(timeShare(link.Total, v.timing), styleAccent) }},
+		{title: "TIME", width: 7, right: true, text: func(link timedLink) string { return text.CallerTime(link.CallerTiming) }},
+		{width: 10, draw: func(c canvas, link timedLink) {
+			c.bar(text.Share(int64(link.Total), int64(v.timing.Total)), styleAccent)
+		}},
 		{draw: drawTimedLink},
 	}
 	return v
-}
-
-func timeShare(part time.Duration, m *profile.MethodTiming) float64 {
-	return text.Share(int64(part), int64(m.Mean)*m.Calls) // not Total, which counts recursion once
 }
 
 func drawTimedLink(c canvas, link timedLink) {
@@ -163,7 +161,7 @@ func drawTimedCallers(c canvas, m *profile.MethodTiming) {
 	for y, caller := range m.Callers {
 		line := c.row(y)
 		line.sub(0, 0, 7, 1).right(0, exactCount(caller.Calls, 7), stylePlain)
-		line.sub(8, 0, 7, 1).right(0, text.Duration(caller.Total), stylePlain)
+		line.sub(8, 0, 7, 1).right(0, text.CallerTime(caller), stylePlain)
 		drawTimedLink(line.from(16), timedLink{CallerTiming: caller})
 	}
 }

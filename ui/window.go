@@ -133,7 +133,7 @@ func (d *dashboard) goLive() {
 func (d *dashboard) reset() {
 	if d.understands("reset") {
 		d.confirm("Reset", "This forgets the whole history. The key s saves it first.", func() {
-			d.execute(d.source.Commands().Find("reset"), nil, func(string) { d.goLive(); d.say("The history begins anew.") })
+			d.execute(d.commands.Find("reset"), nil, func(string) { d.goLive(); d.say("The history begins anew.") })
 		})
 	}
 }

@@ -57,7 +57,7 @@ func writeTiming(out *bufio.Writer, m *profile.MethodTiming) {
 	}
 	fmt.Fprintln(out, "  by timed caller")
 	for _, caller := range m.Callers {
-		fmt.Fprintf(out, "    %22s %12d  %s\n", text.Duration(caller.Total), caller.Calls, text.Signature(caller.Method))
+		fmt.Fprintf(out, "    %22s %12d  %s\n", text.CallerTime(caller), caller.Calls, text.Signature(caller.Method))
 	}
 	fmt.Fprintln(out, "  slowest calls")
 	var before []profile.Call

@@ -71,7 +71,8 @@ const (
 	OtherCallers  = "[other timed callers]"
 )
 
-// CallerTiming is the share of the nearest timed method on the stack.
+// CallerTiming is the share of the nearest timed method on the stack. A recursive call adds to Calls, but its time
+// stays with the outermost call, so that the callers' times add up to the method's Total.
 type CallerTiming struct {
 	Method
 	Calls int64         `json:"calls"`

@@ -27,3 +27,11 @@ func SlowCall(call profile.SlowCall) string {
 	}
 	return line
 }
+
+// CallerTime is the time of a method's calls from one caller. Recursive calls have none of their own.
+func CallerTime(caller profile.CallerTiming) string {
+	if caller.Total == 0 && caller.Calls > 0 {
+		return "nested"
+	}
+	return Duration(caller.Total)
+}

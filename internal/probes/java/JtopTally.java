@@ -15,9 +15,9 @@ final class JtopTally {
     /** Each doubling of time has 2^STEP_BITS buckets, up to 2^42 ns, which is over an hour. */
     private static final int STEP_BITS = 4, BUCKETS = (42 - STEP_BITS + 1) << STEP_BITS;
 
-    // The cells of a stripe. A caller has two: calls and time.
-    private static final int EXCEPTIONS = 0, IN_CALLEES = 1, IN_RECURSION = 2, FIRST_CALLER = 3;
-    private static final int FIRST_BUCKET = FIRST_CALLER + 2 * CALLERS, CELLS = FIRST_BUCKET + BUCKETS;
+    // The cells of a stripe. A caller has three: calls, time, and the part of that in recursive calls.
+    private static final int EXCEPTIONS = 0, IN_CALLEES = 1, FIRST_CALLER = 2, CALLER_CELLS = 3;
+    private static final int FIRST_BUCKET = FIRST_CALLER + CALLER_CELLS * CALLERS, CELLS = FIRST_BUCKET + BUCKETS;
 
     private static final class SlowCall {
         final long elapsed;
@@ -43,7 +43,7 @@ final class JtopTally {
 
     void bill(int thread, long elapsed, long inCallees, String caller, boolean recursive, boolean threw) {
         AtomicLongArray cells = stripe(thread & (STRIPES - 1));
-        int callerCell = FIRST_CALLER + (caller == null ? 0 : 2 * indexOf(caller));
+        int callerCell = FIRST_CALLER + (caller == null ? 0 : CALLER_CELLS * indexOf(caller));
         cells.getAndIncrement(callerCell);
         cells.getAndAdd(callerCell + 1, elapsed);
         cells.getAndIncrement(FIRST_BUCKET + bucketOf(elapsed));
@@ -51,7 +51,7 @@ final class JtopTally {
             cells.getAndAdd(IN_CALLEES, inCallees);
         }
         if (recursive) {
-            cells.getAndAdd(IN_RECURSION, elapsed);
+            cells.getAndAdd(callerCell + 2, elapsed);
         }
         if (threw) {
             cells.getAndIncrement(EXCEPTIONS);
@@ -141,15 +141,18 @@ final class JtopTally {
             }
         }
         json.put("timed_for", System.nanoTime() - start).put("exceptions", sums[EXCEPTIONS]);
-        json.put("in_callees", sums[IN_CALLEES]).put("in_recursion", sums[IN_RECURSION]);
+        json.put("in_callees", sums[IN_CALLEES]);
+        long inRecursion = 0;
         json.beginList("callers");
-        for (int i = 0, cell = FIRST_CALLER; i < CALLERS; i++, cell += 2) {
+        for (int i = 0, cell = FIRST_CALLER; i < CALLERS; i++, cell += CALLER_CELLS) {
             if (sums[cell] != 0) {
                 String key = i == 0 ? "" : i == CALLERS - 1 ? "*" : callers.get(i);
-                json.begin().put("key", key).put("calls", sums[cell]).put("time", sums[cell + 1]).end();
+                json.begin().put("key", key).put("calls", sums[cell]).put("time", sums[cell + 1]);
+                json.put("in_recursion", sums[cell + 2]).end();
+                inRecursion += sums[cell + 2];
             }
         }
-        json.endList().beginList("buckets");
+        json.endList().put("in_recursion", inRecursion).beginList("buckets");
         for (int i = 0; i < BUCKETS; i++) {
             if (sums[FIRST_BUCKET + i] != 0) {
                 json.begin().put("from_ns", startOf(i)).put("to_ns", startOf(i + 1));
