@@ -67,6 +67,7 @@ func MergeVitals(moments []Moment) Vitals {
 		seconds += later.Seconds
 		later.Vitals.Threads = merged.Threads.merge(later.Vitals.Threads, float64(later.Seconds)/float64(seconds))
 		later.Vitals.Heap = merged.Heap.merge(later.Vitals.Heap)
+		later.Vitals.JVM = merged.JVM.merge(later.Vitals.JVM)
 		merged = later.Vitals
 	}
 	return merged

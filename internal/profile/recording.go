@@ -40,6 +40,7 @@ func (m *Moment) End() int { return m.Second + m.Seconds }
 type Vitals struct {
 	Threads ThreadVitals `json:"threads"`
 	Heap    HeapVitals   `json:"heap"`
+	JVM     JVMVitals    `json:"jvm,omitzero"`
 	Peaks   Peaks        `json:"peaks,omitzero"` // of the moments that were merged into this one
 }
 

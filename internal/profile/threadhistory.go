@@ -28,6 +28,7 @@ type ThreadFacts struct {
 	LockClass  string     `json:"lock_class,omitempty"`
 	NoOwner    string     `json:"no_owner,omitempty"`
 	Deadlocked bool       `json:"deadlocked,omitempty"`
+	Stall      KeptStall  `json:"stall,omitzero"`
 	Count      int        `json:"count,omitempty"`
 	Pinned     string     `json:"pinned_by,omitempty"`
 }
@@ -55,7 +56,7 @@ const (
 )
 
 func (f *ThreadFacts) size() int64 {
-	return factsBytes + int64(len(f.Java.Group)+len(f.Java.Carries)+len(f.LockClass)+len(f.NoOwner))
+	return factsBytes + int64(len(f.Java.Group)+len(f.Java.Carries)+len(f.LockClass)+len(f.NoOwner)+len(f.Stall.Peer))
 }
 
 // AddThreads keeps a report that was read at the given second, unless that second has one already. stacks are
@@ -77,7 +78,7 @@ func (r *Recorder) AddThreads(second int, report *ThreadReport, stacks []StackID
 			end(before[0])
 		}
 		stay, facts := describeStay(report, info, stacks)
-		facts.Deadlocked = slices.Contains(deadlocked, info.TID)
+		facts.Deadlocked, facts.Stall = slices.Contains(deadlocked, info.TID), info.Stall.keptAt(now)
 		// Most threads are as they were, and need no lookup.
 		if len(before) > 0 && r.Threads[before[0].Thread] == info.Thread && h.Facts[before[0].Facts] == facts {
 			stay.From, stay.Thread, stay.Facts = before[0].From, before[0].Thread, before[0].Facts

@@ -64,7 +64,11 @@ type ThreadVitals struct {
 	Blocked int `json:"blocked"` // waiting for a lock
 	Waiting int `json:"waiting"` // all others
 
-	// Virtual threads are in none of the counts above.
+	// These count virtual threads too, and overlap with the others.
+	Stuck   int `json:"stuck,omitempty"`   // see Stall.Stuck
+	Starved int `json:"starved,omitempty"` // waiting for a lock or a pool, however briefly
+
+	// Virtual threads are in none of the first four counts.
 	Virtual  int `json:"virtual,omitempty"`
 	Pinned   int `json:"pinned,omitempty"`   // virtual threads that wait, and keep their carrier meanwhile
 	Carriers int `json:"carriers,omitempty"` // how many virtual threads can run at once
@@ -77,6 +81,7 @@ func (v ThreadVitals) merge(later ThreadVitals, share float64) ThreadVitals {
 	later.GCCPU = blend(v.GCCPU, later.GCCPU, share)
 	later.JITCPU = blend(v.JITCPU, later.JITCPU, share)
 	later.Blocked = max(v.Blocked, later.Blocked)
+	later.Stuck, later.Starved = max(v.Stuck, later.Stuck), max(v.Starved, later.Starved)
 	later.Pinned = max(v.Pinned, later.Pinned)
 	return later
 }
@@ -122,6 +127,7 @@ type ThreadInfo struct {
 	VirtualInfo
 	Role      Role          `json:"role"`
 	State     State         `json:"state"`
+	Stall     Stall         `json:"stall,omitzero"`
 	Recent    StateStrip    `json:"recent"`
 	OSState   string        `json:"os_state"` // running, sleeping, disk, stopped
 	CPUTime   time.Duration `json:"cpu_ns"`   // in its whole life

@@ -38,14 +38,14 @@ func (r *Recording) ThreadsAt(second int) (report *ThreadReport, readAt int) {
 	byTID := func(a, b *Stay) int { return cmp.Compare(r.Threads[a.Thread].TID, r.Threads[b.Thread].TID) }
 	slices.SortFunc(stays, byTID)
 	stays = slices.CompactFunc(stays, func(a, b *Stay) bool { return byTID(a, b) == 0 })
-	report = r.reportOf(stays)
+	report = r.reportOf(stays, then)
 	for i := range report.Threads {
 		report.Threads[i].Recent = strips[report.Threads[i].TID]
 	}
 	return report, int(then)
 }
 
-func (r *Recording) reportOf(stays []*Stay) *ThreadReport {
+func (r *Recording) reportOf(stays []*Stay, second int32) *ThreadReport {
 	type lockKey struct {
 		kind    WaitKind
 		class   string
@@ -59,6 +59,7 @@ func (r *Recording) reportOf(stays []*Stay) *ThreadReport {
 	for i, stay := range stays {
 		facts := &r.ThreadHistory.Facts[stay.Facts]
 		info := stay.info(r.Threads[stay.Thread], facts)
+		info.Stall = facts.Stall.At(second)
 		if stay.Stack != EmptyStack && stacks[stay.Stack] == 0 && calls < maxReportCalls {
 			stack := r.Calls(r.AppendFrames(nil, stay.Stack))
 			report.Stacks, calls = append(report.Stacks, stack), calls+len(stack)

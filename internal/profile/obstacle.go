@@ -1,0 +1,164 @@
+package profile
+
+import (
+	"slices"
+	"strings"
+)
+
+const (
+	// requestDepth is how many frames outside the JDK show that a thread is deep in some piece of work. A loop that
+	// waits for work has far fewer, with all the wrappers that a framework puts around it.
+	requestDepth = 20
+	// callDepth is how many show that a wait is part of a call, and not all that the thread is there for.
+	callDepth = 4
+)
+
+// jdkWaits names the JDK's ways to wait, by how a method's name begins. The first entry that fits any frame holds.
+var jdkWaits = []struct {
+	on      Obstacle
+	methods []string
+}{
+	{OnNothing, []string{
+		"java.util.concurrent.ThreadPoolExecutor.getTask", "java.util.concurrent.ForkJoinPool.awaitWork", "java.util.TimerThread.",
+		"java.lang.ref.ReferenceQueue.remove", "sun.nio.ch.SelectorImpl.", "sun.nio.ch.EPoll.wait", "sun.nio.ch.EPollPort",
+		"java.net.ServerSocket.", "sun.nio.ch.ServerSocket", "java.net.DatagramSocket.receive", "sun.nio.ch.DatagramChannelImpl.",
+		"sun.nio.fs.AbstractWatchService.", "sun.nio.fs.LinuxWatchService", "java.lang.ProcessHandleImpl", "java.lang.Thread.join",
+		"jdk.internal.vm.Continuation.run", "java.util.concurrent.ThreadPoolExecutor.awaitTermination",
+	}},
+	{OnPool, []string{
+		"java.util.concurrent.Semaphore.", "java.util.concurrent.ArrayBlockingQueue.put", "java.util.concurrent.LinkedBlockingQueue.put",
+		"java.util.concurrent.LinkedBlockingDeque.put",
+	}},
+	{OnSocket, []string{
+		"java.net.SocketInputStream.", "java.net.SocketOutputStream.", "java.net.Socket.connect", "sun.nio.ch.NioSocketImpl.",
+		"sun.nio.ch.SocketChannelImpl.", "java.net.Inet4AddressImpl.", "java.net.Inet6AddressImpl.",
+		"jdk.internal.net.http.HttpClientImpl.send",
+	}},
+	{OnFile, []string{
+		"java.io.FileInputStream.", "java.io.FileOutputStream.", "java.io.RandomAccessFile.", "java.io.FileDescriptor.sync",
+		"java.io.UnixFileSystem.", "sun.nio.ch.FileChannelImpl.", "sun.nio.fs.UnixNativeDispatcher.", "java.nio.MappedByteBuffer.force",
+	}},
+	{OnFuture, []string{
+		"java.util.concurrent.FutureTask.awaitDone", "java.util.concurrent.CompletableFuture.waitingGet",
+		"java.util.concurrent.CompletableFuture.timedGet", "java.util.concurrent.ForkJoinTask.get", "java.util.concurrent.ForkJoinTask.join",
+		"java.lang.ProcessImpl.waitFor", "java.lang.UNIXProcess.waitFor",
+	}},
+	{OnTimer, []string{"java.lang.Thread.sleep"}},
+}
+
+// The words by which programs of all kinds name the taking of something from a pool.
+var (
+	borrowVerbs = []string{"borrow", "acquire", "lease", "checkout", "obtain", "getconnection", "takeconnection"}
+	takeVerbs   = []string{"get", "take", "poll", "allocate", "claim", "request", "with", "use"}
+	threadWords = []string{"Thread", "Worker", "Executor", "Task", "Job", "Runner", "Queue"}
+)
+
+// IsWorker reports whether the thread is one of many, and so is there to do pieces of work.
+func (t Thread) IsWorker() bool { return t.Virtual || strings.ContainsFunc(t.Name, isDigit) }
+
+// ObstacleOf tells from its stack, innermost first, what a thread in the given state waits for.
+func (a *Application) ObstacleOf(stack []Call, state State, worker bool) Obstacle {
+	if state <= Queued {
+		return ""
+	}
+	means, callers := splitWait(stack)
+	on := jdkWait(means)
+	switch {
+	case len(means)+len(callers) == 0 && state != Blocked:
+		return ""
+	case on == OnNothing || on == OnPool || on == OnTimer:
+		return on
+	case state == Blocked && !calls(means, "java.util.concurrent.locks.AbstractQueuedSynchronizer$ConditionObject."):
+		return OnLock
+	case on == OnSocket || on == OnFile:
+		// A library's own reader, such as a message broker's client has, waits for whatever may come.
+		if len(callers) < requestDepth && !slices.ContainsFunc(callers, a.Owns) {
+			return OnNothing
+		}
+		return on
+	case state == Idle:
+		return nativeWait(callers)
+	}
+	return signalWait(on, means, callers, worker)
+}
+
+// splitWait returns the JDK's frames at the top of a stack, and all the frames outside the JDK.
+func splitWait(stack []Call) (means, callers []Method) {
+	for _, call := range stack {
+		switch {
+		case !isJava(call.Method):
+		case !hasAnyPrefix(call.Name, jdkPackages):
+			callers = append(callers, call.Method)
+		case len(callers) == 0:
+			means = append(means, call.Method)
+		}
+	}
+	return means, callers
+}
+
+func calls(methods []Method, prefixes ...string) bool {
+	return slices.ContainsFunc(methods, func(m Method) bool { return hasAnyPrefix(m.Name, prefixes) })
+}
+
+func jdkWait(means []Method) Obstacle {
+	for _, wait := range jdkWaits {
+		if calls(means, wait.methods...) {
+			return wait.on
+		}
+	}
+	return ""
+}
+
+// nativeWait judges a thread that sleeps in native code. Of that, only an event loop can be recognised.
+func nativeWait(callers []Method) Obstacle {
+	if len(callers) > 0 {
+		if _, name := classAndName(callers[0]); containsAny(name, "poll", "select", "accept", "wait") {
+			return OnNothing
+		}
+	}
+	return ""
+}
+
+// signalWait judges a thread that waits for another to wake it. One that has no work and one that needs a
+// connection do that with the same queues and conditions, so only the callers tell them apart.
+func signalWait(on Obstacle, means, callers []Method, worker bool) Obstacle {
+	near := callers[:min(len(callers), callDepth)]
+	latch := calls(means, "java.util.concurrent.CountDownLatch.")
+	switch {
+	case slices.ContainsFunc(near, borrows):
+		return OnPool
+	case !worker:
+		return OnNothing // main, or a thread that keeps a server alive
+	case on == OnFuture, latch && len(callers) > callDepth, slices.ContainsFunc(near, awaitsResult):
+		return OnFuture
+	case len(callers) < requestDepth:
+		return OnNothing
+	case calls(means, "java.util.concurrent.ArrayBlockingQueue.", "java.util.concurrent.LinkedBlocking"):
+		return OnPool
+	}
+	return OnFuture
+}
+
+// classAndName returns a method's class without its package, and its name in lower case.
+func classAndName(method Method) (class, name string) {
+	class = qualifier(method.Name, "")
+	return class[strings.LastIndexByte(class, '.')+1:], strings.ToLower(strings.TrimPrefix(method.Name[len(class):], "."))
+}
+
+func borrows(method Method) bool {
+	class, name := classAndName(method)
+	if containsAny(name, "task", "work", "job", "message") {
+		return false
+	}
+	return hasAnyPrefix(name, borrowVerbs) ||
+		strings.Contains(class, "Pool") && !containsAny(class, threadWords...) && hasAnyPrefix(name, takeVerbs)
+}
+
+func awaitsResult(method Method) bool {
+	class, name := classAndName(method)
+	return containsAny(class, "Future", "Promise") && hasAnyPrefix(name, []string{"get", "await", "join", "sync", "blocking"})
+}
+
+func containsAny(text string, parts ...string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
+}

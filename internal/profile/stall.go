@@ -1,0 +1,150 @@
+package profile
+
+import (
+	"fmt"
+	"time"
+)
+
+// Obstacle is what a thread that is off the CPU waits for. It is empty if the thread runs, or if that is unknown.
+type Obstacle string
+
+// The obstacles. With the first two, nothing is in the thread's way.
+const (
+	OnNothing Obstacle = "idle" // it has no work
+	OnTimer   Obstacle = "sleep"
+	OnLock    Obstacle = "lock"
+	OnPool    Obstacle = "pool" // for a connection, a permit, or room in a queue
+	OnFuture  Obstacle = "future"
+	OnSocket  Obstacle = "socket"
+	OnFile    Obstacle = "file"
+)
+
+// HoldsUp reports whether the wait comes in the middle of work.
+func (o Obstacle) HoldsUp() bool { return o != "" && o != OnNothing && o != OnTimer }
+
+// The lengths of a wait that jtop tells apart.
+const (
+	SlowWait  = 100 * time.Millisecond
+	StuckWait = time.Second
+)
+
+// Stall says why a thread is off the CPU. All but On is zero unless that holds work up.
+type Stall struct {
+	On   Obstacle `json:"on,omitempty"`
+	Peer string   `json:"peer,omitempty"` // a socket's remote address, or a file's path
+	// For is how long the thread has made no progress: 0, SlowWait or whole seconds.
+	For time.Duration `json:"for_ns,omitempty"`
+	// Longer marks a wait that had begun when jtop first looked.
+	Longer bool `json:"longer,omitempty"`
+}
+
+// Stuck reports whether the thread is in the middle of work, and has not moved for a second or since jtop began.
+func (s Stall) Stuck() bool { return s.On.HoldsUp() && (s.For >= StuckWait || s.Longer) }
+
+// What names the obstacle: "pool", "socket 10.0.0.7:443".
+func (s Stall) What() string {
+	if s.Peer == "" {
+		return string(s.On)
+	}
+	return string(s.On) + " " + s.Peer
+}
+
+// Age says how long the thread has been stuck: "9s", or "2m10s+" if it began before jtop did. Below a second it is "".
+func (s Stall) Age() string {
+	switch {
+	case s.For < StuckWait:
+		return ""
+	case s.Longer:
+		return s.For.Truncate(time.Second).String() + "+"
+	}
+	return s.For.Truncate(time.Second).String()
+}
+
+// String describes a wait in the middle of work, and is "" for any other.
+func (s Stall) String() string {
+	switch {
+	case !s.On.HoldsUp():
+		return ""
+	case !s.Stuck():
+		return "waits on " + s.What()
+	case s.Age() == "":
+		return "stuck on " + s.What()
+	}
+	return fmt.Sprintf("stuck on %s for %s", s.What(), s.Age())
+}
+
+// KeptStall is a Stall as the history keeps it, which stays the same while the wait goes on.
+type KeptStall struct {
+	Stall       // whose For is at most StuckWait
+	Since int32 `json:"since,omitempty"` // the second in which a wait of that length began
+}
+
+func (s Stall) keptAt(second int32) KeptStall {
+	if s.For < StuckWait {
+		return KeptStall{Stall: s}
+	}
+	since := second - int32(min(s.For/time.Second, MaxSeconds))
+	s.For = StuckWait
+	return KeptStall{Stall: s, Since: since}
+}
+
+// At returns the stall as it was in the given second.
+func (k KeptStall) At(second int32) Stall {
+	if k.For >= StuckWait {
+		k.For = time.Duration(max(int64(second)-int64(k.Since), 1)) * time.Second
+	}
+	return k.Stall
+}
+
+// FindStalls says of each application thread that is off the CPU what it waits for, unless that is known.
+func (r *ThreadReport) FindStalls(application *Application) {
+	type posture struct {
+		stack  int
+		state  State
+		worker bool
+	}
+	found := map[posture]Obstacle{}
+	for i := range r.Threads {
+		t := &r.Threads[i]
+		if t.Stall.On != "" || t.Role != AppThread || t.Sampled {
+			continue
+		}
+		key := posture{t.Stack, t.State, t.IsWorker()}
+		on, known := found[key]
+		if !known {
+			on = application.ObstacleOf(r.StackOf(t), key.state, key.worker)
+			found[key] = on
+		}
+		t.Stall.On = on
+	}
+	for i := range r.Threads {
+		if t := &r.Threads[i]; t.Stall.On == OnLock && r.awaitsItsTurnToIdle(t, application) {
+			t.Stall = Stall{On: OnNothing}
+		}
+	}
+}
+
+// awaitsItsTurnToIdle recognises threads that wait for work one at a time, as in synchronized (s) { s.accept(); }.
+func (r *ThreadReport) awaitsItsTurnToIdle(t *ThreadInfo, application *Application) bool {
+	owner := r.OwnerOf(t)
+	if owner == nil || owner.Stall.On != OnNothing {
+		return false
+	}
+	mine, _ := application.Where(r.StackOf(t))
+	theirs, _ := application.Where(r.StackOf(owner))
+	return mine.Method == theirs.Method && len(r.StackOf(t)) < requestDepth
+}
+
+// CountStalls fills in the figures on threads that wait in the middle of work.
+func (v *ThreadVitals) CountStalls(report *ThreadReport) {
+	v.Stuck, v.Starved = 0, 0
+	for i := range report.Threads {
+		t := &report.Threads[i]
+		if t.Stall.Stuck() {
+			v.Stuck += t.Size()
+		}
+		if t.Stall.On == OnLock || t.Stall.On == OnPool {
+			v.Starved += t.Size()
+		}
+	}
+}
