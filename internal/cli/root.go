@@ -64,7 +64,7 @@ In the dashboard, ? lists the keys. If something is missing, "jtop doctor" says 
 		return dashboard.run(cmd)
 	}
 	root.AddCommand(
-		demoCommand(target), listCommand(), recordCommand(target), openCommand(), convertCommand(),
+		whyCommand(target), demoCommand(target), listCommand(), recordCommand(target), openCommand(), convertCommand(),
 		threadsCommand(target), heapCommand(target), traceCommand(target), doctorCommand(target),
 	)
 	root.AddCommand(controlCommands(target)...)

@@ -23,3 +23,6 @@ func (v JVMVitals) merge(later JVMVitals) JVMVitals {
 	later.Compilations += v.Compilations
 	return later
 }
+
+// ClientConnections is the value of JVMVitals.Opened for sockets that clients have opened, and still use.
+const ClientConnections = "connections from clients"

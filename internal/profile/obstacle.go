@@ -6,9 +6,9 @@ import (
 )
 
 const (
-	// requestDepth is how many frames outside the JDK show that a thread is deep in some piece of work. A loop that
+	// RequestDepth is how many frames outside the JDK show that a thread is deep in some piece of work. A loop that
 	// waits for work has far fewer, with all the wrappers that a framework puts around it.
-	requestDepth = 20
+	RequestDepth = 20
 	// callDepth is how many show that a wait is part of a call, and not all that the thread is there for.
 	callDepth = 4
 )
@@ -72,7 +72,7 @@ func (a *Application) ObstacleOf(stack []Call, state State, worker bool) Obstacl
 		return OnLock
 	case on == OnSocket || on == OnFile:
 		// A library's own reader, such as a message broker's client has, waits for whatever may come.
-		if len(callers) < requestDepth && !slices.ContainsFunc(callers, a.Owns) {
+		if len(callers) < RequestDepth && !slices.ContainsFunc(callers, a.Owns) {
 			return OnNothing
 		}
 		return on
@@ -131,7 +131,7 @@ func signalWait(on Obstacle, means, callers []Method, worker bool) Obstacle {
 		return OnNothing // main, or a thread that keeps a server alive
 	case on == OnFuture, latch && len(callers) > callDepth, slices.ContainsFunc(near, awaitsResult):
 		return OnFuture
-	case len(callers) < requestDepth:
+	case len(callers) < RequestDepth:
 		return OnNothing
 	case calls(means, "java.util.concurrent.ArrayBlockingQueue.", "java.util.concurrent.LinkedBlocking"):
 		return OnPool

@@ -132,7 +132,7 @@ func (r *ThreadReport) awaitsItsTurnToIdle(t *ThreadInfo, application *Applicati
 	}
 	mine, _ := application.Where(r.StackOf(t))
 	theirs, _ := application.Where(r.StackOf(owner))
-	return mine.Method == theirs.Method && len(r.StackOf(t)) < requestDepth
+	return mine.Method == theirs.Method && len(r.StackOf(t)) < RequestDepth
 }
 
 // CountStalls fills in the figures on threads that wait in the middle of work.

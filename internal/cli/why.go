@@ -1,0 +1,127 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"jtop/internal/export"
+	"jtop/internal/monitor"
+	"jtop/internal/profile"
+	"jtop/internal/text"
+	"jtop/internal/verdict"
+)
+
+func whyCommand(target *targetFlags) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "why (-p PID | FILE)",
+		Short: "Say what is wrong with a JVM, and at which line of your code",
+		Long: `Watch a JVM for ten seconds, or read a recording, and say what is wrong: the worst first, each with
+its evidence, the line of your code behind it, and what to do. It works on a JVM that hangs, too.`,
+		Example: `  sudo jtop why -p 4242
+  sudo jtop why -p shop.jar -d 1m -o incident.jtop
+  jtop why incident.jtop --json`,
+	}
+	flags := cmd.Flags()
+	length := flags.StringP("duration", "d", "10s", "how long to watch")
+	asJSON := flags.Bool("json", false, "print JSON")
+	path := flags.StringP("output", "o", "", "also save what was seen to a `file`, such as incident.jtop or report.html")
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if err := checkWhyTarget(cmd, target, args); err != nil {
+			return err
+		}
+		output := &outputFlags{path: *path}
+		if *path != "" {
+			if err := output.prepare(); err != nil {
+				return err
+			}
+		}
+		var recording *profile.Recording
+		if len(args) == 1 {
+			recording, err = export.Open(args[0])
+		} else {
+			recording, err = watchForVerdict(cmd, target, *length)
+		}
+		if err != nil {
+			return err
+		}
+		if err := writeVerdict(cmd.OutOrStdout(), recording, *asJSON); err != nil || *path == "" {
+			return err
+		}
+		return output.save(cmd, recording, recording.Whole(profile.CPU))
+	}
+	return cmd
+}
+
+func checkWhyTarget(cmd *cobra.Command, target *targetFlags, args []string) error {
+	switch output, _ := cmd.Flags().GetString("output"); {
+	case output == "-":
+		return errors.New("the findings go to standard output: name a file with -o")
+	case len(args) == 0 && target.process == "":
+		return errors.New("why needs a JVM or a file: `jtop why -p PID` or `jtop why FILE`; `jtop list` shows the running JVMs")
+	case len(args) == 0:
+		return nil
+	case len(args) > 1:
+		return errors.New("why takes one file: `jtop why FILE`")
+	case target.process != "":
+		return fmt.Errorf("both -p and the file %q are given: drop one", args[0])
+	case cmd.Flags().Changed("duration"):
+		return errors.New("-d is for a running JVM, and a file is judged whole: drop it")
+	}
+	if _, err := os.Stat(args[0]); err != nil && strings.Trim(args[0], "0123456789") == "" {
+		return fmt.Errorf("there is no file %q: for a process id, write -p %[1]s", args[0])
+	}
+	return nil
+}
+
+func watchForVerdict(cmd *cobra.Command, target *targetFlags, length string) (*profile.Recording, error) {
+	duration, err := text.ParseDuration(length)
+	if err != nil {
+		return nil, fmt.Errorf("-d: %w", err)
+	}
+	m, err := target.open(monitor.AttachOnDemand)
+	if err != nil {
+		return nil, err
+	}
+	defer m.Close()
+	if target.attach {
+		warnOfAttach(cmd, m)
+	}
+	m.Run()
+	began := m.Recording().Start
+	// The last second is read at its end.
+	ctx, cancel := context.WithDeadline(cmd.Context(), began.Add(max(duration, time.Second)+time.Second/4))
+	defer cancel()
+	if isTerminal(os.Stderr) {
+		notef(cmd, "watching %s for %v", m.Recording().Target.Name, duration)
+	}
+	if err := m.Start(ctx, profile.CPU, monitor.Rate{}); err != nil {
+		notef(cmd, "going on without CPU samples: %v", err)
+	}
+	for stillRunning(ctx, m, time.Second) {
+	}
+	events := m.Recording().Status.Events
+	m.StopAll()
+	recording := *m.Recording()
+	recording.Status.Events = events
+	return &recording, nil
+}
+
+func writeVerdict(to io.Writer, recording *profile.Recording, asJSON bool) error {
+	out, found := bufio.NewWriter(to), verdict.Over(recording)
+	if asJSON {
+		encoder := text.NewJSONEncoder(out)
+		encoder.SetIndent("", "  ")
+		encoder.SetEscapeHTML(false)
+		return errors.Join(encoder.Encode(found), out.Flush())
+	}
+	found.WriteText(out)
+	return out.Flush()
+}

@@ -1,0 +1,124 @@
+// Package verdict says what is wrong with a JVM. Its rules are pure functions of a recording, so they give the same
+// answer on a live JVM, at a rewound moment and on a file. docs/why.md has each rule's threshold and its reason.
+package verdict
+
+import (
+	"fmt"
+	"slices"
+
+	"jtop/internal/profile"
+)
+
+// Severity says how much a finding matters. A higher one is worse.
+type Severity uint8
+
+// The severities.
+const (
+	Note Severity = iota
+	Warning
+	Critical
+)
+
+var severityNames = []string{"note", "warning", "critical"}
+
+func (s Severity) String() string { return severityNames[s] }
+
+// MarshalText returns the severity's name.
+func (s Severity) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// UnmarshalText accepts the name of a severity.
+func (s *Severity) UnmarshalText(name []byte) error {
+	i := slices.Index(severityNames, string(name))
+	if i < 0 {
+		return fmt.Errorf("unknown severity %q", name)
+	}
+	*s = Severity(i)
+	return nil
+}
+
+// Finding is one thing that is wrong. Its texts hold names from the JVM as they are, so clean or escape them.
+type Finding struct {
+	Rule     string   `json:"rule"`
+	Severity Severity `json:"severity"`
+	Title    string   `json:"title"`    // one line, without a full stop
+	Evidence []string `json:"evidence"` // sentences
+	Site     string   `json:"site"`     // com.acme.Cart.total(Cart.java:41), or "" if no line is known
+	Advice   string   `json:"advice"`
+	// Cause is the rule whose finding explains this one, which is then only a note.
+	Cause string `json:"caused_by,omitempty"`
+	// Second is the end of the seconds that were judged, counted from the recording's start.
+	Second int  `json:"second"`
+	Lead   Lead `json:"-"`
+
+	symptoms []string // the rules whose findings this one explains, wherever they point
+}
+
+// View names the part of the dashboard that shows a finding's evidence.
+type View string
+
+// The views.
+const (
+	MethodsView View = "methods"
+	ThreadsView View = "threads"
+	LocksView   View = "locks"
+	HeapView    View = "heap"
+	JVMView     View = "jvm"
+)
+
+// Lead says where the evidence for a finding can be seen.
+type Lead struct {
+	View    View
+	Event   profile.Event // for MethodsView: the event in which Site has weight
+	Site    profile.Call  // Finding.Site, or zero
+	Threads []int         // for ThreadsView and LocksView: OS ids, the culprits before their victims
+}
+
+// Unchecked is a rule that lacked its data.
+type Unchecked struct {
+	Rule   string `json:"rule"`
+	Reason string `json:"reason"`
+}
+
+// Verdict is what the rules found in some seconds of a recording.
+type Verdict struct {
+	Findings  []Finding   `json:"findings"` // worst first, and a cause before its symptoms
+	Unchecked []Unchecked `json:"unchecked"`
+	From      int         `json:"from_second"`
+	To        int         `json:"to_second"`
+}
+
+// Worst returns the first finding if it is more than a note, and otherwise nil.
+func (v *Verdict) Worst() *Finding {
+	if len(v.Findings) == 0 || v.Findings[0].Severity == Note {
+		return nil
+	}
+	return &v.Findings[0]
+}
+
+// Gaps puts the unchecked rules into sentences, one for each reason.
+func (v *Verdict) Gaps() []string {
+	var reasons []string
+	rules := map[string][]string{}
+	for _, unchecked := range v.Unchecked {
+		if rules[unchecked.Reason] == nil {
+			reasons = append(reasons, unchecked.Reason)
+		}
+		rules[unchecked.Reason] = append(rules[unchecked.Reason], unchecked.Rule)
+	}
+	for i, reason := range reasons {
+		reasons[i] = fmt.Sprintf("Not checked for %s: %s.", list(rules[reason], len(rules[reason])), reason)
+	}
+	return reasons
+}
+
+// say adds a sentence to the evidence.
+func (f *Finding) say(format string, args ...any) {
+	f.Evidence = append(f.Evidence, fmt.Sprintf(format, args...))
+}
+
+// raise makes the finding at least as severe as given, if the condition holds.
+func (f *Finding) raise(severity Severity, condition bool) {
+	if condition {
+		f.Severity = max(f.Severity, severity)
+	}
+}

@@ -1,0 +1,83 @@
+package verdict
+
+import (
+	"cmp"
+	"fmt"
+
+	"jtop/internal/profile"
+	"jtop/internal/text"
+)
+
+// classLeak reports classes that are defined over and over by the same code, and are not unloaded.
+func classLeak(s *scene) []Finding {
+	const least, oneWay, long = 100, 0.5, 150
+	if s.vitals.JVM.Classes == 0 {
+		return s.lacks(noCounters)
+	}
+	t, grows := s.steadyGrowth(func(v *profile.Vitals) int64 { return v.JVM.Classes }, least)
+	if !grows {
+		return nil
+	}
+	during := s.during(t)
+	loading := during.definers()
+	generated := loading.where(func(stack profile.StackID) bool { return s.marksOf(stack)&onClassPath == 0 })
+	definer := s.blame(generated)
+	// A program that starts loads each class from another place. A leak comes the same way each time.
+	repeats := definer.found() && s.commonestPath(generated) >= oneWay*loading.total()
+	if !repeats && (t.seconds() < long || definer.found()) {
+		return nil
+	}
+	f := Finding{
+		Severity: Warning, Title: fmt.Sprintf("The number of classes grows by %s a minute, and is now %s", count(60*t.perSecond()), count(t.last().level)),
+		Advice: "Generate each class once and reuse it, or let go of its class loader.", Lead: Lead{View: JVMView},
+		symptoms: []string{"heap-leak", "descriptor-leak", "deoptimization"},
+	}
+	if definer.found() {
+		f.point(definer, profile.CPU)
+		f.say("%s defines them.", definer)
+		s.sayCaller(&f, definer)
+	} else {
+		f.say("No sample shows who defines them.")
+	}
+	if metaspace := s.offHeap("Metaspace"); metaspace.Max > 0 {
+		f.say("Metaspace holds %s of at most %s.", text.Bytes(metaspace.Used), text.Bytes(metaspace.Max))
+		f.raise(Critical, text.Share(metaspace.Used, metaspace.Max) >= fullHeap)
+	}
+	if unloaded := s.vitals.JVM.UnloadedClasses; float64(unloaded) >= t.growth() && unloaded == t.points[0].Vitals.JVM.UnloadedClasses {
+		f.Severity = Note
+		f.say("The JVM has unloaded %s classes before, so these may go too.", text.Count(unloaded))
+	}
+	return []Finding{f}
+}
+
+const noCounters = "the JVM's counters are missing, as with -XX:-UsePerfData or in an imported file"
+
+func (s *scene) definers() samples { return s.weigh(profile.CPU, defining|onClassPath) }
+
+// commonestPath returns the most weight that comes to a class loader by one way: the same line of the application,
+// calling the same few frames outside the loader.
+func (s *scene) commonestPath(weights samples) float64 {
+	type path struct {
+		site    profile.Call
+		trigger string
+	}
+	paths := map[path]float64{}
+	for stack, weight := range weights {
+		var p path
+		p.site, _ = s.sites.Of(stack)
+		inLoader := false
+		for _, call := range s.calls(stack) {
+			if call.Origin != profile.Java {
+				continue
+			}
+			if loader := contains(call.Name, "ClassLoader.", "java.lang.Class.forName"); inLoader && !loader && !hasPrefix(call.Name, "java.", "jdk.") {
+				p.trigger = call.Spelled()
+				break
+			} else if loader {
+				inLoader = true
+			}
+		}
+		paths[p] += weight
+	}
+	return paths[heaviest(paths, func(a, b path) int { return cmp.Or(byName(a.site, b.site), cmp.Compare(a.trigger, b.trigger)) })]
+}

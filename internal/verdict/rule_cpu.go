@@ -1,0 +1,63 @@
+package verdict
+
+import (
+	"fmt"
+	"strings"
+
+	"jtop/internal/profile"
+)
+
+// cpuHot reports a site that has most of the CPU time of a busy JVM.
+func cpuHot(s *scene) []Finding {
+	const busy, dominant, notable, focused = 0.5, 0.5, 0.25, 0.5
+	if !s.hasCPU() {
+		return s.lacks(noCPU)
+	}
+	hot, used := s.blame(s.cpu), s.cores(s.cpu.total())
+	// On a crowded machine a thread gets less than it wants.
+	wanted := max(used, s.crowd(func(*seat) bool { return true }).sum(func(t *seat) float64 { return t.busy }))
+	if !hot.found() || hot.share < notable || s.timed && (wanted*hot.share < busy*dominant || wanted < busy) {
+		return nil
+	}
+	f := Finding{
+		Title:  fmt.Sprintf("%s takes %s of the application's CPU time", short(hot.Name), percent(hot.share)),
+		Advice: "Make that line do less, or run it less often.",
+	}
+	f.point(hot, s.cpuEvent)
+	if s.timed {
+		f.say("%s uses %s of a core.", hot, percent(s.cores(hot.weight)))
+	} else {
+		f.say("The file does not say how long it was recorded for, so the JVM may not have been busy.")
+	}
+	leaf, focus := s.focus(hot.stacks)
+	if callee := s.callee(hot); callee != "" && callee != leaf && leaf != hot.Name {
+		f.say("It calls %s, and the hottest method below is %s.", short(callee), short(leaf))
+	} else if leaf != hot.Name {
+		f.say("The hottest method below it is %s.", short(leaf))
+	}
+	if strings.HasPrefix(leaf, "java.util.regex.") {
+		f.Advice = "A regular expression takes the time: look for nested repetition such as (a+)+, and compile it only once."
+	}
+	s.sayCaller(&f, hot)
+	f.raise(Warning, s.timed && hot.share >= dominant && focus >= focused)
+	s.excuseWarmUp(&f)
+	return []Finding{f}
+}
+
+// focus returns the hottest Java method in some samples, and the share of the hottest few. A line that starts a
+// whole program, such as a compiler, has all its time and nothing to mend: there, that share is small.
+func (s *scene) focus(weights samples) (hottest string, share float64) {
+	const few = 8
+	leaves := map[string]float64{}
+	for stack, weight := range weights {
+		for s.Methods[s.Leaf(stack).Method].Origin != profile.Java { // a stack with a site has a Java frame
+			stack = s.Nodes[stack].Parent
+		}
+		leaves[s.Methods[s.Leaf(stack).Method].Name] += weight
+	}
+	names, total := ranked(leaves, strings.Compare), weights.total()
+	for _, name := range names[:min(len(names), few)] {
+		share += leaves[name] / total
+	}
+	return names[0], share
+}

@@ -1,0 +1,63 @@
+package verdict
+
+import (
+	"fmt"
+	"slices"
+
+	"jtop/internal/profile"
+)
+
+// deadlock reports each cycle of threads that wait for each other's locks.
+func deadlock(s *scene) (findings []Finding) {
+	report := s.ThreadReport
+	if len(s.ThreadHistory.Readings) > 0 {
+		if len(s.crowd(func(t *seat) bool { return t.Deadlocked && t.when&1 != 0 })) == 0 && len(s.readings) > 0 {
+			return nil
+		}
+		report, _ = s.ThreadsAt(s.to)
+	}
+	if report == nil {
+		return s.lacks(noThreads)
+	}
+	for _, cycle := range report.Deadlocks[:min(len(report.Deadlocks), maxFindingsOfARule)] {
+		f := Finding{
+			Severity: Critical, Title: "Deadlock: " + report.DescribeCycle(cycle),
+			Advice: "Take these locks in one order everywhere. Only a restart frees the threads.",
+			Lead:   Lead{View: LocksView, Threads: slices.Clone(cycle)},
+		}
+		if len(cycle) > maxFindingsOfARule {
+			f.Title = fmt.Sprintf("Deadlock of %d threads: %s", len(cycle), list(report.NamesOf(cycle), 2))
+		}
+		for i, tid := range cycle[:min(len(cycle), maxCrowds)] {
+			thread := report.Find(tid)
+			site, _ := s.Application.Where(report.StackOf(thread))
+			if i == 0 || !s.Application.Owns(f.Lead.Site.Method) && s.Application.Owns(site.Method) {
+				f.Lead.Site = site
+			}
+			lock := report.LockOf(thread)
+			f.say("%s waits%s for a %s that %s holds.", thread.Name, in(site), lock.Class, report.NameOf(lock.Owner))
+		}
+		if behind := queuedBehind(report, cycle); behind > 0 {
+			f.say("%d more %s behind them.", behind, agree(behind, "thread waits", "threads wait"))
+		}
+		findings = append(findings, f)
+	}
+	return findings
+}
+
+func in(site profile.Call) string {
+	if site.Name == "" {
+		return ""
+	}
+	return " in " + site.Spelled()
+}
+
+func queuedBehind(report *profile.ThreadReport, cycle []int) (threads int) {
+	for i := range report.Threads {
+		t := &report.Threads[i]
+		if lock := report.LockOf(t); lock != nil && slices.Contains(cycle, lock.Owner) && !slices.Contains(cycle, t.TID) {
+			threads += t.Size()
+		}
+	}
+	return threads
+}

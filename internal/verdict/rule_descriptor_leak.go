@@ -1,0 +1,58 @@
+package verdict
+
+import (
+	"fmt"
+
+	"jtop/internal/profile"
+)
+
+// descriptorLeak reports files or sockets that are opened steadily and not closed, or that have reached their limit.
+func descriptorLeak(s *scene) []Finding {
+	const least, nearLimit = 25, 0.9
+	open, limit := float64(s.vitals.JVM.Descriptors), 0.0
+	if open == 0 {
+		return s.lacks("there is no count of open files")
+	}
+	if s.JVMReport != nil {
+		limit = float64(s.JVMReport.DescriptorLimit)
+	}
+	t, grows := s.steadyGrowth(func(v *profile.Vitals) int64 { return v.JVM.Descriptors }, least)
+	spent := limit > 0 && open >= nearLimit*limit
+	if !grows && !spent {
+		return nil
+	}
+	f := Finding{
+		Severity: Warning, Title: fmt.Sprintf("%.0f of at most %.0f files and sockets are open", open, limit),
+		Advice: "Close what is opened there, with try-with-resources.", Lead: Lead{View: JVMView},
+	}
+	during := s
+	if grows {
+		f.Title = fmt.Sprintf("The number of open files and sockets grows by %s a minute, and is now %.0f", count(60*t.perSecond()), open)
+		during = s.during(t)
+		if left := timeToFill(limit-open, t.perSecond()); limit > 0 {
+			f.say("The limit of %.0f will be reached in about %s.", limit, span(left))
+			f.raise(Critical, left < soon)
+		}
+	}
+	opened := s.vitals.JVM.Opened
+	if opened != "" {
+		f.say("Most of the newest are %s.", opened)
+	}
+	if opened == profile.ClientConnections {
+		// More clients are no leak, and a server that does not close their sockets shows them as ended.
+		f.Severity, f.Advice = Note, "If the clients are not meant to be so many, find out why they stay; otherwise raise the limit."
+	} else if opener := s.blame(during.openers()); opener.found() {
+		f.point(opener, profile.CPU)
+		f.say("%s opens most.", opener)
+		s.sayCaller(&f, opener)
+	} else {
+		f.say("No sample shows who opens them.")
+	}
+	s.excuseWarmUp(&f)
+	if spent {
+		f.Severity, f.symptoms = Critical, []string{"exceptions"}
+	}
+	return []Finding{f}
+}
+
+func (s *scene) openers() samples { return s.weigh(profile.CPU, opening) }

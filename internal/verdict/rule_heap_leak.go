@@ -1,0 +1,157 @@
+package verdict
+
+import (
+	"fmt"
+	"time"
+
+	"jtop/internal/profile"
+	"jtop/internal/text"
+)
+
+// heapLeak reports a heap in which more and more outlives the collections.
+func heapLeak(s *scene) []Finding {
+	if s.vitals.Heap.Used == 0 && s.vitals.Heap.Live == 0 {
+		return s.lacks(noHeap)
+	}
+	var worst []Finding
+	for t := range s.trends(retained) {
+		if f, grows := s.judgeHeap(t); grows && (worst == nil || f.Severity > worst[0].Severity) {
+			if worst = []Finding{f}; f.Severity > Note {
+				break
+			}
+		}
+	}
+	if worst == nil && s.lacking == "" && s.vitals.Heap.Live == 0 {
+		return s.lacks("there was no collection, which alone shows what stays")
+	}
+	return worst
+}
+
+// retained is what has outlived a collection, or was too large for the young generation.
+func retained(v *profile.Vitals) int64 {
+	if spaces := v.Heap.Spaces; len(spaces) > 1 && spaces[0].Name == "Eden" {
+		return max(v.Heap.Used-spaces[0].Used, 1)
+	}
+	return v.Heap.Live
+}
+
+// heapGrowth is how the heap grew during a trend.
+type heapGrowth struct {
+	rises     int     // moments in which it did so noticeably
+	ongoing   bool    // the last of them is recent
+	survival  float64 // the share of what collections looked at that stayed
+	perSecond float64
+	// confirmed means that collections of the whole heap have left more each time. Others leave old garbage behind.
+	confirmed bool
+}
+
+func (s *scene) measureHeap(t trend) (g heapGrowth) {
+	var allocated float64
+	var fell [3]bool
+	for i, p := range t.points[1:] {
+		allocated += float64(p.Vitals.Heap.Allocated)
+		switch step := p.level - t.points[i].level; {
+		case step > t.growth()/float64(2*len(t.points)):
+			g.rises, g.ongoing = g.rises+1, 5*(i+1) >= 3*len(t.points)
+		case step < -t.growth()/10:
+			fell[3*i/len(t.points)] = true
+		}
+	}
+	freed := max(allocated-float64(t.last().Vitals.Heap.Used-t.points[0].Vitals.Heap.Used), 0)
+	g.survival = t.growth() / (t.growth() + freed)
+	if g.perSecond = g.survival * allocated / t.seconds(); t.steady() && g.rises >= fewestPoints || allocated == 0 {
+		g.perSecond = t.perSecond()
+	}
+	g.confirmed = t.steady() && (fell[0] && fell[2] || s.collectedAll(t.points[:len(t.points)/2]) && s.collectedAll(t.points[len(t.points)/2:]))
+	return g
+}
+
+// collectedAll reports whether a collection of the whole heap ended during some moments.
+func (s *scene) collectedAll(points []point) bool {
+	if s.HeapReport == nil {
+		return false
+	}
+	for _, collection := range s.HeapReport.Collections {
+		second := int(collection.Time.Sub(s.Start) / time.Second)
+		if second >= points[0].Second && second < points[len(points)-1].End() && contains(collection.Kind, "Full", "Cycle", "Major", "Marking") {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *scene) judgeHeap(t trend) (f Finding, grows bool) {
+	const least, much, telling, most, day = 4 * mib, 12 * mib, 0.10, 0.5, 24 * time.Hour
+	if t.growth() < least {
+		return f, false
+	}
+	g := s.measureHeap(t)
+	left := timeToFill(float64(s.vitals.Heap.Max)-t.last().level, g.perSecond)
+	if !t.steady() && (g.survival < most || t.growth() < much || !g.ongoing && g.rises > 1) || g.perSecond <= 0 || left > day {
+		return f, false
+	}
+	f = Finding{
+		Title:  fmt.Sprintf("The heap after GC grows by %s a minute", bytes(60*g.perSecond)),
+		Advice: "Find what keeps those objects with `jtop heap --retained`, and bound or empty it.",
+	}
+	f.say("It went from %s to %s in %s.", bytes(t.floors[0].level), bytes(t.last().level), t.span())
+	if limit := s.vitals.Heap.Max; limit > 0 {
+		f.Title += ", and will be full in about " + span(left)
+		f.Evidence[0] += fmt.Sprintf(" The limit is %s.", text.Bytes(limit))
+	}
+	s.during(t).blameGrowth(&f, g)
+	switch {
+	case t.growth() >= much && g.rises > 1 && (g.survival >= telling || g.confirmed):
+		f.Severity, f.symptoms = Warning, []string{"gc-pressure", "allocation"}
+		f.raise(Critical, left < soon && s.vitals.Heap.Max > 0)
+		s.excuseWarmUp(&f)
+	default:
+		f.say("It may still be garbage that the collector has not looked at. A longer look will tell.")
+	}
+	return f, true
+}
+
+func (s *scene) blameGrowth(f *Finding, g heapGrowth) {
+	if kept := s.blame(s.liveGrowth()); kept.found() {
+		f.point(kept, profile.Live)
+		f.say("%s makes %s of what stays, mostly as %s.", kept, percent(kept.share), s.commonestClass(kept.stacks))
+		return
+	}
+	f.say("Of what is allocated, %s stays.", percent(g.survival))
+	source := s.allocators()
+	source.tell(s, f)
+	if source.found() && source.share+g.survival < 1.2 {
+		f.say("That need not be what stays: the event live tells, with --attach.")
+	}
+	f.Lead.View = HeapView
+}
+
+// liveGrowth returns by how much each stack's live objects have grown. What is young has not met a collection yet, so
+// each stack counts with the least that it had in the scene's last third.
+func (s *scene) liveGrowth() samples {
+	var levels []samples
+	for i := range s.moments {
+		level := samples{}
+		for _, row := range s.moments[i].Rows {
+			if row.Event == profile.Live {
+				level[row.Stack] += float64(row.Weight)
+			}
+		}
+		if len(level) > 0 {
+			levels = append(levels, level)
+		}
+	}
+	growth := samples{}
+	if len(levels) < 3 {
+		return growth
+	}
+	for stack, least := range levels[len(levels)-1] {
+		for _, level := range levels[2*len(levels)/3:] {
+			least = min(least, level[stack])
+		}
+		if grown := least - levels[0][stack]; grown > 0 {
+			growth[stack] = grown
+		}
+	}
+	return growth
+}

@@ -1,0 +1,68 @@
+package verdict
+
+import (
+	"fmt"
+	"time"
+
+	"jtop/internal/profile"
+	"jtop/internal/text"
+)
+
+// safepoint reports the time in which the JVM stops all threads for anything but collecting: while it waits for a
+// thread that does not stop, or for operations that the application asks for.
+func safepoint(s *scene) []Finding {
+	const notable, heavy, slowStop = 0.10, 0.5, 30 * time.Millisecond
+	v := s.vitals.JVM
+	if v.Classes == 0 && v.Safepoints == 0 {
+		return s.lacks(noCounters)
+	}
+	sync, other := s.share(v.SafepointSync), s.share(v.SafepointTime-v.SafepointSync-s.vitals.Heap.Paused)
+	meanStop := v.SafepointSync / time.Duration(max(v.Safepoints, 1))
+	asker := culprit{}
+	if sync+other >= notable {
+		asker = s.blameCaller(stoppingWorld)
+	}
+	f := Finding{Severity: Warning, Lead: Lead{View: JVMView}, symptoms: []string{"cpu-hot"}}
+	switch {
+	case s.seconds < 3:
+		return nil
+	// Threads that wait for a CPU are a few milliseconds late as well.
+	case sync >= notable && meanStop >= slowStop:
+		f.Title = fmt.Sprintf("The JVM stands still for %s of the time, waiting for a thread to reach a safepoint", percent(sync))
+		f.say("That takes %s on average, while the other threads have already stopped.", text.Duration(meanStop))
+		f.Advice = "Split that loop or bulk copy into parts, or run with -XX:+UseCountedLoopSafepoints."
+		if late := s.blame(s.whileSyncing()); late.found() {
+			f.point(late, profile.CPU)
+			f.say("The thread that runs on meanwhile is in %s.", late)
+		}
+		if s.share(s.vitals.Heap.Paused) < sync {
+			f.symptoms = append(f.symptoms, "gc-pressure")
+		}
+	case other >= notable || asker.found() && other >= notable/2:
+		f.Title = fmt.Sprintf("The JVM stands still at safepoints for %s of the time, apart from collections", percent(sync+other))
+		f.say("There are %s a second.", count(float64(v.Safepoints)/s.seconds))
+		f.Advice = "Ask less often for what stops every thread, such as thread dumps. -Xlog:safepoint names each operation."
+		if asker.found() {
+			f.Lead.Site = asker.Call
+			f.say("%s asks for them, with %s.", asker, short(s.callee(asker)))
+			f.symptoms = append(f.symptoms, "allocation")
+		}
+	default:
+		return nil
+	}
+	f.raise(Critical, sync+other >= heavy)
+	return []Finding{f}
+}
+
+// whileSyncing weighs CPU samples by how much of their moment went into waiting for threads to stop.
+func (s *scene) whileSyncing() samples {
+	weights := samples{}
+	for _, moment := range s.moments {
+		for _, row := range moment.Rows {
+			if row.Event == profile.CPU && moment.Vitals.JVM.SafepointSync > 0 {
+				weights[row.Stack] += float64(row.Weight) * moment.Vitals.JVM.SafepointSync.Seconds() / float64(moment.Seconds)
+			}
+		}
+	}
+	return weights
+}

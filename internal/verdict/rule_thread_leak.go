@@ -1,0 +1,81 @@
+package verdict
+
+import (
+	"fmt"
+
+	"jtop/internal/profile"
+)
+
+// threadLeak reports threads that are started steadily, and then neither end nor work.
+func threadLeak(s *scene) []Finding {
+	const least, veryMany = 15, 10_000
+	if s.vitals.Threads.Total == 0 {
+		return s.lacks(noThreads)
+	}
+	t, grows := s.steadyGrowth(func(v *profile.Vitals) int64 { return int64(v.Threads.Total) }, least)
+	if !grows {
+		return nil
+	}
+	f := Finding{
+		Severity: Warning, Title: fmt.Sprintf("The number of threads grows by %s a minute, and is now %.0f", count(60*t.perSecond()), t.last().level),
+		Advice: "Start those threads once and reuse them, or end them: an executor needs shutdown(), and a Timer cancel().",
+	}
+	f.raise(Critical, t.last().level >= veryMany)
+	newcomers := s.newcomers(t.points[0].End())
+	if len(s.ThreadHistory.Readings) > 0 && (float64(len(newcomers)) < t.growth()/2 || s.poolIsFilling(newcomers)) {
+		return nil
+	}
+	rest := s.blameWait(newcomers.samples())
+	if rest.found() {
+		f.say("%d new %s threads are still there, most of them in %s.", len(newcomers), newcomers.commonest(poolOf), rest)
+	}
+	starter := s.during(t).starter()
+	if f.Lead.Site = rest.Call; starter.found() && (starter.own || !rest.own) {
+		f.Lead.Site = starter.Call
+		f.say("%s starts them.", starter)
+	} else {
+		f.say("No sample shows who starts them: the event thread-start does.")
+	}
+	f.Lead.View, f.Lead.Threads = ThreadsView, newcomers.tids()
+	heldUp := newcomers.where(func(t *seat) bool { return t.stall.On.HoldsUp() && s.runs(t.stack, "ThreadPoolExecutor.runWorker") })
+	if 2*len(heldUp) > len(newcomers) {
+		f.Severity, f.Advice = Note, "A pool adds threads because those that it has are held up, so begin there."
+	}
+	s.excuseWarmUp(&f)
+	return []Finding{f}
+}
+
+func (s *scene) starter() culprit {
+	return s.blame(s.weigh(profile.CPU, startingThread))
+}
+
+// newcomers returns the platform threads that are there now and were not in the given second.
+func (s *scene) newcomers(second int) crowd {
+	h, old := &s.ThreadHistory, map[int]bool{}
+	if len(h.Readings) > 0 {
+		second = max(second, int(h.Readings[0]))
+	}
+	for stay := range h.AllStays {
+		if int(stay.From) <= second {
+			old[s.Threads[stay.Thread].TID] = true
+		}
+	}
+	return s.crowd(func(t *seat) bool { return t.when&1 != 0 && !t.Virtual && !old[t.TID] })
+}
+
+// poolIsFilling reports whether new threads belong to a pool that grows to its size, or serve more and more clients.
+// A pool's idle threads all wait for one queue, where each leaked executor has its own.
+func (s *scene) poolIsFilling(newcomers crowd) bool {
+	const sharers = 10
+	queues := map[int64]int{}
+	for _, t := range s.crowd(func(t *seat) bool { return t.when&1 != 0 && t.stall.On == profile.OnNothing }) {
+		queues[t.lock]++
+	}
+	// Threads that were read at different times can have different addresses for a queue that has moved.
+	sound := newcomers.where(func(t *seat) bool {
+		pooled := t.lock != 0 && queues[t.lock] >= sharers && s.runs(t.stack, "Executor.getTask", ".awaitWork", "ThreadPool")
+		serving := t.stall.On == profile.OnNothing && s.runs(t.stack, "Socket")
+		return pooled || serving || t.running() || t.lock == 0 && s.runs(t.stack, "SynchronousQueue.poll")
+	})
+	return 2*len(sound) > len(newcomers)
+}

@@ -1,0 +1,222 @@
+package verdict
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"jtop/internal/profile"
+)
+
+// samples are weights by stack.
+type samples map[profile.StackID]float64
+
+func (w samples) total() (sum float64) {
+	for _, weight := range w {
+		sum += weight
+	}
+	return sum
+}
+
+func (w samples) where(keep func(profile.StackID) bool) samples {
+	kept := samples{}
+	for stack, weight := range w {
+		if keep(stack) {
+			kept[stack] = weight
+		}
+	}
+	return kept
+}
+
+// ranked lists keys, the heaviest first. Equal weights go by order, so that a verdict never varies.
+func ranked[K comparable](weights map[K]float64, order func(a, b K) int) []K {
+	return slices.SortedFunc(maps.Keys(weights), func(a, b K) int { return heavierFirst(weights, order, a, b) })
+}
+
+// heaviest returns the first of ranked, or the zero key.
+func heaviest[K comparable](weights map[K]float64, order func(a, b K) int) (best K) {
+	first := true
+	for key := range weights {
+		if first || heavierFirst(weights, order, key, best) < 0 {
+			best, first = key, false
+		}
+	}
+	return best
+}
+
+func heavierFirst[K comparable](weights map[K]float64, order func(a, b K) int, a, b K) int {
+	if byWeight := cmp.Compare(weights[b], weights[a]); byWeight != 0 {
+		return byWeight
+	}
+	return order(a, b)
+}
+
+func byName(a, b profile.Call) int {
+	return cmp.Or(strings.Compare(a.Name, b.Name), cmp.Compare(a.Line, b.Line))
+}
+
+// rows yields an event's rows.
+func (s *scene) rows(event profile.Event) func(func(*profile.Row) bool) {
+	return func(yield func(*profile.Row) bool) {
+		for i := range s.moments {
+			for j := range s.moments[i].Rows {
+				if row := &s.moments[i].Rows[j]; row.Event == event && !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// weigh sums an event's rows. With marks, it takes only the stacks that have one of them.
+func (s *scene) weigh(event profile.Event, marks mark) samples {
+	weights := samples{}
+	for row := range s.rows(event) {
+		if marks == 0 || s.marksOf(row.Stack)&marks != 0 {
+			weights[row.Stack] += float64(row.Weight)
+		}
+	}
+	return weights
+}
+
+// enoughRows tell any share that a rule asks about to within a few percent. A JVM on many cores has far more.
+const enoughRows = 1500
+
+// sampleCPU takes a fair sample of the CPU time in Java threads.
+func (s *scene) sampleCPU() {
+	s.cpu = samples{}
+	for _, event := range []profile.Event{profile.CPU, profile.Samples} {
+		var rows, total int64
+		for row := range s.rows(event) {
+			rows, total = rows+1, total+row.Weight
+		}
+		if total == 0 {
+			continue
+		}
+		step, passed := total/enoughRows+1, int64(0)
+		for row := range s.rows(event) {
+			weight := row.Weight
+			if rows > enoughRows {
+				weight, passed = (passed+weight)/step*step, (passed+weight)%step
+			}
+			if weight > 0 && s.marksOf(row.Stack)&inJava != 0 {
+				s.cpu[row.Stack] += float64(weight)
+			}
+		}
+		s.cpuEvent, s.timed = event, s.timed && event == profile.CPU
+		return
+	}
+}
+
+// sampled reports whether an event was being recorded, which leaves no rows if nothing happens.
+func (s *scene) sampled(event profile.Event) bool {
+	for range s.rows(event) {
+		return true
+	}
+	return slices.Contains(s.Status.Events, event)
+}
+
+func (s *scene) hasCPU() bool { return len(s.cpu) > 0 || s.sampled(profile.CPU) }
+
+func (s *scene) calls(stack profile.StackID) []profile.Call {
+	return s.Calls(s.AppendFrames(nil, stack))
+}
+
+// culprit is the site that has most of some samples.
+type culprit struct {
+	profile.Call
+	own    bool
+	share  float64 // of the samples, for all lines of the site's method
+	weight float64
+	stacks samples // those of the site's method
+	stack  profile.StackID
+}
+
+func (c culprit) found() bool { return c.Name != "" }
+
+func (c culprit) String() string { return c.Spelled() }
+
+// blame finds the heaviest line in the method that is the site of most weight. The application's sites come before
+// others unless they are small beside them.
+func (s *scene) blame(weights samples) culprit {
+	const foreignDiscount = 0.25
+	sites, byMethod := make(map[profile.StackID]profile.Call, len(weights)), map[profile.Method]float64{}
+	for stack, weight := range weights {
+		if site, found := s.sites.Of(stack); found && weight > 0 {
+			sites[stack] = site
+			byMethod[site.Method] += weight
+		}
+	}
+	for method := range byMethod {
+		if !s.Application.Owns(method) {
+			byMethod[method] *= foreignDiscount
+		}
+	}
+	if len(byMethod) == 0 {
+		return culprit{}
+	}
+	method := heaviest(byMethod, func(a, b profile.Method) int { return strings.Compare(a.Name+a.Descriptor, b.Name+b.Descriptor) })
+	c := culprit{own: s.Application.Owns(method), stacks: weights.where(func(stack profile.StackID) bool { return sites[stack].Method == method })}
+	byLine := map[profile.Call]float64{}
+	for stack, weight := range c.stacks {
+		byLine[sites[stack]] += weight
+	}
+	c.Call, c.weight = heaviest(byLine, byName), c.stacks.total()
+	c.share = c.weight / weights.total()
+	c.stack = heaviest(c.stacks.where(func(stack profile.StackID) bool { return sites[stack] == c.Call }), cmp.Compare)
+	return c
+}
+
+// blameWait is blame for threads that wait. Their innermost frame is the same whatever they wait for.
+func (s *scene) blameWait(weights samples) culprit {
+	c := s.blame(weights)
+	if c.found() && !c.own {
+		c.Call, _ = s.Application.Where(s.calls(c.stack))
+	}
+	return c
+}
+
+// point leads a finding to a culprit in the profile of an event.
+func (f *Finding) point(c culprit, event profile.Event) {
+	if c.found() {
+		f.Lead = Lead{View: MethodsView, Event: event, Site: c.Call}
+	}
+}
+
+// callee returns what the application calls at the culprit's line, or "" if the time is its own.
+func (s *scene) callee(c culprit) string {
+	var callee string
+	for _, call := range s.calls(c.stack) {
+		if call.Method == c.Method {
+			return callee
+		}
+		if call.Origin == profile.Java && !strings.Contains(call.Name, "$$") {
+			callee = call.Name
+		}
+	}
+	return ""
+}
+
+// sayCaller names the application's frame before the culprit, since a site is often a helper that many call.
+func (s *scene) sayCaller(f *Finding, c culprit) {
+	for _, call := range s.calls(c.stack) {
+		if call.Method != c.Method && s.Application.Owns(call.Method) {
+			f.say("It is called from %s.", call.Spelled())
+			return
+		}
+	}
+}
+
+// commonestClass returns the class that most of some samples name in their leaf, or "".
+func (s *scene) commonestClass(weights samples) string {
+	classes := map[string]float64{}
+	for stack, weight := range weights {
+		if stack != profile.EmptyStack {
+			if leaf := s.Methods[s.Leaf(stack).Method]; leaf.Origin == profile.Class {
+				classes[leaf.Name] += weight
+			}
+		}
+	}
+	return heaviest(classes, strings.Compare)
+}

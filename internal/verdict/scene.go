@@ -1,0 +1,121 @@
+package verdict
+
+import (
+	"slices"
+	"time"
+
+	"jtop/internal/profile"
+)
+
+// scene is what the rules look at: some seconds of a recording, with what several of them need.
+type scene struct {
+	*profile.Recording
+	from, to int
+	seconds  float64
+	// timed is false for an imported profile that does not say how long it took.
+	timed   bool
+	moments []profile.Moment
+	vitals  profile.Vitals // of the moments together
+
+	sites       *profile.Sites
+	methodMarks map[profile.MethodID]mark
+	stackMarks  map[profile.StackID]mark
+	cpu         samples // of the threads that run Java code
+	cpuEvent    profile.Event
+
+	seats    []seat
+	readings []int32 // the seconds that the bits of seat.when stand for
+
+	lacking string // why the rule that is being checked cannot be
+}
+
+func newScene(r *profile.Recording, to int) *scene {
+	s := &scene{
+		Recording: r, sites: r.Sites(), timed: true,
+		methodMarks: map[profile.MethodID]mark{}, stackMarks: map[profile.StackID]mark{},
+	}
+	s.to = min(max(to, 0), r.End())
+	// The last moment of a live recording is still filling, and its vitals come at its end.
+	if n := len(r.Moments); n > 1 && s.to > r.Moments[n-1].Second && !hasVitals(&r.Moments[n-1]) && hasVitals(&r.Moments[n-2]) {
+		s.to = r.Moments[n-2].End()
+	}
+	s.from, s.seconds = s.to, 1
+	if s.moments = r.Between(s.to-Window, s.to); len(s.moments) > 0 {
+		s.from, s.to = s.moments[0].Second, s.moments[len(s.moments)-1].End()
+		s.vitals, s.seconds = profile.MergeVitals(s.moments), float64(s.to-s.from)
+	}
+	if len(r.Moments) == 1 && !hasVitals(&r.Moments[0]) && r.Moments[0].Seconds == 1 {
+		sampled := r.Sampled.To.Sub(r.Sampled.From)
+		if s.timed = sampled > 0; s.timed {
+			s.seconds = sampled.Seconds()
+		}
+	}
+	s.sampleCPU()
+	s.seatThreads()
+	return s
+}
+
+func hasVitals(moment *profile.Moment) bool {
+	return moment.Vitals.Threads.Total > 0 && (moment.Vitals.Heap.Used > 0 || moment.Vitals.Threads.CPU > 0)
+}
+
+// lacks notes that a rule cannot be checked. Its result is for the rule to return.
+func (s *scene) lacks(reason string) []Finding {
+	s.lacking = reason
+	return nil
+}
+
+// The reasons that several rules give.
+const (
+	noCPU     = "there are no CPU samples"
+	noThreads = "there are no readings of the threads' stacks"
+	noHeap    = "there are no figures on the heap"
+	tooShort  = "a trend needs at least 6 s"
+)
+
+// share returns how much of the scene's time a duration is, from 0 to 1.
+func (s *scene) share(spent time.Duration) float64 { return min(spent.Seconds()/s.seconds, 1) }
+
+// cores turns the weight of CPU samples into the number of cores that it kept busy.
+func (s *scene) cores(weight float64) float64 { return weight / 1e9 / s.seconds }
+
+// warmingUp reports whether the JVM is still loading its program. Then everything grows, and code is slow.
+func (s *scene) warmingUp() bool {
+	const classesOfAStart = 250
+	for i := range s.moments {
+		if first := s.moments[i].Vitals.JVM.Classes; first > 0 {
+			return s.vitals.JVM.Classes-first >= classesOfAStart
+		}
+	}
+	return false
+}
+
+// excuseWarmUp makes a note of a finding that a start explains.
+func (s *scene) excuseWarmUp(f *Finding) {
+	if f.Severity > Note && s.warmingUp() {
+		f.Severity = Note
+		f.say("The JVM is still loading classes, so this may only be its warm-up.")
+	}
+}
+
+// offHeap returns one of the areas outside the heap, or nothing.
+func (s *scene) offHeap(name string) profile.Usage {
+	spaces := s.vitals.Heap.OffHeap
+	if i := slices.IndexFunc(spaces, func(space profile.Space) bool { return space.Name == name }); i >= 0 {
+		return spaces[i].Usage
+	}
+	return profile.Usage{}
+}
+
+// collections returns those that ended during the scene, as far as the report on the heap still has them.
+func (s *scene) collections() (ended []profile.Collection) {
+	if s.HeapReport == nil {
+		return nil
+	}
+	for _, collection := range s.HeapReport.Collections {
+		if second := collection.Time.Sub(s.Start).Seconds(); second >= float64(s.from) && second < float64(s.to+1) {
+			ended = append(ended, collection)
+		}
+	}
+	return ended
+}
