@@ -24,6 +24,14 @@ type class struct {
 	super   *class
 	layout  int32            // Klass::_layout_helper: an instance's size, or below 0 for an array
 	fields  map[string]field // its own; nil until one is asked for
+	// declared are those of its fields that the source has, in their order.
+	declared []declaredField
+}
+
+type declaredField struct {
+	field
+	name   string
+	static bool
 }
 
 // extends reports whether the class is the named one, or a subclass of it.
@@ -169,9 +177,12 @@ func (o *objects) fieldOf(r *reader, c *class, name string) field {
 	return field{}
 }
 
+const accessStatic = 0x8
+
 // fieldInfo is one entry of a class's table of fields.
 type fieldInfo struct {
 	name, signature, offset uint32
+	access                  uint32
 	injected                bool // its names index the JVM's own symbols, not the constant pool
 }
 
@@ -187,13 +198,17 @@ func (o *objects) readFields(r *reader, c *class) map[string]field {
 	}
 	pool := r.get(c.address, l.constants) + l.poolHeaderBytes
 	fields := map[string]field{}
+	c.declared = nil
 	for _, info := range infos {
 		symbols := pool
 		if info.injected {
 			symbols = l.vmSymbols.offset
 		}
 		text := func(index uint32) string { return l.symbols.read(r, r.u64(symbols+8*uint64(index))) }
-		fields[text(info.name)] = o.javaField(uint64(info.offset), text(info.signature))
+		name := text(info.name)
+		if fields[name] = o.javaField(uint64(info.offset), text(info.signature)); !info.injected {
+			c.declared = append(c.declared, declaredField{fields[name], name, info.access&accessStatic != 0})
+		}
 	}
 	if r.err != nil {
 		return nil
@@ -220,7 +235,7 @@ func parseFieldArray(data []byte) []fieldInfo {
 		slot := func(i int) uint32 { return uint32(binary.LittleEndian.Uint16(data[2*i:])) }
 		infos = append(infos, fieldInfo{
 			name: slot(1), signature: slot(2), offset: (slot(5)<<16 | slot(4)) >> tagBits,
-			injected: slot(0)&accessInternal != 0,
+			access: slot(0), injected: slot(0)&accessInternal != 0,
 		})
 		if slot(0)&accessGeneric != 0 {
 			end -= 2
@@ -233,7 +248,8 @@ func parseFieldStream(stream varints, masks fieldFlags) []fieldInfo {
 	var infos []fieldInfo
 	for range stream.unsigned() + stream.unsigned() {
 		info := fieldInfo{name: stream.unsigned(), signature: stream.unsigned(), offset: stream.unsigned()}
-		_, flags := stream.unsigned(), stream.unsigned() // access flags, then the JVM's own
+		info.access = stream.unsigned()
+		flags := stream.unsigned() // the JVM's own
 		info.injected = flags&masks.injected != 0
 		for range bits.OnesCount32(flags & masks.optional) {
 			stream.unsigned()

@@ -7,7 +7,8 @@ import (
 	"strings"
 )
 
-const mask = "****"
+// Mask stands for a secret.
+const Mask = "****"
 
 // A name is secret if it holds one of the long words, or one of the short ones as a word of its own.
 var (
@@ -15,7 +16,8 @@ var (
 	shortWords = regexp.MustCompile(`(^|[^A-Za-z])(?i:pass|pwd|pw|key|auth|sig|pin|salt|dsn)($|[^a-z])|[a-z](Pass|Pwd|Key|Auth)($|[^a-z])`)
 )
 
-func isSecret(name string) bool {
+// IsName reports whether a name suggests that its value is a secret.
+func IsName(name string) bool {
 	return longWords.MatchString(name) || shortWords.MatchString(strings.ReplaceAll(name, "keyStore", ""))
 }
 
@@ -31,8 +33,8 @@ var (
 
 // Value masks the whole value of a setting with a secret name, and otherwise what is secret within it.
 func Value(name, value string) string {
-	if isSecret(name) && value != "" && value != "true" && value != "false" {
-		return mask
+	if IsName(name) && value != "" && value != "true" && value != "false" {
+		return Mask
 	}
 	return Text(value)
 }
@@ -48,7 +50,7 @@ func Argument(argument string) string {
 
 // Text masks the secrets in a command line, a URL or a list of options.
 func Text(text string) string {
-	text = tokens.ReplaceAllString(credentials.ReplaceAllString(text, "${1}"+mask+"@"), mask)
+	text = tokens.ReplaceAllString(credentials.ReplaceAllString(text, "${1}"+Mask+"@"), Mask)
 	var masked strings.Builder
 	for {
 		match := assignment.FindStringSubmatchIndex(text)
@@ -56,13 +58,13 @@ func Text(text string) string {
 			return masked.String() + text
 		}
 		name := text[max(match[2], match[4]):max(match[3], match[5])]
-		if match[4] >= 0 && !isSecret(name) {
+		if match[4] >= 0 && !IsName(name) {
 			match[1]-- // the space may lead the next option
 		}
 		masked.WriteString(text[:match[1]])
 		text = text[match[1]:]
-		if isSecret(strings.TrimPrefix(name, "-D")) {
-			masked.WriteString(mask)
+		if IsName(strings.TrimPrefix(name, "-D")) {
+			masked.WriteString(Mask)
 			text = afterValue(text)
 		}
 	}

@@ -17,6 +17,15 @@ func Bytes(n int64) string {
 // Count formats a number with three figures: 999, 1.20k, 31.0M.
 func Count(n int64) string { return scaled(n, 1000, "", "k", "M", "G", "T", "P", "E") }
 
+// Thousands formats a number in full: 41,000.
+func Thousands(n int64) string {
+	digits := strconv.FormatInt(n, 10)
+	for at := len(digits) - 3; at > 0 && digits[at-1] != '-'; at -= 3 {
+		digits = digits[:at] + "," + digits[at:]
+	}
+	return digits
+}
+
 // Duration formats a time with three figures up to a minute, and in two units above: 11.0 ms, 3h12m.
 func Duration(d time.Duration) string {
 	const day = 24 * time.Hour
