@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -11,7 +12,6 @@ import (
 
 	"jtop/internal/monitor"
 	"jtop/internal/profile"
-	"jtop/internal/text"
 )
 
 type heapFlags struct {
@@ -19,30 +19,49 @@ type heapFlags struct {
 	json, jvm                    bool
 	gc, histogram, jniReferences bool
 	dump                         string
-	all, replace                 bool
+	all, replace, retained       bool
 }
 
 func heapCommand(target *targetFlags) *cobra.Command {
 	f := &heapFlags{target: target}
 	cmd := &cobra.Command{
-		Use:   "heap -p PID",
-		Short: "Show a JVM's memory and collections, or run a GC, a class histogram or a heap dump",
+		Use:   "heap (-p PID | FILE.hprof)",
+		Short: "Show a JVM's memory and collections, or who holds the heap of a JVM or a heap dump",
 		Long: `Show a JVM's heap, its resident memory and its collections, as seen over one second.
-That only reads the JVM. --gc, --histogram, --dump and --jni-refs pause it.`,
+That only reads the JVM. --retained, --gc, --histogram, --dump and --jni-refs pause it.
+
+With --retained, or a heap dump's file, show which fields keep the heap alive. "jtop open" browses a dump.`,
 		Example: `  sudo jtop heap -p 4242
-  sudo jtop heap -p 4242 --histogram
-  sudo jtop heap -p 4242 --dump shop.hprof.gz`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
+  sudo jtop heap -p 4242 --retained
+  sudo jtop heap -p 4242 --dump shop.hprof.gz
+  jtop heap shop.hprof.gz`,
+		RunE: func(cmd *cobra.Command, files []string) error {
+			if len(files) == 0 {
+				return f.run(cmd)
+			}
+			if len(files) > 1 {
+				return errors.New("heap takes one file: `jtop heap FILE.hprof`")
+			}
+			for _, name := range []string{"pid", "jvm", "gc", "histogram", "dump", "jni-refs", "all", "replace"} {
+				if cmd.Flags().Changed(name) {
+					return fmt.Errorf("--%s is for a running JVM, and %s names a heap dump: drop one", name, files[0])
+				}
+			}
+			if _, err := os.Stat(files[0]); err != nil && strings.Trim(files[0], "0123456789") == "" {
+				return fmt.Errorf("there is no file %q: for a process id, write -p %s", files[0], files[0])
+			}
+			return f.analyse(cmd, files[0])
+		},
 	}
 	flags := cmd.Flags()
 	flags.BoolVar(&f.json, "json", false, "print all of it as JSON")
 	flags.BoolVar(&f.jvm, "jvm", false, "also show the JVM's version, flags, properties and counts")
+	flags.BoolVar(&f.retained, "retained", false, "show who holds the heap: take a dump, analyse it and remove it")
 	flags.BoolVar(&f.gc, "gc", false, "run a full collection, and show the heap before and after")
 	flags.BoolVar(&f.histogram, "histogram", false, "count objects by class")
 	flags.StringVar(&f.dump, "dump", "", "write a heap dump to `FILE`, gzipped if that ends in .gz")
 	flags.BoolVar(&f.jniReferences, "jni-refs", false, "count JNI global references")
-	flags.BoolVar(&f.all, "all", false, "with --histogram or --dump: skip the full collection, and take in garbage")
+	flags.BoolVar(&f.all, "all", false, "with --histogram, --dump or --retained: skip the full collection, and take in garbage")
 	flags.BoolVar(&f.replace, "replace", false, "with --dump: replace the file if it exists")
 	return cmd
 }
@@ -52,8 +71,10 @@ func (f *heapFlags) actions(cmd *cobra.Command) ([][]string, error) {
 	switch {
 	case f.dump == "" && cmd.Flags().Changed("dump"), strings.HasPrefix(f.dump, "-"):
 		return nil, errors.New("--dump needs a file's name, such as heap.hprof.gz")
-	case f.all && !f.histogram && f.dump == "":
-		return nil, errors.New("--all goes with --histogram or --dump")
+	case f.retained && (f.histogram || f.gc || f.jniReferences || f.jvm):
+		return nil, errors.New("--retained goes only with --dump, --all and --json: ask for the rest apart")
+	case f.all && !f.histogram && !f.retained && f.dump == "":
+		return nil, errors.New("--all goes with --histogram or --dump, or with --retained")
 	case f.replace && f.dump == "":
 		return nil, errors.New("--replace goes with --dump")
 	}
@@ -66,6 +87,7 @@ func (f *heapFlags) actions(cmd *cobra.Command) ([][]string, error) {
 		}
 	}
 	add(f.dump != "", "heapdump", "--all", "--replace", f.dump)
+	add(f.retained && f.dump == "", "heapdump", "--all")
 	add(f.histogram, "histogram", "--all")
 	add(f.gc, "gc")
 	add(f.jniReferences, "jnirefs")
@@ -82,6 +104,9 @@ func (f *heapFlags) run(cmd *cobra.Command) error {
 		return err
 	}
 	defer m.Close()
+	if f.retained {
+		return f.dumpAndAnalyse(cmd, m, steps[0][1:])
+	}
 	if len(steps) == 0 {
 		m.Run()
 		for m.Recording().End() == 0 && stillRunning(cmd.Context(), m, 20*time.Millisecond) {
@@ -123,7 +148,5 @@ func printHeapJSON(cmd *cobra.Command, recording *profile.Recording) error {
 		activity := recording.HeapActivity(0, end)
 		document.Activity = &activity
 	}
-	encoder := text.NewJSONEncoder(cmd.OutOrStdout())
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(document)
+	return printIndented(cmd.OutOrStdout(), document)
 }

@@ -1,0 +1,95 @@
+package hprof
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// scratchFolder is where the indexes go. It is not /tmp by default, since that is often kept in memory.
+func scratchFolder() string { return cmp.Or(os.Getenv("TMPDIR"), "/var/tmp") }
+
+// TemporaryPath returns a private place for a dump that is taken only to be analysed.
+func TemporaryPath() (path string, remove func(), err error) {
+	folder, err := os.MkdirTemp(scratchFolder(), "jtop-dump-")
+	if err != nil {
+		return "", nil, scratchError(err)
+	}
+	return filepath.Join(folder, "heap.hprof"), func() { os.RemoveAll(folder) }, nil
+}
+
+// scratch owns a dump's mappings. Its files have no names, so nothing stays behind however jtop ends.
+type scratch struct {
+	mutex    sync.Mutex
+	mappings [][]byte
+}
+
+func scratchFile() (*os.File, error) {
+	file, err := os.CreateTemp(scratchFolder(), "jtop-index-")
+	if err != nil {
+		return nil, scratchError(err)
+	}
+	return file, os.Remove(file.Name())
+}
+
+func scratchError(err error) error {
+	return fmt.Errorf("cannot keep an index in %s (%w): set TMPDIR to a folder on a disk with room for twice the unpacked dump",
+		scratchFolder(), err)
+}
+
+func (s *scratch) mapFile(file *os.File, bytes, protection int) ([]byte, error) {
+	mapping, err := unix.Mmap(int(file.Fd()), 0, bytes, protection, unix.MAP_SHARED)
+	if err != nil {
+		return nil, fmt.Errorf("map into memory: %w", err)
+	}
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.mappings = append(s.mappings, mapping)
+	return mapping, nil
+}
+
+// allocate makes a table of zeros. T must hold no pointer.
+func allocate[T any](s *scratch, table *[]T, length int) error {
+	file, err := scratchFile()
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	bytes := (length + 1) * int(unsafe.Sizeof(*new(T)))
+	// With the room reserved, a full disk is an error now and not a fault later.
+	if err = unix.Fallocate(int(file.Fd()), 0, 0, int64(bytes)); errors.Is(err, errors.ErrUnsupported) {
+		err = file.Truncate(int64(bytes))
+	}
+	if err != nil {
+		return scratchError(err)
+	}
+	mapping, err := s.mapFile(file, bytes, unix.PROT_READ|unix.PROT_WRITE)
+	if err == nil {
+		*table = unsafe.Slice((*T)(unsafe.Pointer(&mapping[0])), length)
+	}
+	return err
+}
+
+// release frees a table before the dump is closed.
+func release[T any](s *scratch, table []T) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	for i, mapping := range s.mappings {
+		if mapping != nil && unsafe.Pointer(&mapping[0]) == unsafe.Pointer(unsafe.SliceData(table)) {
+			_ = unix.Munmap(mapping) // fails only for what is not mapped
+			s.mappings[i] = nil
+		}
+	}
+}
+
+func (s *scratch) close() {
+	for _, mapping := range s.mappings {
+		release(s, mapping)
+	}
+}

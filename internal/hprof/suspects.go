@@ -1,0 +1,283 @@
+package hprof
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"jtop/internal/text"
+)
+
+// Suspect is an object that retains much of the heap, or many like objects that do so together.
+type Suspect struct {
+	Title    string   `json:"title"`
+	Class    string   `json:"class"`
+	Objects  int64    `json:"objects"`
+	Retained int64    `json:"retained_bytes"`
+	Holder   string   `json:"holder"`
+	Contents Contents `json:"contents,omitzero"`
+	Path     []string `json:"path"`
+	Object   Object   `json:"-"` // the one that Path leads to
+}
+
+// Contents is the class that explains most of what a suspect retains.
+type Contents struct {
+	Class   string `json:"class"`
+	Objects int64  `json:"objects"`
+}
+
+const (
+	maxSuspects    = 10
+	leastShare     = 100 // a suspect retains at least one part in so many of what is alive
+	maxSearchDepth = 100
+)
+
+// candidate is a suspect before it is put into words.
+type candidate struct {
+	example Object
+	holder  Reference
+	bytes   int64
+	parts   []part
+}
+
+// part is one node, or with a family those children of the node that are of that class and too small to stand alone.
+type part struct {
+	node
+	family uint32
+	isMany bool
+}
+
+type suspectSearch struct {
+	*Dump
+	least    int64
+	children map[node][]node // the large ones, the largest first
+}
+
+func (d *Dump) findSuspects() []Suspect {
+	s := &suspectSearch{Dump: d, least: max(1, d.Alive.Bytes/leastShare), children: map[node][]node{}}
+	found := s.merge(s.search(rootNode, 0))
+	suspects := []Suspect{}
+	for _, c := range found[:min(len(found), maxSuspects)] {
+		suspects = append(suspects, s.word(c))
+	}
+	return suspects
+}
+
+func (s *suspectSearch) largeChildren(v node) []node {
+	large, known := s.children[v]
+	if !known {
+		for w := s.child[v]; w != 0; w = s.sibling[w] {
+			if s.retained[w] >= s.least {
+				large = append(large, w)
+			}
+		}
+		slices.SortStableFunc(large, func(a, b node) int { return cmp.Compare(s.retained[b], s.retained[a]) })
+		s.children[v] = large
+	}
+	return large
+}
+
+// search returns the suspects at or below a node. The node is the suspect itself, unless fields further down say
+// more: a field that holds most of it and is not just one of many alike, or any static field.
+func (s *suspectSearch) search(v node, depth int) []candidate {
+	o := s.objects[v]
+	var whole candidate
+	if v != rootNode {
+		whole = candidate{example: o, holder: s.holderOf(o), bytes: s.retained[v], parts: []part{{node: v}}}
+		if depth == maxSearchDepth || s.isLink(v) {
+			return []candidate{whole}
+		}
+	}
+	var below []candidate
+	times := map[Reference]int{}
+	for _, w := range s.largeChildren(v) {
+		for _, c := range s.search(w, depth+1) {
+			below = append(below, c)
+			times[c.holder]++
+		}
+	}
+	var explained int64
+	split := v == rootNode || s.mirrored(o) != nil
+	for _, c := range below {
+		if c.holder != whole.holder && times[c.holder] == 1 {
+			explained += c.bytes
+		}
+		split = split || c.holder.Static && c.holder != whole.holder && s.isBelow(s.from(s.held[c.example]), v)
+	}
+	if split || explained > whole.bytes/2 {
+		if below = append(below, s.crowds(v)...); len(below) > 0 || v == rootNode {
+			return below
+		}
+	}
+	return []candidate{whole}
+}
+
+func (s *suspectSearch) isBelow(o Object, v node) bool {
+	w := s.nodes[o]
+	for range maxSearchDepth {
+		if w > v {
+			w = s.parent[w]
+		}
+	}
+	return w == v
+}
+
+// isLink reports whether a node begins a linked list or a tree, whose parts are no suspects of their own.
+func (s *suspectSearch) isLink(v node) bool {
+	const steps, enough = 12, 3
+	c, repeats := s.classOf(s.objects[v]), 0
+	for range steps {
+		large := s.largeChildren(v)
+		if len(large) == 0 {
+			break
+		}
+		if v = large[0]; s.classOf(s.objects[v]) == c {
+			repeats++
+		}
+	}
+	return repeats >= enough && c != s.classClass && c.elementType == 0 && (!c.isContainer || strings.Contains(c.name, "$"))
+}
+
+// crowds finds the classes whose objects directly below a node are each small, but large together. That is how
+// objects look that more than one path leads to.
+func (s *suspectSearch) crowds(v node) (found []candidate) {
+	const sampled = 256
+	type crowd struct {
+		Amount
+		sample []Object // spread evenly: every step-th member
+		step   int64
+	}
+	crowds := map[uint32]*crowd{}
+	for w := s.child[v]; w != 0; w = s.sibling[w] {
+		if s.retained[w] >= s.least {
+			continue
+		}
+		family := s.classOf(s.objects[w]).family
+		c := crowds[family]
+		if c == nil {
+			c = &crowd{step: 1}
+			crowds[family] = c
+		}
+		if c.Objects%c.step == 0 {
+			c.sample = append(c.sample, s.objects[w])
+		}
+		if c.add(s.retained[w]); len(c.sample) == sampled {
+			for i := range sampled / 2 {
+				c.sample[i] = c.sample[2*i]
+			}
+			c.sample, c.step = c.sample[:sampled/2], 2*c.step
+		}
+	}
+	for _, family := range slices.Sorted(maps.Keys(crowds)) {
+		if c := crowds[family]; c.Bytes >= s.least {
+			example := s.typical(c.sample)
+			found = append(found, candidate{example, s.holderOf(example), c.Bytes, []part{{v, family, true}}})
+		}
+	}
+	return found
+}
+
+// typical returns the largest of the objects whose holder has most bytes of them.
+func (s *suspectSearch) typical(objects []Object) Object {
+	bytes, holders := map[Reference]int64{}, map[Object]Reference{}
+	for _, o := range objects {
+		holders[o] = s.holderOf(o)
+		bytes[holders[o]] += s.Retained(o)
+	}
+	return slices.MaxFunc(objects, func(a, b Object) int {
+		return cmp.Or(cmp.Compare(bytes[holders[a]], bytes[holders[b]]), cmp.Compare(s.Retained(a), s.Retained(b)))
+	})
+}
+
+// merge joins the candidates that have one class and one holder, and puts the largest first.
+func (s *suspectSearch) merge(all []candidate) (merged []candidate) {
+	largestFirst := func(a, b candidate) int { return cmp.Compare(b.bytes, a.bytes) }
+	slices.SortStableFunc(all, largestFirst)
+	for _, c := range all {
+		i := slices.IndexFunc(merged, func(m candidate) bool {
+			return m.holder == c.holder && s.classOf(m.example).family == s.classOf(c.example).family
+		})
+		if i < 0 {
+			merged = append(merged, c)
+		} else {
+			merged[i].bytes, merged[i].parts = merged[i].bytes+c.bytes, append(merged[i].parts, c.parts...)
+		}
+	}
+	slices.SortStableFunc(merged, largestFirst)
+	return merged
+}
+
+func (s *suspectSearch) eachMember(c candidate, each func(node)) {
+	for _, p := range c.parts {
+		if !p.isMany {
+			each(p.node)
+			continue
+		}
+		for w := s.child[p.node]; w != 0; w = s.sibling[w] {
+			if s.retained[w] < s.least && s.classOf(s.objects[w]).family == p.family {
+				each(w)
+			}
+		}
+	}
+}
+
+// contents finds what a candidate keeps in its collections. A class of the program's own says more than String does.
+func (s *suspectSearch) contents(c candidate) Contents {
+	amounts := make([]Amount, len(s.all))
+	s.eachMember(c, func(member node) {
+		s.walk(member, func(v node) bool {
+			class := s.classOf(s.objects[v])
+			isChain := class.isOwner && class == s.classOf(s.objects[member])
+			if class.isContainer || isChain {
+				amounts[class.family].add(s.Size(s.objects[v]))
+			} else {
+				amounts[class.family].add(s.retained[v])
+			}
+			return class.isContainer || isChain
+		}, func(node) {})
+	})
+	weight := func(class *class) int64 {
+		switch bytes := amounts[class.number].Bytes; {
+		case class.isContainer:
+			return bytes
+		case class.isOwner:
+			return 32 * bytes
+		default:
+			return 8 * bytes
+		}
+	}
+	best := slices.MaxFunc(s.all, func(a, b *class) int { return cmp.Compare(weight(a), weight(b)) })
+	if amounts[best.number].Bytes < c.bytes/20 {
+		return Contents{}
+	}
+	return Contents{best.name, amounts[best.number].Objects}
+}
+
+func (s *suspectSearch) word(c candidate) Suspect {
+	suspect := Suspect{
+		Class: s.classOf(c.example).name, Retained: c.bytes, Holder: c.holder.String(), Contents: s.contents(c),
+		Path: s.Path(c.example), Object: c.example,
+	}
+	s.eachMember(c, func(node) { suspect.Objects++ })
+	size, class, isRoot := text.Bytes(c.bytes), SimpleName(suspect.Class), s.from(s.held[c.example]) == Root
+	contents := ""
+	if suspect.Contents.Objects > 1 {
+		contents = fmt.Sprintf(" in %s %s", text.Thousands(suspect.Contents.Objects), SimpleName(suspect.Contents.Class))
+	}
+	switch count := text.Thousands(suspect.Objects); {
+	case suspect.Objects == 1:
+		holder := c.holder.Short()
+		suspect.Title = fmt.Sprintf("%s holds %s%s", holder, size, cmp.Or(contents, " in one "+class))
+	case s.mirrored(c.example) != nil:
+		suspect.Title = fmt.Sprintf("%s classes hold %s in their static fields", count, size)
+	case isRoot:
+		suspect.Title = fmt.Sprintf("%s %s hold %s%s", count, class, size, contents)
+	case slices.ContainsFunc(c.parts, func(p part) bool { return p.isMany }):
+		suspect.Title = fmt.Sprintf("%s and others hold %s in %s %s", c.holder.Short(), size, count, class)
+	default:
+		suspect.Title = fmt.Sprintf("%s holds %s in %s %s", c.holder.Short(), size, count, class)
+	}
+	return suspect
+}
