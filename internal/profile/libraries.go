@@ -77,12 +77,12 @@ func isGenerated(method string) bool {
 
 // knownAsForeign reports whether the name of a package shows that it is not an application's.
 func knownAsForeign(pkg string) bool {
-	return !within(pkg, compiledPages) && (libraryOf(pkg) != "" || isRelocated(pkg))
+	return !within(pkg, compiledPages) && (enclosing(pkg, foreignPackages) != "" || isRelocated(pkg))
 }
 
-// libraryOf returns the entry of foreignPackages that a package lies in, or "".
-func libraryOf(pkg string) string {
-	for pkg != "" && !foreignPackages[pkg] {
+// enclosing returns the member of a set that a package lies in, or "".
+func enclosing(pkg string, set map[string]bool) string {
+	for pkg != "" && !set[pkg] {
 		pkg = PackageOf(pkg)
 	}
 	return pkg

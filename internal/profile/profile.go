@@ -19,6 +19,10 @@ type Profile struct {
 
 	costs     []MethodCost
 	costIndex []int32 // by MethodID: one more than its index in costs
+
+	own    *ownCode  // made recording, if the shape asks for that
+	sites  *Sites    // nil until MainSites needs it
+	siteOf []FrameID // by chain, plus one
 }
 
 // Profile builds the call tree of the rows that the query picks.
@@ -32,6 +36,15 @@ func (r *Recording) ProfileAfter(earlier *Profile, query Query, shape Shape) *Pr
 	p := &Profile{Unit: query.Event.Unit(), recording: r, query: query, counted: shape.Counted}
 	if shape.Counted {
 		p.Unit, shape.Counted = Count, false
+	}
+	if shape.OwnCode {
+		if earlier != nil && earlier.own != nil && earlier.own.serves(r) {
+			p.own = earlier.own
+		} else {
+			p.own = newOwnCode(r)
+		}
+		r, shape.OwnCode = p.own.of(r, query), false
+		p.recording = r
 	}
 	if earlier != nil && earlier.holds(&r.Tables, p.history()) {
 		p.tree = earlier.tree

@@ -10,6 +10,8 @@ type Shape struct {
 	FoldNative bool
 	// Counted weighs a row by its samples or objects, and not by its time or bytes.
 	Counted bool
+	// OwnCode keeps only the application's frames, as Recording.OwnCode does.
+	OwnCode bool
 }
 
 // Grouping says which methods count as one.
