@@ -133,6 +133,9 @@ func (d *dashboard) profileNote(remarks ...string) string {
 	if shape.Grouping != profile.ByMethod {
 		remarks = append(remarks, "by "+shape.Grouping.String())
 	}
+	if shape.OwnCode {
+		remarks = append(remarks, "own code")
+	}
 	if shape.FoldNative {
 		remarks = append(remarks, "folded")
 	}
@@ -188,13 +191,33 @@ func (d *dashboard) detailKey(keys, hint string, in methodSelector) binding {
 }
 
 // openMethod opens the Method view on a method that does not come from the profile.
-func (d *dashboard) openMethod(method profile.Method) {
-	d.analysis.shape.Grouping = profile.ByMethod
+func (d *dashboard) openMethod(method profile.Method) *methodView {
+	shape := &d.analysis.shape
+	shape.Grouping, shape.OwnCode = profile.ByMethod, shape.OwnCode && d.rec.Application.Owns(method)
 	d.invalidate()
-	d.push(newMethodView(d, method))
+	v := newMethodView(d, method)
+	d.push(v)
+	return v
 }
 
-// closeMethodViews leaves the views of methods that a new grouping has done away with.
+// openLine opens the Method view on a site's lines.
+func (d *dashboard) openLine(site profile.Call) { d.openMethod(site.Method).focusOn(linePane) }
+
+// ownCodeKey is in the views that it changes.
+func (d *dashboard) ownCodeKey() binding {
+	hint := "own code"
+	if d.analysis.shape.OwnCode {
+		hint = "all code"
+	}
+	return binding{keys: "a", help: "charge all time to the application's frames, or show every frame again", hint: hint, do: func() {
+		d.analysis.shape.OwnCode = !d.analysis.shape.OwnCode
+		d.closeMethodViews()
+		dispatch(d.top().keys(), "Home")
+		d.invalidate()
+	}}
+}
+
+// closeMethodViews leaves the views of methods that a new shape may have done away with.
 func (d *dashboard) closeMethodViews() {
 	for i, stack := range d.tabs {
 		d.tabs[i] = slices.DeleteFunc(stack, func(v view) bool { _, is := v.(*methodView); return is })

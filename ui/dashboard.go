@@ -65,11 +65,13 @@ type dashboard struct {
 	window   window
 	paused   bool
 	analysis analysis
+	judging  judging
 	threads  *threadReading // nil until a view asks for it
 
 	features []feature
 	tabs     [][]view // in each, the view on screen is the last
 	tab      int
+	steering bool      // the user has moved in a view, so Enter is the view's and not the finding's
 	fresh    view      // the view that is up to date
 	overlays []overlay // the first is on screen and has the keys
 	surface  *surface  // as last drawn
@@ -96,6 +98,7 @@ func newDashboard(ctx context.Context, source Source, options Options, terminal 
 	d.analysis.loadBase(options.Base)
 	d.features = []feature{
 		profileFeature(d), threadsFeature(d), heapFeature(d), locksFeature(d), jvmFeature(d), timingFeature(d),
+		whyFeature(d),
 	}
 	for _, feature := range d.features {
 		for _, tab := range feature.tabs {
@@ -109,6 +112,9 @@ func newDashboard(ctx context.Context, source Source, options Options, terminal 
 func (d *dashboard) fetch() (takeIn func()) {
 	number := d.fetches.Add(1)
 	rec := d.source.Recording()
+	if d.live {
+		d.judging.judgeAhead(wholeSeconds(rec))
+	}
 	return func() {
 		if number > d.fetched { // a tick and a command can overtake each other
 			d.fetched, d.latest = number, rec
@@ -128,14 +134,21 @@ func (d *dashboard) show(rec *profile.Recording) {
 	if d.rec != nil {
 		d.followEvent(d.rec.Status.Events, rec.Status.Events)
 	}
-	d.rec = rec
-	// A second that has only begun would look like a drop in every trend. It has no vitals yet.
-	if last := len(rec.Moments) - 1; d.canStart() && last >= 2 && rec.Moments[last].Vitals.Threads.Total == 0 {
-		whole := *rec
-		whole.Moments = rec.Moments[:last]
-		d.rec = &whole
+	if d.rec = rec; d.live {
+		d.rec = wholeSeconds(rec)
 	}
 	d.invalidate()
+}
+
+// wholeSeconds leaves out a second that has only begun, which has no vitals yet and would look like a drop in every trend.
+func wholeSeconds(rec *profile.Recording) *profile.Recording {
+	last := len(rec.Moments) - 1
+	if rec.Status.Exited || last < 2 || rec.Moments[last].Vitals.Threads.Total > 0 {
+		return rec
+	}
+	whole := *rec
+	whole.Moments = rec.Moments[:last]
+	return &whole
 }
 
 // invalidate says that what the views show has changed.
@@ -143,6 +156,7 @@ func (d *dashboard) invalidate() {
 	d.query.From, d.query.To = d.window.bounds(d.rec)
 	d.analysis.upToDate = false
 	d.fresh, d.threads = nil, nil
+	d.rejudge()
 }
 
 // refreshView says that only the view on screen has changed.
@@ -150,12 +164,18 @@ func (d *dashboard) refreshView() { d.fresh = nil }
 
 // view returns the view on screen, up to date.
 func (d *dashboard) view() view {
-	stack := d.tabs[d.tab]
-	if top := stack[len(stack)-1]; top != d.fresh {
+	if top := d.top(); top != d.fresh {
 		top.refresh()
 		d.fresh = top
 	}
 	return d.fresh
+}
+
+// top returns the view on screen as it is.
+func (d *dashboard) top() view { return d.tabs[d.tab][len(d.tabs[d.tab])-1] }
+
+func (d *dashboard) tabNamed(title string) int {
+	return slices.IndexFunc(d.tabs, func(stack []view) bool { return stack[0].title() == title })
 }
 
 // push opens a view over the present one. Esc goes back.
@@ -167,7 +187,7 @@ func (d *dashboard) back() { d.tabs[d.tab] = d.tabs[d.tab][:len(d.tabs[d.tab])-1
 
 // showTab goes to the first view of the tab with the given title.
 func (d *dashboard) showTab(title string) {
-	d.tab = slices.IndexFunc(d.tabs, func(stack []view) bool { return stack[0].title() == title })
+	d.tab, d.steering = d.tabNamed(title), true
 	d.tabs[d.tab] = d.tabs[d.tab][:1]
 }
 
@@ -180,7 +200,9 @@ func (d *dashboard) narrowTo(thread profile.Thread) {
 }
 
 // bindings returns the keys in force, those of the view first.
-func (d *dashboard) bindings() []binding { return append(d.view().keys(), d.globalKeys()...) }
+func (d *dashboard) bindings() []binding {
+	return slices.Concat(d.findingKeys(), d.view().keys(), d.globalKeys())
+}
 
 func (d *dashboard) press(event *tcell.EventKey) {
 	d.message = message{}
@@ -190,11 +212,16 @@ func (d *dashboard) press(event *tcell.EventKey) {
 	case len(d.overlays) > 0:
 		d.overlays[0].press(event)
 	default:
-		dispatch(d.bindings(), key)
+		bindings := d.bindings()
+		d.steering = d.steering || bound(d.view().keys(), key) != nil
+		dispatch(bindings, key)
 	}
 }
 
-func (d *dashboard) click(x, y int) { d.surface.click(x, y) }
+func (d *dashboard) click(x, y int) {
+	d.steering = true
+	d.surface.click(x, y)
+}
 
 func (d *dashboard) typing() bool {
 	if len(d.overlays) == 0 {

@@ -2,24 +2,26 @@ package ui
 
 import (
 	"slices"
+	"strconv"
 
 	"jtop/internal/profile"
 )
 
-var eventChoices = []struct {
-	event       profile.Event
-	key, detail string
-}{
-	{profile.CPU, "c", "time on a CPU"},
-	{profile.Wall, "w", "time on and off a CPU"},
-	{profile.Lock, "l", "time waited for locks"},
-	{profile.Alloc, "a", "bytes allocated"},
-	{profile.Live, "v", "bytes allocated and still alive"},
-	{profile.PageFaults, "p", "page faults"},
-	{profile.ContextSwitches, "s", "context switches"},
-	{profile.Cycles, "y", "CPU cycles, if the CPU counts them"},
-	{profile.CacheMisses, "m", "cache misses, if the CPU counts them"},
-	{profile.Samples, "i", "imported samples"},
+// eventLooks give the events their keys and meanings in the menu. One that is not here gets a digit.
+var eventLooks = map[string]struct{ key, detail string }{
+	"cpu":              {"c", "time on a CPU"},
+	"wall":             {"w", "time on and off a CPU"},
+	"lock":             {"l", "time waited for locks"},
+	"alloc":            {"a", "bytes allocated"},
+	"live":             {"v", "bytes allocated and still alive"},
+	"exception":        {"x", "exceptions thrown"},
+	"thread-start":     {"t", "threads started"},
+	"native":           {"n", "native bytes not yet freed"},
+	"page-faults":      {"p", "page faults"},
+	"context-switches": {"s", "context switches"},
+	"cycles":           {"y", "CPU cycles, if the CPU counts them"},
+	"cache-misses":     {"m", "cache misses, if the CPU counts them"},
+	"samples":          {"i", "imported samples"},
 }
 
 // firstEvent returns the event to show at the start.
@@ -42,15 +44,22 @@ func (d *dashboard) followEvent(before, now []profile.Event) {
 }
 
 func (d *dashboard) chooseEvent() {
-	recorded := d.rec.RecordedEvents()
+	recorded, startable := d.rec.RecordedEvents(), profile.EventNames()
 	var choices []choice
-	for _, c := range eventChoices {
-		if slices.Contains(recorded, c.event) || d.canStart() && c.event != profile.Samples {
-			if slices.Contains(d.rec.Status.Events, c.event) && d.canStart() {
-				c.detail += " (on)"
-			}
-			choices = append(choices, choice{c.key, c.event.String(), c.detail, func() { d.showEvent(c.event) }})
+	unlisted := 0
+	for event := profile.Event(0); event.Valid(); event++ {
+		if !slices.Contains(recorded, event) && (!d.canStart() || !slices.Contains(startable, event.String())) {
+			continue
 		}
+		look, listed := eventLooks[event.String()]
+		if !listed {
+			unlisted++
+			look.key = strconv.Itoa(unlisted)
+		}
+		if slices.Contains(d.rec.Status.Events, event) && d.canStart() {
+			look.detail += " (on)"
+		}
+		choices = append(choices, choice{look.key, event.String(), look.detail, func() { d.showEvent(event) }})
 	}
 	if len(choices) == 0 {
 		d.complain("This recording has no samples of any event.")

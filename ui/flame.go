@@ -46,6 +46,7 @@ func (v *flameView) keys() []binding {
 		{keys: "Left", help: "go to the frame on the left", do: func() { v.stepAside(-1) }},
 		{keys: "Right", help: "go to the frame on the right", do: func() { v.stepAside(1) }},
 		{keys: "h", help: "go to the end of the hottest path", hint: "hot path", do: func() { v.stepDown(len(v.levels)) }},
+		v.d.ownCodeKey(),
 		v.d.detailKey("m", "method", v),
 	}, v.d.filterKeys(&v.filter, "search"), []binding{
 		{keys: "N", help: "go to the next match", hint: "next", when: v.active, do: v.nextMatch},

@@ -38,7 +38,7 @@ func (d *dashboard) selectTab(i int) {
 	if i == d.tab {
 		d.tabs[i] = d.tabs[i][:1]
 	}
-	d.tab = i
+	d.tab, d.steering = i, true
 }
 
 func (d *dashboard) actionKeys() []binding {

@@ -23,6 +23,7 @@ func (d *dashboard) drawHeader(c canvas) canvas {
 		d.drawThreadVitals(left.sub(0, 0, left.width-1, 2))
 		d.drawHeapVitals(right)
 	}
+	rest = d.drawFinding(rest)
 	for _, alert := range d.alerts() {
 		lines := text.Wrap(alert.text, c.width-2)
 		var banner canvas
@@ -157,7 +158,11 @@ func (d *dashboard) drawThreadVitals(c canvas) {
 		blocked[1].style = styleWarn.Bold(true)
 	}
 	c.sub(8, 1, 5, 1).right(0, strconv.Itoa(now.Total), styleBold)
-	c.phrases(15, 1, figure(labels[0], strconv.Itoa(now.Running)), blocked, figure(labels[2], strconv.Itoa(now.Waiting)))
+	var stuck []span
+	if now.Stuck > 0 {
+		stuck = []span{{"stuck " + strconv.Itoa(now.Stuck), styleBad}}
+	}
+	c.phrases(15, 1, stuck, figure(labels[0], strconv.Itoa(now.Running)), blocked, figure(labels[2], strconv.Itoa(now.Waiting)))
 }
 
 func (d *dashboard) drawHeapVitals(c canvas) {

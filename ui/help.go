@@ -36,7 +36,7 @@ func (d *dashboard) commonKeys() keySection {
 
 func (d *dashboard) showHelp() {
 	var lines [][]span
-	for _, section := range []keySection{documented("This view", d.view().keys()), d.commonKeys()} {
+	for _, section := range []keySection{documented("This view", append(d.findingKeys(), d.view().keys()...)), d.commonKeys()} {
 		if len(section.bindings) == 0 {
 			continue
 		}

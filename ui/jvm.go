@@ -19,7 +19,7 @@ func jvmFeature(d *dashboard) feature {
 func (d *dashboard) throttlingAlerts(rec *profile.Recording) []string {
 	const seconds = 5 // so that the line does not come and go every second
 	share := rec.HeapActivity(d.query.To-seconds, d.query.To).ThrottledShare
-	if share == 0 || rec.JVMReport == nil || rec.JVMReport.CPUQuota == nil {
+	if share == 0 || d.headlines("throttled") || rec.JVMReport == nil || rec.JVMReport.CPUQuota == nil {
 		return nil
 	}
 	return []string{fmt.Sprintf("CPU throttled in %.0f%% of periods: the cgroup's quota is %.4g cores.", 100*share, rec.JVMReport.CPUQuota.Cores)}

@@ -29,13 +29,19 @@ func keyName(event *tcell.EventKey) string {
 	}
 }
 
-// dispatch runs the first binding that applies to the key.
-func dispatch(bindings []binding, key string) {
-	for _, b := range bindings {
+// bound returns the first binding that applies to the key, or nil.
+func bound(bindings []binding, key string) *binding {
+	for i, b := range bindings {
 		if slices.Contains(strings.Fields(b.keys), key) && b.applies() {
-			b.do()
-			return
+			return &bindings[i]
 		}
+	}
+	return nil
+}
+
+func dispatch(bindings []binding, key string) {
+	if b := bound(bindings, key); b != nil {
+		b.do()
 	}
 }
 

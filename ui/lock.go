@@ -42,13 +42,13 @@ func (v *lockView) draw(c canvas) {
 	}
 	if owner := v.report.Find(v.lock.Owner); owner != nil {
 		lines = append(lines, nil, append([]span{{"Owner  ", styleKey}}, threadLine(owner)...))
-		lines = append(lines, stackLines(v.report, owner, c.width)...)
+		lines = append(lines, v.d.stackLines(v.report, owner, c.width)...)
 	} else if v.lock.Kind.Contended() {
 		lines = append(lines, nil, []span{{"Owner  ", styleKey}, ownerName(v.report, v.lock.LockInfo)})
 	}
 	for _, group := range v.report.StackGroups(v.lock.waiters) {
 		lines = append(lines, nil, []span{{fmt.Sprintf("%d waiting", len(group.Threads)), styleKey}})
-		lines = append(lines, groupLines(v.report, group, c.width)...)
+		lines = append(lines, v.d.groupLines(v.report, group, c.width)...)
 	}
 	v.pager.draw(c, lines)
 }
@@ -59,7 +59,7 @@ func (v *lockView) keys() []binding {
 			keys: "o", help: "go to the owner", hint: "owner",
 			when: func() bool { return v.lock.Owner != 0 }, do: func() { v.d.openThread(v.lock.Owner) },
 		},
-		{keys: "Enter", help: "list the waiters", hint: "waiters", do: func() { v.d.listThreads("Waiters", v.lock.waiters) }},
+		{keys: "Enter", help: "list the waiters", hint: "waiters", do: func() { v.d.listThreads("Waiters", tidsOf(v.lock.waiters)) }},
 	}, v.pager.keys()...)
 }
 
@@ -92,7 +92,7 @@ func (v *deadlockView) draw(c canvas) {
 				{"  " + thread.Name, styleBold}, {" waits for ", styleDim}, {className(lockName(lock), c.width/3), stylePlain},
 				{", held by ", styleDim}, ownerName(report, lock),
 			})
-			stacks = append(append(stacks, nil, threadLine(thread)), stackLines(report, thread, c.width)...)
+			stacks = append(append(stacks, nil, threadLine(thread)), v.d.stackLines(report, thread, c.width)...)
 		}
 	}
 	v.pager.draw(c, append(cycles, stacks...))

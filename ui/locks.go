@@ -28,6 +28,7 @@ func locksFeature(d *dashboard) feature {
 func (d *dashboard) threadAlerts(r *profile.Recording) (alerts []string) {
 	report := cmp.Or(r.ThreadReport, &profile.ThreadReport{})
 	switch count := len(report.Deadlocks); {
+	case d.headlines("deadlock"):
 	case count == 1:
 		alerts = append(alerts, "DEADLOCK (! shows it): "+report.DescribeCycle(report.Deadlocks[0]))
 	case count > 1:
@@ -141,7 +142,7 @@ func className(name string, width int) string {
 
 func (v *locksView) drawSite(c canvas, thread *profile.ThreadInfo) {
 	if thread != nil {
-		c.text(0, 0, v.d.siteName(v.d.threadReport().StackOf(thread), c.width), styleDim)
+		v.d.drawSite(c, v.d.siteOf(thread))
 	}
 }
 

@@ -21,7 +21,9 @@ type methodsView struct {
 	filter
 	table     table[*profile.Change, profile.Method]
 	comparing bool
-	trends    map[profile.MethodID][]float64 // of the rows that have been on screen
+	withSites bool
+	sites     map[profile.MethodID]profile.MainSite // of the rows that have been on screen
+	trends    map[profile.MethodID][]float64        // of the rows that have been on screen
 	topSelf   int64
 	anyRough  bool
 }
@@ -29,7 +31,7 @@ type methodsView struct {
 func newMethodsView(d *dashboard) *methodsView {
 	v := &methodsView{d: d}
 	v.table.key = func(row *profile.Change) profile.Method { return *row.Method }
-	v.table.onPage = v.fetchTrends
+	v.table.onPage = v.fetchDetails
 	v.table.columns = v.columns()
 	return v
 }
@@ -47,7 +49,11 @@ func (v *methodsView) keys() []binding {
 	open := v.d.detailKey("Enter", "drill down", v)
 	drill := open.do
 	open.do = v.table.withSelected(func(*profile.Change) { drill() })
-	return slices.Concat([]binding{open}, v.d.filterKeys(&v.filter, "filter"), v.table.keys())
+	site := binding{
+		keys: "m", help: "open the method of the row's site, at its lines", hint: "site", when: func() bool { return v.withSites },
+		do: v.table.withSelected(v.openSite),
+	}
+	return slices.Concat([]binding{open, v.d.ownCodeKey(), site}, v.d.filterKeys(&v.filter, "filter"), v.table.keys())
 }
 
 func (v *methodsView) selectedMethod() (profile.Method, bool) {
@@ -63,7 +69,11 @@ func (v *methodsView) refresh() {
 		v.comparing = comparing
 		v.table.columns, v.table.sortBy, v.table.reversed = v.columns(), 0, false
 	}
-	v.trends, v.topSelf, v.anyRough = map[profile.MethodID][]float64{}, 0, false
+	if withSites := v.hasSites(p); withSites != v.withSites {
+		v.withSites = withSites
+		v.table.columns = v.columns()
+	}
+	v.trends, v.sites, v.topSelf, v.anyRough = map[profile.MethodID][]float64{}, map[profile.MethodID]profile.MainSite{}, 0, false
 	v.table.empty = fmt.Sprintf("No method has %q in its name. Esc ends the filter.", v.typed)
 	if p.Total == 0 {
 		v.table.empty = v.d.whyNoSamples()
@@ -83,8 +93,14 @@ func (v *methodsView) refresh() {
 
 func (v *methodsView) draw(c canvas) { v.table.draw(c) }
 
-// fetchTrends asks for a page's trends in one pass over the profile.
-func (v *methodsView) fetchTrends(page []*profile.Change) {
+// hasSites reports whether the rows are methods, and any of them the application's.
+func (v *methodsView) hasSites(p *profile.Profile) bool {
+	owns := func(cost profile.MethodCost) bool { return v.d.rec.Application.Owns(*cost.Method) }
+	return v.d.shape().Grouping < profile.ByClass && slices.ContainsFunc(p.MethodCosts(), owns)
+}
+
+// fetchDetails asks for a page's trends and sites, each in one pass over the profile.
+func (v *methodsView) fetchDetails(page []*profile.Change) {
 	var missing []profile.MethodID
 	for _, row := range page {
 		if _, known := v.trends[row.ID]; !known && !row.Gone {
@@ -94,21 +110,68 @@ func (v *methodsView) fetchTrends(page []*profile.Change) {
 	for i, trend := range v.d.profile().Trends(missing, trendWidth) {
 		v.trends[missing[i]] = trend
 	}
+	if v.withSites && len(missing) > 0 {
+		for i, site := range v.d.profile().MainSites(missing) {
+			v.sites[missing[i]] = site
+		}
+	}
+}
+
+func (v *methodsView) openSite(row *profile.Change) {
+	if site := v.d.profile().MainSites([]profile.MethodID{row.ID})[0]; site.Name != "" && !row.Gone {
+		v.d.openLine(site.Call)
+	} else {
+		v.d.complain("This row has no site, for it has no time of its own under Java code. Enter shows its callees.")
+	}
+}
+
+// drawSite names the line of the application that a row's own time is spent for, with its part if that is not all.
+func (v *methodsView) drawSite(c canvas, row *profile.Change) {
+	site := v.sites[row.ID]
+	itself := site.Name == row.Name
+	if row.Gone || site.Name == "" || itself && !site.Own {
+		return
+	}
+	part := ""
+	if share := text.Share(site.Weight, row.Self); share < 0.9 {
+		part = fmt.Sprintf(" (%.0f%%)", 100*share)
+	}
+	name, style := callName(site.Call, c.width-len(part)), styleDim
+	switch {
+	case itself && site.Line > 0:
+		name = fmt.Sprint("line ", site.Line)
+	case itself:
+		return
+	case site.Own:
+		style = styleKey
+	}
+	c.spans(0, 0, span{name, style}, span{part, styleDim})
 }
 
 func (v *methodsView) columns() []column[*profile.Change] {
 	type row = *profile.Change
 	bySelf := func(a, b row) int { return byCost(a, b, a.Self, b.Self) }
 	byTotal := func(a, b row) int { return byCost(a, b, a.Total, b.Total) }
+	// Where the screen has no room for both, the site matters more than the trend, unless two profiles are compared.
+	siteNeeds, trendNeeds, widerNeeds := 70, 64, 0
+	if v.withSites {
+		trendNeeds, widerNeeds = 100, 20
+	}
+	if v.comparing {
+		siteNeeds, trendNeeds = 120, 64
+	}
 	columns := []column[row]{
 		{title: "SELF%", width: 6, right: true, compare: bySelf, text: v.selfShare, style: func(r row) tcell.Style { return v.d.heat(r.Self) }},
-		{width: 10, needs: 110, draw: func(c canvas, r row) { c.bar(text.Share(r.Self, v.topSelf), kindOf(r.Origin, r.Tier).ink) }},
+		{width: 10, needs: 110 + widerNeeds, draw: func(c canvas, r row) { c.bar(text.Share(r.Self, v.topSelf), kindOf(r.Origin, r.Tier).ink) }},
 		{title: "TOTAL%", width: 7, right: true, compare: byTotal, text: func(r row) string { return v.d.share(r.Total) }},
-		{title: "SELF", width: 9, right: true, needs: 100, text: func(r row) string { return v.d.amount(r.Self) }},
-		{title: "TOTAL", width: 9, right: true, needs: 130, text: func(r row) string { return v.d.amount(r.Total) }},
-		{title: " TREND", width: trendWidth + 1, needs: 64, draw: v.drawTrend},
+		{title: "SELF", width: 9, right: true, needs: 100 + widerNeeds, text: func(r row) string { return v.d.amount(r.Self) }},
+		{title: "TOTAL", width: 9, right: true, needs: 130 + widerNeeds, text: func(r row) string { return v.d.amount(r.Total) }},
+		{title: " TREND", width: trendWidth + 1, needs: trendNeeds, draw: v.drawTrend},
 		{title: " TIER", width: 5, needs: 50, draw: func(c canvas, r row) { drawTier(c.from(1), r.Origin, r.Tier) }},
-		{title: "METHOD", compare: func(a, b row) int { return byCost(a, b, 0, 0) }, draw: func(c canvas, r row) { drawMethod(c, r.MethodCost) }},
+		{title: "METHOD", weight: 3, compare: func(a, b row) int { return strings.Compare(a.Name, b.Name) }, draw: func(c canvas, r row) { drawMethod(c, r.MethodCost) }},
+	}
+	if v.withSites {
+		columns = append(columns, column[row]{title: "SITE", weight: 2, needs: siteNeeds, draw: v.drawSite})
 	}
 	if !v.comparing {
 		return columns
@@ -119,10 +182,13 @@ func (v *methodsView) columns() []column[*profile.Change] {
 	}, columns...)
 }
 
-// byCost puts the larger cost first. Names settle a tie, so that rows hold still.
+// byCost puts the larger cost first. The total settles a tie, and then the name, so that rows hold still.
 func byCost(a, b *profile.Change, costA, costB int64) int {
-	if costA != costB {
+	switch {
+	case costA != costB:
 		return cmp.Compare(costB, costA)
+	case a.Total != b.Total:
+		return cmp.Compare(b.Total, a.Total)
 	}
 	return strings.Compare(a.Name, b.Name)
 }
@@ -134,9 +200,11 @@ func (v *methodsView) changeColumn(title string, part func(profile.Cost) int64) 
 	}
 	return column[*profile.Change]{
 		title: title, width: 7, right: true,
-		text:    func(r *profile.Change) string { return points(change(r)) },
-		style:   func(r *profile.Change) tcell.Style { return changeInk(change(r)) },
-		compare: func(a, b *profile.Change) int { return cmp.Compare(math.Abs(change(b)), math.Abs(change(a))) },
+		text:  func(r *profile.Change) string { return points(change(r)) },
+		style: func(r *profile.Change) tcell.Style { return changeInk(change(r)) },
+		compare: func(a, b *profile.Change) int {
+			return cmp.Or(cmp.Compare(math.Abs(change(b)), math.Abs(change(a))), cmp.Compare(b.Total, a.Total))
+		},
 	}
 }
 

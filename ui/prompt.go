@@ -104,6 +104,9 @@ func (f *filter) nothingMatches() string {
 // filterKeys edit a filter, with the view following each letter. The verb is "filter" or "search".
 func (d *dashboard) filterKeys(f *filter, verb string) []binding {
 	set := func(typed string) {
+		if verb == "filter" && typed != f.typed { // other rows begin at the top
+			dispatch(d.top().keys(), "Home")
+		}
 		f.set(typed)
 		d.refreshView()
 	}

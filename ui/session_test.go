@@ -115,12 +115,12 @@ func (s *session) typeText(typed string) *session {
 // settle waits until all work in the background has ended.
 func (s *session) settle() *session {
 	s.t.Helper()
-	for len(s.tasks) > 0 {
+	for len(s.tasks) > 0 || s.judging.busy {
 		select {
 		case do := <-s.posted:
 			do()
 		case <-time.After(time.Minute):
-			s.t.Fatalf("%v never ended", s.tasks[0])
+			s.t.Fatalf("%v or the verdict never ended", s.tasks)
 		}
 	}
 	return s.redraw()

@@ -10,10 +10,11 @@ import (
 
 // column describes one column of a table with rows of type R.
 type column[R any] struct {
-	title string
-	width int  // 0 shares what the other columns leave
-	right bool // figures stand against the right edge
-	needs int  // the column is hidden in a table narrower than this
+	title  string
+	width  int  // 0 shares what the other columns leave
+	weight int  // its part of that, if not 1
+	right  bool // figures stand against the right edge
+	needs  int  // the column is hidden in a table narrower than this
 
 	text    func(R) string
 	style   func(R) tcell.Style // optional, with text
@@ -155,17 +156,18 @@ func (t *table[R, K]) draw(c canvas) {
 func (t *table[R, K]) widths(total int) []int {
 	widths, spare := make([]int, len(t.columns)), total-1
 	var sharing []int
+	weights := 0
 	for i, column := range t.columns {
 		if column.needs <= total {
 			widths[i] = column.width
 			spare -= column.width + 1
 			if column.width == 0 {
-				sharing = append(sharing, i)
+				sharing, weights = append(sharing, i), weights+max(1, column.weight)
 			}
 		}
 	}
 	for _, i := range sharing {
-		widths[i] = max(1, spare/len(sharing))
+		widths[i] = max(1, spare*max(1, t.columns[i].weight)/weights)
 	}
 	return widths
 }

@@ -64,7 +64,7 @@ func (v *threadView) draw(c canvas) {
 		title = "Stack, at its latest sample"
 	}
 	stack = stack.heading(title).inset()
-	v.pager.draw(stack, stackLines(v.report, v.thread, stack.width))
+	v.pager.draw(stack, v.d.stackLines(v.report, v.thread, stack.width))
 	v.drawMethods(methods.heading("Hot methods: " + v.d.query.Event.String()).inset())
 }
 

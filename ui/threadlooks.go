@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -24,22 +25,6 @@ var stateLooks = [...]struct {
 	profile.Waiting:      {"·", styleDim, 5},
 }
 
-func threadState(t *profile.ThreadInfo) span { return span{t.Doing(), stateLooks[t.State].style} }
-
-// groupState counts the threads in the state that matters most.
-func groupState(group *profile.ThreadGroup) span {
-	worst := group.Threads[0].State
-	for state, count := range group.States {
-		if count > 0 && stateLooks[state].rank < stateLooks[worst].rank {
-			worst = profile.State(state)
-		}
-	}
-	if group.States[worst] == len(group.Threads) {
-		return span{worst.String(), stateLooks[worst].style}
-	}
-	return span{fmt.Sprint(group.States[worst], " ", worst), stateLooks[worst].style}
-}
-
 // stateStrip draws one cell a second, the newest on the right.
 func (c canvas) stateStrip(strip profile.StateStrip) {
 	for ago := range min(c.width, profile.StripLength) {
@@ -49,11 +34,19 @@ func (c canvas) stateStrip(strip profile.StateStrip) {
 	}
 }
 
-// siteName names the call that says most about a stack.
-func (d *dashboard) siteName(stack []profile.Call, width int) string {
-	site, found := d.rec.Application.Where(stack)
-	if !found {
-		return ""
+// drawSite names a site. The application's own stand out.
+func (d *dashboard) drawSite(c canvas, site profile.Call) {
+	style := styleDim
+	if d.rec.Application.Owns(site.Method) {
+		style = stylePlain
+	}
+	c.text(0, 0, callName(site, c.width), style)
+}
+
+// spelledSite is the site as a stack trace has it or, where that does not fit, as short as need be.
+func spelledSite(site profile.Call, width int) string {
+	if spelled := text.Clean(site.Spelled()); text.Width(spelled) <= width {
+		return spelled
 	}
 	return callName(site, width)
 }
@@ -66,8 +59,8 @@ func callName(call profile.Call, width int) string {
 	return text.Shorten(call.Name, width-len(line)) + line
 }
 
-// stackLines lays out a thread's stack, or says why it has none.
-func stackLines(report *profile.ThreadReport, t *profile.ThreadInfo, width int) (lines [][]span) {
+// stackLines lays out a thread's stack with the application's frames in bold, or says why it has none.
+func (d *dashboard) stackLines(report *profile.ThreadReport, t *profile.ThreadInfo, width int) (lines [][]span) {
 	for _, call := range report.StackOf(t) {
 		kind, place := kindOf(call.Origin, call.Tier), call.File
 		if call.Origin == profile.Java {
@@ -75,7 +68,11 @@ func stackLines(report *profile.ThreadReport, t *profile.ThreadInfo, width int) 
 		}
 		place = text.Fit(place, width/3)
 		name := text.Shorten(call.Name, width-len("kern ")-2-text.Width(place))
-		lines = append(lines, []span{{text.Pad(kind.tag, 5), kind.ink}, {name, stylePlain}, {"  " + place, styleDim}})
+		style := stylePlain
+		if d.rec.Application.Owns(call.Method) {
+			style = styleBold
+		}
+		lines = append(lines, []span{{text.Pad(kind.tag, 5), kind.ink}, {name, style}, {"  " + place, styleDim}})
 	}
 	if lines != nil {
 		return lines
@@ -97,7 +94,9 @@ func whyNoStack(t *profile.ThreadInfo) string {
 
 // threadLine introduces a thread above its stack.
 func threadLine(t *profile.ThreadInfo) []span {
-	line := []span{{t.Name, styleBold}, {"  ", stylePlain}, threadState(t)}
+	state := threadState(t)
+	state.text = cmp.Or(t.Stall.String(), state.text)
+	line := []span{{t.Name, styleBold}, {"  ", stylePlain}, state}
 	if t.Sampled {
 		line = append(line, span{"  latest sample", styleDim})
 	}
@@ -111,10 +110,10 @@ func threadLine(t *profile.ThreadInfo) []span {
 func membersText(threads []*profile.ThreadInfo) string {
 	var names []string
 	for _, pool := range profile.Pools(threads) {
-		if len(pool.Threads) == 1 {
+		if pool.Size() == 1 {
 			names = append(names, pool.Threads[0].Name)
 		} else {
-			names = append(names, fmt.Sprintf("%s ×%d", pool.Key, len(pool.Threads)))
+			names = append(names, fmt.Sprintf("%s ×%d", pool.Key, pool.Size()))
 		}
 	}
 	const most = 20
@@ -125,11 +124,11 @@ func membersText(threads []*profile.ThreadInfo) string {
 }
 
 // groupLines lays out threads that share a stack.
-func groupLines(report *profile.ThreadReport, group *profile.ThreadGroup, width int) (lines [][]span) {
+func (d *dashboard) groupLines(report *profile.ThreadReport, group *profile.ThreadGroup, width int) (lines [][]span) {
 	for _, line := range text.Wrap(membersText(group.Threads), width) {
 		lines = append(lines, []span{{line, styleBold}})
 	}
-	return append(lines, stackLines(report, group.Threads[0], width)...)
+	return append(lines, d.stackLines(report, group.Threads[0], width)...)
 }
 
 func lockName(lock *profile.LockInfo) string { return fmt.Sprintf("%s@%x", lock.Class, lock.Address) }

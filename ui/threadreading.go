@@ -11,11 +11,12 @@ type threadReading struct {
 	tab    int                   // that it was chosen for
 	report *profile.ThreadReport // nil if there is none
 	second int                   // when it was read, if the window has been moved back
+	sites  map[int]profile.Call  // by ThreadInfo.Stack
 }
 
 func (d *dashboard) readThreads() *threadReading {
 	if d.threads == nil || d.threads.tab != d.tab {
-		d.threads = &threadReading{tab: d.tab, report: d.rec.ThreadReport}
+		d.threads = &threadReading{tab: d.tab, report: d.rec.ThreadReport, sites: map[int]profile.Call{}}
 		if d.rewound() {
 			d.threads.report, d.threads.second = d.rec.ThreadsAt(d.secondOfThreads())
 		}
@@ -40,6 +41,19 @@ func (d *dashboard) secondOfThreads() int {
 // threadReport is empty, and never nil, where the recording has none.
 func (d *dashboard) threadReport() *profile.ThreadReport {
 	return cmp.Or(d.readThreads().report, &profile.ThreadReport{})
+}
+
+// siteOf returns where a thread of the report is, or the zero Call. Equal lines give equal calls.
+func (d *dashboard) siteOf(t *profile.ThreadInfo) profile.Call {
+	sites := d.readThreads().sites
+	site, known := sites[t.Stack]
+	if !known {
+		if site, _ = d.rec.Application.Where(d.threadReport().StackOf(t)); site.Tier != profile.JNI {
+			site.Tier = profile.NoTier
+		}
+		sites[t.Stack] = site
+	}
+	return site
 }
 
 // shownThreads lists the threads that the filters let through. Narrowing to one thread is for the profile's

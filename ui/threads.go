@@ -5,12 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
-
-	"github.com/gdamore/tcell/v2"
 
 	"jtop/internal/profile"
-	"jtop/internal/text"
 )
 
 // smallestPool is how many threads it takes to fold them into one row.
@@ -38,7 +34,7 @@ func (d *dashboard) toggleWall() {
 
 // threadRow is a thread, or a pool of them.
 type threadRow struct {
-	*profile.ThreadInfo // of a pool, its busiest
+	*profile.ThreadInfo // of a pool, the one that matters most
 	pool                *profile.ThreadGroup
 }
 
@@ -68,12 +64,27 @@ func (r threadRow) name() string {
 	return r.Name
 }
 
+func (r threadRow) threads() []*profile.ThreadInfo {
+	if r.pool != nil {
+		return r.pool.Threads
+	}
+	return []*profile.ThreadInfo{r.ThreadInfo}
+}
+
+func (r threadRow) size() int {
+	if r.pool != nil {
+		return r.pool.Size()
+	}
+	return r.Size()
+}
+
 // threadsView lists threads: all of them, or those of one pool.
 type threadsView struct {
 	d *dashboard
 	filter
 	name     string
 	member   func(*profile.ThreadInfo) bool // nil for all threads
+	ranks    map[int]int                    // by OS id: the order of rows that are otherwise equal; may be nil
 	unfolded bool
 	table    table[threadRow, threadKey]
 }
@@ -91,7 +102,7 @@ func (v *threadsView) note() string { return cmp.Or(v.filter.note(), v.d.reading
 
 func (v *threadsView) threads() []*profile.ThreadInfo {
 	return slices.DeleteFunc(v.d.shownThreads(), func(t *profile.ThreadInfo) bool {
-		return v.member != nil && !v.member(t) || v.active() && !v.matches(t.Name, t.Doing(), strconv.Itoa(t.TID))
+		return v.member != nil && !v.member(t) || v.active() && !v.matches(t.Name, t.Doing(), threadState(t).text, t.Stall.Peer, v.d.siteOf(t).Name, strconv.Itoa(t.TID))
 	})
 }
 
@@ -100,36 +111,45 @@ func (v *threadsView) refresh() {
 	rows := make([]threadRow, 0, len(threads))
 	for _, pool := range profile.Pools(threads) {
 		if len(pool.Threads) >= smallestPool && !v.unfolded && !v.active() {
-			rows = append(rows, threadRow{slices.MinFunc(pool.Threads, byInterest), pool})
+			rows = append(rows, threadRow{slices.MinFunc(pool.Threads, byConcern), pool})
 			continue
 		}
 		for _, thread := range pool.Threads {
 			rows = append(rows, threadRow{ThreadInfo: thread})
 		}
 	}
+	if v.ranks != nil {
+		rows = sortedStably(rows, func(a, b threadRow) int { return v.ranks[a.TID] - v.ranks[b.TID] })
+	}
 	v.table.empty = v.d.whyNoThreads()
+	if v.member != nil && len(v.d.shownThreads()) > 0 {
+		v.table.empty = "None of these threads is there at this time."
+	}
 	if v.active() {
-		v.table.empty = "No thread's name, state or OS id contains that. Esc clears it."
+		v.table.empty = "No thread's name, state, site, peer or OS id contains that. Esc clears it."
 	}
 	v.table.setRows(rows)
 }
 
-// byInterest puts busy threads first, then those in trouble, then the application's. CPU counts as it is
-// shown, so that sleepers do not change places over a microsecond.
-func byInterest(a, b *profile.ThreadInfo) int {
-	return cmp.Or(byPercent(a.CPU(), b.CPU()), urgency(a)-urgency(b))
+// byConcern puts threads in trouble first, and then busy ones.
+func byConcern(a, b *profile.ThreadInfo) int {
+	return cmp.Or(urgency(a)-urgency(b), byPercent(a.CPU(), b.CPU()))
 }
 
+// byPercent compares figures as they are shown, so that sleepers do not change places over a microsecond.
 func byPercent(a, b float64) int { return cmp.Compare(int(b*10+0.5), int(a*10+0.5)) }
 
+// urgency puts threads in trouble first, then the application's, of which those with work before the idle.
 func urgency(t *profile.ThreadInfo) int {
-	switch {
-	case t.State == profile.Blocked:
-		return 0
-	case t.Role == profile.AppThread:
-		return 1
+	switch activity := activityOf(t); {
+	case activity <= blocked:
+		return int(activity)
+	case t.Role != profile.AppThread:
+		return int(idling) + 1
+	case activity == idling:
+		return int(idling)
 	}
-	return 2
+	return int(running)
 }
 
 func (v *threadsView) draw(c canvas) {
@@ -137,7 +157,26 @@ func (v *threadsView) draw(c canvas) {
 		c.inset().text(0, 0, problem, styleWarn)
 		_, c = c.splitTop(1)
 	}
-	v.table.draw(c)
+	row, ok := v.table.selected()
+	if !ok || c.height < 10 {
+		v.table.draw(c)
+		return
+	}
+	// The pane's height depends on the screen alone, so that the list holds still.
+	list, pane := c.splitTop(c.height - 1 - clamp(c.height/7, 2, 5))
+	v.table.draw(list)
+	title := row.name()
+	if row.size() > 1 {
+		title += fmt.Sprintf(" ×%d", row.size())
+	}
+	parties := v.d.parties(row.threads())
+	if hidden := len(parties) - (pane.height - 1); hidden > 0 {
+		title += fmt.Sprintf(" · in %d ways: Enter shows all", len(parties))
+	}
+	pane = pane.heading(title).inset()
+	for y, party := range parties[:min(len(parties), pane.height)] {
+		party.draw(pane.row(y), v.d.threadReport(), row.size() > 1)
+	}
 }
 
 func (v *threadsView) keys() []binding {
@@ -186,109 +225,4 @@ func (v *threadsView) showMethods(r threadRow) {
 	}
 	v.d.setThreadFilter(profile.ThreadFilter{Include: []string{r.pool.Key}, Ignored: v.d.query.Threads.Ignored})
 	v.d.showTab("Methods")
-}
-
-func (v *threadsView) columns() []column[threadRow] {
-	cpu := percentColumn("CPU%", 0, profile.ThreadRates.CPU)
-	cpu.compare = func(a, b threadRow) int {
-		return cmp.Or(byPercent(a.rates().CPU(), b.rates().CPU()), urgency(a.ThreadInfo)-urgency(b.ThreadInfo))
-	}
-	return []column[threadRow]{
-		{title: "TID", width: 7, right: true, needs: 100, text: threadRow.tid, style: dimRow, compare: func(a, b threadRow) int { return a.TID - b.TID }},
-		javaColumn("ID", 5, 150, func(j *profile.JavaThread) string { return strconv.FormatInt(j.ID, 10) }),
-		cpu,
-		percentColumn("USR%", 140, func(r profile.ThreadRates) float64 { return r.User }),
-		percentColumn("SYS%", 100, func(r profile.ThreadRates) float64 { return r.System }),
-		percentColumn("RUNQ%", 0, func(r profile.ThreadRates) float64 { return r.RunQueue }),
-		{
-			title: "ALLOC/s", width: 8, right: true, text: threadRow.allocation,
-			compare: func(a, b threadRow) int { return cmp.Compare(b.rates().Allocation, a.rates().Allocation) },
-		},
-		javaColumn("JAVA", 13, 120, func(j *profile.JavaThread) string { return j.State }),
-		{
-			title: "STATE", width: 13, draw: func(c canvas, r threadRow) { c.spans(0, 0, r.state()) },
-			compare: func(a, b threadRow) int { return stateLooks[a.State].rank - stateLooks[b.State].rank },
-		},
-		{title: "RECENT", width: 10, draw: func(c canvas, r threadRow) { c.stateStrip(r.Recent) }},
-		javaColumn("GROUP", 10, 180, func(j *profile.JavaThread) string { return j.Group }),
-		{title: "THREAD", draw: v.drawName, compare: func(a, b threadRow) int { return strings.Compare(a.name(), b.name()) }},
-		{title: "WHERE", width: 32, needs: 160, draw: v.drawSite},
-	}
-}
-
-func dimRow(threadRow) tcell.Style { return styleDim }
-
-func percentColumn(title string, needs int, pick func(profile.ThreadRates) float64) column[threadRow] {
-	return column[threadRow]{
-		title: title, width: len(title) + 1, right: true, needs: needs,
-		text: func(r threadRow) string { return percentText(pick(r.rates())) },
-		style: func(r threadRow) tcell.Style {
-			if pick(r.rates()) < 0.05 {
-				return styleDim
-			}
-			return stylePlain
-		},
-		compare: func(a, b threadRow) int { return byPercent(pick(a.rates()), pick(b.rates())) },
-	}
-}
-
-func percentText(percent float64) string {
-	if percent >= 999.95 {
-		return fmt.Sprintf("%.0f", percent)
-	}
-	return fmt.Sprintf("%.1f", percent)
-}
-
-func javaColumn(title string, width, needs int, pick func(*profile.JavaThread) string) column[threadRow] {
-	return column[threadRow]{title: title, width: width, needs: needs, style: dimRow, text: func(r threadRow) string {
-		if r.Java == nil || r.pool != nil {
-			return ""
-		}
-		return pick(r.Java)
-	}}
-}
-
-func (r threadRow) tid() string {
-	if r.pool != nil {
-		return ""
-	}
-	return strconv.Itoa(r.TID)
-}
-
-func (r threadRow) allocation() string {
-	if r.rates().Allocation == 0 {
-		return ""
-	}
-	return text.Bytes(r.rates().Allocation)
-}
-
-func (r threadRow) state() span {
-	if r.pool != nil {
-		return groupState(r.pool)
-	}
-	return threadState(r.ThreadInfo)
-}
-
-func (v *threadsView) drawName(c canvas, r threadRow) {
-	name := span{r.name(), stylePlain}
-	var notes []string
-	if r.Role != profile.AppThread {
-		name.style, notes = styleTeal, append(notes, "["+string(r.Role)+"]")
-	}
-	if r.pool != nil {
-		size := fmt.Sprintf(" ×%d", len(r.pool.Threads))
-		c.spans(0, 0, span{text.Fit(name.text, c.width-text.Width(size)), name.style.Bold(true)}, span{size, styleAccent},
-			span{" " + strings.Join(notes, " "), styleDim})
-		return
-	}
-	if note := v.d.threadReport().Note(r.ThreadInfo); note != "" {
-		notes = append(notes, "("+note+")")
-	}
-	if x := c.spans(0, 0, name); x+3 < c.width {
-		c.text(x+1, 0, strings.Join(notes, " "), styleDim)
-	}
-}
-
-func (v *threadsView) drawSite(c canvas, r threadRow) {
-	c.text(0, 0, v.d.siteName(v.d.threadReport().StackOf(r.ThreadInfo), c.width), styleDim)
 }

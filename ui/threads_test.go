@@ -58,7 +58,7 @@ func jammedShop(poolSize int) *profile.Recording {
 func TestThreadsFoldIntoPools(t *testing.T) {
 	s := newSession(t, jammedShop(7)).keys("4").golden("threads").want("order-* ×7", `acceptor [red]\x1b[2J`).wantNo("order-3")
 	s.resize(170, 30).golden("threads-wide").resize(80, 24)
-	s.keys("p").want("order-3 (blocked by http-1)").keys("p").wantNo("order-3")
+	s.resize(86, 24).keys("p").want("order-3 (blocked by http-1)").keys("p").wantNo("order-3")
 	s.keys("j j j j j j").wantSelected("order-*").keys("Enter").want("order-0", "order-6").wantNo("http-22")
 }
 

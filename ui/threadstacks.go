@@ -23,16 +23,16 @@ func newStacksView(d *dashboard, threads func() []*profile.ThreadInfo) *stacksVi
 		key: func(g group) string { return g.Key },
 		columns: []column[group]{
 			{
-				title: "THREADS", width: 8, right: true, text: func(g group) string { return strconv.Itoa(len(g.Threads)) },
+				title: "THREADS", width: 8, right: true, text: func(g group) string { return strconv.Itoa(g.Size()) },
 				compare: func(a, b group) int {
-					return cmp.Or(len(b.Threads)-len(a.Threads), urgency(a.Threads[0])-urgency(b.Threads[0]))
+					return cmp.Or(b.Size()-a.Size(), urgency(a.Threads[0])-urgency(b.Threads[0]))
 				},
 			},
 			{
 				title: "CPU%", width: 5, right: true, text: func(g group) string { return percentText(g.CPU()) },
 				compare: func(a, b group) int { return byPercent(a.CPU(), b.CPU()) },
 			},
-			{title: "STATE", width: 13, draw: func(c canvas, g group) { c.spans(0, 0, groupState(g)) }},
+			{title: "STATE", width: stateWidth, draw: canvas.drawMix},
 			{title: "WHERE", draw: v.drawSite},
 			{title: "WHO", text: func(g group) string { return membersText(g.Threads) }},
 		},
@@ -52,8 +52,8 @@ func (v *stacksView) refresh() {
 }
 
 func (v *stacksView) drawSite(c canvas, group *profile.ThreadGroup) {
-	if name := v.d.siteName(v.d.threadReport().StackOf(group.Threads[0]), c.width); name != "" {
-		c.text(0, 0, name, stylePlain)
+	if site := v.d.siteOf(group.Threads[0]); site.Name != "" {
+		v.d.drawSite(c, site)
 	} else {
 		c.text(0, 0, "no Java frames", styleDim)
 	}
@@ -68,7 +68,7 @@ func (v *stacksView) draw(c canvas) {
 	}
 	v.table.draw(list)
 	preview = preview.heading("Stack").inset()
-	new(pager).draw(preview, stackLines(v.d.threadReport(), group.Threads[0], preview.width))
+	new(pager).draw(preview, v.d.stackLines(v.d.threadReport(), group.Threads[0], preview.width))
 }
 
 func (v *stacksView) keys() []binding {
@@ -93,19 +93,28 @@ func (v *stackView) title() string { return "Stack" }
 func (v *stackView) refresh() {}
 
 func (v *stackView) draw(c canvas) {
-	v.pager.draw(c.inset(), groupLines(v.report, v.group, c.inset().width))
+	v.pager.draw(c.inset(), v.d.groupLines(v.report, v.group, c.inset().width))
 }
 
 func (v *stackView) keys() []binding {
-	list := func() { v.d.listThreads("Its threads", v.group.Threads) }
+	list := func() { v.d.listThreads("Its threads", tidsOf(v.group.Threads)) }
 	return append([]binding{{keys: "Enter", help: "list the threads that had this stack", hint: "threads", do: list}}, v.pager.keys()...)
 }
 
-// listThreads opens a live list of some threads.
-func (d *dashboard) listThreads(title string, threads []*profile.ThreadInfo) {
-	tids := make(map[int]bool, len(threads))
-	for _, thread := range threads {
-		tids[thread.TID] = true
+// listThreads opens a live list of the threads with some OS ids. Equally busy ones stay in that order.
+func (d *dashboard) listThreads(title string, tids []int) {
+	ranks := make(map[int]int, len(tids))
+	for i, tid := range slices.Backward(tids) {
+		ranks[tid] = i + 1
 	}
-	d.push(newThreadsView(d, title, func(t *profile.ThreadInfo) bool { return tids[t.TID] }))
+	v := newThreadsView(d, title, func(t *profile.ThreadInfo) bool { return ranks[t.TID] > 0 })
+	v.ranks = ranks
+	d.push(v)
+}
+
+func tidsOf(threads []*profile.ThreadInfo) (tids []int) {
+	for _, thread := range threads {
+		tids = append(tids, thread.TID)
+	}
+	return tids
 }

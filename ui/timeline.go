@@ -2,6 +2,7 @@ package ui
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/gdamore/tcell/v2"
@@ -19,10 +20,22 @@ type lane struct {
 	value  func(*profile.Moment) float64
 }
 
-var lanes = []lane{
+var usualLanes = []lane{
 	{"CPU", styleAccent, 100, "%.0f%%", func(m *profile.Moment) float64 { return m.Peaks().CPU }},
 	{"GC pause", styleViolet, 5, "%.1f%%", func(m *profile.Moment) float64 { return m.Peaks().Paused }},
 	{"Blocked", styleWarn, 4, "%.0f", func(m *profile.Moment) float64 { return float64(m.Vitals.Threads.Blocked) }},
+}
+
+var stuckLane = lane{"Stuck", styleBad, 4, "%.0f", func(m *profile.Moment) float64 { return float64(m.Vitals.Threads.Stuck) }}
+
+// lanes has one for stuck threads once there has been any.
+func (d *dashboard) lanes() []lane {
+	for i := range d.rec.Moments {
+		if d.rec.Moments[i].Vitals.Threads.Stuck > 0 {
+			return append(slices.Clone(usualLanes), stuckLane)
+		}
+	}
+	return usualLanes
 }
 
 // axis maps the seconds of the history to columns, in steps of whole seconds and whole columns.
@@ -58,6 +71,7 @@ func (d *dashboard) drawTimeline(c canvas) canvas {
 	if !d.hasVitals() || c.width < 40 || c.height < 12 || c.top+c.height < roomyHeight && !moving {
 		return c
 	}
+	lanes := d.lanes()
 	area, rest := c.splitTop(len(lanes) + 1)
 	area = area.inset()
 	plot := area.sub(labelWidth, 0, area.width-labelWidth-peakWidth, area.height)

@@ -82,6 +82,7 @@ func (v *treeView) keys() []binding {
 		{keys: "Right", help: "open the branch, as far as its next fork", do: onRow(v.open)},
 		{keys: "Left", help: "close the branch, or go to its parent", do: onRow(v.close)},
 		{keys: "h", help: "open the hottest path below the branch", hint: "hot path", do: onRow(func(row treeRow) { v.jumpTo(v.openHottest(row)) })},
+		v.d.ownCodeKey(),
 		{keys: "u", help: "turn between top-down and bottom-up", hint: "turn over", do: v.turnOver},
 		v.d.detailKey("m", "method", v),
 	}, v.d.filterKeys(&v.filter, "search"), v.table.keys())

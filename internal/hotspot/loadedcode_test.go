@@ -1,6 +1,7 @@
 package hotspot
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -38,26 +39,26 @@ func wantOwners(t *testing.T, vm *VM, want map[string]bool) {
 func TestTellsTheApplicationHoweverItIsPackaged(t *testing.T) {
 	tomcat := testjvm.Maven(t, "org.apache.tomcat.embed:tomcat-embed-core:9.0.111")
 	annotations := testjvm.Maven(t, "org.apache.tomcat:tomcat-annotations-api:9.0.111")
+	oldest, folder, loader := testjvm.JDKs(t)[0], t.TempDir(), "org.springframework.boot:spring-boot-loader:3.3.5"
+	if oldest.Major < 17 {
+		loader = "org.springframework.boot:spring-boot-loader:2.7.18"
+	}
+	testjvm.Start(t, oldest, testjvm.Program{Main: "Packaged", Args: []string{folder, testjvm.Maven(t, loader), tomcat}})
+	if err := errors.Join(
+		os.Mkdir(filepath.Join(folder, "conf"), 0o755), os.Mkdir(filepath.Join(folder, "webapps"), 0o755),
+		os.WriteFile(filepath.Join(folder, "conf", "server.xml"), []byte(serverConfiguration), 0o644),
+	); err != nil {
+		t.Fatal(err)
+	}
 	testjvm.Each(t, 8, func(t *testing.T, jdk testjvm.JDK) {
-		folder, loader := t.TempDir(), "org.springframework.boot:spring-boot-loader:3.3.5"
-		if jdk.Major < 17 {
-			loader = "org.springframework.boot:spring-boot-loader:2.7.18"
+		layouts := map[string][]string{"shaded": {"-jar", "shaded.jar"}}
+		if jdk == oldest { // the other layouts differ in their URLs, which no JDK changes
+			layouts["thin"], layouts["boot"] = []string{"-jar", "thin.jar"}, []string{"-jar", "boot.jar"}
+			layouts["war"] = []string{"-cp", tomcat + ":" + annotations, "-Dcatalina.home=" + folder, "org.apache.catalina.startup.Bootstrap"}
 		}
-		testjvm.Start(t, jdk, testjvm.Program{Main: "Packaged", Args: []string{folder, testjvm.Maven(t, loader), tomcat}})
-		for _, err := range []error{
-			os.Mkdir(filepath.Join(folder, "conf"), 0o755), os.Mkdir(filepath.Join(folder, "webapps"), 0o755),
-			os.WriteFile(filepath.Join(folder, "conf", "server.xml"), []byte(serverConfiguration), 0o644),
-		} {
-			if err != nil {
-				t.Fatal(err)
-			}
-		}
-		for name, args := range map[string][]string{
-			"thin": {"-jar", "thin.jar"}, "shaded": {"-jar", "shaded.jar"}, "boot": {"-jar", "boot.jar"},
-			"war": {"-cp", tomcat + ":" + annotations, "-Dcatalina.home=" + folder, "org.apache.catalina.startup.Bootstrap"},
-		} {
+		for name, args := range layouts {
 			t.Run(name, func(t *testing.T) {
-				vm, _ := startVM(t, jdk, testjvm.Program{Main: "Packaged", Prepare: func(java *exec.Cmd) {
+				vm, _ := startVM(t, jdk, testjvm.Program{Main: "Split", Prepare: func(java *exec.Cmd) {
 					java.Dir, java.Args = folder, append([]string{java.Args[0], "-XX:TieredStopAtLevel=1"}, args...)
 				}})
 				wantOwners(t, vm, map[string]bool{"com.acme.shop": true, "com.acme.core": true, "net.obscure": false, "sun.nio.cs": false})

@@ -83,7 +83,9 @@ func inOwnFolder(pkg, source string) bool {
 		return false
 	case path.Base(source) == "classes" || strings.Contains(source, "/build/classes/") || strings.Contains(source, "/quarkus-app/app/"):
 		return true
-	case slices.Contains([]string{".jar", ".war", ".zip"}, strings.ToLower(path.Ext(source))):
+	case path.Ext(source) == ".war": // Tomcat's name for the classes of a war that it has not unpacked
+		return true
+	case slices.Contains([]string{".jar", ".zip"}, strings.ToLower(path.Ext(source))):
 		return false
 	}
 	return !knownAsForeign(pkg)
