@@ -55,7 +55,10 @@ func (t *ThreadReader) readWait(r *reader, status ThreadStatus, fields []byte) W
 	case status&statusInObjectWait != 0 && waiting != 0:
 		return t.monitorWait(r, profile.MonitorWait, waiting)
 	case status&statusParked != 0 && t.java.parkBlocker.in(fields) != 0:
-		return t.parkWait(r, t.objects.decode(r, t.java.parkBlocker.in(fields)))
+		blocker := t.objects.decode(r, t.java.parkBlocker.in(fields))
+		wait := blockerWait(t.objects.classOf(r, blocker), blocker)
+		wait.Class = t.objects.describe(r, blocker)
+		return wait
 	}
 	return Wait{}
 }
@@ -65,9 +68,9 @@ func (t *ThreadReader) monitorWait(r *reader, kind profile.WaitKind, monitor uin
 	return Wait{Kind: kind, Object: object, Class: t.objects.describe(r, object), Key: monitor}
 }
 
-func (t *ThreadReader) parkWait(r *reader, blocker uint64) Wait {
-	wait := Wait{Kind: profile.Parked, Object: blocker, Class: t.objects.describe(r, blocker), Key: blocker}
-	c := t.objects.classOf(r, blocker)
+// blockerWait is the wait of a thread that is parked on an object of the given class.
+func blockerWait(c *class, blocker uint64) Wait {
+	wait := Wait{Kind: profile.Parked, Object: blocker, Class: c.shownName(), Key: blocker}
 	isLatch := c.extends("java/util/concurrent/CountDownLatch$Sync")
 	if c.extends(ownableSynchronizer) && !isLatch || c.extends("java/util/concurrent/locks/StampedLock") {
 		wait.Kind = profile.LockAcquire

@@ -25,8 +25,8 @@ type VirtualSummary struct {
 	Missed int `json:"missed,omitempty"` // tried, but they moved or ran meanwhile
 	// Carriers is how many virtual threads can run at once.
 	Carriers int `json:"carriers"`
-	// Untracked is true under -Djdk.trackAllThreads=false, which hides the threads that no executor started.
-	Untracked bool `json:"untracked,omitempty"`
+	// Untracked threads are known only by their number: under -Djdk.trackAllThreads=false, those that no executor started.
+	Untracked int `json:"untracked,omitempty"`
 }
 
 // Size is the number of threads that the row stands for.

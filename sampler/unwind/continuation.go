@@ -29,14 +29,15 @@ func (u *Unwinder) appendFrozenFrames() {
 	for i := range u.in.Frozen {
 		valid = valid && u.walkChunk(&u.in.Frozen[i])
 	}
-	if valid && len(u.frames) > before {
-		last := u.recorder.Frames[u.frames[len(u.frames)-1]]
-		if u.recorder.Methods[last.Method].Name == hotspot.ContinuationRootName {
-			return
-		}
+	if !valid || len(u.frames) == before || !u.atContinuationRoot() {
+		u.frames = u.frames[:before]
+		u.mark(profile.FrozenFrames)
 	}
-	u.frames = u.frames[:before]
-	u.mark(profile.FrozenFrames)
+}
+
+func (u *Unwinder) atContinuationRoot() bool {
+	last := u.recorder.Frames[u.frames[len(u.frames)-1]]
+	return u.recorder.Methods[last.Method].Name == hotspot.ContinuationRootName
 }
 
 // walkChunk walks a stack chunk, in which an interpreted frame's pointers are counts of words from its rbp.

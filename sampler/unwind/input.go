@@ -23,6 +23,8 @@ type Input struct {
 	ContinuationEntry uint64
 	// Frozen are the stack chunks with the mounted virtual thread's older frames, innermost first.
 	Frozen []Bytes
+	// Unmounted marks a virtual thread without a carrier, which has nothing but Frozen.
+	Unmounted bool
 
 	// The JVM's counters at that instant, or 0 where they cannot be read.
 	Compilations uint32

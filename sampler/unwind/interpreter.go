@@ -26,6 +26,7 @@ func (u *Unwinder) methodAt(address uint64) *method {
 		m.owner.classUnloads = u.readClassUnloads()
 	}
 	u.methods[address] = m
+	u.noteHidden(address, m)
 	u.methodBytes += read.Bytes()
 	return m
 }

@@ -47,6 +47,7 @@ type Unwinder struct {
 	blobs         map[uint64]*blob
 	methods       map[uint64]*method
 	methodBytes   int
+	hidden        map[profile.Method]bool
 	libraryOwners map[*symbols.Library]*owner
 	stubs         []hotspot.Stub
 	permanent     *owner

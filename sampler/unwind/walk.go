@@ -48,6 +48,9 @@ func (u *Unwinder) Walk(in *Input) (frames []profile.FrameID, gap profile.Gap) {
 }
 
 func (u *Unwinder) walkUser(limit int) profile.Gap {
+	if u.in.Unmounted {
+		return u.walkUnmounted(limit)
+	}
 	s := u.find(u.registers[regPC], interrupted)
 	if s == nil {
 		if s = u.resumeAtAnchor(); s == nil {
