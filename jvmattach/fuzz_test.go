@@ -116,7 +116,7 @@ func FuzzAttachReply(f *testing.F) {
 			if "0\n"+output != string(reply) {
 				t.Fatalf("took %q for a success", reply)
 			}
-			_, err = loadResult(output)
+			_, err = loadResult(output, nil)
 		}
 		if err != nil && strings.ContainsAny(err.Error(), "\x1b\n") {
 			t.Fatalf("the error is %q", err)

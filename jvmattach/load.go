@@ -109,7 +109,7 @@ func (t *Target) load(ctx context.Context) error {
 	// A harmless request first, so that no library is written for a JVM that does not answer.
 	ctx, cancel := context.WithTimeoutCause(ctx, 2*patience, errSilent)
 	defer cancel()
-	if _, err := t.Jcmd(ctx, "VM.version"); err != nil {
+	if _, err := t.request(ctx, readShortReply, "jcmd", "VM.version"); err != nil {
 		return err
 	}
 	if err := t.forbidsAgents(); err != nil { // a JVM that was starting had not read its flags
@@ -129,16 +129,19 @@ func (t *Target) load(ctx context.Context) error {
 	}
 	defer remove()
 	return poll(ctx, func() (bool, error) {
-		output, err := t.request(ctx, "load", [3]string{file, "true", name})
-		if err != nil {
-			return false, err
-		}
-		return loadResult(output)
+		return loadResult(t.request(ctx, readShortReply, "load", file, "true", name))
 	})
 }
 
 // loadResult reads the answer to a load, where JDK 21 and later also put their own errors.
-func loadResult(output string) (loaded bool, err error) {
+func loadResult(output string, failure error) (loaded bool, err error) {
+	// The attach listener runs a moment before the JVM takes agents. Newer JVMs say so themselves.
+	if strings.Contains(fmt.Sprint(output, failure), "only permitted in the live phase") {
+		return false, nil
+	}
+	if failure != nil {
+		return false, failure
+	}
 	code, err := strconv.Atoi(strings.TrimPrefix(strings.TrimSpace(output), "return code: "))
 	if err != nil {
 		return false, fmt.Errorf("the JVM did not load the agent: %s", quote(output))

@@ -53,7 +53,7 @@ type attachSocket struct {
 	tmp   *os.File
 }
 
-func (t *Target) dialAttachSocket(ctx context.Context) (net.Conn, error) {
+func (t *Target) dialAttachSocket(ctx context.Context) (*net.UnixConn, error) {
 	owner, err := t.owner()
 	if err != nil {
 		return nil, err
@@ -76,7 +76,7 @@ func (s attachSocket) exists() bool {
 	return unix.Fstatat(int(s.tmp.Fd()), s.name(), new(unix.Stat_t), unix.AT_SYMLINK_NOFOLLOW) == nil
 }
 
-func (s attachSocket) dial() (net.Conn, error) {
+func (s attachSocket) dial() (*net.UnixConn, error) {
 	file, err := openAt(s.tmp, s.name(), unix.O_PATH, 0)
 	if err != nil {
 		return nil, err

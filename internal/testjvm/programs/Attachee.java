@@ -3,12 +3,13 @@ import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.InputStreamReader;
+import java.util.concurrent.Semaphore;
 import java.util.function.LongUnaryOperator;
 
 /**
  * An idle program to attach to. It answers each line with that line, after doing what it says:
- * "heat" runs Hot until it is compiled, "churn" does so in a class loader that it then drops, and
- * "exit" ends the program.
+ * "heat" runs Hot until it is compiled, "churn" does so in a class loader that it then drops,
+ * "crowd" starts threads with deep stacks, and "exit" ends the program.
  */
 public final class Attachee {
     private static volatile long sink;
@@ -43,10 +44,30 @@ public final class Attachee {
             } else if (line.equals("churn")) {
                 heat(new Disposable().newHot());
                 System.gc();
+            } else if (line.equals("crowd")) {
+                crowd();
             }
             System.out.println(line);
         }
         System.out.println("bye");
+    }
+
+    private static void crowd() throws InterruptedException {
+        Semaphore arrived = new Semaphore(0);
+        for (int i = 0; i < 40; i++) {
+            Thread thread = new Thread(() -> descend(500, arrived));
+            thread.setDaemon(true);
+            thread.start();
+            arrived.acquire();
+        }
+    }
+
+    private static void descend(int depth, Semaphore arrived) {
+        if (depth > 0) {
+            descend(depth - 1, arrived);
+        }
+        arrived.release();
+        new Semaphore(0).acquireUninterruptibly();
     }
 
     private static void heat(LongUnaryOperator hot) {
