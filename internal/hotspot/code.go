@@ -230,8 +230,11 @@ func (r *reader) witness(base uint64, f field) proc.Witness {
 	return proc.Witness{Address: base + f.offset, Value: r.unsigned(base+f.offset, f.size), Size: int(min(f.size, 8))}
 }
 
-// plainStubName takes off what JDK 25 adds around the name of a stub, so that profiles compare across JDKs.
+// plainStubName takes off what JDK 25 and later add around the name of a stub, so that profiles compare across JDKs.
 func plainStubName(name string) string {
+	if plain, _, ok := strings.Cut(name, "_blob ("); ok {
+		return plain
+	}
 	for _, prefix := range []string{"C1 Runtime ", "C2 Runtime ", "Shared Runtime "} {
 		if rest, ok := strings.CutPrefix(name, prefix); ok {
 			return strings.TrimSuffix(rest, "_blob")

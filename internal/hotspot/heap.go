@@ -41,7 +41,7 @@ func (vm *VM) readHeap(collector Collector, exact bool) (Heap, error) {
 	case Serial, CMS:
 		heap = sumOf(w.serialSpaces(address, collector))
 	case Parallel:
-		heap = sumOf(w.parallelSpaces())
+		heap = sumOf(w.parallelSpaces(address))
 	case G1:
 		heap = w.g1Heap(address, exact)
 	case ZGC:
@@ -88,8 +88,14 @@ func (w walker) failure() error {
 
 func (w walker) has(name string) bool { return w.vm.structs.field(name).found }
 
-// at reads the first of the named fields that this JVM has.
-func (w walker) at(base uint64, names ...string) uint64 { return w.get(base, w.need.field(names...)) }
+// at reads the first of the named fields that this JVM has. A field can be static in one JDK and not in the next.
+func (w walker) at(base uint64, names ...string) uint64 {
+	f := w.need.field(names...)
+	if f.static {
+		return w.static(f)
+	}
+	return w.get(base, f)
+}
 
 // inside returns the address of an embedded struct.
 func (w walker) inside(base uint64, names ...string) uint64 {
@@ -153,8 +159,8 @@ func (w walker) freeListUsage(space uint64) profile.Usage {
 	return profile.Usage{Used: w.size(committed - 8*words), Committed: w.size(committed)}
 }
 
-func (w walker) parallelSpaces() []profile.Space {
-	young, old := w.at(0, "ParallelScavengeHeap::_young_gen"), w.at(0, "ParallelScavengeHeap::_old_gen")
+func (w walker) parallelSpaces(heap uint64) []profile.Space {
+	young, old := w.at(heap, "ParallelScavengeHeap::_young_gen"), w.at(heap, "ParallelScavengeHeap::_old_gen")
 	youngMax, oldMax := w.parallelLimits(young, old)
 	tenured := w.contiguous(w.at(old, "PSOldGen::_object_space"), "MutableSpace")
 	tenured.Max = oldMax

@@ -72,7 +72,7 @@ func (w *HeapWatcher) read(exact bool) (state heapState, err error) {
 	// The counters come first, so that the heap is read after each collection that they show as ended.
 	walker := w.vm.walker()
 	w.counters.refresh(walker.reader)
-	state.pauses = readPauses(w.collector, w.counters)
+	state.pauses = w.vm.readPauses(w.collector, w.counters)
 	state.phases = w.counters.number("sun.gc.collector.1.invocations")
 	heap := walker.at(0, "Universe::_collectedHeap")
 	state.begun = uint32(walker.at(heap, "CollectedHeap::_total_collections"))

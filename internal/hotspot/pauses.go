@@ -36,13 +36,16 @@ func pauseKinds(collector Collector, c *counters) [3]string {
 	}
 }
 
-func readPauses(collector Collector, c *counters) []pauseCounter {
+func (vm *VM) readPauses(collector Collector, c *counters) []pauseCounter {
 	if c == nil {
 		return nil
 	}
 	if collector == Shenandoah {
 		// Its counters time concurrent phases as well, so only the safepoints tell what stopped the program.
-		paused := c.duration("sun.rt.safepointTime") - c.duration("sun.rt.safepointSyncTime")
+		paused := c.duration("sun.rt.safepointTime")
+		if vm.Version.Major < 13 { // which count the wait for the threads to stop as part of it
+			paused -= c.duration("sun.rt.safepointSyncTime")
+		}
 		return []pauseCounter{{PauseTotal: profile.PauseTotal{Kind: "Safepoint", Pauses: c.number("sun.rt.safepoints"), Paused: paused}}}
 	}
 	var pauses []pauseCounter

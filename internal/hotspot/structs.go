@@ -19,6 +19,7 @@ type field struct {
 	offset   uint64
 	size     uint64
 	signed   bool
+	static   bool
 	found    bool
 	typeName string
 }
@@ -69,7 +70,7 @@ func readStructs(r *reader, exports map[string]uint64) (*structs, error) {
 	each("Struct", "TypeName", func(owner string, column func(string) uint64) {
 		f := field{offset: r.u64(column("Offset")), size: 8, found: true, typeName: text(column("TypeString"))}
 		if r.u32(column("IsStatic")) != 0 {
-			f.offset = r.u64(column("Address"))
+			f.offset, f.static = r.u64(column("Address")), true
 		}
 		plain := strings.TrimPrefix(strings.TrimPrefix(f.typeName, "volatile "), "const ")
 		if t, known := s.types[plain]; known {

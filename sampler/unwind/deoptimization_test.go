@@ -73,6 +73,11 @@ func (r *rig) throughHandler(whole *unwind.Input) []unwind.Input {
 	if opcode[0] == 0xe8 { // call the next instruction; sub [rsp], 5; jmp
 		return []unwind.Input{at(0, 0, 0), at(5, 0, handler+5), at(10, 0, handler)}
 	}
+	if opcode == [2]byte{0xeb, 0xf9} { // jump back to a call, which returns to this jump
+		back := at(0, 0, 0)
+		back.Registers[pcRegister] -= 5
+		return []unwind.Input{at(0, 0, 0), back}
+	}
 	load, known := map[[2]byte]uint64{{0x49, 0xba}: 10, {0x4c, 0x8d}: 7}[opcode] // mov or lea to r10; push r10; jmp
 	if !known {
 		r.t.Fatalf("a handler begins with % x", opcode)

@@ -62,6 +62,11 @@ func (cpu x86) jumpRules(t *tracer) []rule {
 func (cpu x86) interpreterRules(t *tracer, end ending) (rules []rule, decided bool) {
 	switch end {
 	case buildsFrame:
+		// A method's frame begins with its caller's sp. Any other is a collector's, on the slow path of a barrier.
+		const pushR13 = "\x41\x55"
+		if string(t.fetch(2)) != pushR13 {
+			return nil, false
+		}
 		built := t.frameRule(2 * wordBytes)
 		built.sp = t.registers[x86Conventions.callerSP]
 		return []rule{built}, true
