@@ -8,7 +8,7 @@ GOLANGCI_LINT ?= golangci-lint
 
 # BPF needs root. Only the programs run under sudo, so that nothing in your Go cache comes to belong to root.
 ifneq ($(shell id -u),0)
-SUDO = sudo --preserve-env=JAVA_HOME,JTOP_CACHE,JTOP_JDKS,JTOP_SOAK_ROUNDS,RAPID_SEED env
+SUDO = sudo --preserve-env=JAVA_HOME,JTOP_CACHE,JTOP_JDKS,JTOP_BRIEF_JDKS,JTOP_NO_SKIPS,JTOP_SOAK_ROUNDS,RAPID_SEED env
 AS_ROOT = $(SUDO) "PATH=$(PATH)"
 TEST_AS_ROOT = -exec '$(SUDO) -u SUDO_UID -u SUDO_GID "PATH=$(PATH)" GOMODCACHE=$(shell go env GOMODCACHE) GOFLAGS=-buildvcs=false'
 endif
@@ -31,6 +31,7 @@ demo: build ## Open the dashboard on a bundled Java program; installs a JDK if t
 
 test: setup ## Run the tests on every JDK found, or on those in JTOP_JDKS; PACKAGES=./ui picks some
 	go test $(TEST_AS_ROOT) -timeout 30m $(or $(PACKAGES),./...)
+	@go run ./internal/testjvm/lacking
 
 test-kernel: build ## Take samples on Debian's kernel under QEMU; KERNEL=FILE boots another
 	@scripts/install jdk kernel
@@ -57,5 +58,5 @@ picture: build ## Take the README's picture of the dashboard again
 setup: ## Install what the tests need and the machine lacks
 	@scripts/install jdk test
 
-jdks: ## Install JDK 8, 11, 21 and 25 from conda-forge, beside the system's
-	scripts/install-jdks
+jdks: ## Install JDK 8, 11 and 21 to 27 beside the system's; JDKS="27 28" picks some
+	scripts/install-jdks $(JDKS)

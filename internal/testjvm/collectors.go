@@ -17,6 +17,7 @@ var collectors = []struct {
 	{"G1", 8, 99, "-XX:+UseG1GC"},
 	{"ZGC", 11, 99, "-XX:+UnlockExperimentalVMOptions -XX:+UseZGC"},
 	{"GenerationalZGC", 21, 22, "-XX:+UseZGC -XX:+ZGenerational"},
+	{"SingleGenerationZGC", 23, 23, "-XX:+UseZGC -XX:-ZGenerational -XX:-PrintWarnings"},
 	{"Shenandoah", 17, 99, "-XX:+UseShenandoahGC"},
 	{"GenerationalShenandoah", 25, 99, "-XX:+UseShenandoahGC -XX:ShenandoahGCMode=generational"},
 }
@@ -26,7 +27,7 @@ func EachCollector(t *testing.T, test func(t *testing.T, jdk JDK, flags []string
 	t.Helper()
 	for _, jdk := range JDKs(t) {
 		for _, collector := range collectors {
-			if jdk.Major >= collector.oldest && jdk.Major <= collector.newest {
+			if jdk.within(collector.oldest, collector.newest) {
 				t.Run(jdk.String()+"/"+collector.name, func(t *testing.T) {
 					t.Parallel()
 					test(t, jdk, strings.Fields(collector.flags))

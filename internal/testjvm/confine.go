@@ -42,6 +42,10 @@ func (c Confinement) Prepare(cmd *exec.Cmd) {
 	if c.Namespaces&syscall.CLONE_NEWUSER != 0 {
 		launch += "unshare --map-root-user "
 	}
+	// A JDK with a C library of its own names that by a path which may be out of reach here.
+	if loaders, _ := filepath.Glob(home + "/glibc/ld-linux*"); len(loaders) > 0 {
+		launch += "/mnt/jdk/glibc/" + filepath.Base(loaders[0]) + " --inhibit-rpath '' --library-path /mnt/jdk/lib:/mnt/jdk/glibc "
+	}
 	script = append(script, launch+`/mnt/jdk/bin/java "$@"`)
 
 	classes := cmd.Args[classPath]
