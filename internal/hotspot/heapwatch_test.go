@@ -50,8 +50,9 @@ func (w *watched) poll() {
 }
 
 var (
-	loggedPause  = regexp.MustCompile(`(?m)GC\(\d+\) (?:[yYO]: )?Pause .* (\d+\.\d+)ms$`)
-	loggedPause8 = regexp.MustCompile(`(?m)\[(?:Full )?GC (?:pause )?\(.* (\d+\.\d+) secs\]$`)
+	loggedPause     = regexp.MustCompile(`(?m)GC\(\d+\) (?:[yYO]: )?Pause .* (\d+\.\d+)ms$`)
+	loggedPause8    = regexp.MustCompile(`(?m)\[(?:Full )?GC (?:pause )?\(.* (\d+\.\d+) secs\]$`)
+	loggedSafepoint = regexp.MustCompile(`Safepoint "Shenandoah.* Reaching safepoint: (\d+) ns.* Total: (\d+) ns`)
 )
 
 func gcLogFlags(jdk testjvm.JDK, flags []string, path string) []string {
@@ -60,6 +61,8 @@ func gcLogFlags(jdk testjvm.JDK, flags []string, path string) []string {
 		return []string{"-Xloggc:" + path}
 	case slices.Contains(flags, "-XX:+UseZGC"):
 		return []string{"-Xlog:gc+phases:file=" + path}
+	case slices.Contains(flags, "-XX:+UseShenandoahGC"):
+		return []string{"-Xlog:safepoint:file=" + path}
 	}
 	return []string{"-Xlog:gc:file=" + path}
 }
@@ -73,6 +76,11 @@ func loggedPauses(jdk testjvm.JDK, path string) (count int, total time.Duration)
 	for _, match := range pattern.FindAllSubmatch(log, -1) {
 		length, _ := strconv.ParseFloat(string(match[1]), 64)
 		count, total = count+1, total+time.Duration(length*float64(unit))
+	}
+	for _, match := range loggedSafepoint.FindAllSubmatch(log, -1) {
+		reaching, _ := strconv.Atoi(string(match[1]))
+		whole, _ := strconv.Atoi(string(match[2]))
+		count, total = count+1, total+time.Duration(whole-reaching)
 	}
 	return count, total
 }
