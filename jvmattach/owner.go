@@ -76,16 +76,20 @@ func (o *owner) openFolder(path string) (*os.File, error) {
 		return nil, err
 	}
 	defer root.Close()
-	var fd int
-	err = o.do(func() (err error) {
-		how := unix.OpenHow{Flags: unix.O_PATH | unix.O_DIRECTORY | unix.O_CLOEXEC, Resolve: unix.RESOLVE_IN_ROOT}
-		fd, err = unix.Openat2(int(root.Fd()), path, &how)
+	var folder *os.File
+	err = o.do(func() error {
+		found, err := proc.FindInRoot(root, path)
+		if err != nil {
+			return err
+		}
+		defer found.Close()
+		fd, err := unix.Openat(int(found.Fd()), ".", unix.O_PATH|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+		if err == nil {
+			folder = os.NewFile(uintptr(fd), path)
+		}
 		return err
 	})
-	if err != nil {
-		return nil, err
-	}
-	return os.NewFile(uintptr(fd), path), nil
+	return folder, err
 }
 
 func openAt(folder *os.File, name string, flags int, mode uint32) (*os.File, error) {

@@ -3,6 +3,7 @@ package doctor
 import (
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 
 	"jtop/internal/hotspot"
@@ -35,6 +36,13 @@ func checkThreads(m *monitor.Monitor) Finding {
 	if report.Problem != "" {
 		return Finding{Limited, "threads", report.Problem + ": `jcmd PID Thread.print` lists them"}
 	}
+	process, _ := m.Target()
+	resting, err := os.Open(process.Path("syscall"))
+	if err != nil {
+		return Finding{Limited, "threads", "the JVM's own threads have no stacks while they sleep: " +
+			"jtop needs CAP_DAC_READ_SEARCH for another user's JVM"}
+	}
+	resting.Close()
 	return Finding{OK, "threads", fmt.Sprint(len(report.Threads), " threads")}
 }
 
@@ -53,8 +61,8 @@ func checkHeap(vm *hotspot.VM) Finding {
 func openLibrary(process *proc.Process, vm *hotspot.VM) error {
 	file, err := process.OpenMapped(vm.Library)
 	if err != nil {
-		return errors.New("only exported native functions have names: jtop needs CAP_CHECKPOINT_RESTORE, " +
-			"and CAP_DAC_READ_SEARCH for another user's JVM")
+		return errors.New("only exported native functions have names: for a library that has been replaced or deleted, " +
+			"jtop needs CAP_CHECKPOINT_RESTORE, and CAP_DAC_READ_SEARCH for another user's JVM")
 	}
 	return file.Close()
 }

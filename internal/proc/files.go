@@ -2,8 +2,10 @@ package proc
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"strconv"
+	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -15,12 +17,64 @@ func openRegular(path string) (*os.File, error) {
 		return nil, err
 	}
 	defer handle.Close()
+	return reopenRegular(handle)
+}
+
+func reopenRegular(handle *os.File) (*os.File, error) {
 	info, err := handle.Stat()
 	if err != nil {
 		return nil, err
 	}
 	if !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%s is not a regular file", path)
+		return nil, fmt.Errorf("%s is not a regular file", handle.Name())
 	}
 	return os.Open("/proc/self/fd/" + strconv.Itoa(int(handle.Fd())))
+}
+
+// FindInRoot resolves a path as a process with that root would, and returns an O_PATH handle. No link leads out of
+// the root, and nor does a folder that is moved meanwhile: each name is opened by itself, and ".." never is.
+// It stands in for openat2, which came with Linux 5.6.
+func FindInRoot(root *os.File, path string) (*os.File, error) {
+	const maxLinks, maxDepth = 40, 256
+	trail := []int{int(root.Fd())}
+	backTo := func(length int) {
+		for ; len(trail) > max(length, 1); trail = trail[:len(trail)-1] {
+			unix.Close(trail[len(trail)-1])
+		}
+	}
+	defer backTo(1)
+	fail := func(err error) (*os.File, error) { return nil, &fs.PathError{Op: "open", Path: path, Err: err} }
+	var target [unix.PathMax]byte
+	for rest, links := path, 0; rest != ""; {
+		var name string
+		if name, rest, _ = strings.Cut(rest, "/"); name == ".." {
+			backTo(len(trail) - 1)
+		}
+		if name == "" || name == "." || name == ".." {
+			continue
+		}
+		fd, err := unix.Openat(trail[len(trail)-1], name, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+		if err != nil {
+			return fail(err)
+		}
+		if trail = append(trail, fd); len(trail) > maxDepth {
+			return fail(unix.ENAMETOOLONG)
+		}
+		length, err := unix.Readlinkat(fd, "", target[:])
+		if err != nil {
+			continue // no link
+		}
+		if links++; links > maxLinks {
+			return fail(unix.ELOOP)
+		}
+		if rest = string(target[:length]) + "/" + rest; rest[0] == '/' {
+			backTo(1)
+		}
+		backTo(len(trail) - 1)
+	}
+	fd, err := unix.FcntlInt(uintptr(trail[len(trail)-1]), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return fail(err)
+	}
+	return os.NewFile(uintptr(fd), path), nil
 }

@@ -18,11 +18,11 @@ import (
 // ErrExited means that the process is gone.
 var ErrExited = errors.New("the process has exited")
 
-// Process is a handle on one process. It holds a pidfd, so a reused PID is never signalled.
-// Its methods are safe for concurrent use.
+// Process is a handle on one process. It holds the process's folder in /proc, which stays bound to that process
+// when its PID is reused. Unlike a pidfd, that works on every kernel. Its methods are safe for concurrent use.
 type Process struct {
-	PID   int
-	pidfd *os.File
+	PID    int
+	folder *os.File
 	// program is the address space that Pin saw, or nil.
 	program *os.File
 }
@@ -30,22 +30,36 @@ type Process struct {
 // Open takes a handle on a process. Its errors name the cure.
 func Open(pid int) (*Process, error) {
 	process := &Process{PID: pid}
-	status, err := process.Status()
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("no process has the id %d: `jtop list` shows the running JVMs", pid)
+	var status Status
+	var err error
+	if process.folder, err = os.Open(process.Path("")); err == nil {
+		status, err = process.heldStatus()
+	}
+	switch {
+	case isGone(err):
+		err = fmt.Errorf("no process has the id %d: `jtop list` shows the running JVMs", pid)
+	case err == nil && status.TGID != pid:
+		err = fmt.Errorf("%d is a thread of process %d: use -p %[2]d", pid, status.TGID)
 	}
 	if err != nil {
+		process.Close()
 		return nil, err
 	}
-	if status.TGID != pid {
-		return nil, fmt.Errorf("%d is a thread of process %d: use -p %[2]d", pid, status.TGID)
-	}
-	fd, err := unix.PidfdOpen(pid, 0)
-	if err != nil {
-		return nil, fmt.Errorf("open process %d (jtop needs pidfd_open, from Linux 5.3): %w", pid, err)
-	}
-	process.pidfd = os.NewFile(uintptr(fd), "pidfd")
 	return process, nil
+}
+
+func isGone(err error) bool { return errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ESRCH) }
+
+// heldStatus is Status through the handle, and so never of a later process with the same id.
+func (p *Process) heldStatus() (Status, error) {
+	fd, err := unix.Openat(int(p.folder.Fd()), "status", unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return Status{}, &fs.PathError{Op: "open", Path: p.Path("status"), Err: err}
+	}
+	file := os.NewFile(uintptr(fd), p.Path("status"))
+	defer file.Close()
+	text, err := io.ReadAll(file)
+	return parseStatus(text), err
 }
 
 // Pin makes an exec count as an exit, as the next program may be one that the process's user must not see into.
@@ -55,7 +69,7 @@ func (p *Process) Pin() { p.program, _ = os.Open(p.Path("mem")) }
 // Close releases the handle.
 func (p *Process) Close() error {
 	_ = p.program.Close() // fails for nil
-	return p.pidfd.Close()
+	return p.folder.Close()
 }
 
 // Path returns the path of an entry in the process's /proc folder.
@@ -63,9 +77,10 @@ func (p *Process) Path(entry string) string { return "/proc/" + strconv.Itoa(p.P
 
 // Exited reports whether the process has ended, even if its parent has not collected it yet.
 func (p *Process) Exited() bool {
-	ready := []unix.PollFd{{Fd: int32(p.pidfd.Fd()), Events: unix.POLLIN}}
-	n, err := unix.Poll(ready, 0)
-	return err == nil && n > 0 || p.programEnded()
+	status, err := p.heldStatus()
+	// The first thread can end long before the others.
+	ended := (status.State == 'Z' || status.State == 'X') && status.Threads <= 1
+	return isGone(err) || ended || p.programEnded()
 }
 
 // programEnded reads an address that is not mapped: only an address space that is gone gives no error.
@@ -74,9 +89,17 @@ func (p *Process) programEnded() bool {
 	return errors.Is(err, io.EOF)
 }
 
-// Signal sends a signal through the pidfd.
+// Signal sends a signal, and never to a later process with the same id.
 func (p *Process) Signal(signal syscall.Signal) error {
-	err := unix.PidfdSendSignal(int(p.pidfd.Fd()), signal, nil, 0)
+	err := unix.PidfdSendSignal(int(p.folder.Fd()), signal, nil, 0)
+	// Linux before 5.1 lacks that call, and a seccomp profile of that age refuses it. There the id would have to
+	// be freed and dealt out again between these two calls, and the kernel deals out all others first.
+	if errors.Is(err, unix.ENOSYS) || errors.Is(err, unix.EPERM) {
+		if p.Exited() {
+			return ErrExited
+		}
+		err = unix.Kill(p.PID, signal)
+	}
 	if errors.Is(err, unix.ESRCH) {
 		return ErrExited
 	}

@@ -125,7 +125,7 @@ func TestForeignCodeIsNamed(t *testing.T) {
 
 func TestMappingWithSpacesInADeletedPath(t *testing.T) {
 	got, _ := parseMaps(strings.NewReader("1000-3000 r-xp 00002000 fd:01 77     /my apps/libjvm.so (deleted)\n4000-5000 rw-p 00000000 00:00 0 \n"))
-	want := Mapping{Start: 0x1000, End: 0x3000, Offset: 0x2000, Inode: 77, Executable: true, Path: "/my apps/libjvm.so"}
+	want := Mapping{Start: 0x1000, End: 0x3000, Offset: 0x2000, Device: "fd:01", Inode: 77, Executable: true, Path: "/my apps/libjvm.so"}
 	if len(got) != 1 || got[0] != want {
 		t.Errorf("got %+v", got)
 	}
