@@ -3,23 +3,18 @@ package sampler
 import (
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"time"
 
-	"github.com/cilium/ebpf"
 	"golang.org/x/sys/unix"
-
-	"jtop/internal/profile"
 )
 
 const cpuCheckInterval = time.Second
 
-// cpuEvents keeps one event on every online CPU, each of which runs the BPF program.
+// cpuEvents keeps one event on every online CPU, for whatever runs there.
 type cpuEvents struct {
-	event   profile.Event
-	program *ebpf.Program
+	open    func(period uint64, cpu int) (perfEvent, error) // gives an event that is not yet enabled
 	period  uint64
-	open    map[int]*cpuEvent // by CPU; empty once closed
+	byCPU   map[int]*cpuEvent // empty once closed
 	checked time.Time
 }
 
@@ -31,16 +26,16 @@ type cpuEvent struct {
 // replace puts new events in place of all, or of none. PERF_EVENT_IOC_PERIOD would be shorter, but after it the
 // kernel's timer goes on reporting the old period with each sample.
 func (c *cpuEvents) replace(period uint64, cpus []int) error {
-	fresh := &cpuEvents{event: c.event, program: c.program, period: period, open: map[int]*cpuEvent{}, checked: time.Now()}
+	fresh := &cpuEvents{open: c.open, period: period, byCPU: map[int]*cpuEvent{}, checked: time.Now()}
 	for _, cpu := range cpus {
 		err := fresh.add(cpu)
-		if wentOffline := errors.Is(err, unix.ENODEV) && len(fresh.open) > 0; err != nil && !wentOffline {
+		if wentOffline := errors.Is(err, unix.ENODEV) && len(fresh.byCPU) > 0; err != nil && !wentOffline {
 			fresh.close()
 			return err
 		}
 	}
-	for cpu, event := range fresh.open {
-		if old := c.open[cpu]; old != nil {
+	for cpu, event := range fresh.byCPU {
+		if old := c.byCPU[cpu]; old != nil {
 			_ = old.control(unix.PERF_EVENT_IOC_DISABLE, 0) // closing it would stop it too, but more slowly
 		}
 		_ = event.control(unix.PERF_EVENT_IOC_ENABLE, 0) // followCPUs replaces an event that does not run
@@ -50,42 +45,30 @@ func (c *cpuEvents) replace(period uint64, cpus []int) error {
 	return nil
 }
 
-// add opens an event that is not yet enabled.
 func (c *cpuEvents) add(cpu int) error {
-	attributes, err := attributesOf(c.event, c.period)
-	if err != nil {
-		return err
+	event, err := c.open(c.period, cpu)
+	if err == nil {
+		c.byCPU[cpu] = &cpuEvent{perfEvent: event}
 	}
-	attributes.Read_format = unix.PERF_FORMAT_TOTAL_TIME_ENABLED
-	fd, err := unix.PerfEventOpen(&attributes, -1, cpu, -1, unix.PERF_FLAG_FD_CLOEXEC)
-	if err != nil {
-		return explainOpen(c.event, err)
-	}
-	event := perfEvent(fd)
-	if err := event.control(unix.PERF_EVENT_IOC_SET_BPF, c.program.FD()); err != nil {
-		event.close()
-		return fmt.Errorf("attach the sampler to CPU %d: %w", cpu, err)
-	}
-	c.open[cpu] = &cpuEvent{perfEvent: event}
-	return nil
+	return err
 }
 
 // followCPUs gives an event to each CPU that has come online. What fails is tried again at the next check.
 func (c *cpuEvents) followCPUs(now time.Time) {
-	if len(c.open) == 0 || now.Sub(c.checked) < cpuCheckInterval {
+	if len(c.byCPU) == 0 || now.Sub(c.checked) < cpuCheckInterval {
 		return
 	}
 	c.checked = now
 	cpus, _ := onlineCPUs()
 	for _, cpu := range cpus {
-		old := c.open[cpu]
+		old := c.byCPU[cpu]
 		if old != nil && old.runs() || c.add(cpu) != nil {
 			continue
 		}
 		if old != nil {
 			old.close()
 		}
-		_ = c.open[cpu].control(unix.PERF_EVENT_IOC_ENABLE, 0)
+		_ = c.byCPU[cpu].control(unix.PERF_EVENT_IOC_ENABLE, 0)
 	}
 }
 
@@ -102,8 +85,8 @@ func (e *cpuEvent) runs() bool {
 }
 
 func (c *cpuEvents) close() {
-	for _, event := range c.open {
+	for _, event := range c.byCPU {
 		event.close()
 	}
-	clear(c.open)
+	clear(c.byCPU)
 }

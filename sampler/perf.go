@@ -11,11 +11,20 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"jtop/internal/proc"
 	"jtop/internal/profile"
 )
 
 // perfEvent is the descriptor of one event on one CPU.
 type perfEvent int
+
+// everyProcess stands in place of a thread's id.
+const everyProcess = -1
+
+func openEvent(attributes *unix.PerfEventAttr, tid, cpu int) (perfEvent, error) {
+	fd, err := unix.PerfEventOpen(attributes, tid, cpu, -1, unix.PERF_FLAG_FD_CLOEXEC)
+	return perfEvent(fd), err
+}
 
 var perfKinds = map[profile.Event]struct {
 	source uint32
@@ -37,15 +46,20 @@ func attributesOf(event profile.Event, period uint64) (unix.PerfEventAttr, error
 	return unix.PerfEventAttr{
 		Type: kind.source, Config: kind.config, Sample: period,
 		Size: uint32(unsafe.Sizeof(unix.PerfEventAttr{})), Bits: unix.PerfBitDisabled,
+		Read_format: unix.PERF_FORMAT_TOTAL_TIME_ENABLED,
 	}, nil
 }
 
 func explainOpen(event profile.Event, err error) error {
-	switch {
+	switch level := proc.KernelSetting("perf_event_paranoid"); {
+	case errors.Is(err, unix.EACCES) && level > 2:
+		return fmt.Errorf("no permission to open perf events, as kernel.perf_event_paranoid is %d: run jtop with sudo, or "+
+			"`sudo sysctl kernel.perf_event_paranoid=2` lets you sample your own processes", level)
 	case errors.Is(err, fs.ErrPermission):
 		return errors.New("no permission to open perf events: run jtop with sudo " +
-			"(in a container, it needs CAP_PERFMON, and a seccomp profile that allows perf_event_open; " +
-			"CAP_SYS_ADMIN where kernel.perf_event_paranoid is above 2)")
+			"(in a container, it needs a seccomp profile that allows perf_event_open, as podman's does with CAP_SYS_ADMIN)")
+	case errors.Is(err, unix.EMFILE), errors.Is(err, unix.ENFILE), errors.Is(err, unix.ENOMEM):
+		return fmt.Errorf("open the perf event %v: %w", event, err)
 	case perfKinds[event].source == unix.PERF_TYPE_HARDWARE:
 		return fmt.Errorf("this machine cannot sample %v, like most virtual machines: use the event cpu (%w)", event, err)
 	}

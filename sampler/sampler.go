@@ -1,30 +1,25 @@
-// Package sampler takes raw samples of one process with perf events and a BPF program.
+// Package sampler takes raw samples of one process with perf events. A BPF program copies each sample, or, where
+// none can be loaded, the events do so themselves.
 package sampler
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
-	"math/bits"
+	"time"
 
-	"github.com/cilium/ebpf"
-	"github.com/cilium/ebpf/btf"
-	"github.com/cilium/ebpf/ringbuf"
-	"github.com/cilium/ebpf/rlimit"
-	"golang.org/x/sys/unix"
-
-	"jtop/bpf"
 	"jtop/internal/hotspot"
 	"jtop/internal/proc"
 	"jtop/internal/profile"
+	"jtop/sampler/unwind"
 )
 
-// The ring is mapped twice, and counts twice in jtop's RSS.
+// Method is a way to take samples.
+type Method string
+
+// The methods.
 const (
-	minRingBytes = 4 << 20
-	maxRingBytes = 16 << 20
-	// The ring has room for a fifth of a second of stacks of this size, with every CPU busy.
-	typicalRecordBytes = 12 << 10
+	Auto Method = ""     // BPF where it loads, and otherwise Perf
+	BPF  Method = "bpf"  // a BPF program copies the stack, with the JVM's state at that instant
+	Perf Method = "perf" // plain perf events copy the registers and the top of the stack
 )
 
 // Config says what to sample.
@@ -33,129 +28,129 @@ type Config struct {
 	Probe   hotspot.Probe
 	Event   profile.Event
 	Period  uint64 // between samples, in the event's unit
-	// MaxStackBytes is how much of a stack is copied, at most 4 MiB.
+	// MaxStackBytes is how much of a stack is copied, at most 4 MiB. Perf copies at most 64 KiB.
 	MaxStackBytes int
 	// MaxRingBytes lowers the limit on the ring's size, if it is not 0.
 	MaxRingBytes int
+	Method       Method
+}
+
+// perSecond is how many samples to expect from a busy CPU.
+func (c *Config) perSecond() int {
+	if c.Event == profile.CPU {
+		return int(1e9 / c.Period)
+	}
+	return 1000
+}
+
+// Sample is one raw sample. It and its slices are valid only during the call that is given it, and are read-only.
+type Sample struct {
+	unwind.Input
+	Period uint64
+	// TID is the id in the target's PID namespace. It is negative if Perf could not learn that before the thread ended.
+	TID     int
+	Thread  uint64 // the JVM's Thread, or 0
+	Comm    [16]byte
+	Virtual hotspot.Mounted
+}
+
+// Backlog is the bytes that wait in the ring, or in the fullest of several.
+type Backlog int
+
+// eventSet keeps the events that cover the target.
+type eventSet interface {
+	// replace puts events of a period on the CPUs, in place of all others. On an error the old period stays.
+	replace(period uint64, cpus []int) error
+	followCPUs(now time.Time)
+	close()
+}
+
+// source is where the samples of a Method wait.
+type source interface {
+	backlog() Backlog
+	capacity() int
+	drain(Backlog, func(*Sample))
+	ringFull() uint64
+	close()
 }
 
 // Sampler samples one event on every online CPU. The kernel ends all of it when the process dies.
 // It is not safe for concurrent use.
 type Sampler struct {
-	objects bpf.SamplerObjects
-	events  *cpuEvents
-	ring    *ringbuf.Reader
-	record  ringbuf.Record
-	sample  Sample
-	chunks  map[uint32]*chunks // by CPU
+	source  source
+	events  eventSet
+	traits  Traits
+	stopped bool
+}
+
+// Traits say how a Sampler works, and what its samples lack.
+type Traits struct {
+	Method Method
+	// UserOnly is true if the kernel gives no sample while a thread runs in it, so that system time is missing.
+	UserOnly bool
+	// Lacks lists what BPF would give and this Sampler does not, in a few words. It is empty for BPF.
+	Lacks string
+	// WhyNotBPF is the reason for which Auto chose Perf, with the cure.
+	WhyNotBPF error
+}
+
+// String says all of it in a sentence or two.
+func (t Traits) String() string {
+	text := fmt.Sprintf("the %s sampler", t.Method)
+	if t.Lacks != "" {
+		text += " lacks " + t.Lacks
+	}
+	if t.WhyNotBPF != nil {
+		text += ". It stands in for bpf: " + t.WhyNotBPF.Error()
+	}
+	return text
 }
 
 // Open starts to sample.
 func Open(config Config) (*Sampler, error) {
-	cpus, err := onlineCPUs()
+	var whyNotBPF error
+	switch config.Method {
+	case Auto, BPF:
+		opened, err := openBPF(config)
+		if err == nil {
+			return &Sampler{source: opened, events: &opened.events, traits: Traits{Method: BPF}}, nil
+		}
+		if whyNotBPF = err; config.Method == BPF {
+			return nil, err
+		}
+	case Perf:
+	default:
+		return nil, fmt.Errorf("there is no sampler %q: use %s or %s", config.Method, BPF, Perf)
+	}
+	opened, err := openPlain(config)
 	if err != nil {
 		return nil, err
 	}
-	s := &Sampler{chunks: map[uint32]*chunks{}}
-	if err = s.load(config, ringBytes(config, len(cpus))); err == nil {
-		s.events = &cpuEvents{event: config.Event, program: s.objects.Sample}
-		err = s.events.replace(config.Period, cpus)
-	}
-	if err != nil {
-		s.Close()
-		return nil, err
-	}
-	return s, nil
+	traits := Traits{Method: Perf, UserOnly: opened.userOnly(), Lacks: opened.lacks(), WhyNotBPF: whyNotBPF}
+	return &Sampler{source: opened, events: opened.events, traits: traits}, nil
 }
 
-func ringBytes(config Config, cpus int) uint32 {
-	perSecond := 1000
-	if config.Event == profile.CPU {
-		perSecond = int(1e9 / config.Period)
-	}
-	size := min(max(cpus*perSecond/5*typicalRecordBytes, minRingBytes), maxRingBytes)
-	if config.MaxRingBytes > 0 {
-		size = min(size, config.MaxRingBytes)
-	}
-	// A record reserves up to 3.2 times its stack, and must fit after rounding to a power of two.
-	return 1 << max(bits.Len(uint(size))-1, bits.Len(uint(4*config.MaxStackBytes-1)))
+// Traits describes the sampler.
+func (s *Sampler) Traits() Traits { return s.traits }
+
+// Backlog returns what waits now. About once a second it also looks for CPUs that have come online.
+func (s *Sampler) Backlog() Backlog {
+	s.events.followCPUs(time.Now())
+	return s.source.backlog()
 }
 
-func (s *Sampler) load(config Config, ringBytes uint32) error {
-	spec, err := bpf.LoadSampler()
-	if err != nil {
-		return err
-	}
-	settings, err := settingsOf(config)
-	if err != nil {
-		return err
-	}
-	if err := spec.Variables["config"].Set(settings); err != nil {
-		return err
-	}
-	spec.Maps["ring"].MaxEntries = ringBytes
-	_ = rlimit.RemoveMemlock() // if the limit matters and stays, the load says so
-	if err := spec.LoadAndAssign(&s.objects, nil); err != nil {
-		return explainLoad(err)
-	}
-	s.ring, err = ringbuf.NewReader(s.objects.Ring)
-	return err
+// Fill returns the share of the ring that a backlog takes.
+func (s *Sampler) Fill(backlog Backlog) float64 {
+	return float64(backlog) / float64(s.source.capacity())
 }
 
-func explainLoad(err error) error {
-	const needs = "jtop needs Linux 5.15 or later with CONFIG_BPF_SYSCALL, CONFIG_BPF_EVENTS and CONFIG_DEBUG_INFO_BTF"
-	_, refused := errors.AsType[*ebpf.VerifierError](err)
-	switch {
-	case errors.Is(err, unix.EPERM), errors.Is(err, fs.ErrPermission) && !refused:
-		return errors.New("no permission to load a BPF program: run jtop with sudo " +
-			"(in a container, it needs CAP_BPF and CAP_PERFMON, and a seccomp profile that allows bpf)")
-	case errors.Is(err, unix.ENOSYS), errors.Is(err, ebpf.ErrNotSupported), errors.Is(err, btf.ErrNotFound), refused:
-		return fmt.Errorf("this kernel cannot run the sampler: %s (%w)", needs, err)
-	}
-	return fmt.Errorf("load the sampler's BPF program: %s (%w)", needs, err)
-}
-
-func settingsOf(config Config) (bpf.SamplerSettings, error) {
-	status, err := config.Process.Status()
-	if err != nil {
-		return bpf.SamplerSettings{}, err
-	}
-	var namespace unix.Stat_t
-	if err := unix.Stat(config.Process.Path("ns/pid"), &namespace); err != nil {
-		return bpf.SamplerSettings{}, fmt.Errorf("find the JVM's PID namespace: %w", err)
-	}
-	const kernelMinorBits = 20
-	probe, virtual := config.Probe, config.Probe.Virtual
-	return bpf.SamplerSettings{
-		NamespaceDevice: uint64(unix.Major(namespace.Dev))<<kernelMinorBits | uint64(unix.Minor(namespace.Dev)),
-		NamespaceInode:  namespace.Ino,
-		Pid:             uint64(status.InnerPID),
-		MaxStackBytes:   uint64(config.MaxStackBytes),
-
-		ThreadSlot: probe.ThreadSlot, Anchor: probe.Anchor, StackBase: probe.StackBase,
-		Deoptimizing: probe.Deoptimizing, Compilations: probe.Compilations, ClassUnloads: probe.ClassUnloads,
-		OsThread: probe.OSThread, Pthread: probe.Pthread,
-
-		ContinuationEntry: virtual.ContinuationEntry, Carrier: virtual.Carrier, Mounted: virtual.Mounted,
-		ThreadId: virtual.ThreadID, Continuation: virtual.Continuation, Tail: virtual.Tail,
-		ChunkParent: virtual.ChunkParent, ChunkSize: virtual.ChunkSize, ChunkSp: virtual.ChunkSP,
-		ChunkEnd: virtual.ChunkEnd, ChunkStack: virtual.ChunkStack, ChunkEndCountsBack: bit(virtual.ChunkEndCountsBack),
-		ReferenceBytes: virtual.ReferenceBytes, ReferenceBase: virtual.ReferenceBase,
-		ReferenceShift: virtual.ReferenceShift, Coloured: bit(virtual.Coloured),
-	}, nil
-}
-
-func bit(on bool) uint64 {
-	if on {
-		return 1
-	}
-	return 0
-}
+// Drain visits the samples of the latest backlog, and none that came after it was measured.
+func (s *Sampler) Drain(backlog Backlog, visit func(*Sample)) { s.source.drain(backlog, visit) }
 
 // SetPeriod changes the rate. Each sample carries the period at which it was taken. On an error the old rate stays.
 func (s *Sampler) SetPeriod(period uint64) error {
-	if len(s.events.open) == 0 {
-		return nil // stopped
+	if s.stopped {
+		return nil
 	}
 	cpus, err := onlineCPUs()
 	if err == nil {
@@ -168,23 +163,16 @@ func (s *Sampler) SetPeriod(period uint64) error {
 }
 
 // RingFull returns how many samples have been lost because the ring had no room.
-func (s *Sampler) RingFull() (lost uint64) {
-	_ = s.objects.RingFull.Get(&lost) // cannot fail while the sampler is open
-	return lost
-}
+func (s *Sampler) RingFull() (lost uint64) { return s.source.ringFull() }
 
 // Stop ends the sampling. What is in the ring can still be drained.
 func (s *Sampler) Stop() {
-	if s.events != nil {
-		s.events.close()
-	}
+	s.stopped = true
+	s.events.close()
 }
 
 // Close releases everything.
 func (s *Sampler) Close() {
 	s.Stop()
-	if s.ring != nil {
-		s.ring.Close()
-	}
-	s.objects.Close()
+	s.source.close()
 }

@@ -20,12 +20,12 @@ func must(t testing.TB, err error) {
 }
 
 // sampleSelf samples the test's own process, and ties the test to one thread.
-func sampleSelf(t *testing.T, event profile.Event, period uint64) *Sampler {
+func sampleSelf(t *testing.T, method Method, event profile.Event, period uint64) *Sampler {
 	runtime.LockOSThread()
 	self, err := proc.Open(os.Getpid())
 	must(t, err)
 	t.Cleanup(func() { self.Close() })
-	s, err := Open(Config{Process: self, Event: event, Period: period, MaxStackBytes: 4096})
+	s, err := Open(Config{Process: self, Event: event, Period: period, MaxStackBytes: 4096, Method: method})
 	must(t, err)
 	t.Cleanup(s.Close)
 	return s
@@ -37,35 +37,43 @@ func threadCPU() time.Duration {
 	return time.Duration(now.Nano())
 }
 
-// weigh returns the weight of the calling thread's samples during some work, by the period that they carry.
-func weigh(s *Sampler, work func()) map[uint64]uint64 {
+// weigh repeats some work, and returns the weight of the calling thread's samples, by the period that they carry.
+func weigh(s *Sampler, times int, work func()) map[uint64]uint64 {
 	s.Drain(s.Backlog(), func(*Sample) {})
-	work()
 	weights := map[uint64]uint64{}
-	s.Drain(s.Backlog(), func(sample *Sample) {
-		if sample.TID == unix.Gettid() {
-			weights[sample.Period] += sample.Period
-		}
-	})
+	for range times {
+		work()
+		s.Drain(s.Backlog(), func(sample *Sample) {
+			if sample.TID == unix.Gettid() {
+				weights[sample.Period] += sample.Period
+			}
+		})
+	}
 	return weights
 }
 
+func burnMillisecond() { burn(time.Millisecond) }
+
 func burn(cpu time.Duration) {
+	sum := 0
 	for end := threadCPU() + cpu; threadCPU() < end; {
 		for i := range 100_000 {
-			sink += i
+			sum += i
 		}
 	}
+	runtime.KeepAlive(sum)
 }
 
-var sink int
-
 func TestSamplesCarryThePeriodAtWhichTheyWereTaken(t *testing.T) {
+	eachKind(t, checkPeriods)
+}
+
+func checkPeriods(t *testing.T, method Method) {
 	const burned = 300 * time.Millisecond
-	s := sampleSelf(t, profile.CPU, 1_000_003)
+	s := sampleSelf(t, method, profile.CPU, 1_000_003)
 	for _, period := range []uint64{4_000_037, 700_001} {
 		must(t, s.SetPeriod(period))
-		weights := weigh(s, func() { burn(burned) })
+		weights := weigh(s, int(burned/time.Millisecond), burnMillisecond)
 		if got := time.Duration(weights[period]); len(weights) != 1 || got < burned*6/10 || got > burned*14/10 {
 			t.Errorf("%v of CPU time at a period of %d weighs %v", burned, period, weights)
 		}
@@ -73,12 +81,16 @@ func TestSamplesCarryThePeriodAtWhichTheyWereTaken(t *testing.T) {
 }
 
 func TestCountedEventsCarryTheirPeriodToo(t *testing.T) {
+	eachKind(t, checkCountedPeriods)
+}
+
+func checkCountedPeriods(t *testing.T, method Method) {
 	const pages = 3000
-	s := sampleSelf(t, profile.PageFaults, 11)
+	s := sampleSelf(t, method, profile.PageFaults, 11)
 	for _, period := range []uint64{47, 13} {
 		must(t, s.SetPeriod(period))
-		weights := weigh(s, func() {
-			for range pages {
+		weights := weigh(s, pages/100, func() {
+			for range 100 {
 				page, err := unix.Mmap(-1, 0, 1, unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
 				must(t, err)
 				page[0] = 1
@@ -94,7 +106,7 @@ func TestCountedEventsCarryTheirPeriodToo(t *testing.T) {
 // To take a real CPU offline would disturb the whole machine, so this ends an event as the kernel would.
 func TestACPUThatComesOnlineIsSampled(t *testing.T) {
 	const period = 1_000_003
-	s := sampleSelf(t, profile.CPU, period)
+	s := sampleSelf(t, BPF, profile.CPU, period)
 	var allowed, one unix.CPUSet
 	must(t, unix.SchedGetaffinity(0, &allowed))
 	cpu := 0
@@ -103,25 +115,25 @@ func TestACPUThatComesOnlineIsSampled(t *testing.T) {
 	}
 	one.Set(cpu)
 	must(t, unix.SchedSetaffinity(0, &one))
-	events := s.events
+	events := s.events.(*cpuEvents)
 	for name, lose := range map[string]func(){
 		"back": func() {
-			must(t, events.open[cpu].control(unix.PERF_EVENT_IOC_DISABLE, 0))
-			events.open[cpu].runs()
+			must(t, events.byCPU[cpu].control(unix.PERF_EVENT_IOC_DISABLE, 0))
+			events.byCPU[cpu].runs()
 		},
 		"new": func() {
-			must(t, events.open[cpu].control(unix.PERF_EVENT_IOC_DISABLE, 0))
-			events.open[-1] = events.open[cpu]
-			delete(events.open, cpu)
+			must(t, events.byCPU[cpu].control(unix.PERF_EVENT_IOC_DISABLE, 0))
+			events.byCPU[-1] = events.byCPU[cpu]
+			delete(events.byCPU, cpu)
 		},
 	} {
 		lose()
 		events.checked = time.Now().Add(time.Hour)
-		if weights := weigh(s, func() { burn(30 * time.Millisecond) }); len(weights) > 0 {
+		if weights := weigh(s, 30, burnMillisecond); len(weights) > 0 {
 			t.Fatalf("%s: the CPU is sampled without an event", name)
 		}
 		events.checked = time.Time{}
-		if weights := weigh(s, func() { burn(30 * time.Millisecond) }); weights[period] == 0 {
+		if weights := weigh(s, 30, burnMillisecond); weights[period] == 0 {
 			t.Errorf("%s: the CPU is not sampled", name)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"jtop/internal/discover"
 	"jtop/internal/doctor"
 	"jtop/internal/text"
+	"jtop/sampler"
 )
 
 func doctorCommand(target *targetFlags) *cobra.Command {
@@ -25,7 +26,7 @@ The exit status is 1 if a check has failed, and 0 if jtop can take samples, even
 			if err := checkArchitecture(runtime.GOARCH); err != nil {
 				return err
 			}
-			findings := doctor.Machine()
+			findings := doctor.Machine(sampler.Auto)
 			if target.process != "" {
 				findings = append(findings, examine(target.process)...)
 			}

@@ -112,7 +112,7 @@ func TestCapabilitiesForAnotherUsersJVM(t *testing.T) {
 	jvm, pid := startService(t)
 	for missing, name := range map[uintptr]string{
 		unix.CAP_BPF: "CAP_BPF", unix.CAP_PERFMON: "CAP_PERFMON", unix.CAP_SYS_PTRACE: "CAP_SYS_PTRACE",
-		unix.CAP_DAC_READ_SEARCH: "CAP_DAC_READ_SEARCH",
+		unix.CAP_DAC_READ_SEARCH: "CAP_DAC_READ_SEARCH", unix.CAP_CHECKPOINT_RESTORE: "CAP_CHECKPOINT_RESTORE",
 		unix.CAP_SETUID: "CAP_SETUID", unix.CAP_SETGID: "CAP_SETGID", unix.CAP_KILL: "CAP_KILL",
 	} {
 		others := slices.DeleteFunc(slices.Clone(all), func(capability uintptr) bool { return capability == missing })
@@ -203,6 +203,7 @@ func TestBadTargetsAndKernelsGetOneLineWithTheCure(t *testing.T) {
 		{want: "Linux 5.15 or later with CONFIG_BPF_SYSCALL", kernel: refuseCall(unix.SYS_BPF, unix.ENOSYS)},
 		{want: "CONFIG_PERF_EVENTS", kernel: refuseCall(unix.SYS_PERF_EVENT_OPEN, unix.ENOSYS)},
 		{want: "CONFIG_CROSS_MEMORY_ATTACH", kernel: refuseCall(unix.SYS_PROCESS_VM_READV, unix.ENOSYS)},
+		{want: "from Linux 5.3", kernel: refuseCall(unix.SYS_PIDFD_OPEN, unix.ENOSYS)},
 	} {
 		refused := func(args ...string) *jtopRun {
 			run := newJtopRun(t, append(args, "--read-only", "-p", fmt.Sprint(cmp.Or[any](test.process, pid)))...)

@@ -13,36 +13,43 @@ import (
 	"jtop/sampler"
 )
 
-// samplePatience only ends a wait that would never end: a sample is due every millisecond.
+// samplePatience only ends a wait that would never end: a sample is due every few milliseconds.
 const samplePatience = 10 * time.Second
 
 // Machine checks the kernel and jtop's privileges, with jtop's own process as the target.
-func Machine() []Finding {
+func Machine(method sampler.Method) []Finding {
 	self, err := proc.Open(os.Getpid())
 	if err != nil {
 		return []Finding{{Failed, "processes", fmt.Sprintf("jtop needs /proc, mounted for its own PID namespace (%v)", err)}}
 	}
 	defer self.Close()
 	return []Finding{
-		judge("CPU samples", "the BPF program loads, and perf events reach it", sampleSelf(self), Failed),
+		sampleSelf(self, method),
 		judge("thread list", "a BPF iterator lists threads", listSelf(self), Limited),
 		judge("kernel names", "/proc/kallsyms shows addresses", nameKernel(), Limited),
 	}
 }
 
-func sampleSelf(self *proc.Process) error {
-	s, err := sampler.Open(sampler.Config{Process: self, Event: profile.CPU, Period: uint64(time.Millisecond), MaxStackBytes: 4096})
+func sampleSelf(self *proc.Process, method sampler.Method) Finding {
+	const subject = "CPU samples"
+	s, err := sampler.Open(sampler.Config{
+		Process: self, Event: profile.CPU, Period: uint64(time.Second / 199), MaxStackBytes: 128 << 10, Method: method,
+	})
 	if err != nil {
-		return err
+		return Finding{Failed, subject, err.Error()}
 	}
 	defer s.Close()
 	// The loop spins on purpose: only a running thread is sampled.
-	for deadline := time.Now().Add(samplePatience); s.Backlog() == 0; {
+	for deadline, sampled := time.Now().Add(samplePatience), false; !sampled; {
 		if time.Now().After(deadline) {
-			return errors.New("the BPF program loads, but no sample arrives: if this is a sandbox, run jtop on its host")
+			return Finding{Failed, subject, "the perf events open, but no sample arrives: if this is a sandbox, run jtop on its host"}
 		}
+		s.Drain(s.Backlog(), func(*sampler.Sample) { sampled = true })
 	}
-	return nil
+	if traits := s.Traits(); traits.Method != sampler.BPF {
+		return Finding{Limited, subject, traits.String()}
+	}
+	return Finding{OK, subject, "the bpf sampler: its program loads, and perf events reach it"}
 }
 
 func listSelf(self *proc.Process) error {

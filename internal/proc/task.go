@@ -60,7 +60,7 @@ func (f *TaskFiles) OuterTIDs(known map[int]int) map[int]int {
 	for innerTID, tid := range known {
 		inner[tid] = innerTID
 	}
-	tids, _ := f.list()
+	tids, _ := f.process.TIDs()
 	outer := make(map[int]int, len(tids))
 	for _, tid := range tids {
 		if inner[tid] == 0 {
@@ -80,8 +80,9 @@ func (f *TaskFiles) Count() int {
 	return int(folder.Nlink) - 2 // each subfolder adds a link
 }
 
-func (f *TaskFiles) list() ([]int, error) {
-	folder, err := os.Open(f.process.Path("task"))
+// TIDs lists the threads, by the ids that jtop sees.
+func (p *Process) TIDs() ([]int, error) {
+	folder, err := os.Open(p.Path("task"))
 	if err != nil {
 		return nil, err
 	}
@@ -96,7 +97,7 @@ func (f *TaskFiles) list() ([]int, error) {
 
 // Tasks appends every thread.
 func (f *TaskFiles) Tasks(tasks []Task) ([]Task, error) {
-	tids, err := f.list()
+	tids, err := f.process.TIDs()
 	alive := make(map[int]Task, len(tids))
 	for _, tid := range tids {
 		task := f.last[tid]

@@ -16,6 +16,9 @@ type Input struct {
 	Kernel    []uint64      // innermost first
 	Stack     Bytes
 	Cut       bool // the stack goes on beyond the copy
+	// Bare is true for a sample of a plain perf event. It has nothing below sp, none of the JVM's state that follows
+	// here, and for ClassUnloads a count from a little earlier.
+	Bare bool
 
 	Anchor       hotspot.Anchor
 	Deoptimizing bool

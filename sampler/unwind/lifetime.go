@@ -100,7 +100,7 @@ func (o *owner) firstUse() bool {
 // diedAfter reports whether a dead owner was still there for the sample. Having passed the last check is not enough:
 // an unloaded method can look alive until another takes its place, which may be gone again by now.
 func (o *owner) diedAfter(in *Input) bool {
-	return o.dead && o.verified+1 >= o.epoch.now && o.ranAt == in.ClassUnloads+1
+	return o.dead && o.verified+1 >= o.epoch.now && o.ranAt == in.ClassUnloads+1 && !in.Bare
 }
 
 // mayBeYoungerThan reports whether the owner could have taken the place of what the sample ran.

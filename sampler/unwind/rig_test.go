@@ -88,6 +88,7 @@ type rig struct {
 	t       testing.TB
 	process *proc.Process
 	vm      *hotspot.VM
+	method  sampler.Method
 	// onSample sees each sample with its raw form.
 	onSample func(stack, *sampler.Sample)
 }
@@ -103,13 +104,13 @@ func newRig(t testing.TB, jvm *testjvm.JVM) *rig {
 	must(t, err)
 	t.Cleanup(w.Close)
 	must(t, w.Unknown)
-	return &rig{walker: w, t: t, process: process, vm: vm}
+	return &rig{walker: w, t: t, process: process, vm: vm, method: sampler.BPF}
 }
 
 // collect samples until missing, which is given all stacks so far, returns nil.
 func (r *rig) collect(missing func([]stack) error) []stack {
 	r.t.Helper()
-	s, err := sampler.Open(sampler.Config{Process: r.process, Probe: r.Probe, Event: profile.CPU, Period: period, MaxStackBytes: 512 << 10})
+	s, err := sampler.Open(sampler.Config{Process: r.process, Probe: r.Probe, Event: profile.CPU, Period: period, MaxStackBytes: 512 << 10, Method: r.method})
 	must(r.t, err)
 	defer s.Close()
 	var stacks []stack

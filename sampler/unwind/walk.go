@@ -103,6 +103,7 @@ func (u *Unwinder) advance(s *step) *step {
 	case continuationEntry:
 		return u.leaveContinuation()
 	case returnBarrier:
+		u.findContinuation()
 		u.appendFrozenFrames()
 		return u.leaveContinuation()
 	case signalFrame:
@@ -115,7 +116,7 @@ func (u *Unwinder) advance(s *step) *step {
 	case outermost:
 		return finished
 	}
-	if s.rebuildsFrames && u.in.Deoptimizing {
+	if s.rebuildsFrames && (u.in.Deoptimizing || u.in.Bare) {
 		return u.stepDeoptimizer(s)
 	}
 	caller := u.tryRules(s.rules)
@@ -124,6 +125,7 @@ func (u *Unwinder) advance(s *step) *step {
 		if last := u.resumeAtAnchor(); last != nil {
 			return last
 		}
+		return u.asIfAnchored(caller)
 	}
 	return caller
 }
@@ -138,7 +140,7 @@ func (u *Unwinder) tryRules(rules []rule) *step {
 				continue
 			}
 		}
-		if caller := u.returnTo(pc, r.sp.evaluate(registers, stack), r.fp.evaluate(registers, stack)); caller != nil {
+		if caller := u.returnTo(pc, r.sp.evaluate(registers, stack), u.callerFP(r)); caller != nil {
 			return caller
 		}
 	}

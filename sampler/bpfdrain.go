@@ -1,8 +1,6 @@
 package sampler
 
 import (
-	"errors"
-	"os"
 	"time"
 	"unsafe"
 
@@ -11,63 +9,31 @@ import (
 	"jtop/sampler/unwind"
 )
 
-// Sample is one raw sample. It and its slices are valid only during the call that is given it.
-type Sample struct {
-	unwind.Input
-	Period  uint64
-	TID     int    // in the target's PID namespace
-	Thread  uint64 // the JVM's Thread, or 0
-	Comm    [16]byte
-	Virtual hotspot.Mounted
-}
-
 // chunks holds the chunk records of one CPU until their sample comes.
 type chunks struct {
 	time   uint64
 	copies []unwind.Bytes
 }
 
-// ringHeaderBytes precede each record in the ring.
-const ringHeaderBytes = 8
+func (s *bpfSource) backlog() Backlog { return Backlog(s.ring.waiting()) }
 
-// Backlog is the bytes that wait in the ring.
-type Backlog int
+func (s *bpfSource) capacity() int { return s.ring.size() }
 
-// Backlog returns what waits in the ring now. About once a second it also looks for CPUs that have come online.
-func (s *Sampler) Backlog() Backlog {
-	s.events.followCPUs(time.Now())
-	return Backlog(s.ring.AvailableBytes())
-}
-
-// Fill returns the share of the ring that a backlog takes.
-func (s *Sampler) Fill(backlog Backlog) float64 {
-	return float64(backlog) / float64(s.ring.BufferSize())
-}
-
-// Drain visits the samples of a backlog, and none that came after it was measured.
-func (s *Sampler) Drain(backlog Backlog, visit func(*Sample)) {
-	s.ring.SetDeadline(time.Unix(1, 0))
-	for backlog > 0 {
-		// The reader reports a passed deadline once, after the records that it found with it.
-		if err := s.ring.ReadInto(&s.record); errors.Is(err, os.ErrDeadlineExceeded) {
-			continue
-		} else if err != nil {
-			return
-		}
-		backlog -= Backlog(len(s.record.RawSample) + ringHeaderBytes)
-		record := (*bpf.SamplerRecord)(unsafe.Pointer(unsafe.SliceData(s.record.RawSample)))
+func (s *bpfSource) drain(backlog Backlog, visit func(*Sample)) {
+	s.ring.read(int(backlog), func(raw []byte) {
+		record := (*bpf.SamplerRecord)(unsafe.Pointer(unsafe.SliceData(raw)))
 		header := &record.Header
-		data := unwind.Bytes{Start: header.Start, Data: s.record.RawSample[unsafe.Offsetof(record.Data):][:header.Bytes]}
+		data := unwind.Bytes{Start: header.Start, Data: raw[unsafe.Offsetof(record.Data):][:header.Bytes]}
 		if bpf.SamplerKind(header.Kind) == bpf.SamplerKindKIND_CHUNK {
 			s.keepChunk(header, data)
-			continue
+			return
 		}
 		s.decode(record, data)
 		visit(&s.sample)
-	}
+	})
 }
 
-func (s *Sampler) keepChunk(header *bpf.SamplerHeader, data unwind.Bytes) {
+func (s *bpfSource) keepChunk(header *bpf.SamplerHeader, data unwind.Bytes) {
 	kept := s.chunks[header.Cpu]
 	if kept == nil {
 		kept = &chunks{}
@@ -83,7 +49,7 @@ func (s *Sampler) keepChunk(header *bpf.SamplerHeader, data unwind.Bytes) {
 	kept.copies = append(kept.copies, unwind.Bytes{Start: data.Start, Data: append(reused, data.Data...)})
 }
 
-func (s *Sampler) decode(record *bpf.SamplerRecord, stack unwind.Bytes) {
+func (s *bpfSource) decode(record *bpf.SamplerRecord, stack unwind.Bytes) {
 	header := &record.Header
 	flags := bpf.SamplerFlag(header.Flags)
 	s.sample = Sample{
