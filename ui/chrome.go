@@ -46,6 +46,9 @@ func (d *dashboard) drawRule(c canvas) {
 }
 
 func (d *dashboard) scope() []span {
+	if slices.ContainsFunc(d.tabs[d.tab], isOfDump) {
+		return nil
+	}
 	dot := span{" · ", styleDim}
 	scope := []span{{" ", stylePlain}}
 	if d.paused {

@@ -67,6 +67,7 @@ type dashboard struct {
 	analysis analysis
 	judging  judging
 	threads  *threadReading // nil until a view asks for it
+	dump     *heapDump      // the latest that was analysed, or nil
 
 	features []feature
 	tabs     [][]view // in each, the view on screen is the last
@@ -99,6 +100,9 @@ func newDashboard(ctx context.Context, source Source, options Options, terminal 
 	d.features = []feature{
 		profileFeature(d), threadsFeature(d), heapFeature(d), locksFeature(d), jvmFeature(d), timingFeature(d),
 		whyFeature(d),
+	}
+	if d.showsOnlyDump() {
+		d.features = []feature{dumpFeature(d)}
 	}
 	for _, feature := range d.features {
 		for _, tab := range feature.tabs {
@@ -244,7 +248,12 @@ func (d *dashboard) draw(screen tcell.Screen) {
 	c := newCanvas(screen)
 	d.surface = c.surface
 	screen.HideCursor()
-	rest := d.drawTimeline(d.drawHeader(c))
+	var rest canvas
+	if d.showsOnlyDump() {
+		rest = d.drawDumpHeader(c)
+	} else {
+		rest = d.drawTimeline(d.drawHeader(c))
+	}
 	tabs, rest := rest.splitTop(1)
 	rule, rest := rest.splitTop(1)
 	body, footer := rest.splitTop(rest.height - 1)

@@ -7,7 +7,10 @@ import (
 
 // globalKeys work in every view that does not bind them itself.
 func (d *dashboard) globalKeys() []binding {
-	keys := slices.Concat(d.navigationKeys(), d.timeKeys(), d.actionKeys())
+	keys := d.navigationKeys()
+	if !d.showsOnlyDump() {
+		keys = slices.Concat(keys, d.timeKeys(), d.actionKeys())
+	}
 	for _, feature := range d.features {
 		keys = append(keys, feature.keys...)
 	}

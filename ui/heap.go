@@ -12,7 +12,7 @@ import (
 func heapFeature(d *dashboard) feature {
 	return feature{
 		tabs:    []view{&heapView{d: d, collections: newCollectionTable()}},
-		details: []view{newCollectionsView(d), newHistogramView(d)},
+		details: append([]view{newCollectionsView(d), newHistogramView(d)}, dumpDetails(d)...),
 		alerts:  heapAlerts,
 	}
 }
@@ -36,7 +36,7 @@ func (v *heapView) refresh() { v.collections.setRows(v.d.collections()) }
 func (v *heapView) keys() []binding {
 	d := v.d
 	live := func() bool { return d.live }
-	return slices.Concat([]binding{
+	return slices.Concat(d.retainedKeys(), []binding{
 		{keys: "Enter", help: "list the collections", hint: "collections", do: func() { d.push(newCollectionsView(d)) }},
 		{keys: "c", help: "run a full collection", hint: "collect", when: live, do: func() { d.run("gc") }},
 	}, d.histogramKeys(func() { d.showTab("Heap"); d.push(newHistogramView(d)) }), []binding{
@@ -203,5 +203,8 @@ func (v *heapView) drawLiveSet(c canvas) {
 			trend = text.Growth(perMinute, text.Bytes) + "/min"
 		}
 		legend.right(0, trend+" over "+lengthLabel(v.d.query.To), styleDim)
+		if perMinute > latest/1000 && v.d.live {
+			chart.phrases(0, 0, []span{{"W", styleKey}, {" holders", styleDim}}, []span{{"e v", styleKey}, {" makers", styleDim}})
+		}
 	}
 }

@@ -63,7 +63,7 @@ func (v *histogramView) refresh() {
 }
 
 func (v *histogramView) keys() []binding {
-	return slices.Concat(v.d.histogramKeys(func() {}), v.d.filterKeys(&v.filter, "filter"), v.table.keys())
+	return slices.Concat([]binding{v.holdersKey()}, v.d.histogramKeys(func() {}), v.d.filterKeys(&v.filter, "filter"), v.table.keys())
 }
 
 func (v *histogramView) draw(c canvas) {

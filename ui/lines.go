@@ -16,9 +16,10 @@ import (
 
 // linesPane shows a method's hot lines: in their source if that can be found, or else ranked.
 type linesPane struct {
-	d       *dashboard
-	table   table[lineRow, profile.Line]
-	hottest int64
+	d        *dashboard
+	table    table[lineRow, lineKey]
+	branches branchCounts
+	hottest  int64
 
 	lookedUp bool
 	source   []string
@@ -29,6 +30,13 @@ type lineRow struct {
 	profile.Part[profile.Line]
 	bytecodes string
 	code      string
+	branch    string // if not "", the row tells where a branch of the line went
+	way       int    // counts a branch's rows from 1
+}
+
+type lineKey struct {
+	profile.Line
+	way int
 }
 
 func (p *linesPane) title() string {
@@ -39,7 +47,7 @@ func (p *linesPane) title() string {
 }
 
 func (p *linesPane) show(method profile.Method, detail profile.Detail) {
-	p.table.key = func(row lineRow) profile.Line { return row.Of }
+	p.table.key = func(row lineRow) lineKey { return lineKey{row.Of, row.way} }
 	p.table.columns = p.columns()
 	p.table.empty = "Only Java methods have lines."
 	p.hottest = 0
@@ -48,8 +56,10 @@ func (p *linesPane) show(method profile.Method, detail profile.Detail) {
 		return
 	}
 	p.lookUp(method)
+	p.branches.update(p.d, method)
 	p.hottest = detail.Lines[0].Total
 	if rows := p.inSource(detail); rows != nil {
+		rows = p.branches.among(rows)
 		p.table.setRows(rows)
 		if p.table.chosen == nil {
 			p.table.at = max(0, slices.IndexFunc(rows, func(row lineRow) bool { return row.Total == p.hottest }))
@@ -64,7 +74,7 @@ func (p *linesPane) show(method profile.Method, detail profile.Detail) {
 		}
 	}
 	p.table.empty = "Its frames have no line numbers."
-	p.table.setRows(rows)
+	p.table.setRows(p.branches.among(rows))
 }
 
 func bytecode(line profile.Line) string {
@@ -124,7 +134,7 @@ func (p *linesPane) inSource(detail profile.Detail) []lineRow {
 	for i, code := range outdent(p.source[first-1 : last]) {
 		number := first + i
 		part := profile.Part[profile.Line]{Of: profile.Line{Number: int32(number)}, Cost: costs[number]}
-		rows = append(rows, lineRow{part, strings.Join(bytecodes[number], ","), code})
+		rows = append(rows, lineRow{Part: part, bytecodes: strings.Join(bytecodes[number], ","), code: code})
 	}
 	return append(rows, strays...)
 }
@@ -164,10 +174,10 @@ func (p *linesPane) columns() []column[lineRow] {
 		index,
 	}
 	if p.source == nil {
-		return append(columns, bar)
+		return append(columns, orBranch(bar))
 	}
 	bar.width, bar.needs = 6, 90
-	return append(slices.Insert(columns, 1, bar), column[lineRow]{title: "SOURCE", style: p.codeStyle, text: func(row lineRow) string { return row.code }})
+	return append(slices.Insert(columns, 1, bar), orBranch(column[lineRow]{title: "SOURCE", style: p.codeStyle, text: func(row lineRow) string { return row.code }}))
 }
 
 func (r lineRow) number() string {

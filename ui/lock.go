@@ -60,6 +60,7 @@ func (v *lockView) keys() []binding {
 			when: func() bool { return v.lock.Owner != 0 }, do: func() { v.d.openThread(v.lock.Owner) },
 		},
 		{keys: "Enter", help: "list the waiters", hint: "waiters", do: func() { v.d.listThreads("Waiters", tidsOf(v.lock.waiters)) }},
+		v.fieldsKey(),
 	}, v.pager.keys()...)
 }
 

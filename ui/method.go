@@ -131,14 +131,14 @@ func (v *methodView) draw(c canvas) {
 	upper, lower := rest.splitTop(min(neighbours, rest.height*2/5))
 	callers, callees := upper.splitLeft(c.width / 2)
 	lines, threads := lower.splitLeft(c.width - clamp(c.width/3, 24, 56))
-	if v.focus == linePane && v.lines.source != nil && c.width < 110 { // code needs the room
+	if v.focus == linePane && (v.lines.source != nil || v.lines.branches.counted != nil) && c.width < 110 { // code and counts need the room
 		lines, threads = lower.splitLeft(c.width)
 	}
 	v.callers.blurred, v.callees.blurred = v.focus != callersPane, v.focus != calleesPane
 	v.lines.table.blurred, v.threads.blurred = v.focus != linePane, v.focus != threadsPane
 	v.drawPane(callers, callersPane, "Callers", v.callers.draw)
 	v.drawPane(callees, calleesPane, "Callees", v.callees.draw)
-	v.drawPane(lines, linePane, v.lines.title(), v.lines.table.draw)
+	v.drawPane(lines, linePane, v.lines.title(), v.lines.draw)
 	v.drawPane(threads, threadsPane, "Threads", v.threads.draw)
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/gdamore/tcell/v2"
 
 	"jtop/internal/export"
+	"jtop/internal/hprof"
 	"jtop/internal/profile"
 	"jtop/internal/source"
 )
@@ -21,6 +22,8 @@ import (
 type Options struct {
 	Base    *profile.Recording // what Methods and Flame are compared with; may be nil
 	Sources *source.Finder     // may be nil
+	Memory  Memory             // of a live JVM; may be nil
+	Dump    *hprof.Dump        // if not nil, the dashboard shows only this
 }
 
 // lastPatience is how long a command gets to notice that the user has quit.

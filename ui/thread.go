@@ -49,6 +49,7 @@ func (v *threadView) keys() []binding {
 			when: func() bool { return v.report.OwnerOf(v.thread) != nil },
 			do:   func() { v.d.openThread(v.report.OwnerOf(v.thread).TID) },
 		},
+		v.fieldsKey(),
 	}, v.pager.keys()...)
 }
 

@@ -78,6 +78,7 @@ func (f *dashboardFlags) watch(cmd *cobra.Command, policy monitor.AttachPolicy, 
 	}
 	m.Run()
 	defer control.Offer(m)()
+	_, options.Memory = m.Target()
 	return ui.Run(cmd.Context(), m, options)
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"jtop/internal/hprof"
 	"jtop/internal/monitor"
 	"jtop/internal/profile"
 )
@@ -50,7 +51,7 @@ With --retained, or a heap dump's file, show which fields keep the heap alive. "
 			if _, err := os.Stat(files[0]); err != nil && strings.Trim(files[0], "0123456789") == "" {
 				return fmt.Errorf("there is no file %q: for a process id, write -p %s", files[0], files[0])
 			}
-			return f.analyse(cmd, files[0])
+			return f.printRetained(cmd, func() (*hprof.Dump, error) { return openDump(cmd, files[0]) })
 		},
 	}
 	flags := cmd.Flags()
@@ -105,7 +106,7 @@ func (f *heapFlags) run(cmd *cobra.Command) error {
 	}
 	defer m.Close()
 	if f.retained {
-		return f.dumpAndAnalyse(cmd, m, steps[0][1:])
+		return f.printRetained(cmd, func() (*hprof.Dump, error) { return f.takeDump(cmd, m, steps[0][1:]) })
 	}
 	if len(steps) == 0 {
 		m.Run()

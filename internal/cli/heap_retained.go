@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"time"
@@ -9,28 +10,53 @@ import (
 
 	"jtop/internal/hprof"
 	"jtop/internal/monitor"
+	"jtop/internal/profile"
 	"jtop/internal/text"
+	"jtop/ui"
 )
 
-// openDump analyses a heap dump. It shows its progress on a terminal in one line, and in a log now and then.
-func openDump(cmd *cobra.Command, path string) (*hprof.Dump, error) {
+// dumpProgress shows how far an analysis is: on a terminal in one line that changes, in a log now and then.
+func dumpProgress(cmd *cobra.Command) (show func(stage string), end func()) {
 	if isTerminal(os.Stderr) {
-		defer fmt.Fprint(cmd.ErrOrStderr(), "\r\x1b[K")
-		return hprof.Open(cmd.Context(), path, func(stage string) { fmt.Fprint(cmd.ErrOrStderr(), "\r\x1b[Kjtop: ", text.Clean(stage)) })
+		end = func() { fmt.Fprint(cmd.ErrOrStderr(), "\r\x1b[K") }
+		return func(stage string) { fmt.Fprint(cmd.ErrOrStderr(), "\r\x1b[Kjtop: ", text.Clean(stage)) }, end
 	}
-	const interval = 2 * time.Second
-	began, next := time.Now(), interval
-	return hprof.Open(cmd.Context(), path, func(stage string) {
-		if time.Since(began) >= next {
+	began, next := time.Now(), 2*time.Second
+	return func(stage string) {
+		if elapsed := time.Since(began); elapsed >= next {
 			notef(cmd, "%s", stage)
-			next += min(next, time.Minute)
+			next = elapsed + min(elapsed, time.Minute)
 		}
-	})
+	}, func() {}
 }
 
-// analyse prints who holds the heap of a dump.
-func (f *heapFlags) analyse(cmd *cobra.Command, path string) error {
-	dump, err := openDump(cmd, path)
+func openDump(cmd *cobra.Command, path string) (*hprof.Dump, error) {
+	show, end := dumpProgress(cmd)
+	defer end()
+	return hprof.Open(cmd.Context(), path, show)
+}
+
+// takeDump keeps the file only if the user has named one.
+func (f *heapFlags) takeDump(cmd *cobra.Command, m *monitor.Monitor, dumpArgs []string) (*hprof.Dump, error) {
+	if f.dump != "" {
+		answer, err := execute(cmd, m, "heapdump", dumpArgs...)
+		if err != nil {
+			return nil, err
+		}
+		noteLines(cmd, answer)
+		return openDump(cmd, m.Recording().HeapReport.Dump.Path) // the user may have named only a folder
+	}
+	show, end := dumpProgress(cmd)
+	defer end()
+	return hprof.Take(cmd.Context(), func(path string) error {
+		_, err := execute(cmd, m, "heapdump", append(dumpArgs, path)...)
+		return err
+	}, show)
+}
+
+// printRetained says who holds the heap of the dump that open gives.
+func (f *heapFlags) printRetained(cmd *cobra.Command, open func() (*hprof.Dump, error)) error {
+	dump, err := open()
 	if err != nil {
 		return err
 	}
@@ -44,25 +70,17 @@ func (f *heapFlags) analyse(cmd *cobra.Command, path string) error {
 	return printIndented(cmd.OutOrStdout(), dump.Report())
 }
 
-// dumpAndAnalyse keeps the dump only if the user has named a file for it.
-func (f *heapFlags) dumpAndAnalyse(cmd *cobra.Command, m *monitor.Monitor, dumpArgs []string) error {
-	path := f.dump
-	if path == "" {
-		var remove func()
-		var err error
-		if path, remove, err = hprof.TemporaryPath(); err != nil {
-			return err
-		}
-		defer remove()
-		dumpArgs = append(dumpArgs, path)
+func browseDump(cmd *cobra.Command, path string) error {
+	if cmd.Flags().Changed("base") {
+		return errors.New("--base compares profiles, and this is a heap dump: drop it")
 	}
-	answer, err := execute(cmd, m, "heapdump", dumpArgs...)
+	if err := needTerminal("`jtop heap FILE` prints a dump's suspects"); err != nil {
+		return err
+	}
+	// The dump stays open: a search that the user has left behind may still read it while jtop exits.
+	dump, err := openDump(cmd, path)
 	if err != nil {
 		return err
 	}
-	if f.dump != "" {
-		noteLines(cmd, answer)
-		path = m.Recording().HeapReport.Dump.Path // the user may have named only a folder
-	}
-	return f.analyse(cmd, path)
+	return ui.Run(cmd.Context(), ui.Snapshot{Of: &profile.Recording{}}, ui.Options{Dump: dump})
 }

@@ -6,19 +6,23 @@ import (
 	"github.com/spf13/cobra"
 
 	"jtop/internal/export"
+	"jtop/internal/hprof"
 	"jtop/ui"
 )
 
 func openCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "open FILE",
-		Short:   "Show a snapshot, or a pprof or collapsed file, in the dashboard",
+		Short:   "Show a snapshot, a heap dump or another tool's profile in the dashboard",
 		Example: "  jtop open after.jtop --base before.jtop --source src/main/java",
 	}
 	flags := declareDashboard(cmd, nil)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		if len(args) != 1 {
 			return errors.New("open takes one file: `jtop open FILE`, and --base FILE to compare it with another")
+		}
+		if hprof.IsDump(args[0]) {
+			return browseDump(cmd, args[0])
 		}
 		recording, err := export.Open(args[0])
 		if err != nil {

@@ -5,9 +5,15 @@
 package hprof
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // Object names an object of a dump. Objects count from 1, in the order of their addresses.
@@ -55,19 +61,50 @@ type Amount struct {
 func (a *Amount) add(bytes int64) { a.Objects, a.Bytes = a.Objects+1, a.Bytes+bytes }
 
 // Open reads and analyses a dump, which may be gzipped. It tells progress how far it is, a few times a second.
-// The file may be removed once Open has returned.
 func Open(ctx context.Context, path string, progress func(string)) (*Dump, error) {
-	d, j := &Dump{}, startJob(ctx, progress)
-	defer j.end()
-	if err := j.together(func() error { return d.analyse(j, path) }); err != nil {
-		d.Close()
-		return nil, fmt.Errorf("%s: %w", path, err)
+	file, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0) // a pipe must not make this wait
+	if err != nil {
+		return nil, err
 	}
-	return d, nil
+	return read(ctx, file, progress)
 }
 
-func (d *Dump) analyse(j *job, path string) error {
-	found, err := d.readFile(j, path)
+// Take has a dump written to a private path, and analyses it. The file loses its name before the analysis
+// begins, so it does not outlast jtop.
+func Take(ctx context.Context, write func(path string) error, progress func(string)) (*Dump, error) {
+	folder, err := os.MkdirTemp(ScratchFolder(), "jtop-dump-")
+	if err != nil {
+		return nil, scratchError(err)
+	}
+	var file *os.File
+	path := filepath.Join(folder, "heap.hprof")
+	if err = write(path); err == nil {
+		file, err = os.Open(path)
+	}
+	if err := cmp.Or(err, os.RemoveAll(folder)); err != nil {
+		return nil, err
+	}
+	return read(ctx, file, progress)
+}
+
+func read(ctx context.Context, file *os.File, progress func(string)) (*Dump, error) {
+	defer file.Close()
+	d, j := &Dump{}, startJob(ctx, progress)
+	defer j.end()
+	switch err := j.together(func() error { return d.analyse(j, file) }); {
+	case err == nil:
+		return d, nil
+	case ctx.Err() != nil:
+		d.Close()
+		return nil, errors.New("the analysis was interrupted")
+	default:
+		d.Close()
+		return nil, fmt.Errorf("%s: %w", file.Name(), err)
+	}
+}
+
+func (d *Dump) analyse(j *job, file *os.File) error {
+	found, err := d.readFile(j, file)
 	if err != nil {
 		return err
 	}

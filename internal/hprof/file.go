@@ -60,12 +60,7 @@ type contents struct {
 	classNames map[uint64]uint64 // a class's id to that of its name
 }
 
-func (d *Dump) mapDump(path string) ([]byte, error) {
-	file, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0) // a pipe must not make this wait
-	if err != nil {
-		return nil, errors.Unwrap(err)
-	}
-	defer file.Close()
+func (d *Dump) mapDump(file *os.File) ([]byte, error) {
 	switch info, err := file.Stat(); {
 	case err != nil:
 		return nil, err
@@ -78,8 +73,8 @@ func (d *Dump) mapDump(path string) ([]byte, error) {
 	}
 }
 
-func (d *Dump) readFile(j *job, path string) (*contents, error) {
-	whole, err := d.mapDump(path)
+func (d *Dump) readFile(j *job, file *os.File) (*contents, error) {
+	whole, err := d.mapDump(file)
 	if err != nil {
 		return nil, err
 	}

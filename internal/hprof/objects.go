@@ -18,7 +18,7 @@ func (d *Dump) Inspect(o Object) inspect.Source {
 	route, _ := d.route(o, context)
 	start, path := route[0], []string(nil)
 	for _, next := range route[1:] {
-		if r := d.Reference(d.from(next), next); r.Local || r.Name == "" || strings.HasPrefix(r.Name, "<") {
+		if r := d.reference(d.from(next), next); r.Local || r.Name == "" || strings.HasPrefix(r.Name, "<") {
 			start, path = next, nil
 		} else {
 			path = append(path, r.Name)
@@ -28,9 +28,6 @@ func (d *Dump) Inspect(o Object) inspect.Source {
 		return inspect.Read(heap{d}, d.address(start), slices.Concat(path, steps), limits)
 	}
 }
-
-// Find returns the object at an address, or Root.
-func (d *Dump) Find(address uint64) Object { return d.addresses.find(address) }
 
 // heap is a dump as package inspect reads it.
 type heap struct{ *Dump }
@@ -56,7 +53,7 @@ func (h heap) elementType(at int) valueType {
 }
 
 func (h heap) Object(address uint64) (*inspect.Object, error) {
-	o := h.Find(address)
+	o := h.addresses.find(address)
 	if o == Root {
 		return nil, errMissing
 	}
@@ -84,7 +81,7 @@ func (h heap) Object(address uint64) (*inspect.Object, error) {
 }
 
 func (h heap) Elements(address uint64, from, count int) ([]inspect.Value, error) {
-	o := h.Find(address)
+	o := h.addresses.find(address)
 	at := int(h.offsets[o])
 	if o == Root || h.elementType(at) == 0 || from < 0 || count < 0 || from+count > int(h.shapes[o].length) {
 		return nil, errMissing

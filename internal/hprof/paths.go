@@ -1,7 +1,6 @@
 package hprof
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -45,12 +44,33 @@ func (r Reference) Short() string {
 // SimpleName returns a class's name without its package.
 func SimpleName(class string) string { return class[strings.LastIndexByte(class, '.')+1:] }
 
-// Reference finds how an object refers to another. Its Name is "" if it does not.
-func (d *Dump) Reference(from, to Object) (found Reference) {
+// References finds how an object refers to each of some others, with one pass over an array.
+func (d *Dump) References(from Object, to []Object) []Reference {
+	found, at := make([]Reference, len(to)), int(d.offsets[from])
+	if d.data[at] != tagObjectArray {
+		for i, o := range to {
+			found[i] = d.reference(from, o)
+		}
+		return found
+	}
+	wanted := newIDTable(len(to))
+	for i, o := range to {
+		*wanted.slot(d.address(o)) = idSlot{d.address(o), uint32(i + 1)}
+	}
+	for i, values, left := 0, d.valuesAt(at), len(to); i < int(d.shapes[from].length) && left > 0; i++ {
+		if n := wanted.slot(d.id(values + i*d.idBytes)).number; n != 0 && found[n-1].Name == "" {
+			found[n-1].Name, left = fmt.Sprintf("[%d]", i), left-1
+		}
+	}
+	return found
+}
+
+// reference finds how an object refers to another. Its Name is "" if it does not.
+func (d *Dump) reference(from, to Object) (found Reference) {
 	if from == Root {
 		return found
 	}
-	at, target := int(d.offsets[from]), d.address(to)
+	target := d.address(to)
 	if c := d.mirrored(from); c != nil {
 		d.classReferences(c, func(name string, id uint64) {
 			if id == target && found.Name == "" {
@@ -59,12 +79,8 @@ func (d *Dump) Reference(from, to Object) (found Reference) {
 		})
 		return found
 	}
-	if d.data[at] == tagObjectArray {
-		for i, values := 0, d.valuesAt(at); i < int(d.shapes[from].length); i++ {
-			if d.id(values+i*d.idBytes) == target {
-				return Reference{Name: fmt.Sprintf("[%d]", i)}
-			}
-		}
+	if d.data[d.offsets[from]] == tagObjectArray && d.classOf(from).id != target {
+		return d.References(from, []Object{to})[0]
 	}
 	d.eachField(from, func(declarer *class, f field) {
 		if f.kind == typeReference && found.Name == "" && d.id(f.offset) == target {
@@ -91,7 +107,7 @@ func (d *Dump) Reference(from, to Object) (found Reference) {
 func (d *Dump) holderOf(o Object) Reference {
 	held := d.held[o]
 	if d.from(held) != Root {
-		return d.Reference(d.from(held), held)
+		return d.reference(d.from(held), held)
 	}
 	return Reference{Name: d.describeRoot(held)}
 }
@@ -122,7 +138,7 @@ func (d *Dump) steps(route []Object) (steps []string) {
 	last, run := "", 0
 	for _, o := range route {
 		from := d.from(o)
-		reference := d.Reference(from, o)
+		reference := d.reference(from, o)
 		step := reference.String()
 		switch {
 		case from == Root:
@@ -142,9 +158,6 @@ func (d *Dump) steps(route []Object) (steps []string) {
 	return steps
 }
 
-// ClassName returns the name of an object's class.
-func (d *Dump) ClassName(o Object) string { return d.classOf(o).name }
-
 // Describe names an object: by its class, with an array's length, and a class or thread by its own name.
 func (d *Dump) Describe(o Object) string {
 	c := d.classOf(o)
@@ -158,53 +171,4 @@ func (d *Dump) Describe(o Object) string {
 		return strings.Replace(c.name, "[]", fmt.Sprintf("[%d]", d.shapes[o].length), 1)
 	}
 	return c.name
-}
-
-// Holder is a field that keeps objects of some class alive.
-type Holder struct {
-	Reference
-	Amount
-	Retained int64
-	Example  Object // the one that retains most
-}
-
-// Holders splits the living objects of the classes with a name by the field that is to blame for each, the
-// heaviest first. An object that several fields lead to counts for the one with the shortest path.
-func (d *Dump) Holders(name string) []Holder {
-	family, index := d.familyNamed(name), map[Reference]int{}
-	var holders []Holder
-	var recent [4096]struct {
-		held   Object
-		holder int
-	}
-	above := 0
-	d.walk(rootNode, func(v node) bool {
-		o := d.objects[v]
-		if d.classOf(o).family != family {
-			return true
-		}
-		known := &recent[d.held[o]%4096]
-		if known.held != d.held[o] {
-			reference := d.holderOf(o)
-			if _, seen := index[reference]; !seen {
-				index[reference], holders = len(holders), append(holders, Holder{Reference: reference, Example: o})
-			}
-			known.held, known.holder = d.held[o], index[reference]
-		}
-		h := &holders[known.holder]
-		if h.add(d.Size(o)); above == 0 {
-			h.Retained += d.retained[v]
-		}
-		if d.retained[v] > d.Retained(h.Example) {
-			h.Example = o
-		}
-		above++
-		return true
-	}, func(v node) {
-		if d.classOf(d.objects[v]).family == family {
-			above--
-		}
-	})
-	slices.SortStableFunc(holders, func(a, b Holder) int { return cmp.Compare(b.Retained, a.Retained) })
-	return holders
 }

@@ -5,24 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"sync"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
 
-// scratchFolder is where the indexes go. It is not /tmp by default, since that is often kept in memory.
-func scratchFolder() string { return cmp.Or(os.Getenv("TMPDIR"), "/var/tmp") }
-
-// TemporaryPath returns a private place for a dump that is taken only to be analysed.
-func TemporaryPath() (path string, remove func(), err error) {
-	folder, err := os.MkdirTemp(scratchFolder(), "jtop-dump-")
-	if err != nil {
-		return "", nil, scratchError(err)
-	}
-	return filepath.Join(folder, "heap.hprof"), func() { os.RemoveAll(folder) }, nil
-}
+// ScratchFolder is where the indexes go. It is not /tmp by default, since that is often kept in memory.
+func ScratchFolder() string { return cmp.Or(os.Getenv("TMPDIR"), "/var/tmp") }
 
 // scratch owns a dump's mappings. Its files have no names, so nothing stays behind however jtop ends.
 type scratch struct {
@@ -31,7 +21,7 @@ type scratch struct {
 }
 
 func scratchFile() (*os.File, error) {
-	file, err := os.CreateTemp(scratchFolder(), "jtop-index-")
+	file, err := os.CreateTemp(ScratchFolder(), "jtop-index-")
 	if err != nil {
 		return nil, scratchError(err)
 	}
@@ -40,7 +30,7 @@ func scratchFile() (*os.File, error) {
 
 func scratchError(err error) error {
 	return fmt.Errorf("cannot keep an index in %s (%w): set TMPDIR to a folder on a disk with room for twice the unpacked dump",
-		scratchFolder(), err)
+		ScratchFolder(), err)
 }
 
 func (s *scratch) mapFile(file *os.File, bytes, protection int) ([]byte, error) {
@@ -56,12 +46,17 @@ func (s *scratch) mapFile(file *os.File, bytes, protection int) ([]byte, error) 
 
 // allocate makes a table of zeros. T must hold no pointer.
 func allocate[T any](s *scratch, table *[]T, length int) error {
+	const worthAFile = 64 << 10
+	bytes := length * int(unsafe.Sizeof(*new(T)))
+	if bytes < worthAFile {
+		*table = make([]T, length)
+		return nil
+	}
 	file, err := scratchFile()
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	bytes := (length + 1) * int(unsafe.Sizeof(*new(T)))
 	// With the room reserved, a full disk is an error now and not a fault later.
 	if err = unix.Fallocate(int(file.Fd()), 0, 0, int64(bytes)); errors.Is(err, errors.ErrUnsupported) {
 		err = file.Truncate(int64(bytes))

@@ -252,7 +252,11 @@ func (s *suspectSearch) contents(c candidate) Contents {
 	if amounts[best.number].Bytes < c.bytes/20 {
 		return Contents{}
 	}
-	return Contents{best.name, amounts[best.number].Objects}
+	contents := Contents{best.name, amounts[best.number].Objects}
+	if best.number == s.classOf(c.example).family && best.isOwner {
+		s.eachMember(c, func(node) { contents.Objects++ }) // the first links of chains
+	}
+	return contents
 }
 
 func (s *suspectSearch) word(c candidate) Suspect {

@@ -11,9 +11,6 @@ import (
 // Retained returns the bytes that would be freed with an object, its own included. It is 0 for garbage.
 func (d *Dump) Retained(o Object) int64 { return d.retained[d.nodes[o]] }
 
-// Dominator returns the nearest object that retains another.
-func (d *Dump) Dominator(o Object) Object { return d.objects[d.parent[d.nodes[o]]] }
-
 // RetainsOthers reports whether an object has children in the tree.
 func (d *Dump) RetainsOthers(o Object) bool { return d.child[d.nodes[o]] != 0 }
 
