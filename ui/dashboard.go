@@ -227,12 +227,25 @@ func (d *dashboard) click(x, y int) {
 	d.surface.click(x, y)
 }
 
-func (d *dashboard) typing() bool {
+// prompt returns the prompt that has the keys, or nil.
+func (d *dashboard) prompt() *prompt {
 	if len(d.overlays) == 0 {
+		return nil
+	}
+	p, _ := d.overlays[0].(*prompt)
+	return p
+}
+
+func (d *dashboard) typing() bool { return d.prompt() != nil }
+
+func (d *dashboard) catchUp() bool {
+	p := d.prompt()
+	if p == nil || p.pending == nil {
 		return false
 	}
-	_, isPrompt := d.overlays[0].(*prompt)
-	return isPrompt
+	p.pending()
+	p.pending = nil
+	return true
 }
 
 // post runs a function on the event loop and redraws. It must be called from another goroutine.

@@ -19,13 +19,15 @@ const trendWidth = 10
 type methodsView struct {
 	d *dashboard
 	filter
-	table     table[*profile.Change, profile.Method]
-	comparing bool
-	withSites bool
-	sites     map[profile.MethodID]profile.MainSite // of the rows that have been on screen
-	trends    map[profile.MethodID][]float64        // of the rows that have been on screen
-	topSelf   int64
-	anyRough  bool
+	table       table[*profile.Change, profile.Method]
+	of, against *profile.Profile
+	all         []*profile.Change // also those that the filter hides
+	comparing   bool
+	withSites   bool
+	sites       map[profile.MethodID]profile.MainSite // of the rows that have been on screen
+	trends      map[profile.MethodID][]float64        // of the rows that have been on screen
+	topSelf     int64
+	anyRough    bool
 }
 
 func newMethodsView(d *dashboard) *methodsView {
@@ -65,30 +67,42 @@ func (v *methodsView) selectedMethod() (profile.Method, bool) {
 
 func (v *methodsView) refresh() {
 	p, base := v.d.profile(), v.d.baseProfile()
-	if comparing := base != nil; comparing != v.comparing {
-		v.comparing = comparing
-		v.table.columns, v.table.sortBy, v.table.reversed = v.columns(), 0, false
+	if p != v.of || base != v.against {
+		v.take(p, base)
 	}
-	if withSites := v.hasSites(p); withSites != v.withSites {
-		v.withSites = withSites
-		v.table.columns = v.columns()
-	}
-	v.trends, v.sites, v.topSelf, v.anyRough = map[profile.MethodID][]float64{}, map[profile.MethodID]profile.MainSite{}, 0, false
 	v.table.empty = fmt.Sprintf("No method has %q in its name. Esc ends the filter.", v.typed)
 	if p.Total == 0 {
 		v.table.empty = v.d.whyNoSamples()
-		v.table.setRows(nil)
-		return
 	}
-	changes := p.Changes(base)
-	rows := make([]*profile.Change, 0, len(changes))
-	for i := range changes {
-		if row := &changes[i]; v.matches(row.Name, row.File) {
+	v.topSelf, v.anyRough = 0, false
+	rows := make([]*profile.Change, 0, len(v.all))
+	for _, row := range v.all {
+		if v.matches(row.Name, row.File) {
 			rows = append(rows, row)
 			v.topSelf, v.anyRough = max(v.topSelf, row.Self), v.anyRough || row.Approximate > 0
 		}
 	}
-	v.table.setRows(rows)
+	if v.table.setRows(rows); len(rows) == len(v.all) {
+		v.all = v.table.rows // rows that are in order already sort in one pass
+	}
+}
+
+// take starts anew with a profile and its baseline, which may be nil.
+func (v *methodsView) take(p, base *profile.Profile) {
+	if comparing := base != nil; comparing != v.comparing {
+		v.comparing, v.table.sortBy, v.table.reversed = comparing, 0, false
+	}
+	v.of, v.against, v.withSites, v.all = p, base, v.hasSites(p), nil
+	v.table.columns = v.columns()
+	v.trends, v.sites = map[profile.MethodID][]float64{}, map[profile.MethodID]profile.MainSite{}
+	if p.Total == 0 {
+		return
+	}
+	changes := p.Changes(base)
+	v.all = make([]*profile.Change, len(changes))
+	for i := range changes {
+		v.all[i] = &changes[i]
+	}
 }
 
 func (v *methodsView) draw(c canvas) { v.table.draw(c) }

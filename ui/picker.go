@@ -106,6 +106,8 @@ func (p *picker) click(x, y int) { p.surface.click(x, y) }
 
 func (p *picker) typing() bool { return false }
 
+func (p *picker) catchUp() bool { return false }
+
 func (p *picker) draw(screen tcell.Screen) {
 	c := newCanvas(screen)
 	p.surface = c.surface

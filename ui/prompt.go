@@ -1,8 +1,10 @@
 package ui
 
 import (
+	"bytes"
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/gdamore/tcell/v2"
 	"github.com/rivo/tview"
@@ -22,6 +24,7 @@ type prompt struct {
 	cancelled func()
 	extraKeys []binding
 	advice    func(typed string) [][]span // lines above the prompt
+	pending   func()                      // work for the last letter, which waits until that is on screen
 }
 
 // ask reads a line of text. Esc leaves without calling done.
@@ -81,11 +84,27 @@ func (f *filter) active() bool { return f.typed != "" }
 // matches reports whether any of the names contains the text.
 func (f *filter) matches(names ...string) bool {
 	for _, name := range names {
-		if !f.active() || strings.Contains(strings.ToLower(name), f.lower) {
+		if !f.active() || containsFold(name, f.lower) {
 			return true
 		}
 	}
 	return false
+}
+
+// containsFold is strings.Contains of the name in lower case, without the copy for a name in ASCII.
+func containsFold(name, lower string) bool {
+	var room [256]byte
+	folded := room[:0]
+	for _, b := range []byte(name) {
+		if b >= utf8.RuneSelf {
+			return strings.Contains(strings.ToLower(name), lower)
+		}
+		if 'A' <= b && b <= 'Z' {
+			b += 'a' - 'A'
+		}
+		folded = append(folded, b)
+	}
+	return bytes.Contains(folded, []byte(lower))
 }
 
 // note is for the rule above the view, which shows it if the view embeds the filter.
@@ -112,7 +131,8 @@ func (d *dashboard) filterKeys(f *filter, verb string) []binding {
 	}
 	edit := func() {
 		p := d.ask("/", f.typed, set)
-		p.changed, p.cancelled = set, func() { set("") }
+		p.changed = func(typed string) { p.pending = func() { set(typed) } }
+		p.cancelled = func() { set("") }
 	}
 	return []binding{
 		{keys: "/", help: verb + " by name", hint: verb, do: edit},

@@ -78,6 +78,7 @@ func (s *session) resize(width, height int) *session {
 }
 
 func (s *session) redraw() *session {
+	s.catchUp()
 	s.screen.Clear()
 	s.draw(s.screen)
 	return s

@@ -27,6 +27,8 @@ type application interface {
 	click(x, y int)
 	// typing reports whether keys go to a line of text, so that a burst of them needs only one draw.
 	typing() bool
+	// catchUp does the work that typing has put off, and reports whether there was any.
+	catchUp() bool
 }
 
 // terminal is what an application can ask of the loop that runs it.
@@ -99,7 +101,9 @@ func (l *eventLoop) run(app application, posted <-chan func()) {
 			l.screen.Clear()
 			app.draw(l.screen)
 			l.screen.Show()
-			changed = false
+			if changed = len(events) == 0 && app.catchUp(); changed {
+				continue
+			}
 		}
 		select {
 		case <-l.ctx.Done():

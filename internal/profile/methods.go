@@ -83,18 +83,21 @@ type frameWeight struct{ self, total int64 }
 
 // sumFrames returns each frame's weight, and each method's total, which counts once in a stack.
 func (p *Profile) sumFrames() (byFrame []frameWeight, totals []int64) {
-	byFrame, totals = make([]frameWeight, len(p.methodOf)), make([]int64, len(p.Methods))
-	counted := make([]int32, len(p.Methods)) // as in Cost
+	byFrame = make([]frameWeight, len(p.methodOf))
+	costs, methodOf := make([]Cost, len(p.Methods)), p.methodOf
 	for c := range p.weighty {
 		total, end, frames := p.total(c), p.chains[c].end, p.framesOf(c)
 		for _, frame := range frames {
 			byFrame[frame].total += total
-			if method := p.methodOf[frame]; c >= counted[method] {
-				totals[method] += total
-				counted[method] = end
+			if cost := &costs[methodOf[frame]]; c >= cost.counted {
+				cost.Total, cost.counted = cost.Total+total, end
 			}
 		}
-		byFrame[frames[len(frames)-1]].self += p.self(p.lastOf(c))
+		byFrame[frames[len(frames)-1]].self += p.before[c+1] - p.before[c]
+	}
+	totals = make([]int64, len(costs))
+	for id := range costs {
+		totals[id] = costs[id].Total
 	}
 	return byFrame, totals
 }

@@ -22,12 +22,25 @@ func (p *Profile) Trends(methods []MethodID, steps int) [][]float64 {
 	trends := make([][]float64, 0, len(methods))
 	for batch := range slices.Chunk(methods, 64) {
 		onStack := p.markStacks(batch)
-		sums := make([]float64, len(batch)*steps)
+		// A stack can have most of the batch, so rows are summed by each byte of their set, and only then by method.
+		byByte := make([][8][256]int64, steps)
+		last, step := -1, 0
 		for moment, row := range p.history() {
-			step := stepOf(moment)
-			weight := float64(p.weight(row)) / divisors[step]
-			for set := onStack[p.chainOf(row.Stack)]; set != 0; set &= set - 1 {
-				sums[bits.TrailingZeros64(set)*steps+step] += weight
+			if moment != last {
+				last, step = moment, stepOf(moment)
+			}
+			for i, set := 0, onStack[p.chainOf(row.Stack)]; set != 0; i, set = i+1, set>>8 {
+				byByte[step][i][uint8(set)] += p.weight(row)
+			}
+		}
+		sums := make([]float64, len(batch)*steps)
+		for step := range byByte {
+			for i := range (len(batch) + 7) / 8 {
+				for members, weight := range &byByte[step][i] {
+					for set := uint8(members); set != 0 && weight != 0; set &= set - 1 {
+						sums[(8*i+bits.TrailingZeros8(set))*steps+step] += float64(weight) / divisors[step]
+					}
+				}
 			}
 		}
 		for i := range batch {
@@ -43,11 +56,15 @@ func (p *Profile) markStacks(methods []MethodID) []uint64 {
 	for i, method := range methods {
 		bitOf[method] |= 1 << i
 	}
+	frameBits := make([]uint64, len(p.methodOf))
+	for frame, method := range p.methodOf {
+		frameBits[frame] = bitOf[method]
+	}
 	marks := make([]uint64, len(p.chains))
 	for c := range int32(len(p.chains)) {
 		set := marks[p.chains[c].parent]
 		for _, frame := range p.framesOf(c) {
-			set |= bitOf[p.methodOf[frame]]
+			set |= frameBits[frame]
 		}
 		marks[c] = set
 	}

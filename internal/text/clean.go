@@ -5,7 +5,6 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
 	"github.com/rivo/uniseg"
 )
@@ -13,7 +12,7 @@ import (
 // Clean makes untrusted text safe for a terminal. What could move the cursor, change colours or
 // reorder a line is spelled out, as in \n or \x1b. Cleaning twice changes nothing more.
 func Clean(s string) string {
-	if isPlain(s) {
+	if _, plain := plainWidth(s); plain {
 		return s
 	}
 	var clean strings.Builder
@@ -32,19 +31,22 @@ func isObeyed(r rune) bool {
 	return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }
 
-func isPlain(s string) bool {
-	for i := range len(s) {
-		if s[i] < ' ' || s[i] >= utf8.RuneSelf-1 {
-			return false
+// plainWidth measures text that has only ASCII and what screens are drawn with: lines, blocks, triangles and a few
+// marks. Each of those is harmless and takes one cell, which saves looking it up.
+func plainWidth(s string) (width int, plain bool) {
+	for _, r := range s {
+		if (r < ' ' || r > '~') && (r < '─' || r > '▿') && r != '·' && r != '…' && r != '×' {
+			return 0, false
 		}
+		width++
 	}
-	return true
+	return width, true
 }
 
 // Width returns the number of terminal cells that clean text takes.
 func Width(s string) int {
-	if isPlain(s) {
-		return len(s)
+	if width, plain := plainWidth(s); plain {
+		return width
 	}
 	return uniseg.StringWidth(s)
 }
@@ -69,7 +71,7 @@ func Pad(s string, width int) string {
 
 // prefix returns the longest start of clean text that fits and splits no character.
 func prefix(s string, width int) string {
-	if isPlain(s) {
+	if cells, plain := plainWidth(s); plain && cells == len(s) {
 		return s[:min(width, len(s))]
 	}
 	for rest, state := s, -1; rest != ""; {
