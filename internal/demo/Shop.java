@@ -1,6 +1,10 @@
 package shop;
 
 import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -9,12 +13,13 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.locks.LockSupport;
 import java.util.regex.Pattern;
 import java.util.zip.Deflater;
 
-/** A small web shop with the usual troubles. It ends when its standard input does. */
+/** A small web shop that has an outage every minute, and the usual lesser troubles. It ends when its standard input does. */
 public final class Shop {
     private final Catalog catalog = new Catalog();
     private final Pricing pricing = new Pricing();
@@ -26,6 +31,10 @@ public final class Shop {
         for (int i = 1; i <= 6; i++) {
             every(12, "http-exec-" + i, shop::handleRequest);
         }
+        Orders orders = new Orders(new Rates(RatesServer.start()));
+        for (int i = 1; i <= 20; i++) {
+            every(200, "order-exec-" + i, orders::place);
+        }
         every(20_000, "sales-report", new Report(shop.catalog)::publish);
         every(250, "stock-audit", shop.inventory::audit);
         System.out.println("ready");
@@ -35,12 +44,16 @@ public final class Shop {
     }
 
     private static void every(long millis, String name, Runnable job) {
-        Thread thread = new Thread(() -> {
+        start(name, () -> {
             while (true) {
                 LockSupport.parkNanos(millis * 500_000 + ThreadLocalRandom.current().nextLong(millis * 1_000_000));
                 job.run();
             }
-        }, name);
+        });
+    }
+
+    static void start(String name, Runnable job) {
+        Thread thread = new Thread(job, name);
         thread.setDaemon(true);
         thread.start();
     }
@@ -62,6 +75,80 @@ public final class Shop {
         long total = pricing.total(cart);
         inventory.reserve(cart);
         return Page.render(cart, total);
+    }
+}
+
+final class Orders {
+    private final ConnectionPool database = new ConnectionPool(4);
+    private final Rates rates;
+
+    Orders(Rates rates) {
+        this.rates = rates;
+    }
+
+    /** The outage: it keeps a database connection while it asks another server, which now and then hangs. */
+    void place() {
+        database.borrow();
+        try {
+            rates.fetch();
+        } finally {
+            database.giveBack();
+        }
+    }
+}
+
+final class ConnectionPool {
+    private final Semaphore free;
+
+    ConnectionPool(int size) {
+        free = new Semaphore(size);
+    }
+
+    void borrow() {
+        free.acquireUninterruptibly();
+    }
+
+    void giveBack() {
+        free.release();
+    }
+}
+
+final class Rates {
+    private final int port;
+
+    Rates(int port) {
+        this.port = port;
+    }
+
+    /** Trouble: it waits for the answer without a timeout. */
+    int fetch() {
+        try (Socket server = new Socket(InetAddress.getLoopbackAddress(), port)) {
+            server.getOutputStream().write('?');
+            return server.getInputStream().read();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+}
+
+/** Stands in for somebody else's service, on loopback. It gives no answer for the first 40 seconds of every minute. */
+final class RatesServer {
+    static int start() throws IOException {
+        ServerSocket door = new ServerSocket(0, 50, InetAddress.getLoopbackAddress());
+        long began = System.nanoTime();
+        Shop.start("rates-server", () -> {
+            while (true) {
+                try (Socket client = door.accept()) {
+                    while ((System.nanoTime() - began) / 1_000_000_000 % 60 < 40) {
+                        LockSupport.parkNanos(500_000_000);
+                    }
+                    client.getOutputStream().write(client.getInputStream().read());
+                } catch (IOException e) {
+                    continue; // the client has gone
+                }
+            }
+        });
+        return door.getLocalPort();
     }
 }
 
