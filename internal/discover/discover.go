@@ -102,9 +102,8 @@ func inspect(pid int) (jvm JVM, found bool) {
 		if errors.Is(err, os.ErrPermission) {
 			jvm.Problem = "no permission to read this JVM: run jtop with sudo"
 		}
-		jvm.Command = secret.Text(mainArguments(commandLine(process)))
-		if main, _, _ := strings.Cut(jvm.Command, " "); main != "" {
-			jvm.Name = path.Base(main)
+		if words := mainArguments(commandLine(process)); len(words) > 0 {
+			jvm.Name, jvm.Command = path.Base(words[0]), secret.Text(strings.Join(words, " "))
 		}
 	}
 	jvm.PID, jvm.User, jvm.Started = pid, userName(status.UID), process.Started()
@@ -133,15 +132,15 @@ var optionsWithValue = []string{
 }
 
 // mainArguments returns what follows the launcher's own options: the main class or jar, and its arguments.
-func mainArguments(words []string) string {
+func mainArguments(words []string) []string {
 	for i := 1; i < len(words); i++ {
 		if slices.Contains(optionsWithValue, words[i]) {
 			i++
 		} else if !strings.HasPrefix(words[i], "-") && !strings.HasPrefix(words[i], "@") {
-			return strings.Join(words[i:], " ")
+			return words[i:]
 		}
 	}
-	return ""
+	return nil
 }
 
 func userName(uid int) string {

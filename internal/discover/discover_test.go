@@ -51,7 +51,7 @@ func TestMainArguments(t *testing.T) {
 		"java --add-opens a/b=c -jar /srv/shop.jar":   "/srv/shop.jar",
 		"java -cp": "",
 	} {
-		if got := mainArguments(strings.Fields(line)); got != want {
+		if got := strings.Join(mainArguments(strings.Fields(line)), " "); got != want {
 			t.Errorf("%s gives %q", line, got)
 		}
 	}

@@ -10,7 +10,7 @@ func FuzzCommandLine(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, line string) {
-		main := mainArguments(strings.Split(line, " "))
+		main := strings.Join(mainArguments(strings.Split(line, " ")), " ")
 		if !strings.HasSuffix(line, main) || strings.HasPrefix(main, "-") {
 			t.Errorf("the main arguments of %q are %q", line, main)
 		}

@@ -52,19 +52,25 @@ func (c *Code) Dependencies(entry CompiledEntry) (methods []*Method) {
 
 func (c *Code) usedBlobs() iter.Seq[uint64] {
 	return func(yield func(uint64) bool) {
-		seen := 0
 		for _, heap := range c.heaps {
-			r := c.reader()
-			for block := heap.Start; heap.Contains(block) && seen < maxBlobs; seen++ {
-				next := block + r.get(block, c.blob.blockLength)<<heap.segmentShift
-				if next <= block {
-					break
-				}
-				if r.get(block, c.blob.used) != 0 && !yield(block+c.blob.blockBytes) {
+			for blob := range c.usedBlobsOf(heap) {
+				if !yield(blob) {
 					return
 				}
-				block = next
 			}
+		}
+	}
+}
+
+func (c *Code) usedBlobsOf(heap codeHeap) iter.Seq[uint64] {
+	return func(yield func(uint64) bool) {
+		r := c.reader()
+		for block, seen := heap.Start, 0; heap.Contains(block) && seen < maxBlobs; seen++ {
+			next := block + r.get(block, c.blob.blockLength)<<heap.segmentShift
+			if next <= block || r.get(block, c.blob.used) != 0 && !yield(block+c.blob.blockBytes) {
+				return
+			}
+			block = next
 		}
 	}
 }

@@ -106,24 +106,6 @@ func tableExports(image *proc.Image) (map[string]uint64, error) {
 	return exports, nil
 }
 
-// Command returns the main class or jar with its arguments, or "" if the launcher did not say.
-func (vm *VM) Command() string {
-	r := vm.reader()
-	return r.cString(r.static(vm.structs.field("Arguments::_java_command")), pageSize)
-}
-
-// MainName returns the main class or the jar's file name, or "" if the launcher did not say.
-func (vm *VM) MainName() string {
-	words := strings.Fields(vm.Command())
-	if len(words) == 0 {
-		return ""
-	}
-	if len(words) > 1 && strings.HasPrefix(words[0], "jdk.compiler/") && strings.Contains(words[0], ".launcher.") {
-		return path.Base(words[1]) // java Main.java
-	}
-	return path.Base(words[0])
-}
-
 // Ready reports whether the JVM has its heap, its interpreter and its first classes. It has by the time that
 // it starts a second Java thread. Only a JVM on its way out has fewer again.
 func (vm *VM) Ready() bool {
