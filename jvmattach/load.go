@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
-	_ "embed"
 	"errors"
 	"fmt"
 	"os"
@@ -20,8 +19,6 @@ import (
 )
 
 //go:generate agent/build.sh
-//go:embed agent/jtop-agent.so
-var library []byte
 
 // libraryFolders are tried in turn: hardened systems mount some of them noexec.
 var libraryFolders = []string{"/tmp", "/var/tmp", "/dev/shm", "/run", "/dev", "/"}

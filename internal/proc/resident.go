@@ -25,10 +25,13 @@ func (p *Process) Resident() (Resident, error) {
 // Range is a part of an address space.
 type Range struct{ Start, Size uint64 }
 
-// AnonymousIn looks at all of a range of up to 256 MiB, and at as many pages of a larger one.
+var (
+	pageBytes  = uint64(os.Getpagesize())
+	blockPages = pageBytes / 8 // one page table
+)
+
+// AnonymousIn looks at all of a range of up to 65,536 pages, and at as many pages of a larger one.
 const (
-	pageBytes   = 4096
-	blockPages  = 512 // one page table
 	windowPages = 16
 	maxWindows  = 4096
 )
@@ -45,7 +48,7 @@ func (p *Process) AnonymousIn(ranges ...Range) (int64, error) {
 	buffer := make([]byte, 8*blockPages)
 	for _, r := range ranges {
 		first, pages := r.Start/pageBytes, r.Size/pageBytes
-		stride, window := uint64(blockPages), uint64(blockPages)
+		stride, window := blockPages, blockPages
 		if pages > windowPages*maxWindows {
 			stride, window = (pages/(maxWindows*blockPages)+1)*blockPages, windowPages
 		}
@@ -60,7 +63,7 @@ func (p *Process) AnonymousIn(ranges ...Range) (int64, error) {
 			from = to
 		}
 	}
-	return int64(total) * pageBytes, nil
+	return int64(total) * int64(pageBytes), nil
 }
 
 func anonymousShare(entries []byte) float64 {

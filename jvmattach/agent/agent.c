@@ -7,6 +7,7 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
+#include <time.h>
 
 // Callbacks wake nobody: while there is a connection, the listener looks for their events this often.
 #define FLUSH_MILLIS 50
@@ -25,11 +26,17 @@ static bool is_trusted(int socket) {
     return peer.uid == 0 || peer.uid == sys(SYS_geteuid);
 }
 
+// wait_for is poll, which arm64's kernel lacks.
+static void wait_for(struct pollfd *watched, int count, int millis) {
+    struct timespec timeout = {.tv_nsec = millis * 1000000L};
+    sys(SYS_ppoll, watched, count, millis < 0 ? NULL : &timeout);
+}
+
 static void accept_connection(void) {
     long socket = sys(SYS_accept4, listener, 0, 0, SOCK_CLOEXEC);
     if (socket < 0) {
         // The JVM may be out of descriptors. The peer then stays in the queue, and poll would spin.
-        sys(SYS_poll, 0, 0, FLUSH_MILLIS);
+        wait_for(NULL, 0, FLUSH_MILLIS);
     } else if (is_trusted(socket)) {
         connection_open(socket);
     } else {
@@ -47,7 +54,7 @@ static short wait_for_work(void) {
         short events = outbox_is_empty(&c->outbox) ? POLLIN : POLLIN | POLLOUT;
         watched[count++] = (struct pollfd){.fd = c->socket, .events = events};
     }
-    sys(SYS_poll, watched, count, timeout);
+    wait_for(watched, count, timeout);
     return watched[0].revents;
 }
 

@@ -5,6 +5,8 @@
 #include <sys/syscall.h>
 #include <time.h>
 
+#ifdef __x86_64__
+
 long system_call(long number, long a, long b, long c, long d, long e, long f) {
     register long r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = f;
     __asm__ volatile("syscall"
@@ -25,6 +27,27 @@ void *memset(void *to, int byte, size_t size) {
     __asm__ volatile("rep stosb" : "+D"(cursor), "+c"(size) : "a"(byte) : "memory");
     return to;
 }
+
+#else // arm64
+
+long system_call(long number, long a, long b, long c, long d, long e, long f) {
+    register long x8 __asm__("x8") = number, x0 __asm__("x0") = a, x1 __asm__("x1") = b, x2 __asm__("x2") = c,
+                     x3 __asm__("x3") = d, x4 __asm__("x4") = e, x5 __asm__("x5") = f;
+    __asm__ volatile("svc 0" : "+r"(x0) : "r"(x8), "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x5) : "memory");
+    return x0;
+}
+
+void *memcpy(void *restrict to, const void *restrict from, size_t size) {
+    for (size_t i = 0; i < size; i++) ((u8 *)to)[i] = ((const u8 *)from)[i];
+    return to;
+}
+
+void *memset(void *to, int byte, size_t size) {
+    for (size_t i = 0; i < size; i++) ((u8 *)to)[i] = byte;
+    return to;
+}
+
+#endif
 
 int memcmp(const void *a, const void *b, size_t size) {
     for (const u8 *left = a, *right = b; size > 0; size--, left++, right++) {
