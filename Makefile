@@ -21,7 +21,7 @@ help: ## List the targets
 build: ## Build ./jtop
 	go build -ldflags '$(LDFLAGS)' -o jtop .
 
-dist: build ## Build a tarball, a .deb and an .rpm in dist/
+dist: build ## Build a tarball, a .deb and an .rpm for amd64 and arm64 in dist/
 	@scripts/install jdk jar
 	VERSION='$(VERSION)' LDFLAGS='$(LDFLAGS)' packaging/build
 
@@ -45,6 +45,7 @@ soak: setup ## Attach, profile and get killed 100 times on each JDK
 
 lint: ## Check all Go code, tests too
 	go vet ./...
+	GOARCH=arm64 go vet ./...
 	$(GOLANGCI_LINT) run
 
 generate: ## Rebuild the committed BPF objects, agent and class files; needs clang 14 and JDK 17

@@ -1,7 +1,7 @@
 # Paths are relative to the tree that packaging/build lays out.
 name: jtop
 version: ${VERSION}
-arch: amd64
+arch: ${ARCH}
 section: devel
 maintainer: The jtop authors
 license: MIT
