@@ -98,15 +98,15 @@ func (e *Endpoints) list() (cost time.Duration) {
 }
 
 // Awaited returns the descriptor that a thread sleeps on, if its system call is one that takes a descriptor first,
-// like read, or a list of them, like poll.
-func (f *TaskFiles) Awaited(tid int) (fd int, found bool) {
+// like read, or if it may be polling, a list of them.
+func (f *TaskFiles) Awaited(tid int, mayPoll bool) (fd int, found bool) {
 	const mostDescriptors = 1 << 24
 	columns := strings.Fields(string(f.read(tid, "syscall")))
 	if len(columns) <= 3 { // it runs, or is in no system call
 		return 0, false
 	}
 	argument, err := strconv.ParseUint(columns[1], 0, 64)
-	if err == nil && argument >= mostDescriptors {
+	if err == nil && argument >= mostDescriptors && mayPoll {
 		var first [4]byte
 		err = f.process.Read(argument, first[:])
 		argument = uint64(native.Uint32(first[:]))

@@ -82,6 +82,14 @@ func (a *Application) ObstacleOf(stack []Call, state State, worker bool) Obstacl
 	return signalWait(on, means, callers, worker)
 }
 
+// Listens reports whether a thread that reads from something to which it has put no question is only there for
+// whatever may come, such as a client's next request. Deep in some work, it waits for the rest of a message.
+func Listens(stack []Call) bool {
+	means, callers := splitWait(stack)
+	reads := slices.ContainsFunc(means, func(m Method) bool { return strings.Contains(m.Name, ".read") })
+	return reads && len(callers) < RequestDepth && !calls(means, "sun.net.www.")
+}
+
 // splitWait returns the JDK's frames at the top of a stack, and all the frames outside the JDK.
 func splitWait(stack []Call) (means, callers []Method) {
 	for _, call := range stack {
