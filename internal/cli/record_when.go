@@ -37,19 +37,23 @@ var (
 			func(percent float64) string { return fmt.Sprintf("the heap is %.0f%% full", percent) },
 		},
 		"blocked": {
-			func(v *profile.Vitals) float64 { return float64(v.Threads.Blocked) },
+			func(v *profile.Vitals) float64 { return float64(max(v.Threads.Blocked, v.Threads.Starved)) },
 			func(threads float64) string { return fmt.Sprintf("%.0f threads are blocked", threads) },
+		},
+		"stuck": {
+			func(v *profile.Vitals) float64 { return float64(v.Threads.Stuck) },
+			func(threads float64) string { return fmt.Sprintf("%.0f threads are stuck", threads) },
 		},
 	}
 	heapBytes = gauge{
 		func(v *profile.Vitals) float64 { return float64(v.Heap.Used) },
 		func(bytes float64) string { return "the heap holds " + text.Bytes(int64(bytes)) },
 	}
-	triggerSyntax = regexp.MustCompile(`^(cpu|heap|blocked)>(=?)(\d+(?:\.\d+)?)(%|[a-z]*)$`)
+	triggerSyntax = regexp.MustCompile(`^(cpu|heap|blocked|stuck)>(=?)(\d+(?:\.\d+)?)(%|[a-z]*)$`)
 )
 
 func parseTrigger(condition string) (trigger, error) {
-	errSyntax := fmt.Errorf("%q is not a condition: write it in quotes, like 'cpu>80', 'heap>90', 'heap>2g' or 'blocked>10'", condition)
+	errSyntax := fmt.Errorf("%q is not a condition: write it in quotes, like 'cpu>80', 'heap>90', 'heap>2g', 'blocked>10' or 'stuck>5'", condition)
 	parts := triggerSyntax.FindStringSubmatch(strings.ToLower(strings.ReplaceAll(condition, " ", "")))
 	if parts == nil {
 		return trigger{}, errSyntax
@@ -64,7 +68,7 @@ func parseTrigger(condition string) (trigger, error) {
 		return t, err
 	case name == "heap" && t.threshold >= 100:
 		return t, fmt.Errorf("%q never holds: give a percentage of the heap's maximum below 100, or a size such as 2g", condition)
-	case unit != "" && (unit != "%" || name == "blocked"):
+	case unit != "" && (unit != "%" || name == "blocked" || name == "stuck"):
 		return t, errSyntax
 	}
 	return t, nil

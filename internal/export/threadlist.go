@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 	"strconv"
+	"strings"
 
 	"jtop/internal/profile"
 	"jtop/internal/text"
@@ -24,11 +25,14 @@ func WriteThreadTable(out io.Writer, report *profile.ThreadReport) {
 		if t.Java != nil {
 			id, state, allocation = strconv.FormatInt(t.Java.ID, 10), t.Java.State, text.Bytes(t.Allocation)
 		}
-		name := t.Name
-		if note := report.Note(t); note != "" {
+		name, doing := t.Name, t.Doing()
+		if t.Stall.Stuck() && t.State != profile.Blocked {
+			doing = "stuck"
+		}
+		if note := strings.Trim(report.Note(t)+", "+t.Stall.String(), ", "); note != "" {
 			name += "  (" + note + ")"
 		}
-		fmt.Fprintf(out, row, t.TID, id, t.Role, state, t.Doing(), figure(t.User), figure(t.System), figure(t.RunQueue),
+		fmt.Fprintf(out, row, t.TID, id, t.Role, state, doing, figure(t.User), figure(t.System), figure(t.RunQueue),
 			allocation, text.Clean(name))
 	}
 	for _, cycle := range report.Deadlocks {
@@ -45,11 +49,13 @@ type threadJSON struct {
 	Role     profile.Role `json:"role"`
 	*javaJSON
 	profile.ThreadRates
-	CPUTime  int64     `json:"cpu_ns"`
-	Stack    []string  `json:"stack"`
-	Sampled  bool      `json:"stack_sampled,omitempty"`
-	Stale    bool      `json:"stale,omitempty"`
-	WaitsFor *waitJSON `json:"waits_for,omitempty"`
+	CPUTime  int64         `json:"cpu_ns"`
+	Stack    []string      `json:"stack"`
+	Sampled  bool          `json:"stack_sampled,omitempty"`
+	Stale    bool          `json:"stale,omitempty"`
+	WaitsFor *waitJSON     `json:"waits_for,omitempty"`
+	Stall    profile.Stall `json:"stall,omitzero"`
+	Stuck    bool          `json:"stuck"`
 }
 
 type javaJSON struct {
@@ -98,6 +104,7 @@ func newThreadJSON(report *profile.ThreadReport, t *profile.ThreadInfo) threadJS
 	entry := threadJSON{
 		Name: t.Name, TID: t.TID, State: "RUNNABLE", Activity: t.State.String(), OSState: t.OSState, Role: t.Role,
 		ThreadRates: t.ThreadRates, CPUTime: int64(t.CPUTime), Sampled: t.Sampled, Stale: t.Stale,
+		Stall: t.Stall, Stuck: t.Stall.Stuck(),
 	}
 	if java := t.Java; java != nil {
 		entry.State = java.State

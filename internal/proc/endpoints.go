@@ -13,6 +13,8 @@ type Endpoint struct {
 	// Name is a file's path, a TCP peer's address, or the kernel's word for anything else, such as "pipe". It is
 	// empty if the descriptor is closed.
 	Name string
+	// Pending marks a socket that is newer than the last listing of them. Ask again later.
+	Pending bool
 	// The rest is known of TCP connections only.
 	TCP     bool
 	Inbound bool // a client has opened it
@@ -56,36 +58,44 @@ func (e *Endpoints) Of(fd int) Endpoint {
 	}
 	inode, _ := strconv.ParseUint(strings.Trim(number, "[]"), 10, 32)
 	if kind == "socket" {
-		if socket, found := e.find(uint32(inode)); found && socket.state != tcpListen {
-			return Endpoint{
-				Name: netip.AddrPortFrom(socket.peer.Addr().Unmap(), socket.peer.Port()).String(), TCP: true,
-				Inbound: e.listening[socket.localPort], Ended: socket.state == tcpCloseWait,
-				Asked: !socket.received || socket.sent && socket.sinceSent <= socket.sinceReceived, Quiet: min(socket.sinceSent, socket.sinceReceived),
-			}
-		}
+		return e.ofSocket(uint32(inode))
 	}
 	return Endpoint{Name: kind}
 }
 
+func (e *Endpoints) ofSocket(inode uint32) Endpoint {
+	socket, pending := e.find(inode)
+	if socket.inode != inode || socket.state == tcpListen {
+		return Endpoint{Name: "socket", Pending: pending}
+	}
+	return Endpoint{
+		Name: netip.AddrPortFrom(socket.peer.Addr().Unmap(), socket.peer.Port()).String(), TCP: true,
+		Inbound: e.listening[socket.localPort], Ended: socket.state == tcpCloseWait,
+		Asked: !socket.received || socket.sent && socket.sinceSent <= socket.sinceReceived,
+		Quiet: min(socket.sinceSent, socket.sinceReceived),
+	}
+}
+
 // find asks for a known socket alone. To learn of a new one it must list them all, which it does seldom enough to
 // cost a small part of a core.
-func (e *Endpoints) find(inode uint32) (tcpSocket, bool) {
+func (e *Endpoints) find(inode uint32) (socket tcpSocket, pending bool) {
 	const current, rest = 100 * time.Millisecond, 400
 	if !e.tried {
 		e.tried = true
 		e.diag, _ = openSocketDiag(e.process) // without it, sockets have no peers
 	}
 	socket, known := e.sockets[inode]
-	switch began := time.Now(); {
-	case e.diag == nil || known && began.Sub(e.listedAt) < current:
+	switch now := time.Now(); {
+	case e.diag == nil || now.Sub(e.listedAt) < current:
+		return socket, false
 	case known:
-		socket, known = e.diag.again(socket)
-	case began.After(e.nextList):
-		cost := e.list()
-		e.listedAt, e.nextList = time.Now(), began.Add(max(rest*cost, current))
-		socket, known = e.sockets[inode]
+		return e.diag.again(socket), false
+	case now.Before(e.nextList):
+		return socket, true
 	}
-	return socket, known && socket.inode == inode
+	cost := e.list()
+	e.listedAt, e.nextList = time.Now(), time.Now().Add(rest*cost)
+	return e.sockets[inode], false
 }
 
 func (e *Endpoints) list() (cost time.Duration) {

@@ -92,10 +92,10 @@ func (d *socketDiag) each(visit func(tcpSocket)) time.Duration {
 	return time.Duration(after.Nano() - before.Nano())
 }
 
-// again returns a socket as it is now.
-func (d *socketDiag) again(socket tcpSocket) (now tcpSocket, lives bool) {
-	d.ask(socket, 0, func(answer tcpSocket) { now, lives = answer, true })
-	return now, lives
+// again returns a socket as it is now, or nothing if it is gone.
+func (d *socketDiag) again(socket tcpSocket) (now tcpSocket) {
+	d.ask(socket, 0, func(answer tcpSocket) { now = answer })
+	return now
 }
 
 // ask needs no waiting, because the kernel answers within the call that sends or receives.

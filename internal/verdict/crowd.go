@@ -143,7 +143,12 @@ func (c crowd) commonest(value func(*seat) string) string {
 	return heaviest(weights, strings.Compare)
 }
 
-func poolOf(t *seat) string { return profile.PoolName(t.Name) }
+func poolOf(t *seat) string {
+	if t.pool == "" {
+		t.pool = profile.PoolName(t.Name)
+	}
+	return t.pool
+}
 
 // poolOf returns the name and all seats of the pool that most of a crowd is from.
 func (s *scene) poolOf(c crowd) (name string, members crowd) {

@@ -51,6 +51,7 @@ type Finding struct {
 	Lead   Lead `json:"-"`
 
 	symptoms []string // the rules whose findings this one explains, wherever they point
+	causes   []string // the rules whose findings explain this one
 }
 
 // View names the part of the dashboard that shows a finding's evidence.

@@ -9,7 +9,7 @@ import (
 
 // exceptions reports a site that throws so often that it costs, or that something must be failing.
 func exceptions(s *scene) []Finding {
-	const ofCPU, ofACore, oneSite = 0.10, 0.02, 0.4
+	const ofCPU, ofACore, oneSite = 0.10, 0.005, 0.4
 	if !s.hasCPU() {
 		return s.lacks(noCPU)
 	}
@@ -24,6 +24,9 @@ func exceptions(s *scene) []Finding {
 	}
 	f.point(site, s.cpuEvent)
 	f.say("%s of them come from %s.", percent(site.share), site)
+	if share >= 3*ofCPU {
+		f.symptoms = []string{"cpu-hot", "allocation"}
+	}
 	s.excuseWarmUp(&f)
 	return []Finding{f}
 }
@@ -32,17 +35,19 @@ func exceptions(s *scene) []Finding {
 func (s *scene) throwers(weights samples) samples {
 	cut := samples{}
 	for stack, weight := range weights {
-		constructing := false
-		for at := stack; at != profile.EmptyStack; at = s.Nodes[at].Parent {
-			method := s.Methods[s.Leaf(at).Method]
-			if constructing = constructing || strings.HasPrefix(method.Name, "java.lang.Throwable."); constructing && method.Origin == profile.Java {
-				if !strings.HasPrefix(method.Name, "java.lang.Throwable.") && !(strings.HasSuffix(method.Name, ".<init>") && contains(method.Name, "Exception", "Error", "Failure")) {
-					break
-				}
-				stack = s.Nodes[at].Parent
-			}
-		}
-		cut[stack] += weight
+		cut[s.belowConstructors(stack)] += weight
 	}
 	return cut
+}
+
+func (s *scene) belowConstructors(stack profile.StackID) profile.StackID {
+	for at := stack; at != profile.EmptyStack; at = s.Nodes[at].Parent {
+		switch method := s.Methods[s.Leaf(at).Method]; {
+		case strings.HasSuffix(method.Name, ".<init>"), strings.HasSuffix(method.Name, ".fillInStackTrace"):
+			stack = s.Nodes[at].Parent
+		case method.Origin == profile.Java:
+			return stack
+		}
+	}
+	return stack
 }

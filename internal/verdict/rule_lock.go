@@ -24,7 +24,8 @@ func lockContention(s *scene) (findings []Finding) {
 	for _, waiters := range split(blocked, func(t *seat) [2]string { return [2]string{t.LockClass, s.locker(t.stack).Name} }) {
 		_, pool := s.poolOf(waiters)
 		size, hung := s.size(waiters), waiters.longest().For >= long
-		if !s.lasting(waiters) || size < fewest || size < many && size < ofWorkers*pool.where((*seat).working).mean() && !hung {
+		workers := pool.where(func(t *seat) bool { return t.working() && t.stall.On != profile.OnPool }).mean()
+		if !s.lasting(waiters) || size < fewest || size < many && size < ofWorkers*workers && !hung {
 			continue
 		}
 		f := s.describeLock(waiters)

@@ -73,7 +73,7 @@ func (s *scene) describePool(waiters crowd) []Finding {
 		f.say("The %s in %s%s.", agree(n, "thread that has one is", fmt.Sprintf("%d that have one are", n)), held, there.doing())
 		f.Lead.Site, f.Advice = held.Call, "Give it back before that call, make the call faster, or enlarge the pool."
 		if there.where(func(t *seat) bool { return t.stall.On == profile.OnLock }).mean() > there.mean()/2 {
-			f.Severity, f.Cause = Note, "lock-contention"
+			f.causes = []string{"deadlock", "lock-contention"}
 		}
 	case waiters.stuck() == 0 || ambiguous && s.depth(entry.stack) < profile.RequestDepth:
 		return nil
@@ -125,8 +125,7 @@ func (s *scene) holdersOfPool(waiters crowd) crowd {
 }
 
 func (s *scene) inApplication(t *seat) bool {
-	site, _ := s.sites.Of(t.stack)
-	return s.Application.Owns(site.Method)
+	return s.Application.Owns(s.siteOf(t).Method)
 }
 
 // exhaustedExecutors reports threads that wait for results from a pool of threads that has none free.
@@ -158,7 +157,11 @@ func (s *scene) exhaustedExecutors() (findings []Finding) {
 }
 
 func (s *scene) siteOf(t *seat) profile.Call {
-	site, _ := s.sites.Of(t.stack)
+	site, known := s.restingSites[t.stack]
+	if !known {
+		site, _ = s.sites.Of(t.stack)
+		s.restingSites[t.stack] = site
+	}
 	return site
 }
 

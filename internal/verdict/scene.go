@@ -23,8 +23,9 @@ type scene struct {
 	cpu         samples // of the threads that run Java code
 	cpuEvent    profile.Event
 
-	seats    []seat
-	readings []int32 // the seconds that the bits of seat.when stand for
+	seats        []seat
+	restingSites map[profile.StackID]profile.Call
+	readings     []int32 // the seconds that the bits of seat.when stand for
 
 	lacking string // why the rule that is being checked cannot be
 }
@@ -33,6 +34,7 @@ func newScene(r *profile.Recording, to int) *scene {
 	s := &scene{
 		Recording: r, sites: r.Sites(), timed: true,
 		methodMarks: map[profile.MethodID]mark{}, stackMarks: map[profile.StackID]mark{},
+		restingSites: map[profile.StackID]profile.Call{},
 	}
 	s.to = min(max(to, 0), r.End())
 	// The last moment of a live recording is still filling, and its vitals come at its end.

@@ -16,6 +16,7 @@ type seat struct {
 	when  uint64        // a bit for each reading, the latest lowest
 	lock  int64
 	owner int
+	pool  string // see poolOf
 
 	// These are means over all of the scene's readings.
 	threads   float64
@@ -49,6 +50,7 @@ func (s *scene) seatThreads() {
 		worker bool
 	}
 	obstacles := map[posture]profile.Obstacle{}
+	s.seats = make([]seat, 0, s.vitals.Threads.Total)
 	for stay := range h.AllStays {
 		if stay.Until <= s.readings[0] || stay.From > s.readings[len(s.readings)-1] || h.Facts[stay.Facts].Role != profile.AppThread {
 			continue

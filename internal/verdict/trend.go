@@ -74,6 +74,13 @@ func (t trend) steady() bool {
 	return min(steps[0], steps[1], steps[2]) > max(steps[0], steps[1], steps[2])/5
 }
 
+// ongoing reports whether the level has risen in the last seconds, or in the time that a slow one takes for a few steps.
+func (t trend) ongoing() bool {
+	const steps, seconds = 5, 4
+	ago := min(max(int(steps*float64(len(t.points))/t.growth()), seconds), len(t.points)-1)
+	return t.last().level > t.points[len(t.points)-1-ago].level
+}
+
 // perSecond is the pace at which the floor rises.
 func (t trend) perSecond() float64 {
 	seconds := max(float64(t.floors[2].End()-t.floors[0].End()), t.seconds()/2)
@@ -83,7 +90,7 @@ func (t trend) perSecond() float64 {
 // steadyGrowth returns the most recent trend in which a level has grown steadily by at least so much.
 func (s *scene) steadyGrowth(level func(*profile.Vitals) int64, least float64) (trend, bool) {
 	for t := range s.trends(level) {
-		if t.growth() >= least && t.steady() {
+		if t.growth() >= least && t.steady() && t.ongoing() {
 			return t, true
 		}
 	}

@@ -69,7 +69,8 @@ func At(recording *profile.Recording, second int) Verdict {
 func rank(findings []Finding) {
 	for _, explains := range []func(cause, symptom int) bool{
 		func(cause, symptom int) bool {
-			return slices.Contains(findings[cause].symptoms, findings[symptom].Rule)
+			a, b := &findings[cause], &findings[symptom]
+			return slices.Contains(a.symptoms, b.Rule) || slices.Contains(b.causes, a.Rule)
 		},
 		func(cause, symptom int) bool {
 			a, b := &findings[cause], &findings[symptom]
