@@ -69,8 +69,13 @@ func (a source) tell(s *scene, f *Finding) {
 // allocators finds who allocates most. Without samples of allocation, the JVM still counts each thread's bytes, and
 // the thread's other samples say where it does that.
 func (s *scene) allocators() source {
+	weights, event := s.allocations()
+	return source{s.blame(weights), event}
+}
+
+func (s *scene) allocations() (samples, profile.Event) {
 	if sampled := s.weigh(profile.Alloc, 0); len(sampled) > 0 {
-		return source{s.blame(sampled), profile.Alloc}
+		return sampled, profile.Alloc
 	}
 	weights := samples{}
 	for _, pool := range split(s.crowd(func(t *seat) bool { return t.allocated > 0 }).byAllocation(), poolOf) {
@@ -83,7 +88,7 @@ func (s *scene) allocators() source {
 	if len(weights) == 0 {
 		weights = s.with(s.cpu, allocating)
 	}
-	return source{s.blame(weights), s.cpuEvent}
+	return weights, s.cpuEvent
 }
 
 // byAllocation returns the crowd with each seat's allocation as its weight.

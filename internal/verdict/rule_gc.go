@@ -39,13 +39,16 @@ func gcPressure(s *scene) []Finding {
 	f.raise(Warning, full || toiling || paused >= heavyPauses || !s.throttledHard() && s.collectorIsSlow(paused))
 	f.raise(Critical, paused >= desperate || full && paused >= heavyPauses)
 	f.symptoms = []string{"allocation", "cpu-hot", "safepoint"}
+	if paused >= desperate { // a thread that a pause has caught in a wait seems to be stuck there
+		f.symptoms = append(f.symptoms, "io-wait", "lock-contention")
+	}
 	switch {
 	case s.forcedCollections():
 		s.blameForcedCollections(&f)
 	case full:
 		f.say("After a collection, %s of %s are still in use.", text.Bytes(heap.Live), text.Bytes(heap.Max))
 		s.allocators().tell(s, &f)
-		f.Advice = "Find what fills the heap with `jtop heap --histogram`, or raise -Xmx."
+		f.Advice = "Find what fills the heap with `jtop heap --retained`, or raise -Xmx."
 		f.symptoms = append(f.symptoms, "throttled", "lock-contention")
 	default:
 		f.say("The application allocates %s a second.", bytes(float64(heap.Allocated)/s.seconds))

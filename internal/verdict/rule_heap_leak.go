@@ -2,6 +2,7 @@ package verdict
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"jtop/internal/profile"
@@ -22,9 +23,29 @@ func heapLeak(s *scene) []Finding {
 		}
 	}
 	if worst == nil && s.lacking == "" && s.vitals.Heap.Live == 0 {
-		return s.lacks("there was no collection, which alone shows what stays")
+		s.lacks("there was no collection, which alone shows what stays")
+		return s.uncollectedGrowth()
 	}
 	return worst
+}
+
+// uncollectedGrowth notes a heap that one site fills, before any collection has said whether that is garbage.
+func (s *scene) uncollectedGrowth() []Finding {
+	const least, dominant = 4 * mib, 0.5
+	t, grows := s.steadyGrowth(func(v *profile.Vitals) int64 { return v.Heap.Used }, least)
+	if !grows {
+		return nil
+	}
+	source := s.allocators()
+	if !source.own || source.share < dominant {
+		return nil
+	}
+	f := Finding{
+		Title:  fmt.Sprintf("The heap grows by %s a minute, and no collection has shown yet whether that stays", bytes(60*t.perSecond())),
+		Advice: "Watch until there have been a few collections, with a longer -d.",
+	}
+	source.tell(s, &f)
+	return []Finding{f}
 }
 
 // retained is what has outlived a collection, or was too large for the young generation.
@@ -118,12 +139,38 @@ func (s *scene) blameGrowth(f *Finding, g heapGrowth) {
 		return
 	}
 	f.say("Of what is allocated, %s stays.", percent(g.survival))
-	source := s.allocators()
-	source.tell(s, f)
-	if source.found() && source.share+g.survival < 1.2 {
-		f.say("That need not be what stays: the event live tells, with --attach.")
+	weights, event := s.allocations()
+	suspect := s.blame(s.closestShare(weights, g.survival))
+	suspect.share = suspect.weight / max(weights.total(), 1)
+	source{suspect, event}.tell(s, f)
+	// Where the two shares overlap, part of what stays must be the suspect's.
+	if suspect.found() && suspect.share+g.survival < 1.2 {
+		f.say("That only makes it the likeliest site. The event live tells for certain, with --attach.")
 	}
 	f.Lead.View = HeapView
+}
+
+// closestShare returns the samples of the application's method whose share is nearest to the given one. A site that
+// leaks keeps most of what it allocates, while the one that allocates most often makes only garbage.
+func (s *scene) closestShare(weights samples, share float64) samples {
+	byMethod, total := map[string]float64{}, weights.total()
+	method := func(stack profile.StackID) profile.Method { site, _ := s.sites.Of(stack); return site.Method }
+	for stack, weight := range weights {
+		if site := method(stack); s.Application.Owns(site) {
+			byMethod[site.Name] += weight / total
+		}
+	}
+	closeness := map[string]float64{}
+	for name, part := range byMethod {
+		if part >= share/2 {
+			closeness[name] = min(part/share, share/part)
+		}
+	}
+	if len(closeness) == 0 {
+		return weights
+	}
+	closest := heaviest(closeness, strings.Compare)
+	return weights.where(func(stack profile.StackID) bool { return method(stack).Name == closest })
 }
 
 // liveGrowth returns by how much each stack's live objects have grown. What is young has not met a collection yet, so

@@ -2,6 +2,7 @@ package verdict
 
 import (
 	"fmt"
+	"math/bits"
 	"time"
 
 	"jtop/internal/profile"
@@ -12,6 +13,9 @@ import (
 // thread that does not stop, or for operations that the application asks for.
 func safepoint(s *scene) []Finding {
 	const notable, heavy, slowStop = 0.10, 0.5, 30 * time.Millisecond
+	if standstill := s.standstill(); standstill != nil {
+		return standstill
+	}
 	v := s.vitals.JVM
 	if v.Classes == 0 && v.Safepoints == 0 {
 		return s.lacks(noCounters)
@@ -30,7 +34,7 @@ func safepoint(s *scene) []Finding {
 	case sync >= notable && meanStop >= slowStop:
 		f.Title = fmt.Sprintf("The JVM stands still for %s of the time, waiting for a thread to reach a safepoint", percent(sync))
 		f.say("That takes %s on average, while the other threads have already stopped.", text.Duration(meanStop))
-		f.Advice = "Split that loop or bulk copy into parts, or run with -XX:+UseCountedLoopSafepoints."
+		f.Advice = loopAdvice
 		if late := s.blame(s.whileSyncing()); late.found() {
 			f.point(late, profile.CPU)
 			f.say("The thread that runs on meanwhile is in %s.", late)
@@ -53,6 +57,36 @@ func safepoint(s *scene) []Finding {
 	f.raise(Critical, sync+other >= heavy)
 	return []Finding{f}
 }
+
+// standstill reports a JVM that has stopped altogether. Its counters tell of a safepoint only when that is over.
+func (s *scene) standstill() []Finding {
+	const lastThree = 0b111
+	f := Finding{Severity: Critical, Lead: Lead{View: ThreadsView}}
+	if stopped := s.vmThread.where(func(t *seat) bool { return t.OSState == "stopped" || t.OSState == "traced" }); stopped.when()&1 != 0 {
+		f.Title, f.Advice = "The JVM is stopped by a signal or a debugger", fmt.Sprintf("Let it go on with `kill -CONT %d`.", s.Target.PID)
+		f.say("None of its threads can run, and the other findings are of the instant at which it stopped.")
+		return []Finding{f}
+	}
+	waiting := s.vmThread.where(func(t *seat) bool {
+		return s.runs(t.stack, "SafepointSynchronize::begin", "SafepointSynchronize::synchronize")
+	})
+	last := s.Between(s.to-2, s.to)
+	if bits.OnesCount64(waiting.when()&lastThree) < 2 || len(last) == 0 || profile.MergeVitals(last).JVM.SafepointTime > 0 || s.vitals.JVM.Classes == 0 {
+		return nil
+	}
+	f.Title, f.Advice = "The JVM stands still, waiting for a thread to reach a safepoint", loopAdvice
+	f.symptoms = []string{"cpu-hot", "gc-pressure", "io-wait", "lock-contention", "pool-exhausted"}
+	runners := s.crowd(func(t *seat) bool { return t.when&1 != 0 && t.running() })
+	if late := s.blame(runners.samples()); late.found() {
+		f.point(late, profile.CPU)
+		f.say("The thread that runs on is in %s.", late)
+	} else {
+		f.say("Every other thread has stopped, and goes on only when that one has.")
+	}
+	return []Finding{f}
+}
+
+const loopAdvice = "Split that loop or bulk copy into parts, or run with -XX:+UseCountedLoopSafepoints."
 
 // whileSyncing weighs CPU samples by how much of their moment went into waiting for threads to stop.
 func (s *scene) whileSyncing() samples {

@@ -24,6 +24,7 @@ type scene struct {
 	cpuEvent    profile.Event
 
 	seats        []seat
+	vmThread     crowd // which stops the others at safepoints
 	restingSites map[profile.StackID]profile.Call
 	readings     []int32 // the seconds that the bits of seat.when stand for
 

@@ -52,7 +52,10 @@ func (s *scene) seatThreads() {
 	obstacles := map[posture]profile.Obstacle{}
 	s.seats = make([]seat, 0, s.vitals.Threads.Total)
 	for stay := range h.AllStays {
-		if stay.Until <= s.readings[0] || stay.From > s.readings[len(s.readings)-1] || h.Facts[stay.Facts].Role != profile.AppThread {
+		if stay.Until <= s.readings[0] || stay.From > s.readings[len(s.readings)-1] {
+			continue
+		}
+		if h.Facts[stay.Facts].Role != profile.AppThread && s.Threads[stay.Thread].Name != "VM Thread" {
 			continue
 		}
 		t := seat{Thread: s.Threads[stay.Thread], ThreadFacts: &h.Facts[stay.Facts], stack: stay.Stack, lock: stay.Lock, owner: int(stay.Owner)}
@@ -72,8 +75,12 @@ func (s *scene) seatThreads() {
 		t.threads, t.allocated = part*t.size(), part*float64(stay.AllocatedKiB)*1024
 		t.used = part * (float64(stay.User) + float64(stay.System)) / 1000
 		t.busy = t.used + part*float64(stay.RunQueue)/1000
-		if t.when != 0 {
+		switch {
+		case t.when == 0:
+		case t.Role == profile.AppThread:
 			s.seats = append(s.seats, t)
+		default:
+			s.vmThread = append(s.vmThread, new(t))
 		}
 	}
 }

@@ -86,7 +86,7 @@ func BenchmarkAt(b *testing.B) {
 			stacks = append(stacks, s.stack(fmt.Sprintf("java.util.M%d.get%s com.acme.Page%d.render:1%s", i%500, request[:20*33], i%7, request)))
 		}
 		for _, stack := range stacks {
-			s.Add(profile.Key{Stack: stack, Thread: s.Thread(profile.Thread{Name: "exec-1", TID: 1})}, 1, 1e9/199)
+			s.Add(profile.Key{Stack: stack, Thread: s.Thread(profile.Thread{Name: "exec-1", TID: 1})}, 1, int64(time.Second/199))
 		}
 		s.threads(1900, "idle", profile.Waiting, idleWorker)
 		stall(s.threads(100, "exec", profile.Idle, fetching+request), profile.OnSocket, fmt.Sprint("10.0.0.7:", s.second), 0)
