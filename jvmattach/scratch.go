@@ -104,3 +104,9 @@ func (s *Scratch) Remove() {
 	_ = s.owner.do(func() error { return unix.Unlinkat(int(s.parent.Fd()), path.Base(s.Path), unix.AT_REMOVEDIR) })
 	s.parent.Close()
 }
+
+// Keep leaves the folder and its files where they are, in place of Remove.
+func (s *Scratch) Keep() {
+	s.folder.Close()
+	s.parent.Close()
+}

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"jtop/internal/command"
+	"jtop/internal/commands"
 	"jtop/internal/control"
 	"jtop/internal/discover"
 	"jtop/internal/monitor"
@@ -141,7 +142,7 @@ func (j *ctlJob) connect(name string) (disconnect func(), err error) {
 		return nil, err
 	case name == "-":
 		return j.watch(monitor.AttachIfHarmless)
-	case control.OneOff(name):
+	case isOneOff(name):
 		return j.watch(monitor.AttachOnDemand)
 	}
 	process, err := proc.Open(pid)
@@ -197,4 +198,9 @@ func (j *ctlJob) agree(question string) bool {
 	line, _ := j.input.next(j.cmd.Context())
 	answer := strings.ToLower(strings.TrimSpace(line))
 	return answer == "y" || answer == "yes"
+}
+
+func isOneOff(name string) bool {
+	verb := commands.Catalogue().Find(name)
+	return verb != nil && verb.OneOff
 }

@@ -14,6 +14,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"jtop/internal/collect"
+	"jtop/internal/events"
 	"jtop/internal/export"
 	"jtop/internal/monitor"
 	"jtop/internal/profile"
@@ -60,7 +62,7 @@ Without -o, it saves a new snapshot in the current folder.`,
 	flags := cmd.Flags()
 	flags.SetInterspersed(false) // what follows the program's name is the program's
 	flags.StringSliceVarP(&job.eventNames, "event", "e", []string{"cpu"}, "what to record: "+strings.Join(profile.EventNames(), ", "))
-	flags.IntVarP(&job.hz, "frequency", "F", 0, fmt.Sprintf("samples a second; without it %d, and fewer under overload", monitor.DefaultHz))
+	flags.IntVarP(&job.hz, "frequency", "F", 0, fmt.Sprintf("samples a second; without it %d, and fewer under overload", profile.DefaultHz))
 	flags.StringVar(&job.interval, "interval", "", "the step between samples of the first event: 10ms, 512k (bytes) or 1000 (a count)")
 	flags.StringVarP(&job.length, "duration", "d", "", "how long to record, such as 30s; with --when, how long before and after (1m)")
 	flags.StringSliceVar(&job.when, "when", nil, "wait for a `condition`: cpu>80 (% of a core), heap>90 (% of max), heap>2g, blocked>10")
@@ -115,7 +117,7 @@ func (j *recordJob) readEvents() error {
 		if err := event.UnmarshalText([]byte(strings.TrimSpace(name))); err != nil {
 			return err
 		}
-		if event == profile.Samples {
+		if event.Info().Collector == "" {
 			return fmt.Errorf("only imported files have the event %q: use one of %s", name, strings.Join(profile.EventNames(), ", "))
 		}
 		if !slices.Contains(j.events, event) {
@@ -133,15 +135,15 @@ func (j *recordJob) readEvents() error {
 
 func (j *recordJob) readRate() error {
 	if j.cmd.Flags().Changed("frequency") {
-		if j.hz < 1 || j.hz > monitor.MaxHz {
-			return fmt.Errorf("-F %d is out of range: give a rate from 1 to %d", j.hz, monitor.MaxHz)
+		if j.hz < 1 || j.hz > collect.MaxHz {
+			return fmt.Errorf("-F %d is out of range: give a rate from 1 to %d", j.hz, collect.MaxHz)
 		}
 		j.rate.Hz = j.hz
 	}
 	if j.interval == "" {
 		return nil
 	}
-	rate, err := monitor.ParseRate(j.events[0], j.interval)
+	rate, err := events.ParseRate(j.events[0], j.interval)
 	if rate.Hz > 0 && j.rate.Hz > 0 {
 		err = errors.New("-F sets the same rate: drop one")
 	}
@@ -177,7 +179,7 @@ func (j *recordJob) configure(m *monitor.Monitor) error {
 	return j.filter.apply(m)
 }
 
-func needsAgent(event profile.Event) bool { return event == profile.Alloc || event == profile.Live }
+func needsAgent(event profile.Event) bool { return event.Info().Agent }
 
 func warnOfAttach(cmd *cobra.Command, m *monitor.Monitor) {
 	noteLines(cmd, m.Commands().Find("attach").Cost(nil))

@@ -12,6 +12,7 @@ import (
 	"jtop/internal/discover"
 	"jtop/internal/monitor"
 	"jtop/internal/profile"
+	"jtop/internal/stacks"
 	"jtop/internal/text"
 )
 
@@ -29,7 +30,7 @@ func (f *targetFlags) declare(root *cobra.Command) {
 	flags.StringVarP(&f.process, "pid", "p", "", "the JVM: its process id, main class or jar")
 	flags.BoolVar(&f.attach, "attach", false, "load jtop's agent, even where the JVM warns of that")
 	flags.BoolVar(&f.readOnly, "read-only", false, "only read the JVM: no signal, no file, no agent")
-	flags.IntVar(&f.depth, "depth", monitor.DefaultDepth, "frames to keep of each stack")
+	flags.IntVar(&f.depth, "depth", stacks.DefaultDepth, "frames to keep of each stack")
 	flags.StringVar(&f.history, "history", text.Bytes(profile.DefaultBudget), "memory for the history of samples: a `SIZE` such as 256m")
 }
 
@@ -43,7 +44,7 @@ func (f *targetFlags) options(policy monitor.AttachPolicy) (monitor.Options, err
 	case f.readOnly:
 		policy = monitor.NeverAttach
 	}
-	if err := monitor.CheckDepth(f.depth); err != nil {
+	if err := stacks.CheckDepth(f.depth); err != nil {
 		return monitor.Options{}, fmt.Errorf("--depth: %w", err)
 	}
 	history, err := text.ParseBytes(f.history)

@@ -116,8 +116,7 @@ func (f *threadFilterFlags) apply(m *monitor.Monitor) (err error) {
 	if filter.Exclude, err = threadPatterns(m, f.exclude); err != nil {
 		return fmt.Errorf("--exclude: %w", err)
 	}
-	m.FilterThreads(filter)
-	return nil
+	return m.FilterThreads(filter)
 }
 
 func threadPatterns(m *monitor.Monitor, given []string) ([]string, error) {

@@ -17,8 +17,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"jtop/internal/command"
+	"jtop/internal/commands"
 	"jtop/internal/export"
-	"jtop/internal/monitor"
 )
 
 const greetingPatience = 10 * time.Second
@@ -142,6 +142,10 @@ func (c *Client) exchange(words []string, out io.Writer) error {
 			if outErr == nil {
 				_, outErr = out.Write(body)
 			}
+		case kindCheck, kindSave:
+			if err := c.serveFile(k, body); err != nil {
+				return err
+			}
 		case kindDone:
 			return outErr
 		case kindFailure:
@@ -169,5 +173,5 @@ func (c *Client) dump(args []string, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	return monitor.Dump(recording, &command.Call{Args: args, Out: out}, c.Binary)
+	return commands.Dump(recording, &command.Call{Args: args, Out: out}, c.Binary)
 }

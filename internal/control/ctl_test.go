@@ -12,8 +12,8 @@ import (
 
 	"github.com/creack/pty"
 
+	"jtop/internal/commands"
 	"jtop/internal/export"
-	"jtop/internal/monitor"
 	"jtop/internal/testjvm"
 )
 
@@ -50,6 +50,15 @@ func TestEachUserHasTheirRights(t *testing.T) {
 
 	starter.ctl("heapdump", "heap.hprof")
 	starter.wantOwnFile("heap.hprof")
+	roots := filepath.Join(admin.folder, "precious")
+	must(t, os.WriteFile(roots, []byte("precious"), 0o644))
+	starter.refused("heapdump --replace "+roots, "permission denied")
+	starter.refused("heapdump "+admin.folder+"/", "permission denied")
+	if files, _ := os.ReadDir(admin.folder); len(files) != 1 {
+		t.Errorf("the user who ran sudo made jtop write %v", files)
+	} else if kept, _ := os.ReadFile(roots); string(kept) != "precious" {
+		t.Errorf("root's file now holds %.20q", kept)
+	}
 	starter.ctl("heapdump")
 	starter.wantOwnFile("jtop-*.hprof.gz")
 	want(t, starter.ctl("--attach", "--depth", "64", "status"), "attached", "depth:      64")
@@ -199,19 +208,19 @@ func TestOtherPerfEvents(t *testing.T) {
 	}
 }
 
-func TestRulesNameRealCommands(t *testing.T) {
-	m, err := monitor.Open(monitor.Options{PID: startChores(t, root).PID})
-	must(t, err)
-	defer m.Close()
-	for _, names := range [][]string{guestCommands, graveCommands, oneOffCommands} {
-		for _, name := range names {
-			_, err := m.Commands().Need(name)
-			must(t, err)
-		}
-	}
+func TestManualListsWhoMayRunWhat(t *testing.T) {
 	manual, err := os.ReadFile("../../docs/control.md")
 	must(t, err)
-	for _, names := range [][]string{guestCommands, oneOffCommands} {
-		want(t, strings.Join(strings.Fields(string(manual)), " "), "`"+strings.Join(names, "`, `")+"`")
+	var guests, oneOffs []string
+	for _, c := range commands.Catalogue() {
+		if c.Guest {
+			guests = append(guests, c.Name)
+		}
+		if c.OneOff {
+			oneOffs = append(oneOffs, c.Name)
+		}
+	}
+	for _, names := range [][]string{guests, oneOffs} {
+		want(t, strings.Join(strings.Fields(string(manual)), " "), ": `"+strings.Join(names, "`, `")+"`")
 	}
 }

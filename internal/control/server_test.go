@@ -71,8 +71,9 @@ func FuzzRequest(f *testing.F) {
 	f.Add([]byte("\x02\x00\x00\x00\x0c\x00heapdump\x00-\x00"))
 	f.Add([]byte("\x02\x7f\x00\x00\x00"))
 	f.Fuzz(func(t *testing.T, message []byte) {
-		r, err := readRequest(bytes.NewReader(message))
-		if err != nil {
+		k, body, err := receive(bytes.NewReader(message))
+		r, parseErr := parseRequest(k, body)
+		if err != nil || parseErr != nil {
 			return
 		}
 		if again, err := r.encode(); err != nil || !bytes.HasPrefix(message[headerBytes:], again) {

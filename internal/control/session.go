@@ -1,11 +1,11 @@
 package control
 
 import (
-	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
-	"io"
+	"fmt"
 	"net"
 	"path/filepath"
 	"slices"
@@ -23,6 +23,8 @@ type Monitor interface {
 	Result() *profile.Recording
 	Owner() (uid int, err error)
 	Exited() <-chan struct{}
+	// Guard turns a panic into an error.
+	Guard(work func()) error
 }
 
 // question is what a grave command would do, for a client that has not said yes.
@@ -36,6 +38,7 @@ type session struct {
 	conn    net.Conn
 	// guestTurn is nil for a user with all rights. Guests take turns, which bounds the memory and time that they take.
 	guestTurn *sync.Mutex
+	replies   chan fileReply // the client's, on its files
 }
 
 // run answers requests until the client or the context ends. Either of those ends a command that is under way.
@@ -47,11 +50,12 @@ func (s *session) run(ctx context.Context) {
 		return
 	}
 	requests := make(chan request)
+	s.replies = make(chan fileReply, 1)
 	go func() {
 		defer close(requests)
 		defer cancel()
 		for {
-			next, err := readRequest(s.conn)
+			next, err := s.nextRequest()
 			if err != nil {
 				return
 			}
@@ -65,16 +69,32 @@ func (s *session) run(ctx context.Context) {
 	}
 }
 
+// nextRequest passes the client's replies on, until a request comes.
+func (s *session) nextRequest() (request, error) {
+	for {
+		k, body, err := receive(s.conn)
+		if err != nil {
+			return request{}, err
+		}
+		if k != kindFileReply {
+			return parseRequest(k, body)
+		}
+		var reply fileReply
+		if json.Unmarshal(body, &reply) != nil || len(s.replies) > 0 {
+			return request{}, errProtocol
+		}
+		s.replies <- reply
+	}
+}
+
 func (s *session) answer(ctx context.Context, r request) error {
 	if s.guestTurn != nil {
 		s.guestTurn.Lock()
 		defer s.guestTurn.Unlock()
 	}
-	// A command may hold a lock while it writes, so it must not wait for the client.
-	var out bytes.Buffer
-	failure := s.execute(ctx, r, &out)
-	if _, err := out.WriteTo(dataWriter{s.conn}); err != nil {
-		return err
+	var failure error
+	if bug := s.monitor.Guard(func() { failure = s.execute(ctx, r) }); bug != nil {
+		failure = bug
 	}
 	if asked, ok := errors.AsType[question](failure); ok {
 		return send(s.conn, kindQuestion, []byte(asked))
@@ -85,23 +105,21 @@ func (s *session) answer(ctx context.Context, r request) error {
 	return send(s.conn, kindDone, nil)
 }
 
-func (s *session) execute(ctx context.Context, r request, out io.Writer) error {
+func (s *session) execute(ctx context.Context, r request) error {
 	verb, err := s.monitor.Commands().Need(r.words[0])
 	if err != nil {
 		return err
 	}
-	call := &command.Call{Out: out, Progress: s.note, Guest: s.guestTurn != nil}
-	if call.Guest {
-		if err := checkGuest(verb.Name); err != nil {
-			return err
-		}
+	call := &command.Call{Out: dataWriter{s.conn}, Progress: s.note, Files: &clientFiles{ctx: ctx, session: s}, Guest: s.guestTurn != nil}
+	if call.Guest && !verb.Guest {
+		return fmt.Errorf("permission denied: the JVM's user may only control profiling, and %s does more: use sudo", verb.Name)
 	}
 	// The client converts and saves the snapshot: with its own rights, in its own folder, and in its own memory.
 	if verb.Name == "dump" {
-		return export.Snapshot.Write(dataWriter{s.conn}, s.monitor.Result(), export.Options{})
+		return export.Snapshot.Write(call.Out, s.monitor.Result(), export.Options{})
 	}
 	var agreed bool
-	if call.Args, agreed = command.CutFlag(r.words[1:], "--yes"); strings.HasSuffix(verb.Usage, "[FILE]") {
+	if call.Args, agreed = command.CutFlag(r.words[1:], "--yes"); verb.Takes.Names == command.File {
 		if call.Args, err = inFolder(r.folder, call.Args); err != nil {
 			return err
 		}
@@ -110,7 +128,7 @@ func (s *session) execute(ctx context.Context, r request, out io.Writer) error {
 	if verb.Cost != nil {
 		cost = verb.Cost(call.Args)
 	}
-	if !agreed && slices.Contains(graveCommands, verb.Name) {
+	if !agreed && verb.Grave {
 		return question(cmp.Or(cost, "This would "+verb.Summary+"."))
 	}
 	if cost != "" {

@@ -15,7 +15,7 @@ import (
 // A message is its kind, its length in four bytes, and that many bytes.
 type kind byte
 
-// The server greets or fails. From then on, it answers each request with notes and data, and one of the last three.
+// The server greets or fails. From then on, it answers each request with notes and data, and then done, a failure or a question.
 const (
 	kindGreeting kind = iota + 1
 	kindRequest
@@ -24,6 +24,13 @@ const (
 	kindDone
 	kindFailure
 	kindQuestion
+
+	// Before its answer, the server can have the client check a path or save a file. The file's data follows
+	// kindSave, up to kindSaved. The client answers kindCheck and kindSaved with a reply.
+	kindCheck
+	kindSave
+	kindSaved
+	kindFileReply
 )
 
 const (
@@ -84,11 +91,7 @@ func (r request) encode() ([]byte, error) {
 	return []byte(r.folder + "\x00" + strings.Join(r.words, "\x00")), nil
 }
 
-func readRequest(r io.Reader) (request, error) {
-	k, body, err := receive(r)
-	if err != nil {
-		return request{}, err
-	}
+func parseRequest(k kind, body []byte) (request, error) {
 	folder, words, found := strings.Cut(string(body), "\x00")
 	if k != kindRequest || !found || len(words) > command.MaxLineBytes {
 		return request{}, errProtocol

@@ -59,7 +59,7 @@ func readHeapFigures(vm *VM) {
 		for range 2 {
 			_, _ = watcher.Poll(time.Now(), true)
 		}
-		watcher.Counts()
+		vm.NewCountsReader().Read()
 		watcher.PauseTotals()
 	}
 }

@@ -127,20 +127,3 @@ func (vm *VM) Properties() ([]profile.Setting, error) {
 	}
 	return sortedByName(properties), nil
 }
-
-// Counts returns the JVM's totals as of the last poll, or nil if it keeps none.
-func (w *HeapWatcher) Counts() *profile.JVMCounts {
-	c := w.counters
-	if c == nil {
-		return nil
-	}
-	return &profile.JVMCounts{
-		ClassesLoaded:     c.number("java.cls.loadedClasses") + c.number("java.cls.sharedLoadedClasses"),
-		ClassesUnloaded:   c.number("java.cls.unloadedClasses") + c.number("java.cls.sharedUnloadedClasses"),
-		Safepoints:        c.number("sun.rt.safepoints"),
-		SafepointTime:     c.duration("sun.rt.safepointTime"),
-		SafepointSyncTime: c.duration("sun.rt.safepointSyncTime"),
-		Compilations:      c.number("sun.ci.totalCompiles"),
-		CompileTime:       c.duration("java.ci.totalTime"),
-	}
-}

@@ -1,13 +1,11 @@
 package monitor
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"runtime/debug"
 
 	"jtop/internal/proc"
-	"jtop/internal/profile"
 	"jtop/internal/text"
 )
 
@@ -21,17 +19,17 @@ const (
 
 // footprint is the memory that jtop allows itself.
 type footprint struct {
-	ringBytes int    // 0 leaves it to the sampler
-	note      string // why it is less than usual
+	historyBytes int64
+	ringBytes    int    // 0 leaves it to the sampler
+	note         string // why it is less than usual
 }
 
 // fitFootprint sizes the history and the ring. In the JVM's own cgroup, what jtop takes can get the JVM killed.
-func fitFootprint(m *Monitor) (footprint, error) {
+func fitFootprint(process *proc.Process, history int64) (footprint, error) {
 	var fitted footprint
-	history := cmp.Or(m.options.HistoryBytes, profile.DefaultBudget)
 	heap := 2*history + heapBesideHistory
 	own := (&proc.Process{PID: os.Getpid()}).Cgroup()
-	if shared := own.SharedMemory(m.process.Cgroup()); shared.Limit > 0 {
+	if shared := own.SharedMemory(process.Cgroup()); shared.Limit > 0 {
 		if shared.Room() < leastRoom {
 			return fitted, fmt.Errorf("jtop shares the JVM's memory limit, and with only %s left could get it killed: "+
 				"run jtop on the host, or in a container of its own", text.Bytes(shared.Room()))
@@ -44,7 +42,7 @@ func fitFootprint(m *Monitor) (footprint, error) {
 				text.Bytes(shared.Room()))
 		}
 	}
-	m.recorder.SetBudget(history)
+	fitted.historyBytes = history
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(heap)
 	}

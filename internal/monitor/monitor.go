@@ -1,79 +1,65 @@
-// Package monitor runs every source of data on one JVM, keeps their history, and executes commands.
-// The dashboard and the command line both work through it.
+// Package monitor builds the parts that watch one JVM, keeps their time, and shuts them down. It holds the logic
+// of no feature. The dashboard and the command line both work through it.
 package monitor
 
 import (
+	"cmp"
 	"context"
-	"slices"
 	"sync"
 	"time"
 
-	"jtop/internal/command"
+	"jtop/internal/agentlink"
+	"jtop/internal/collect"
+	"jtop/internal/collect/threads"
+	"jtop/internal/commands"
 	"jtop/internal/hotspot"
 	"jtop/internal/proc"
 	"jtop/internal/profile"
+	"jtop/internal/stacks"
+	"jtop/internal/store"
+	"jtop/internal/supervisor"
+	"jtop/internal/threadnames"
 )
 
-// beat divides a second, and the intervals of all periodic work.
-const beat = 50 * time.Millisecond
+const (
+	// tickPatience is how long a second stays open for a collector that is slow to read the JVM.
+	tickPatience = 3 * time.Second
+	// closePatience bounds jtop's end, whatever state the JVM is in.
+	closePatience = 900 * time.Millisecond
+)
+
+// Rate says how often to sample.
+type Rate = collect.Rate
 
 // AttachPolicy says whether jtop may load its agent and use the attach socket.
-type AttachPolicy int
+type AttachPolicy = agentlink.Policy
 
 // The policies.
 const (
-	AttachIfHarmless AttachPolicy = iota // at once where that has no side effects, else when a command needs it
-	AttachNow
-	AttachOnDemand // only when a command needs it
-	NeverAttach
+	AttachIfHarmless = agentlink.IfHarmless
+	AttachNow        = agentlink.Now
+	AttachOnDemand   = agentlink.OnDemand
+	NeverAttach      = agentlink.Never
 )
 
 // Options say what to watch, and how.
 type Options struct {
 	PID    int
 	Attach AttachPolicy
-	Depth  int // frames kept of a stack; 0 means DefaultDepth
+	Depth  int // frames kept of a stack; 0 means stacks.DefaultDepth
 	// HistoryBytes bounds the history; 0 means profile.DefaultBudget, or less where memory is short.
 	HistoryBytes int64
 }
 
-// part is one source of data. Its constructor starts nothing that lasts and asks for no privilege.
-type part interface {
-	// tick reads the JVM and publishes through update. Ticks come from one goroutine, at the start and then
-	// at the end of each second, and must not wait for the JVM.
-	tick(now time.Time)
-	commands() command.Set
-	// close undoes all that the part did. It is called once, after the last tick.
-	close()
-}
-
 // Monitor watches one JVM. Its methods are safe for concurrent use.
 type Monitor struct {
-	options   Options
-	process   *proc.Process
-	vm        *hotspot.VM
-	began     time.Time
-	footprint footprint
+	commands.Parts
+	Names *threadnames.Names
 
-	// life ends when the monitor closes. Background work runs under it, through spawn.
-	life    context.Context
-	end     context.CancelFunc
-	workers sync.WaitGroup
-	exited  chan struct{}
-
-	// mu guards recorder and stacks, and with them every id.
-	mu       sync.Mutex
-	recorder *profile.Recorder
-	stacks   *stacks
-
-	events      *events
-	threads     *threadWatch
-	heap        *heapWatch
-	attachment  *attachment
-	sampling    *sampling
-	allocations *allocations
-	timing      *timing
-	parts       []part
+	supervisor *supervisor.Supervisor
+	sources    map[string]func(work func(collect.Source) error) error // by their names in the table of events
+	exited     chan struct{}
+	closing    sync.Once
 }
 
 // Open finds the JVM and reads it once. It does nothing to the JVM, and records nothing until Run.
@@ -82,109 +68,112 @@ func Open(options Options) (*Monitor, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &Monitor{options: options, process: process, vm: vm, began: time.Now(), exited: make(chan struct{})}
-	m.recorder = profile.NewRecorder(m.began)
-	m.recorder.Target = describe(process, vm)
-	m.recorder.Status.Mode = profile.ReadOnly
-	if m.footprint, err = fitFootprint(m); err != nil {
+	footprint, err := fitFootprint(process, cmp.Or(options.HistoryBytes, profile.DefaultBudget))
+	if err != nil {
 		process.Close()
 		return nil, err
 	}
-	m.life, m.end = context.WithCancel(context.Background())
-	m.stacks = newStacks(m)
-
-	m.events = &events{monitor: m, rates: map[profile.Event]Rate{}}
-	m.threads = newThreadWatch(m)
-	m.heap = newHeapWatch(m)
-	m.attachment = newAttachment(m)
-	m.sampling = newSampling(m)
-	m.allocations = newAllocations(m)
-	m.timing = newTiming(m)
-	m.parts = []part{m.threads, m.heap, m.attachment, m.sampling, m.allocations, m.timing, newOwnCost(m)}
-	m.tickParts(m.began)
+	history, target := store.New(footprint.historyBytes), describe(process, vm)
+	history.SetProblem(store.Topic{Rank: store.Remark, Name: "footprint"}, footprint.note)
+	history.Update(func(r *profile.Recorder) {
+		// Empty reports stand in for those of a collector that fails at once.
+		r.Target, r.ThreadReport, r.HeapReport, r.JVMReport = target, &profile.ThreadReport{}, &profile.HeapReport{}, &profile.JVMReport{}
+	})
+	m := &Monitor{Names: threadnames.New(process), supervisor: supervisor.New(history), exited: make(chan struct{})}
+	m.Env = collect.Env{Scope: m.supervisor.Scope, Process: process, VM: vm, Store: history}
+	m.Stacks = stacks.New(process, vm, cmp.Or(options.Depth, stacks.DefaultDepth))
+	m.Link = agentlink.New(m.Env, options.Attach, m.Stacks.Agent)
+	m.addCollectors(options, footprint)
+	m.supervisor.Tick(m.Life, history.Start())
 	return m, nil
 }
 
 // Run starts the clock, and attaches in the background if the policy says so. Call it at most once.
 func (m *Monitor) Run() {
-	m.attachment.begin()
-	m.spawn(m.keepTime)
+	m.Link.Begin()
+	m.Go(m.keepTime)
+}
+
+func (m *Monitor) keepTime() {
+	for second := 1; ; second = m.Store.Second() + 1 {
+		select {
+		case <-m.Life.Done():
+			return
+		case <-time.After(time.Until(m.Store.Start().Add(time.Duration(second) * time.Second))):
+		}
+		if m.Process.Exited() {
+			m.StopAll()
+			m.Store.Update(func(r *profile.Recorder) { r.Status.Exited = true })
+			close(m.exited)
+			return
+		}
+		ctx, cancel := context.WithTimeout(m.Life, tickPatience)
+		m.supervisor.Tick(ctx, time.Now())
+		if cancel(); m.Life.Err() == nil {
+			_ = m.Guard(func() { m.Store.Seal(max(second, m.Store.Second())) }) // Guard has reported it
+		}
+	}
 }
 
 // Recording returns all that is known so far.
-func (m *Monitor) Recording() *profile.Recording {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.recorder.Recording()
-}
+func (m *Monitor) Recording() *profile.Recording { return m.Store.Current() }
 
-// Commands returns what the monitor can be told to do.
-func (m *Monitor) Commands() command.Set {
-	commands := slices.Concat(m.controlCommands(), m.preciseCommands())
-	for _, part := range m.parts {
-		commands = append(commands, part.commands()...)
+// Target returns the process and its JVM, which are valid until Close.
+func (m *Monitor) Target() (*proc.Process, *hotspot.VM) { return m.Process, m.VM }
+
+// Owner returns the user that the JVM runs as.
+func (m *Monitor) Owner() (uid int, err error) {
+	status, err := m.Process.Status()
+	if m.Process.Exited() { // then the status may be another process's
+		return 0, proc.ErrExited
 	}
-	return commands
+	return status.UID, err
 }
 
 // Exited is closed when a running monitor has seen the JVM end.
 func (m *Monitor) Exited() <-chan struct{} { return m.exited }
 
-// Close stops everything. Recording still works afterwards, and holds the last samples.
+// Start begins to record an event, beside those that are on. It returns when samples are being taken.
+func (m *Monitor) Start(ctx context.Context, event profile.Event, rate Rate) error {
+	return m.Events.Start(ctx, event, rate)
+}
+
+// Stop ends the recording of an event. Its history stays.
+func (m *Monitor) Stop(event profile.Event) { m.Events.Stop(event) }
+
+// StopAll ends the recording of every event.
+func (m *Monitor) StopAll() { m.Events.End() }
+
+// ReadThreads reads every thread and its stack now, however long that takes, and returns their report.
+func (m *Monitor) ReadThreads() (report *profile.ThreadReport) {
+	if err := m.Threads.Do(func(c *threads.Collector) error { report = c.ReadAll(); return nil }); err != nil {
+		return &profile.ThreadReport{Problem: err.Error()}
+	}
+	return report
+}
+
+// ThreadPattern checks a user's pattern for a profile.ThreadFilter. It turns id=JAVA-ID into that thread's OS id.
+func (m *Monitor) ThreadPattern(given string) (pattern string, err error) {
+	err = m.Threads.Do(func(c *threads.Collector) error { pattern, err = c.Pattern(given); return err })
+	return pattern, err
+}
+
+// FilterThreads sets which threads and states are recorded from now on.
+func (m *Monitor) FilterThreads(filter profile.ThreadFilter) error {
+	return m.Threads.Do(func(c *threads.Collector) error {
+		_, err := c.ChangeFilter(func(profile.ThreadFilter) profile.ThreadFilter { return filter })
+		return err
+	})
+}
+
+// Close stops everything, within a bounded time. Recording still works afterwards. Stop the events first for
+// their last samples.
 func (m *Monitor) Close() {
-	if m.life.Err() != nil {
-		return
-	}
-	m.StopAll()
-	m.end()
-	m.workers.Wait()
-	for _, part := range slices.Backward(m.parts) {
-		part.close()
-	}
-	m.stacks.close()
-	m.process.Close()
-}
-
-// update runs a change to the history or the reports. The sampler waits meanwhile, so keep it short.
-func (m *Monitor) update(change func(*profile.Recorder)) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	change(m.recorder)
-}
-
-// spawn runs work in the background. The work must return soon after m.life ends.
-func (m *Monitor) spawn(work func()) { m.workers.Go(work) }
-
-// untilBeat rounds a pause of a beat or more so that it ends on one. Waking costs more than most of the work that
-// follows, so all periodic work wakes together.
-func (m *Monitor) untilBeat(pause time.Duration) time.Duration {
-	if pause < beat {
-		return pause
-	}
-	now := time.Since(m.began)
-	return (now + pause).Round(beat) - now
-}
-
-func (m *Monitor) keepTime() {
-	for second := 1; ; second = int(time.Since(m.began)/time.Second) + 1 {
-		select {
-		case <-m.life.Done():
-			return
-		case <-time.After(time.Until(m.began.Add(time.Duration(second) * time.Second))):
+	m.closing.Do(func() {
+		// What is stuck in a read of the JVM still uses these, and jtop's exit releases them.
+		if m.supervisor.Close(closePatience) {
+			m.Stacks.Close()
+			m.Process.Close()
 		}
-		if m.process.Exited() {
-			m.StopAll()
-			m.update(func(r *profile.Recorder) { r.Status.Exited = true })
-			close(m.exited)
-			return
-		}
-		m.tickParts(time.Now())
-		m.update(func(r *profile.Recorder) { r.Seal(max(second, int(time.Since(m.began)/time.Second))) })
-	}
-}
-
-func (m *Monitor) tickParts(now time.Time) {
-	for _, part := range m.parts {
-		part.tick(now)
-	}
+	})
 }

@@ -65,16 +65,13 @@ func explain(process *proc.Process, err error) error {
 	return fmt.Errorf("process %d: %w", process.PID, err)
 }
 
-// describe leaves the start time to the heap watch, which reads the JVM's counters.
 func describe(process *proc.Process, vm *hotspot.VM) profile.Target {
 	target := profile.Target{
 		PID: process.PID, Name: vm.MainName(), JDK: vm.Version.String(), Collector: string(vm.Collector()),
+		Started: vm.Started(process),
 	}
 	if status, err := process.Status(); err == nil && target.Name == "" {
 		target.Name = status.Name
 	}
 	return target
 }
-
-// Target returns the process and its JVM, which are valid until Close.
-func (m *Monitor) Target() (*proc.Process, *hotspot.VM) { return m.process, m.vm }

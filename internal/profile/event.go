@@ -33,29 +33,45 @@ const (
 	Count       Unit = "count"
 )
 
-var events = [eventCount]struct {
-	name string
-	unit Unit
-}{
-	CPU:             {"cpu", Nanoseconds},
-	Wall:            {"wall", Nanoseconds},
-	Lock:            {"lock", Nanoseconds},
-	Alloc:           {"alloc", Bytes},
-	Live:            {"live", Bytes},
-	PageFaults:      {"page-faults", Count},
-	ContextSwitches: {"context-switches", Count},
-	Cycles:          {"cycles", Count},
-	CacheMisses:     {"cache-misses", Count},
-	Samples:         {"samples", Count},
+// DefaultHz is the rate of the events that measure time. Like the default intervals of counted events it is prime,
+// so that sampling does not fall in step with periodic work.
+const DefaultHz = 199
+
+// EventInfo is an event's entry in the one table of events.
+type EventInfo struct {
+	Name      string
+	Unit      Unit
+	Interval  int64  // between samples by default, unless the unit is time
+	Collector string // the name of the one that records it, if any does
+	Agent     bool   // it needs the agent in the JVM
 }
+
+// allocInterval is long because a sample costs tens of microseconds, as it finds the caches cold.
+const allocInterval = 2 << 20
+
+var events = [eventCount]EventInfo{
+	CPU:             {Name: "cpu", Unit: Nanoseconds, Collector: "samples"},
+	Wall:            {Name: "wall", Unit: Nanoseconds, Collector: "threads"},
+	Lock:            {Name: "lock", Unit: Nanoseconds, Collector: "threads"},
+	Alloc:           {Name: "alloc", Unit: Bytes, Interval: allocInterval, Collector: "allocations", Agent: true},
+	Live:            {Name: "live", Unit: Bytes, Interval: allocInterval, Collector: "allocations", Agent: true},
+	PageFaults:      {Name: "page-faults", Unit: Count, Interval: 11, Collector: "samples"},
+	ContextSwitches: {Name: "context-switches", Unit: Count, Interval: 11, Collector: "samples"},
+	Cycles:          {Name: "cycles", Unit: Count, Interval: 15_000_017, Collector: "samples"},
+	CacheMisses:     {Name: "cache-misses", Unit: Count, Interval: 100_003, Collector: "samples"},
+	Samples:         {Name: "samples", Unit: Count},
+}
+
+// Info returns the event's entry in the table.
+func (e Event) Info() EventInfo { return events[e] }
 
 // Valid reports whether this version of jtop knows the event.
 func (e Event) Valid() bool { return e < eventCount }
 
-func (e Event) String() string { return events[e].name }
+func (e Event) String() string { return events[e].Name }
 
 // Unit returns what the event's weights count.
-func (e Event) Unit() Unit { return events[e].unit }
+func (e Event) Unit() Unit { return events[e].Unit }
 
 // MarshalText returns the event's name.
 func (e Event) MarshalText() ([]byte, error) { return []byte(e.String()), nil }
@@ -74,8 +90,10 @@ func (e *Event) UnmarshalText(name []byte) error {
 // EventNames lists the events that jtop can record.
 func EventNames() []string {
 	var names []string
-	for event := range Samples {
-		names = append(names, event.String())
+	for _, event := range events {
+		if event.Collector != "" {
+			names = append(names, event.Name)
+		}
 	}
 	return names
 }

@@ -123,12 +123,27 @@ func (r *Recorder) Seal(second int) {
 		return
 	}
 	r.moments = append(r.moments, r.openMoment(second-r.second))
+	r.spreadPause()
 	r.second = second
 	r.rows = r.rows[:0]
 	clear(r.rowIndex)
 	r.Vitals = Vitals{}
 	r.coarsen()
 	r.fitBudget()
+}
+
+// spreadPause moves what the last moment cannot hold of its pause to the ones before. A pause can be known only once
+// it has ended, and the heap is not read at the very end of a second.
+func (r *Recorder) spreadPause() {
+	var excess time.Duration
+	for i := len(r.moments) - 1; i >= 0; i-- {
+		paused := &r.moments[i].Vitals.Heap.Paused
+		total := *paused + excess
+		*paused = min(total, time.Duration(r.moments[i].Seconds)*time.Second)
+		if excess = total - *paused; excess == 0 {
+			return
+		}
+	}
 }
 
 // Reset forgets the history. Reports and the clock go on.

@@ -57,7 +57,9 @@ func (p Peaks) higher(other Peaks) Peaks {
 // Peaks returns the moment's peaks, however long it is.
 func (m *Moment) Peaks() Peaks {
 	means := Peaks{CPU: m.Vitals.Threads.CPU, Paused: 100 * m.Vitals.Heap.Paused.Seconds() / float64(m.Seconds)}
-	return means.higher(m.Vitals.Peaks)
+	peaks := means.higher(m.Vitals.Peaks)
+	peaks.Paused = min(peaks.Paused, 100) // a file can claim more
+	return peaks
 }
 
 // Reports hold the latest readings. A writer replaces a report and never changes one that

@@ -1,0 +1,138 @@
+package alloc_test
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+	"testing"
+
+	"jtop/internal/collect/alloc"
+	"jtop/internal/monitor"
+	"jtop/internal/monitor/monitortest"
+	"jtop/internal/profile"
+	"jtop/internal/testjvm"
+)
+
+var allocator = testjvm.Program{Main: "Allocator", Flags: []string{"-Xmx128m", "-Xcheck:jni"}}
+
+func TestAllocationsAreScaledToTrueTotals(t *testing.T) {
+	testjvm.Each(t, 11, func(t *testing.T, jdk testjvm.JDK) {
+		m, jvm := monitortest.Watch(t, jdk, allocator, monitor.AttachOnDemand)
+		monitortest.Start(t, m, profile.Alloc, monitor.Rate{Interval: 128 << 10}) // enough samples that chance cannot fail the test
+		var truth [3]float64
+		if _, err := fmt.Sscan(jvm.Ask("run 1000"), &truth[0], &truth[1], &truth[2]); err != nil {
+			t.Fatal(err)
+		}
+		m.Stop(profile.Alloc)
+
+		total, trueTotal := float64(alloc.ShareOf(m.Recording(), profile.Alloc, "").Bytes), truth[0]+truth[1]+truth[2]
+		t.Logf("total is %.3f of the truth", total/trueTotal)
+		if math.Abs(total/trueTotal-1) > 0.1 {
+			t.Errorf("%.0f bytes in all, want %.0f", total, trueTotal)
+		}
+		for i, site := range []struct {
+			name    string
+			objects float64
+		}{
+			{"Allocator$Point in Allocator.small(Allocator.java:71)", 1000 * 50_000},
+			{"int[] in Allocator.medium(Allocator.java:77)", 1000 * 600},
+			{"byte[] in Allocator.large(Allocator.java:83)", 1000 * 10},
+		} {
+			share := alloc.ShareOf(m.Recording(), profile.Alloc, site.name)
+			got, want := 100*float64(share.Bytes)/total, 100*truth[i]/trueTotal
+			t.Logf("%s: %.1f%%, truth %.1f%%", site.name, got, want)
+			if math.Abs(got-want) > 3 || math.Abs(float64(share.Objects)/site.objects-1) > 0.25 {
+				t.Errorf("%s: %.1f%% and %d objects, want %.1f%% and %.0f", site.name, got, share.Objects, want, site.objects)
+			}
+		}
+		recording := m.Recording()
+		for _, row := range recording.Rows(recording.Whole(profile.Alloc)) {
+			if thread := recording.Threads[row.Thread].Name; row.Weight > 100<<20 && thread != "allocator" {
+				t.Errorf("billed to the thread %q", thread)
+			}
+		}
+	})
+}
+
+func TestALeakRanksFirstUntilItIsFreed(t *testing.T) {
+	const leak = "byte[] in Allocator.leak("
+	testjvm.Each(t, 11, func(t *testing.T, jdk testjvm.JDK) {
+		t.Parallel()
+		m, jvm := monitortest.Watch(t, jdk, allocator, monitor.AttachOnDemand)
+		monitortest.Start(t, m, profile.Live, monitor.Rate{Interval: 16 << 10})
+		jvm.Ask("leak")
+		jvm.Ask("leak")
+		testjvm.Eventually(t, func() error {
+			jvm.Ask("gc")
+			table, err := monitortest.Execute(t, m, "allocsites", "live", "1")
+			if bytes := alloc.ShareOf(m.Recording(), profile.Live, leak).Bytes; !strings.Contains(table, leak) || bytes < 6e6 || bytes > 10e6 {
+				return fmt.Errorf("%d bytes leaked, want about 8 MB: %w\n%s", bytes, err, table)
+			}
+			return nil
+		})
+		if rows := alloc.ShareOf(m.Recording(), profile.Alloc, ""); rows.Bytes != 0 {
+			t.Errorf("alloc was recorded unasked: %+v", rows)
+		}
+		jvm.Ask("free")
+		testjvm.Eventually(t, func() error {
+			if recording := m.Recording(); hasLive(recording, recording.End()-1) {
+				return errors.New("the freed objects still count as live")
+			}
+			return nil
+		})
+	})
+}
+
+func hasLive(recording *profile.Recording, second int) bool {
+	var bytes int64
+	for _, row := range recording.Rows(profile.Query{Event: profile.Live, From: second, To: second + 1}) {
+		bytes += row.Weight
+	}
+	return bytes > 1e6
+}
+
+func TestAllocationSamplingRefusals(t *testing.T) {
+	refuses := func(m *monitor.Monitor, rate monitor.Rate, want string) {
+		t.Helper()
+		if err := m.Start(t.Context(), profile.Alloc, rate); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+	if oldest := testjvm.JDKs(t)[0]; oldest.Major == 8 {
+		m, _ := monitortest.Watch(t, oldest, allocator, monitor.AttachOnDemand)
+		refuses(m, monitor.Rate{}, "needs JDK 11")
+	}
+	first, jvm := monitortest.Watch(t, testjvm.Newest(t), allocator, monitor.AttachOnDemand)
+	refuses(first, monitor.Rate{Interval: 1}, "out of range")
+	refuses(monitortest.WatchAgain(t, jvm, monitor.NeverAttach), monitor.Rate{}, "--read-only")
+	for _, words := range [][]string{{"allocsites"}, {"allocsites", "0"}, {"allocsites", "dead"}} {
+		if _, err := monitortest.Execute(t, first, words...); err == nil {
+			t.Errorf("%q succeeded", words)
+		}
+	}
+
+	second := monitortest.WatchAgain(t, jvm, monitor.AttachOnDemand)
+	monitortest.Start(t, first, profile.Alloc, monitor.Rate{})
+	refuses(second, monitor.Rate{}, "another profiler")
+	jvm.Ask("run 20")
+	first.Stop(profile.Alloc)
+	if alloc.ShareOf(first.Recording(), profile.Alloc, "").Bytes == 0 {
+		t.Error("the second monitor's attempt ended the first one's sampling")
+	}
+	monitortest.Start(t, second, profile.Alloc, monitor.Rate{})
+}
+
+// The agent ends the connection of a jtop that was suspended for long.
+func TestSamplingResumesOnANewConnection(t *testing.T) {
+	m, jvm := monitortest.Watch(t, testjvm.Newest(t), allocator, monitor.AttachOnDemand)
+	monitortest.Start(t, m, profile.Alloc, monitor.Rate{})
+	m.Link.Current().Agent.Close()
+	testjvm.Eventually(t, func() error {
+		jvm.Ask("run 5")
+		if alloc.ShareOf(m.Recording(), profile.Alloc, "Allocator$Point").Bytes == 0 {
+			return fmt.Errorf("no samples while %s", m.Recording().Status.Mode)
+		}
+		return nil
+	})
+}

@@ -1,0 +1,194 @@
+package perf
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"jtop/internal/collect"
+	"jtop/internal/profile"
+	"jtop/internal/stacks"
+	"jtop/internal/store"
+	"jtop/internal/threadnames"
+	"jtop/sampler"
+)
+
+const (
+	minHz = 11 // that jtop lowers a rate to
+
+	// Compiled code can be freed soon after a sample, so the ring is drained often even when it has room.
+	slowDrain = collect.Beat
+	fastDrain = 2 * time.Millisecond
+	// fillPerDrain is the share of the ring that the pace of draining aims at.
+	fillPerDrain = 0.15
+
+	// LostRingFull is the reason under which the status counts samples that the ring had no room for.
+	LostRingFull = "ring full"
+	// LostSamples stands for them in the profile, so that its total stays true.
+	LostSamples profile.Gap = "[lost samples]"
+)
+
+var missedCPU = store.Topic{Rank: store.Degraded, Name: "missed cpu"}
+
+// stream is one event on its way from the ring to the history. Until done is closed, only its goroutine uses it.
+type stream struct {
+	*Collector
+	sampler *sampler.Sampler
+	event   profile.Event
+	rate    collect.Rate
+	usual   uint64 // the period, unless overload has raised it
+	period  uint64
+
+	gaps    map[profile.Gap]uint64 // not yet published
+	lost    uint64
+	weight  uint64 // of all samples so far: recorded, filtered or lost
+	pace    pace
+	audit   audit
+	audited time.Time
+
+	stop context.CancelFunc
+	done chan struct{}
+}
+
+func newStream(c *Collector, opened *sampler.Sampler, event profile.Event, rate collect.Rate, period uint64, stop context.CancelFunc) *stream {
+	s := &stream{
+		Collector: c, sampler: opened, event: event, rate: rate, usual: period, period: period,
+		gaps: map[profile.Gap]uint64{}, stop: stop, done: make(chan struct{}),
+	}
+	c.env.Store.SetProblem(s.lowered(), "")
+	return s
+}
+
+func (s *stream) lowered() store.Topic {
+	return store.Topic{Rank: store.Degraded, Name: "rate of " + s.event.String()}
+}
+
+func (s *stream) run(life context.Context) {
+	defer close(s.done)
+	defer s.sampler.Close()
+	pause := fastDrain
+	timer := time.NewTimer(pause)
+	for last := time.Now(); ; timer.Reset(s.env.UntilBeat(pause)) {
+		select {
+		case <-life.Done():
+			s.sampler.Stop()
+			s.drain()
+			s.countLoss()
+			return
+		case <-timer.C:
+		}
+		now := time.Now()
+		used, auditing := s.cpuTimeForAudit(now)
+		fill := s.drain()
+		wanted := time.Duration(float64(now.Sub(last)) * fillPerDrain / max(fill, 0.001))
+		// The pause grows slowly. Bursts of deep stacks come again, and what is in the ring when a JVM exits
+		// cannot be unwound, which would be much of a short program.
+		pause, last = max(min(wanted, pause+now.Sub(last)/100, slowDrain), fastDrain), now
+		if lost := s.countLoss(); s.rate == (collect.Rate{}) {
+			s.adjustRate(now, lost)
+		}
+		if auditing {
+			s.env.Store.SetProblem(missedCPU, s.audit.add(used, time.Duration(s.weight), time.Duration(s.period)))
+		}
+	}
+}
+
+// cpuTimeForAudit reads the JVM's own CPU time once a second.
+func (s *stream) cpuTimeForAudit(now time.Time) (used time.Duration, due bool) {
+	if s.event != profile.CPU || now.Sub(s.audited) < time.Second {
+		return 0, false
+	}
+	used, err := s.env.Process.CPUTime()
+	s.audited = now
+	return used, err == nil
+}
+
+// drain returns how full the ring was.
+func (s *stream) drain() float64 {
+	backlog := s.sampler.Backlog()
+	if backlog == 0 {
+		return 0
+	}
+	s.walker.Turn(func(batch *stacks.Batch) {
+		batch.Begin()
+		s.sampler.Drain(backlog, func(sample *sampler.Sample) { s.record(batch, sample) })
+	})
+	s.env.Store.CountGaps(s.gaps)
+	clear(s.gaps)
+	return s.sampler.Fill(backlog)
+}
+
+func (s *stream) record(batch *stacks.Batch, sample *sampler.Sample) {
+	s.weight += sample.Period
+	thread, admitted := s.names.Identify(threadnames.Sample{TID: sample.TID, JavaThread: sample.Thread, Comm: sample.Comm, Virtual: sample.Virtual})
+	if !admitted {
+		return
+	}
+	frames, gap := batch.Unwinder.Walk(&sample.Input)
+	if gap != "" {
+		s.gaps[gap]++
+	}
+	s.env.Store.Update(func(r *profile.Recorder) {
+		stack := batch.Intern(r, frames)
+		s.add(r, thread, stack, 1, sample.Period)
+		if r.Status.Samples++; s.event == profile.CPU {
+			s.names.Sampled(r, sample.TID, stack)
+		}
+	})
+}
+
+// add gives CPU time to the wall clock too, whose time on a CPU has no other source.
+func (s *stream) add(r *profile.Recorder, thread profile.Thread, stack profile.StackID, count uint32, weight uint64) {
+	key := profile.Key{Stack: stack, Thread: r.Thread(thread), Event: s.event, State: profile.Running}
+	r.Add(key, count, int64(weight))
+	if s.event == profile.CPU && slices.Contains(r.Status.Events, profile.Wall) {
+		key.Event = profile.Wall
+		r.Add(key, count, int64(weight))
+	}
+}
+
+// countLoss reports whether samples have been lost since the last time.
+func (s *stream) countLoss() bool {
+	lost := s.sampler.RingFull() - s.lost
+	if lost == 0 {
+		return false
+	}
+	s.lost, s.weight = s.lost+lost, s.weight+lost*s.period
+	s.env.Store.CountLost(LostRingFull, lost)
+	if s.names.Filter().IsZero() { // else nobody knows whether they were wanted
+		s.env.Store.Update(func(r *profile.Recorder) {
+			stack := r.Stack([]profile.FrameID{r.PlainFrame(LostSamples.Method())})
+			s.add(r, profile.Thread{Name: string(LostSamples)}, stack, uint32(min(lost, math.MaxUint32)), lost*s.period)
+		})
+	}
+	return true
+}
+
+// adjustRate halves the rate under overload, and doubles it again afterwards.
+func (s *stream) adjustRate(now time.Time, lost bool) {
+	period := s.period
+	switch {
+	case lost && s.pace.overloaded(now):
+		period = 2*period + 1
+	case period > s.usual && s.pace.recovered(now):
+		period /= 2
+	}
+	if period == s.period || s.event == profile.CPU && hzOf(period) < minHz || s.sampler.SetPeriod(period) != nil {
+		return
+	}
+	s.period = period
+	rate := fmt.Sprintf("one in %d %v", period, s.event)
+	if s.event == profile.CPU {
+		rate = fmt.Sprintf("%d Hz", hzOf(period))
+	}
+	var problem string
+	if period > s.usual {
+		problem = "samples came faster than jtop could take them, so it lowered the rate to " + rate
+	}
+	s.env.Store.SetProblem(s.lowered(), problem)
+	if s.event == profile.CPU {
+		s.env.Store.Update(func(r *profile.Recorder) { r.Status.Hz = hzOf(period) })
+	}
+}

@@ -1,0 +1,59 @@
+package monitor
+
+import (
+	"fmt"
+
+	"jtop/internal/agentlink"
+	"jtop/internal/collect"
+	"jtop/internal/collect/alloc"
+	"jtop/internal/collect/heap"
+	"jtop/internal/collect/jvminfo"
+	"jtop/internal/collect/owncost"
+	"jtop/internal/collect/perf"
+	"jtop/internal/collect/suspend"
+	"jtop/internal/collect/threads"
+	"jtop/internal/collect/timing"
+	"jtop/internal/events"
+	"jtop/internal/supervisor"
+	"jtop/sampler"
+)
+
+// addCollectors is the list of collectors. The table of events finds them by these names, and messages use them.
+func (m *Monitor) addCollectors(_ Options, footprint footprint) {
+	m.sources = map[string]func(func(collect.Source) error) error{}
+	m.Events = events.NewBoard(m.Env, m.reach)
+	m.supervisor.Restarted = m.Events.Resume
+	sampling := sampler.Config{MaxRingBytes: footprint.ringBytes}
+
+	m.Samples = add(m, "samples", func(env collect.Env) *perf.Collector { return perf.New(env, m.Stacks, m.Names, sampling) })
+	m.Threads = add(m, "threads", func(env collect.Env) *threads.Collector { return threads.New(env, m.Stacks, m.Names) })
+	m.Heap = add(m, "the heap", func(env collect.Env) *heap.Collector { return heap.New(env, m.Link) })
+	m.JVM = add(m, "the JVM", func(env collect.Env) *jvminfo.Collector { return jvminfo.New(env, m.Link) })
+	m.Timing = add(m, "timing", func(env collect.Env) *timing.Collector { return timing.New(env, m.Link) })
+	m.Suspensions = add(m, "suspensions", func(env collect.Env) *suspend.Collector { return suspend.New(env, m.Link, m) })
+	add(m, "allocations", func(env collect.Env) *alloc.Collector { return alloc.New(env, m.Link, m.Stacks, m.Names) })
+	add(m, "the agent", func(collect.Env) *agentlink.Link { return m.Link })
+	add(m, "jtop's cost", owncost.New)
+}
+
+// add puts a collector under the supervisor, with a scope of its own.
+func add[C supervisor.Collector](m *Monitor, name string, build func(collect.Env) C) *supervisor.Slot[C] {
+	slot := supervisor.Add(m.supervisor, name, func(scope *supervisor.Scope) C {
+		env := m.Env
+		env.Scope = scope
+		return build(env)
+	})
+	if _, recordsEvents := any(*new(C)).(collect.Source); recordsEvents {
+		m.sources[name] = func(work func(collect.Source) error) error {
+			return slot.Do(func(collector C) error { return work(any(collector).(collect.Source)) })
+		}
+	}
+	return slot
+}
+
+func (m *Monitor) reach(collector string, work func(collect.Source) error) error {
+	if source := m.sources[collector]; source != nil {
+		return source(work)
+	}
+	return fmt.Errorf("this event cannot be recorded, as jtop has no collector %q", collector)
+}

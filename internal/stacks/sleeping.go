@@ -1,0 +1,88 @@
+package stacks
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"jtop/internal/proc"
+	"jtop/internal/profile"
+	"jtop/sampler/unwind"
+	"jtop/symbols"
+)
+
+// cacheTrust is how long the unwinder's last check of the code serves for threads that sleep.
+const cacheTrust = 50 * time.Millisecond
+
+// OfBlocked returns the Java frames of a thread that has left Java code. It gives nil if the thread has not, or
+// went on while it was read.
+func (w *Walker) OfBlocked(javaThread uint64) (stack *Stack) {
+	w.Turn(func(b *Batch) {
+		parked, err := w.vm.Parked(javaThread, &b.Unwinder.Probe)
+		if err != nil || parked.SP == 0 {
+			return
+		}
+		in := unwind.Input{Anchor: parked.Anchor, ContinuationEntry: parked.ContinuationEntry}
+		if !b.copyStack(&in, parked.SP, parked.StackBase) {
+			return
+		}
+		if again, err := w.vm.Parked(javaThread, &b.Unwinder.Probe); err == nil && again == parked {
+			stack = b.Keep(b.WalkResting(&in))
+		}
+	})
+	return stack
+}
+
+// OfAsleep is OfBlocked for a thread of which the kernel tells the pc and sp. javaThread may be 0.
+// The caller checks that the thread has not run meanwhile.
+func (w *Walker) OfAsleep(pc, sp, javaThread uint64) (stack *Stack) {
+	w.Turn(func(b *Batch) {
+		in := unwind.Input{Registers: unwind.RegistersAt(pc, sp)}
+		var stackEnd uint64
+		if parked, err := w.vm.Parked(javaThread, &b.Unwinder.Probe); err == nil {
+			in.Anchor, in.ContinuationEntry, stackEnd = parked.Anchor, parked.ContinuationEntry, parked.StackBase
+		}
+		if b.copyStack(&in, sp, cmp.Or(stackEnd, sp+minStackBytes)) {
+			stack = b.Keep(b.fromFirstName(b.WalkResting(&in)))
+		}
+	})
+	return stack
+}
+
+func (b *Batch) copyStack(in *unwind.Input, sp, end uint64) bool {
+	const below = 128 // the return address of the last Java frame, or a native function's red zone
+	if end <= sp {
+		return false
+	}
+	start := sp - below
+	size := min(end-start, uint64(b.walker.MaxBytes()))
+	if uint64(cap(b.copied)) < size {
+		b.copied = make([]byte, size)
+	}
+	copied := b.walker.process.ReadPrefix(start, b.copied[:size])
+	in.Stack, in.Cut = unwind.Bytes{Start: start, Data: b.copied[:copied]}, size < end-start
+	return copied > below
+}
+
+// WalkResting is for frames that exist now, so that their code cannot be younger than they are. It needs no Begin.
+// The frames are valid until the next walk.
+func (b *Batch) WalkResting(in *unwind.Input) []profile.FrameID {
+	in.Time, in.ClassUnloads = proc.Monotonic(), math.MaxUint64
+	if in.Time-b.checked > cacheTrust {
+		b.Begin()
+	}
+	frames, _ := b.Unwinder.Walk(in)
+	return frames
+}
+
+// fromFirstName leaves out the nameless inner frames of a stripped library's own function, so that a wait shows
+// as pthread_cond_wait and not as an offset in libc.
+func (b *Batch) fromFirstName(frames []profile.FrameID) []profile.FrameID {
+	method := func(frame profile.FrameID) profile.Method { return b.Tables.Methods[b.Tables.Frames[frame].Method] }
+	named := slices.IndexFunc(frames, func(frame profile.FrameID) bool { return !symbols.Nameless(method(frame)) })
+	if named > 0 && method(frames[named]).File == method(frames[0]).File {
+		return frames[named:]
+	}
+	return frames
+}

@@ -1,0 +1,159 @@
+// Package stacks turns raw stacks into named, interned frames, for every collector.
+package stacks
+
+import (
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"jtop/internal/hotspot"
+	"jtop/internal/proc"
+	"jtop/internal/profile"
+	"jtop/sampler/unwind"
+	"jtop/symbols"
+)
+
+const (
+	// DefaultDepth is the number of frames kept of a stack.
+	DefaultDepth = 2048
+	maxDepth     = 16_384
+	// bytesPerFrame turns a depth into the bytes to copy. Interpreted frames, the largest, average under half that.
+	bytesPerFrame = 256
+	minStackBytes = 128 << 10
+	// Past these sizes, the walker's own tables begin anew: a JVM can keep making classes for ever.
+	maxFrames, maxNodes = 50_000, 250_000
+)
+
+// CheckDepth refuses a limit on frames that jtop cannot honour.
+func CheckDepth(depth int) error {
+	if depth < 1 || depth > maxDepth {
+		return fmt.Errorf("%d frames is out of range: use 1 to %d", depth, maxDepth)
+	}
+	return nil
+}
+
+// Walker shares one unwinder among the collectors, as its tables of libraries and code are too large to have twice.
+// They take turns at it. It names frames in tables of its own, so the store is never held while the JVM is read,
+// and nothing but a collector ever waits for a walk. Its methods are safe for concurrent use.
+type Walker struct {
+	// Agent is the code that the agent has reported.
+	Agent *symbols.Table
+
+	process *proc.Process
+	vm      *hotspot.VM
+	kernel  func() *symbols.Kernel
+	depth   atomic.Int32
+
+	mu    sync.Mutex
+	batch *Batch // nil until the first turn, which commands that need no stacks never take
+}
+
+// Batch is one turn at the unwinder. It is valid only in the call that is given it.
+type Batch struct {
+	// Unwinder is for walks that Batch has no method for. Its frames are those of Tables.
+	Unwinder *unwind.Unwinder
+	// Tables name the frames that walks return.
+	Tables *profile.Recorder
+
+	walker  *Walker
+	checked time.Duration // when the unwinder's cache was last held against the JVM; 0 if it is void
+	copied  []byte
+	known   map[profile.StackID]*Stack
+
+	stored     []profile.FrameID // by the ids of Tables: the store's id plus 1, or 0
+	generation int               // of the store
+	scratch    []profile.FrameID
+}
+
+// New returns a walker that has read nothing yet.
+func New(process *proc.Process, vm *hotspot.VM, depth int) *Walker {
+	w := &Walker{Agent: &symbols.Table{}, process: process, vm: vm, kernel: sync.OnceValue(symbols.ReadKernel)}
+	w.SetDepth(depth)
+	return w
+}
+
+// Depth returns the number of frames kept of a stack.
+func (w *Walker) Depth() int { return int(w.depth.Load()) }
+
+// SetDepth takes a depth that CheckDepth allows.
+func (w *Walker) SetDepth(depth int) { w.depth.Store(int32(depth)) }
+
+// MaxBytes returns how much of a stack is worth copying.
+func (w *Walker) MaxBytes() int { return max(w.Depth()*bytesPerFrame, minStackBytes) }
+
+// LoadKernel reads the kernel's symbols, which takes tens of milliseconds that a first walk should not wait for.
+func (w *Walker) LoadKernel() { w.kernel() }
+
+// Probe says what a sample must carry, and why Java frames cannot be walked, if so.
+func (w *Walker) Probe() (probe hotspot.Probe, problem string) {
+	w.Turn(func(b *Batch) {
+		if probe = b.Unwinder.Probe; b.Unwinder.Unknown != nil {
+			problem = fmt.Sprintf("%v, so Java stacks end at their top frame, which only the agent can name", b.Unwinder.Unknown)
+		}
+	})
+	return probe, problem
+}
+
+// Turn lends the unwinder. The work may update the store, but must not be called from within an update.
+func (w *Walker) Turn(work func(*Batch)) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	b := w.batch
+	if b == nil {
+		b = &Batch{walker: w, Tables: profile.NewRecorder(time.Time{}), known: map[profile.StackID]*Stack{}}
+		b.Unwinder = unwind.New(unwind.Sources{Process: w.process, VM: w.vm, Agent: w.Agent, Kernel: w.kernel, Recorder: b.Tables}, w.Depth())
+	}
+	if len(b.Tables.Frames) > maxFrames || len(b.Tables.Nodes) > maxNodes {
+		b.Tables.Reset()
+		clear(b.known)
+		b.stored, b.checked = nil, 0
+	}
+	b.Unwinder.Depth = w.Depth()
+	// A panic may leave the unwinder in any state, so it is kept only if the work returns.
+	w.batch = nil
+	defer func() {
+		if w.batch == nil {
+			b.Unwinder.Close()
+		}
+	}()
+	work(b)
+	w.batch = b
+}
+
+// Begin must come after some samples were copied, and before the first of them is walked.
+func (b *Batch) Begin() {
+	b.checked = proc.Monotonic()
+	b.Unwinder.Begin(b.checked)
+}
+
+// Intern returns the store's id for the frames of a walk. Call it within an update of the store.
+func (b *Batch) Intern(r *profile.Recorder, frames []profile.FrameID) profile.StackID {
+	if b.generation != r.Generation() {
+		b.generation = r.Generation()
+		clear(b.stored)
+	}
+	b.stored = append(b.stored, make([]profile.FrameID, len(b.Tables.Frames)-len(b.stored))...)
+	b.scratch = append(b.scratch[:0], frames...)
+	for i, id := range frames {
+		if b.stored[id] == 0 {
+			frame := b.Tables.Frames[id]
+			frame.Method = r.Method(b.Tables.Methods[frame.Method])
+			b.stored[id] = r.Frame(frame) + 1
+		}
+		b.scratch[i] = b.stored[id] - 1
+	}
+	return r.Stack(b.scratch)
+}
+
+// Close releases the libraries' files, unless a walk is stuck in a read of the JVM.
+func (w *Walker) Close() {
+	if !w.mu.TryLock() {
+		return
+	}
+	defer w.mu.Unlock()
+	if w.batch != nil {
+		w.batch.Unwinder.Close()
+		w.batch = nil
+	}
+}

@@ -1,0 +1,199 @@
+// Package threadnames knows the threads behind samples: their names, whether the user's filter lets them through,
+// and where each was last seen on a CPU. The collectors of samples and of threads meet here.
+package threadnames
+
+import (
+	"maps"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"jtop/internal/hotspot"
+	"jtop/internal/proc"
+	"jtop/internal/profile"
+)
+
+// maxAttempts bounds the reads for a thread whose Java side is not there yet, or never will be.
+const maxAttempts = 3
+
+// Sample is what a sampler knows of the thread behind a sample.
+type Sample struct {
+	TID        int      // in the JVM's PID namespace
+	JavaThread uint64   // the JVM's own Thread, which need not be a Java thread; 0 if there is none
+	Comm       [16]byte // the kernel's name
+	Virtual    hotspot.Mounted
+}
+
+// Names is safe for concurrent use.
+type Names struct {
+	files  *proc.TaskFiles
+	java   atomic.Pointer[hotspot.ThreadReader] // nil while the JVM's threads cannot be read
+	filter atomic.Pointer[profile.ThreadFilter]
+
+	// reading is held while the target is read, and guards what only those reads use.
+	reading   sync.Mutex
+	outerTIDs map[int]int
+	listedAt  time.Time
+	virtual   map[int64]string // by Java id
+
+	// mu is never held across a read, so it may be taken within an update of the store.
+	mu         sync.Mutex
+	byInnerTID map[int]*entry
+	round      int // of Learn
+}
+
+// entry is what samples need of one OS thread.
+type entry struct {
+	thread   profile.Thread
+	round    int // in which it was last seen
+	attempts int
+	judgedBy *profile.ThreadFilter // the filter that admitted is true of
+	admitted bool
+
+	latest           profile.StackID // of its last CPU sample
+	latestGeneration int
+	latestRound      int
+}
+
+// New returns the names of a process's threads, of which it knows none yet.
+func New(process *proc.Process) *Names {
+	n := &Names{files: process.TaskFiles(), byInnerTID: map[int]*entry{}, virtual: map[int64]string{}}
+	n.SetFilter(profile.ThreadFilter{})
+	return n
+}
+
+// ReadWith hands over a reader of Java threads that nothing else uses.
+func (n *Names) ReadWith(java *hotspot.ThreadReader) { n.java.Store(java) }
+
+// Filter returns the threads and states that are recorded.
+func (n *Names) Filter() profile.ThreadFilter { return *n.filter.Load() }
+
+// SetFilter holds from the next sample on.
+func (n *Names) SetFilter(filter profile.ThreadFilter) { n.filter.Store(&filter) }
+
+// Identify names the thread behind a sample, which is the virtual thread if one was mounted, and says whether the
+// filter lets the sample through. For a new thread it reads the JVM, so do not call it within an update of the
+// store. For a known one it does not allocate.
+func (n *Names) Identify(sample Sample) (thread profile.Thread, admitted bool) {
+	filter := n.filter.Load()
+	if sample.Virtual.ID != 0 {
+		thread = n.virtualThread(sample.Virtual)
+		return thread, filter.Admits(thread) && filter.AdmitsState(profile.Running)
+	}
+	thread, admitted, settled := n.lookUp(sample.TID, filter)
+	if !settled {
+		n.readName(sample)
+		thread, admitted, _ = n.lookUp(sample.TID, filter)
+	}
+	return thread, admitted && filter.AdmitsState(profile.Running)
+}
+
+func (n *Names) lookUp(innerTID int, filter *profile.ThreadFilter) (thread profile.Thread, admitted, settled bool) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	e := n.entry(innerTID)
+	if e.judgedBy != filter {
+		e.judgedBy, e.admitted = filter, filter.Admits(e.thread)
+	}
+	return e.thread, e.admitted, e.attempts >= maxAttempts
+}
+
+func (n *Names) entry(innerTID int) *entry {
+	e := n.byInnerTID[innerTID]
+	if e == nil {
+		e = &entry{}
+		n.byInnerTID[innerTID] = e
+	}
+	e.round = n.round
+	return e
+}
+
+// readName serves a thread that no tick has seen. If it has ended already, the kernel's name is all there is.
+func (n *Names) readName(sample Sample) {
+	n.reading.Lock()
+	defer n.reading.Unlock()
+	thread, attempts := profile.Thread{Name: proc.Comm(sample.Comm).String(), TID: n.outerTID(sample.TID)}, 1
+	if reader := n.java.Load(); reader != nil && sample.JavaThread != 0 {
+		java, err := reader.Read(sample.JavaThread, hotspot.Thread{})
+		if err == nil && reader.Holds(hotspot.JavaThread{Address: sample.JavaThread, InnerTID: sample.TID}) {
+			thread.Name, attempts = java.Name, maxAttempts
+		}
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if e := n.entry(sample.TID); e.attempts < maxAttempts { // else a tick has seen it meanwhile
+		e.thread, e.judgedBy, e.attempts = thread, nil, e.attempts+attempts
+	}
+}
+
+// outerTID gives 0 for a thread in another PID namespace that has ended before it could be looked up.
+func (n *Names) outerTID(innerTID int) int {
+	const pause = 100 * time.Millisecond
+	if !n.files.Nested() {
+		return innerTID
+	}
+	if n.outerTIDs[innerTID] == 0 && time.Since(n.listedAt) > pause {
+		n.outerTIDs, n.listedAt = n.files.OuterTIDs(n.outerTIDs), time.Now()
+	}
+	return n.outerTIDs[innerTID]
+}
+
+// Living is a thread that a tick has seen.
+type Living struct {
+	profile.Thread
+	InnerTID int
+	IsJava   bool
+}
+
+// Learn takes the names of all threads, and forgets those that have been gone for a whole round.
+func (n *Names) Learn(threads []Living) {
+	if n.files.Nested() {
+		outerTIDs := make(map[int]int, len(threads))
+		for _, t := range threads {
+			outerTIDs[t.InnerTID] = t.TID
+		}
+		n.reading.Lock()
+		n.outerTIDs = outerTIDs
+		n.reading.Unlock()
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.round++
+	for _, t := range threads {
+		e := n.entry(t.InnerTID)
+		if t.Thread != e.thread {
+			e.thread, e.judgedBy, e.attempts = t.Thread, nil, 0
+		}
+		if t.IsJava {
+			e.attempts = maxAttempts
+		}
+	}
+	maps.DeleteFunc(n.byInnerTID, func(_ int, e *entry) bool { return e.round < n.round-1 })
+}
+
+// Count returns how many OS threads are remembered.
+func (n *Names) Count() int {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return len(n.byInnerTID)
+}
+
+// Sampled notes the stack of an OS thread's CPU sample. Call it within an update of the store.
+func (n *Names) Sampled(r *profile.Recorder, innerTID int, stack profile.StackID) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	e := n.entry(innerTID)
+	e.latest, e.latestGeneration, e.latestRound = stack, r.Generation(), n.round
+}
+
+// LatestStack returns the stack of a thread's last CPU sample, if that is from the last two rounds. Call it within
+// an update of the store.
+func (n *Names) LatestStack(r *profile.Recorder, innerTID int) profile.StackID {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	e := n.byInnerTID[innerTID]
+	if e == nil || e.latestGeneration != r.Generation() || e.latestRound < n.round-2 {
+		return profile.EmptyStack
+	}
+	return e.latest
+}

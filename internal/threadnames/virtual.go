@@ -1,0 +1,29 @@
+package threadnames
+
+import (
+	"cmp"
+
+	"jtop/internal/hotspot"
+	"jtop/internal/profile"
+)
+
+const (
+	// UnnamedVirtual stands for all virtual threads without a name, as a program can make millions.
+	UnnamedVirtual  = "[virtual threads]"
+	maxVirtualNames = 4096
+)
+
+func (n *Names) virtualThread(mounted hotspot.Mounted) profile.Thread {
+	n.reading.Lock()
+	defer n.reading.Unlock()
+	name, known := n.virtual[mounted.ID]
+	if java := n.java.Load(); !known && java != nil {
+		if name, known = java.MountedName(mounted); known {
+			if len(n.virtual) >= maxVirtualNames {
+				clear(n.virtual)
+			}
+			n.virtual[mounted.ID] = name
+		}
+	}
+	return profile.Thread{Name: cmp.Or(name, UnnamedVirtual), Virtual: true}
+}
