@@ -1,12 +1,8 @@
 package bench
 
 import (
-	"archive/zip"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -98,7 +94,7 @@ func BenchmarkAllocationSampling(b *testing.B) {
 	})
 	b.Run("async-profiler", func(b *testing.B) {
 		jvm := start(b)
-		target, library := attachTarget(b, jvm), asyncProfilerLibrary(b)
+		target, library := attachTarget(b, jvm), testjvm.AsyncProfiler(b)
 		tell := func(options string) func() {
 			return func() {
 				answer, err := target.Jcmd(b.Context(), fmt.Sprintf("JVMTI.agent_load %s %q", library, options))
@@ -138,15 +134,4 @@ func reportSlowdown(b *testing.B, jvm *testjvm.JVM, on, off func()) {
 	slices.Sort(ratios)
 	b.ReportMetric(100*(ratios[turns/2]-1), "%slower")
 	b.ReportMetric(0, "ns/op")
-}
-
-func asyncProfilerLibrary(b *testing.B) string {
-	jar, err := zip.OpenReader(testjvm.Maven(b, "tools.profiler:async-profiler:4.5"))
-	check(b, err)
-	defer jar.Close()
-	library, err := fs.ReadFile(jar, "linux-x64/libasyncProfiler.so")
-	check(b, err)
-	path := filepath.Join(b.TempDir(), "libasyncProfiler.so")
-	check(b, os.WriteFile(path, library, 0o644))
-	return path
 }

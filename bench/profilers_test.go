@@ -76,7 +76,7 @@ func jcmd(b *testing.B, jvm *testjvm.JVM, format string, args ...any) {
 }
 
 func asyncProfiler(b *testing.B, _ testjvm.JDK, jvm *testjvm.JVM, hz int) func() []folded {
-	library, output := asyncProfilerLibrary(b), filepath.Join(b.TempDir(), "async.collapsed")
+	library, output := testjvm.AsyncProfiler(b), filepath.Join(b.TempDir(), "async.collapsed")
 	jcmd(b, jvm, `JVMTI.agent_load %s "start,quiet,event=cpu,threads,interval=%d"`, library, 1e9/hz)
 	return func() []folded {
 		jcmd(b, jvm, `JVMTI.agent_load %s "stop,quiet,collapsed,threads,dot,file=%s"`, library, output)

@@ -22,7 +22,7 @@ func convertCommand() *cobra.Command {
 	f := &convertFlags{}
 	cmd := &cobra.Command{
 		Use:   "convert FILE -o FILE",
-		Short: "Turn a snapshot, a pprof profile or collapsed stacks into another format",
+		Short: "Turn a snapshot, a JFR file, a pprof profile or collapsed stacks into another format",
 		Example: `  jtop convert shop.jtop -o cpu.html
   jtop convert shop.jtop -e alloc --from 1m --to 90s -o alloc.pb.gz
   jtop convert shop.jtop --format text -o -`,
@@ -56,6 +56,7 @@ func (f *convertFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	f.output.oneEvent = f.event != ""
 	return f.output.save(cmd, recording, recording.Whole(event))
 }
 
@@ -95,7 +96,7 @@ func (f *convertFlags) chooseEvent(cmd *cobra.Command, recording *profile.Record
 			break
 		}
 	}
-	if len(recorded) > 1 && f.output.format != export.Snapshot {
+	if len(recorded) > 1 && !f.output.format.AllEvents {
 		notef(cmd, "taking %v: -e picks another of %v", event, recorded)
 	}
 	return event, nil

@@ -18,6 +18,7 @@ type outputFlags struct {
 	formatName string
 	threads    bool
 	signatures bool
+	oneEvent   bool
 	format     *export.Format // set by prepare
 }
 
@@ -61,7 +62,7 @@ func (f *outputFlags) prepare() (err error) {
 
 // save writes the recording, and says where.
 func (f *outputFlags) save(cmd *cobra.Command, recording *profile.Recording, query profile.Query) (err error) {
-	options, path := export.Options{Query: query, Threads: f.threads, Signatures: f.signatures}, f.path
+	options, path := export.Options{Query: query, Threads: f.threads, Signatures: f.signatures, OneEvent: f.oneEvent}, f.path
 	switch path {
 	case "-":
 		if err := f.format.Write(cmd.OutOrStdout(), recording, options); err != nil {

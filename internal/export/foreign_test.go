@@ -116,3 +116,23 @@ func TestEarlierSnapshotsGetTodaysNames(t *testing.T) {
 		t.Errorf("got %+v", methods)
 	}
 }
+
+func TestJFRFilesPackedOrNot(t *testing.T) {
+	want := shop()
+	file := string(render(t, "jfr", want, Options{Query: want.Whole(profile.CPU)}))
+	twice := gzipped(file) + gzipped(file)
+	for name, data := range map[string]string{"plain": file, "gzip": gzipped(file), "gzip, cut off": twice[:len(twice)/2+40]} {
+		got, err := readBytes([]byte(data))
+		must(t, err)
+		for _, event := range want.RecordedEvents() {
+			if !maps.Equal(stacksOf(got, event), stacksOf(want, event)) {
+				t.Errorf("%s: got %v, want %v", name, stacksOf(got, event), stacksOf(want, event))
+			}
+		}
+	}
+	got, err := readBytes(render(t, "jfr", want, Options{Query: want.Whole(profile.Alloc), OneEvent: true}))
+	if must(t, err); len(got.RecordedEvents()) != 1 {
+		t.Errorf("one event became %v", got.RecordedEvents())
+	}
+	wantRefusal(t, "Oracle's JDK 8", "FLR\x00\x00\x00\x00\x09"+file[8:], "version 0.9")
+}

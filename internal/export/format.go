@@ -16,6 +16,20 @@ type Options struct {
 	Query      profile.Query
 	Threads    bool // begin each stack with its thread
 	Signatures bool // name each Java method with its parameters, which keeps overloads apart
+	// OneEvent keeps the other events out of a format that can hold several.
+	OneEvent bool
+}
+
+// queries returns the query, and then its like for each other event that was recorded.
+func (o *Options) queries(r *profile.Recording) []profile.Query {
+	queries := []profile.Query{o.Query}
+	for _, event := range r.RecordedEvents() {
+		if query := o.Query; event != query.Event && !o.OneEvent {
+			query.Event = event
+			queries = append(queries, query)
+		}
+	}
+	return queries
 }
 
 // Format is a kind of file that jtop writes.
@@ -23,22 +37,24 @@ type Format struct {
 	Name       string
 	Extensions []string // the usual one first
 	Binary     bool
+	AllEvents  bool // it holds every event, and not only the query's
 	// write need not check for errors of the writer, which keeps the first one for Flush.
 	write func(*bufio.Writer, *profile.Recording, Options) error
 }
 
 // The formats.
 var (
-	Snapshot  = &Format{"jtop", []string{".jtop"}, true, writeSnapshot}
-	Collapsed = &Format{"collapsed", []string{".collapsed", ".folded"}, false, writeCollapsed}
+	Snapshot  = &Format{"jtop", []string{".jtop"}, true, true, writeSnapshot}
+	Collapsed = &Format{"collapsed", []string{".collapsed", ".folded"}, false, false, writeCollapsed}
 
 	Formats = []*Format{
 		Snapshot,
-		{"html", []string{".html", ".htm"}, false, writeHTML},
-		{"pprof", []string{".pb.gz", ".pprof"}, true, writePprof},
+		{"html", []string{".html", ".htm"}, false, false, writeHTML},
+		{"pprof", []string{".pb.gz", ".pprof"}, true, false, writePprof},
+		{"jfr", []string{".jfr"}, true, true, writeJFR},
 		Collapsed,
-		{"speedscope", []string{".speedscope.json", ".json", ".speedscope"}, false, writeSpeedscope},
-		{"text", []string{".txt"}, false, writeReport},
+		{"speedscope", []string{".speedscope.json", ".json", ".speedscope"}, false, false, writeSpeedscope},
+		{"text", []string{".txt"}, false, false, writeReport},
 	}
 )
 
@@ -70,7 +86,8 @@ func FormatNamed(name string) (*Format, error) {
 
 // Write writes a recording in the format.
 func (f *Format) Write(w io.Writer, recording *profile.Recording, options Options) error {
-	if f != Snapshot && !fitsSpelledOut(recording, options.Query, maxStackFrames) {
+	options.OneEvent = options.OneEvent || !f.AllEvents
+	if f != Snapshot && !fitsSpelledOut(recording, options.queries(recording), maxStackFrames) {
 		return fmt.Errorf("the stacks have more than the limit of %d frames in all: export a shorter time, or a snapshot", maxStackFrames)
 	}
 	out := bufio.NewWriterSize(w, 64<<10)

@@ -8,11 +8,12 @@ import (
 	"strings"
 	"time"
 
+	"jtop/internal/jfr"
 	"jtop/internal/profile"
 )
 
 // unknownThread has the stacks of a file that names no threads.
-var unknownThread = profile.Thread{Name: "[all threads]"}
+var unknownThread = jfr.UnknownThread
 
 // importer builds a recording of one moment from another tool's stacks, within the limits.
 type importer struct {

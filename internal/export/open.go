@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"jtop/internal/jfr"
 	"jtop/internal/profile"
 )
 
@@ -35,7 +36,7 @@ const (
 	maxStackFrames = 250_000_000
 )
 
-const readableFormats = "jtop reads .jtop snapshots, pprof profiles and collapsed stacks"
+const readableFormats = "jtop reads .jtop snapshots, JFR recordings, pprof profiles and collapsed stacks"
 
 // Open reads a file in any format that jtop knows, which it tells from the content.
 func Open(path string) (*profile.Recording, error) {
@@ -78,7 +79,7 @@ func readFile(path string) (*profile.Recording, error) {
 
 // content is what a file holds, once unpacked.
 type content struct {
-	io.Reader
+	open func() (io.Reader, error) // from its start
 	head []byte
 	size int64
 }
@@ -86,17 +87,17 @@ type content struct {
 const headSize = 512
 
 func read(file io.ReaderAt, size int64) (*profile.Recording, error) {
-	if size > maxBytes {
-		return nil, tooLarge(maxBytes)
-	}
-	c := content{io.NewSectionReader(file, 0, size), make([]byte, min(size, headSize)), size}
+	open := func() (io.Reader, error) { return io.NewSectionReader(file, 0, size), nil }
+	c := content{open, make([]byte, min(size, headSize)), size}
 	if n, err := file.ReadAt(c.head, 0); n < len(c.head) {
 		return nil, err
 	}
-	if c.begins(zipMagic) {
+	switch {
+	case size > maxBytes && !c.begins(jfr.Magic):
+		return nil, tooLarge(maxBytes)
+	case c.begins(zipMagic):
 		return readSnapshot(file, size)
-	}
-	if c.begins(gzipMagic) {
+	case c.begins(gzipMagic):
 		var err error
 		if c, err = gunzip(file, size); err != nil {
 			return nil, err
@@ -113,23 +114,27 @@ const (
 func (c *content) begins(magic string) bool { return bytes.HasPrefix(c.head, []byte(magic)) }
 
 func (c *content) read() (*profile.Recording, error) {
+	file, err := c.open()
+	if err != nil {
+		return nil, err
+	}
 	isUTF16 := c.begins("\xff\xfe") || c.begins("\xfe\xff")
 	switch {
 	case c.size == 0:
 		return nil, errors.New("it is empty: copy or record it again")
-	case c.begins("FLR\x00"):
-		return nil, errors.New("it is a JFR recording, and " + readableFormats + ": convert it to one of those")
+	case c.begins(jfr.Magic):
+		return readJFR(c.open, c.size)
 	case c.begins(gzipMagic):
 		return nil, errors.New("it is packed twice: run gunzip on it first")
 	case isUTF16 || !slices.ContainsFunc(c.head, func(b byte) bool { return b < '\t' }):
-		return readText(c)
+		return readText(file)
 	case legacyCPUHeader.Match(c.head):
-		return readLegacyPprof(c)
+		return readLegacyPprof(file)
 	case c.size > maxInMemory:
 		return nil, tooLarge(maxInMemory)
 	}
 	data := make([]byte, c.size)
-	if _, err := io.ReadFull(c, data); err != nil {
+	if _, err := io.ReadFull(file, data); err != nil {
 		return nil, err
 	}
 	if c.begins(zipMagic) {
@@ -148,26 +153,25 @@ func readText(file io.Reader) (*profile.Recording, error) {
 	return readCollapsed(text)
 }
 
-// gunzip unpacks twice. The first pass keeps nothing, so a file that is too large or cut off is
-// refused before any of it is parsed.
+// gunzip unpacks once and keeps only the head, so a file that is too large or cut off is refused before any of it
+// is parsed. Of a JFR file that is cut off, the part that is there can be read.
 func gunzip(file io.ReaderAt, size int64) (c content, err error) {
-	unpacked, err := gzip.NewReader(io.NewSectionReader(file, 0, size))
+	c.open = func() (io.Reader, error) { return gzip.NewReader(io.NewSectionReader(file, 0, size)) }
+	unpacked, err := c.open()
 	if err != nil {
 		return c, damaged(err)
 	}
-	if c.size, err = io.Copy(io.Discard, io.LimitReader(unpacked, maxBytes+1)); err != nil {
+	var rest int64
+	if c.head, err = io.ReadAll(io.LimitReader(unpacked, headSize)); err == nil {
+		rest, err = io.Copy(io.Discard, io.LimitReader(unpacked, maxBytes))
+	}
+	if err != nil && (!errors.Is(err, io.ErrUnexpectedEOF) || !c.begins(jfr.Magic)) {
 		return c, damaged(err)
 	}
-	if c.size > maxBytes {
+	if c.size = int64(len(c.head)) + rest; c.size > maxBytes {
 		return c, tooLarge(maxBytes)
 	}
-	if err = unpacked.Reset(io.NewSectionReader(file, 0, size)); err != nil {
-		return c, err
-	}
-	c.head = make([]byte, min(c.size, headSize))
-	_, err = io.ReadFull(unpacked, c.head)
-	c.Reader = io.MultiReader(bytes.NewReader(c.head), unpacked)
-	return c, err
+	return c, nil
 }
 
 func damaged(cause error) error {

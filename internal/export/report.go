@@ -60,7 +60,8 @@ func writeOverview(out *bufio.Writer, r *profile.Recording, query profile.Query,
 // describe returns clean phrases on where the samples come from, and how good they are.
 func describe(r *profile.Recording, query profile.Query) (phrases []string) {
 	if r.Target.JDK != "" {
-		phrases = append(phrases, text.Clean(fmt.Sprintf("JDK %s %s, %s", r.Target.JDK, r.Target.Collector, r.Status.Mode)))
+		jvm := strings.TrimSpace("JDK " + r.Target.JDK + " " + r.Target.Collector)
+		phrases = append(phrases, text.Clean(strings.TrimSuffix(jvm+", "+string(r.Status.Mode), ", ")))
 	}
 	if start, length := timeSpan(r, query); !r.Start.IsZero() {
 		phrases = append(phrases, fmt.Sprintf("%v from %s", length.Round(100*time.Millisecond), start.Format(time.DateTime+" -0700")))

@@ -65,19 +65,21 @@ func collectPaths(r *profile.Recording, options Options) paths {
 	return collected
 }
 
-// fitsSpelledOut reports whether the query's stacks, one for each thread, have at most so many frames together.
-func fitsSpelledOut(r *profile.Recording, query profile.Query, room int) bool {
+// fitsSpelledOut reports whether the queries' stacks, one for each thread, have at most so many frames together.
+func fitsSpelledOut(r *profile.Recording, queries []profile.Query, room int) bool {
 	seen := map[profile.Key]bool{}
-	for _, row := range r.Rows(query) {
-		if seen[row.Key] {
-			continue
-		}
-		seen[row.Key] = true
-		for node := row.Stack; node != profile.EmptyStack; node = r.Nodes[node].Parent {
-			room--
-		}
-		if room < 0 {
-			return false
+	for _, query := range queries {
+		for _, row := range r.Rows(query) {
+			if seen[row.Key] {
+				continue
+			}
+			seen[row.Key] = true
+			for node := row.Stack; node != profile.EmptyStack; node = r.Nodes[node].Parent {
+				room--
+			}
+			if room < 0 {
+				return false
+			}
 		}
 	}
 	return true

@@ -146,7 +146,7 @@ func (r *Recording) HeapActivity(from, to int) HeapActivity {
 	var sum HeapVitals
 	var seconds float64
 	for i := range r.Moments {
-		if moment := &r.Moments[i]; moment.End() > from && moment.Second < to && moment.Vitals.Heap.RSS > 0 {
+		if moment := &r.Moments[i]; moment.End() > from && moment.Second < to && max(moment.Vitals.Heap.RSS, moment.Vitals.Heap.Committed) > 0 {
 			sum = sum.merge(moment.Vitals.Heap)
 			seconds += float64(moment.Seconds)
 		}

@@ -1,0 +1,226 @@
+package jfr
+
+import (
+	"cmp"
+	"strings"
+
+	"jtop/internal/profile"
+	"jtop/internal/text"
+)
+
+// Limits on the tables. They are within those of a snapshot, so that what was read can be saved.
+const (
+	maxNames     = 4_000_000
+	maxFrames    = 16_000_000
+	maxNodes     = 100_000_000
+	maxAllNames  = 256 << 20
+	noDescriptor = "()L;" // as async-profiler writes for native code
+)
+
+// constants remembers what a chunk's constants became. Their keys mean nothing in the next chunk.
+type constants struct {
+	stacks    memo[stack]
+	methods   memo[method]
+	threadIDs memo[profile.ThreadID]
+	types     memo[string]
+	states    memo[string]
+	kinds     memo[string]
+	frames    map[string]profile.FrameID // by their bytes
+	leaves    map[leaf]profile.StackID
+	scratch   []profile.FrameID
+
+	ownMethods *class // what jtop adds to the methods that it writes
+	tellsC2    bool   // the JDK itself does not say which compiler made a frame
+}
+
+type stack struct {
+	id  profile.StackID
+	gap profile.Gap
+}
+
+type method struct {
+	profile.Method
+	class string
+	exact bool
+}
+
+type leaf struct {
+	stack profile.StackID
+	class string
+}
+
+func newConstants(c *chunk) constants {
+	k := constants{
+		stacks: memo[stack]{}, methods: memo[method]{}, threadIDs: memo[profile.ThreadID]{}, types: memo[string]{},
+		states: memo[string]{}, kinds: memo[string]{}, frames: map[string]profile.FrameID{}, leaves: map[leaf]profile.StackID{},
+		ownMethods: c.named(ownMethodType),
+	}
+	kinds := c.named("jdk.types.FrameType")
+	for _, data := range kinds.pool {
+		k.tellsC2 = k.tellsC2 || value{decoder: &c.decoder, class: kinds, data: data}.text() == "C1 compiled"
+	}
+	return k
+}
+
+func (r *reader) checkTables(names ...string) {
+	for _, name := range names {
+		r.nameBytes += len(name)
+	}
+	switch {
+	case max(len(r.Methods), len(r.Threads)) > maxNames:
+		r.fail(overLimit(maxNames, "methods or threads"))
+	case len(r.Frames) > maxFrames:
+		r.fail(overLimit(maxFrames, "frames"))
+	case len(r.Nodes) > maxNodes:
+		r.fail(overLimit(maxNodes, "stack nodes"))
+	case r.nameBytes > maxAllNames:
+		r.fail(overLimit(maxAllNames>>20, "MiB of names"))
+	}
+}
+
+func (r *reader) internMethod(m profile.Method) profile.MethodID {
+	known := len(r.Methods)
+	id := r.Method(m)
+	if int(id) == known {
+		r.checkTables(m.Name, m.Descriptor, m.File)
+	}
+	return id
+}
+
+func (r *reader) internStack(frames []profile.FrameID) profile.StackID {
+	defer r.checkTables()
+	return r.Stack(frames)
+}
+
+func (r *reader) stackOf(event value) stack { return r.stacks.of(event.get("stackTrace"), r.readStack) }
+
+func (r *reader) readStack(trace value) (s stack) {
+	r.scratch = r.scratch[:0]
+	truncated := trace.get("truncated").int() != 0
+	for frame := range trace.each("frames") {
+		if len(r.scratch) == profile.MaxDepth-2 { // a marker and a class may be added
+			truncated = true
+			break
+		}
+		id, known := r.frames[string(frame.data)]
+		if !known {
+			id = r.readFrame(frame)
+			r.frames[string(frame.data)] = id
+		}
+		r.scratch = append(r.scratch, id)
+	}
+	if truncated {
+		s.gap, r.scratch = profile.TooDeep, append(r.scratch, r.PlainFrame(profile.TooDeep.Method()))
+	}
+	s.id = r.internStack(r.scratch)
+	return s
+}
+
+// withClass returns a stack that ends in the class that was allocated or locked.
+func (r *reader) withClass(s stack, class string) stack {
+	if class == "" {
+		return s
+	}
+	id, known := r.leaves[leaf{s.id, class}]
+	if !known {
+		frame := r.Frame(profile.Frame{Method: r.internMethod(profile.Method{Name: class, Origin: profile.Class}), BCI: profile.NoBCI})
+		r.scratch = r.AppendFrames(append(r.scratch[:0], frame), s.id)
+		id = r.internStack(r.scratch)
+		r.leaves[leaf{s.id, class}] = id
+		r.spend(len(r.scratch) / 8)
+	}
+	return stack{id, s.gap}
+}
+
+func (r *reader) typeName(class value) string {
+	return r.types.of(class, func(class value) string { return text.TypeName(class.get("name").text()) })
+}
+
+var tiers = map[string]profile.Tier{
+	"Interpreted": profile.Interpreted, "C1 compiled": profile.C1, "JIT compiled": profile.C2, "Inlined": profile.Inlined, "Native": profile.JNI,
+}
+
+func (r *reader) readFrame(frame value) profile.FrameID {
+	reference, kind := frame.get("method"), r.kinds.of(frame.get("type"), value.text)
+	m := r.methods.of(reference, func(m value) method { return r.readMethod(m, reference) })
+	if !m.exact {
+		m.Method = m.named(kind)
+	}
+	f := profile.Frame{Method: r.internMethod(m.Method), BCI: profile.NoBCI}
+	if m.Origin == profile.Java || m.exact {
+		f.Line, f.BCI = max(int32(frame.get("lineNumber").int()), 0), max(int32(frame.get("bytecodeIndex").int()), profile.NoBCI)
+	}
+	if tier := tiers[kind]; m.Origin == profile.Java && (tier != profile.C2 || r.tellsC2) {
+		f.Tier = tier
+	}
+	return r.Frame(f)
+}
+
+func (r *reader) readMethod(v, reference value) method {
+	m := method{class: v.get("type").get("name").text()}
+	m.Name, m.Descriptor = v.get("name").text(), v.get("descriptor").text()
+	if reference.class = r.ownMethods; !reference.pooled {
+		return m
+	}
+	if own := reference.resolved(); own.present() && profile.Origin(own.get("origin").int()).Valid() {
+		m.exact, m.Origin, m.File = true, profile.Origin(own.get("origin").int()), own.get("file").text()
+		m.Name, m.Descriptor = own.get("name").text(), own.get("descriptor").text()
+	}
+	return m
+}
+
+// named spells a method as jtop does. async-profiler gives native code its library as a class, and a stub or an
+// error of its own no class.
+func (m method) named(kind string) profile.Method {
+	switch {
+	case m.Name == "":
+		return profile.Method{Name: "[unknown]", Origin: profile.Marker}
+	case kind == "Kernel":
+		return profile.Method{Name: strings.TrimSuffix(m.Name, "_[k]"), File: "kernel", Origin: profile.Kernel}
+	case m.class != "" && m.Descriptor != noDescriptor && kind != "C++":
+		class := profile.JavaClassName(m.class)
+		return profile.Method{Name: profile.JavaMethodName(class, m.Name), Descriptor: m.Descriptor, File: sourceOf(class)}
+	case m.class == "" && kind != "C++" && kind != "Native":
+		return profile.Method{Name: m.Name, Origin: profile.Stub}
+	}
+	return profile.Method{Name: m.Name, File: m.class, Origin: profile.Native}
+}
+
+// sourceOf names the file that a class is in by convention, for JFR records none.
+func sourceOf(class string) string {
+	outer, _, _ := strings.Cut(class[strings.LastIndexByte(class, '.')+1:], "$")
+	if outer == "" || strings.HasSuffix(class, "$$Lambda") {
+		return ""
+	}
+	if file, isKotlin := strings.CutSuffix(outer, "Kt"); isKotlin {
+		return file + ".kt"
+	}
+	return outer + ".java"
+}
+
+// UnknownThread has the events that name none.
+var UnknownThread = profile.Thread{Name: "[all threads]"}
+
+func (r *reader) threadOf(v value) profile.ThreadID { return r.threadIDs.of(v, r.readThread) }
+
+func (r *reader) readThread(v value) profile.ThreadID {
+	javaName := v.get("javaName").text()
+	thread := profile.Thread{Name: cmp.Or(javaName, v.get("osName").text()), TID: int(max(int32(v.get("osThreadId").int()), 0))}
+	if thread.Virtual = v.get("virtual").int() != 0; thread.Virtual {
+		thread.Name, thread.TID = cmp.Or(thread.Name, profile.UnnamedVirtual), 0
+	}
+	java := profile.JavaThread{ID: v.get("javaThreadId").amount(), Group: v.get("group").get("name").text()}
+	return r.internThread(cmp.Or(thread, UnknownThread), java, javaName != "")
+}
+
+func (r *reader) internThread(thread profile.Thread, java profile.JavaThread, isJava bool) profile.ThreadID {
+	known := len(r.Threads)
+	id := r.Thread(thread)
+	if int(id) == known {
+		r.checkTables(thread.Name, java.Group)
+	}
+	if facts := r.threads.facts[id]; thread.TID != 0 && (facts == nil || java.Group != "") {
+		r.threads.facts[id] = newThreadFacts(thread, java, isJava)
+	}
+	return id
+}
