@@ -65,7 +65,7 @@ Without -o, it saves a new snapshot in the current folder.`,
 	flags.IntVarP(&job.hz, "frequency", "F", 0, fmt.Sprintf("samples a second; without it %d, and fewer under overload", profile.DefaultHz))
 	flags.StringVar(&job.interval, "interval", "", "the step between samples of the first event: 10ms, 512k (bytes) or 1000 (a count)")
 	flags.StringVarP(&job.length, "duration", "d", "", "how long to record, such as 30s; with --when, how long before and after (1m)")
-	flags.StringSliceVar(&job.when, "when", nil, "wait for a `condition`: cpu>80 (% of a core), heap>90 (% of max), heap>2g, blocked>10")
+	flags.StringSliceVar(&job.when, "when", nil, "wait for a `condition`: cpu>80 (% of a core), heap>90 (% of max), heap>2g, blocked>10, stuck>5")
 	flags.BoolVar(&job.precise, "precise", false, "first compile hot code again, so that time in inlined methods is exact")
 	return cmd
 }

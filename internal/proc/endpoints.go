@@ -23,6 +23,9 @@ type Endpoint struct {
 	Quiet   time.Duration
 }
 
+// Unasked reports whether what comes next on a TCP connection comes in its own time, and not as an answer.
+func (e Endpoint) Unasked() bool { return e.TCP && (e.Inbound || !e.Asked) }
+
 // Endpoints looks into a process's descriptors without touching them. It is not safe for concurrent use.
 type Endpoints struct {
 	process *Process

@@ -41,6 +41,15 @@ type Stall struct {
 // Stuck reports whether the thread is in the middle of work, and has not moved for a second or since jtop began.
 func (s Stall) Stuck() bool { return s.On.HoldsUp() && (s.For >= StuckWait || s.Longer) }
 
+// Lasting returns the stall with a length, rounded as For is.
+func (s Stall) Lasting(lasted time.Duration) Stall {
+	// Readings are a second apart, give or take a little.
+	if s.For = (lasted + SlowWait).Truncate(time.Second); s.For == 0 && lasted >= SlowWait {
+		s.For = SlowWait
+	}
+	return s
+}
+
 // What names the obstacle: "pool", "socket 10.0.0.7:443".
 func (s Stall) What() string {
 	if s.Peer == "" {

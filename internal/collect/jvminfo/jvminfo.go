@@ -28,6 +28,7 @@ type Collector struct {
 	mu     sync.Mutex
 	report profile.JVMReport
 	counts *hotspot.CountsReader
+	vitals vitals
 
 	surveying sync.Mutex
 	masks     maskedValues
@@ -37,6 +38,7 @@ type Collector struct {
 func New(env collect.Env, link *agentlink.Link) *Collector {
 	vm := env.VM
 	c := &Collector{env: env, link: link, cgroup: env.Process.Cgroup(), counts: vm.NewCountsReader()}
+	c.vitals = vitals{process: env.Process, endpoints: env.Process.Endpoints()}
 	c.report = profile.JVMReport{Version: vm.Description(), Command: secret.Text(vm.Command())}
 	for _, argument := range vm.Arguments() {
 		c.report.Arguments = append(c.report.Arguments, secret.Argument(argument))
@@ -45,14 +47,22 @@ func New(env collect.Env, link *agentlink.Link) *Collector {
 	return c
 }
 
-// Tick reads the counts and the CPU quota.
+// Tick reads the counts, the descriptors and the CPU quota.
 func (c *Collector) Tick(time.Time) {
 	quota := c.cgroup.CPU()
 	c.amend(func() { c.noteQuota(quota) })
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	vitals := c.vitals.read(c.report.Counts)
+	c.env.Store.Update(func(r *profile.Recorder) { r.Vitals.JVM = vitals })
 }
 
-// Close has nothing to undo.
-func (c *Collector) Close() {}
+// Close releases what reads the kernel.
+func (c *Collector) Close() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.vitals.endpoints.Close()
+}
 
 // amend changes the report and publishes it at once, with the counts as they are now.
 func (c *Collector) amend(change func()) {

@@ -31,6 +31,7 @@ type thread struct {
 	reported reportMark
 	recent   profile.StateStrip
 	off      offCPUAccount
+	stall    stallMark
 }
 
 // readMark says when something of a thread was read. It holds until the thread runs.

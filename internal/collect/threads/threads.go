@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"jtop/internal/collect"
+	"jtop/internal/proc"
 	"jtop/internal/profile"
 	"jtop/internal/stacks"
 	"jtop/internal/threadnames"
@@ -43,17 +44,18 @@ type Collector struct {
 	names *threadnames.Names
 
 	// mu guards the rest. It is held while the JVM is read, so no key and no status may need it.
-	mu      sync.Mutex
-	table   *threadTable
-	stacks  *threadStacks
-	offCPU  *offCPU
-	rates   processRates
-	javaErr error // why the table has no reader of Java objects
+	mu        sync.Mutex
+	table     *threadTable
+	stacks    *threadStacks
+	offCPU    *offCPU
+	rates     processRates
+	endpoints *proc.Endpoints
+	javaErr   error // why the table has no reader of Java objects
 }
 
 // New returns a collector that has read nothing yet.
 func New(env collect.Env, walker *stacks.Walker, names *threadnames.Names) *Collector {
-	c := &Collector{env: env, names: names, table: newThreadTable(env.Process)}
+	c := &Collector{env: env, names: names, table: newThreadTable(env.Process), endpoints: env.Process.Endpoints()}
 	c.stacks, c.offCPU = &threadStacks{walker: walker, names: names}, &offCPU{watch: c}
 	return c
 }
@@ -131,9 +133,12 @@ func (c *Collector) publish() *profile.ThreadReport {
 		c.logStart(t)
 	}
 	c.names.Learn(living)
+	c.findStalls(report)
 	c.env.Store.Update(func(r *profile.Recorder) {
 		stacks := c.stacks.attach(r, c.table, report)
 		c.offCPU.settle(r)
+		report.FindStalls(r.Application)
+		vitals.CountStalls(report)
 		report.Filter = c.names.Filter()
 		r.ThreadReport, r.Vitals.Threads = report, vitals
 		if c.table.sweeps > 1 { // the first look has neither rates nor stacks
@@ -143,9 +148,10 @@ func (c *Collector) publish() *profile.ThreadReport {
 	return report
 }
 
-// Close releases the kernel's iterator.
+// Close releases what reads the kernel.
 func (c *Collector) Close() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.table.close()
+	c.endpoints.Close()
 }
