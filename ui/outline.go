@@ -34,7 +34,7 @@ type twig[T any] struct {
 }
 
 const (
-	firstChildren = 25
+	firstChildren = 12
 	mostChildren  = 10_000
 	mostLeadingOn = 24
 )

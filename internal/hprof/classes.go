@@ -49,6 +49,7 @@ type classes struct {
 	classClass      *class
 	primitiveArrays [256]*class
 	mirrors         map[Object]*class
+	reversesFields  bool // older JDKs write a class's instance fields from the last to the first
 }
 
 // Limits on what classes may claim.
@@ -122,6 +123,9 @@ func (d *Dump) nameFamilies() {
 			first[name] = d.addClass(name)
 		}
 		return first[name]
+	}
+	if s := first["java.lang.String"]; s != nil && len(s.fields) > 1 {
+		d.reversesFields = s.fields[len(s.fields)-1].name == "value"
 	}
 	d.classClass = need("java.lang.Class")
 	for _, c := range d.all {

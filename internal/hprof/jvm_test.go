@@ -60,6 +60,28 @@ func TestSuspectsOfRealJVMs(t *testing.T) {
 	})
 }
 
+func TestSuspectsEndAtTheProgramsOwnField(t *testing.T) {
+	jdk := testjvm.Newest(t)
+	jvm := testjvm.Start(t, jdk, testjvm.Program{Main: "Hoarder", Flags: []string{"-Xmx128m"}})
+	for _, way := range []string{"thread-local 6000", "bean 5000", "jobs 4000", "loaders 3000"} {
+		jvm.Ask(way)
+	}
+	suspects := mustOpen(t, dumpOf(t, jdk, jvm)).Suspects
+	server := testjvm.Start(t, jdk, testjvm.Program{Main: "LeakyServer", Args: []string{"400"}, ClassPath: testjvm.Tomcat(t)})
+	suspects = append(suspects[:4], mustOpen(t, dumpOf(t, jdk, server)).Suspects[0])
+	for i, want := range []string{
+		"the ThreadLocal Hoarder.context holds SIZE in 6,000 Hoarder$Order, across 300 threads",
+		"Hoarder$Service.recent holds SIZE in 5,000 Hoarder$Order",
+		"Hoarder.executor holds SIZE in 4,000 Hoarder$Job",
+		"Hoarder.plugins holds SIZE in 30 Class",
+		"LeakyServer$Pages.visits holds SIZE in 400 LeakyServer$Visit",
+	} {
+		if s := suspects[i]; s.Title != strings.Replace(want, "SIZE", text.Bytes(s.Retained), 1) {
+			t.Errorf("got %q, want %q", s.Title, want)
+		}
+	}
+}
+
 // The JVM's own histogram knows the sizes, which a dump does not state.
 func TestSizesAreTheJVMs(t *testing.T) {
 	check := func(t *testing.T, jdk testjvm.JDK, flags ...string) {

@@ -74,8 +74,13 @@ func (h heap) Object(address uint64) (*inspect.Object, error) {
 			}
 		}
 	}
-	h.eachField(o, func(_ *class, f field) {
-		object.Fields = append(object.Fields, inspect.Field{Name: f.name, Value: h.value(f.kind, f.offset)})
+	var last *class
+	start := 0
+	h.eachField(o, func(declarer *class, f field) {
+		if declarer != last || !h.reversesFields {
+			last, start = declarer, len(object.Fields)
+		}
+		object.Fields = slices.Insert(object.Fields, start, inspect.Field{Name: f.name, Value: h.value(f.kind, f.offset)})
 	})
 	return object, nil
 }

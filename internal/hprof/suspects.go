@@ -2,12 +2,9 @@ package hprof
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
-
-	"jtop/internal/text"
 )
 
 // Suspect is an object that retains much of the heap, or many like objects that do so together.
@@ -42,11 +39,11 @@ type candidate struct {
 	parts   []part
 }
 
-// part is one node, or with a family those children of the node that are of that class and too small to stand alone.
+// part is one node. With a crowd, it is those children of the node that are of that class, and too small to stand
+// alone. With within too, it is their children of that class.
 type part struct {
 	node
-	family uint32
-	isMany bool
+	crowd, within *class
 }
 
 type suspectSearch struct {
@@ -173,10 +170,30 @@ func (s *suspectSearch) crowds(v node) (found []candidate) {
 	for _, family := range slices.Sorted(maps.Keys(crowds)) {
 		if c := crowds[family]; c.Bytes >= s.least {
 			example := s.typical(c.sample)
-			found = append(found, candidate{example, s.holderOf(example), c.Bytes, []part{{v, family, true}}})
+			found = append(found, s.lookIntoThreads(candidate{example, s.holderOf(example), c.Bytes, []part{{node: v, crowd: s.all[family]}}}))
 		}
 	}
 	return found
+}
+
+// lookIntoThreads replaces a crowd of threads by what they each keep, if that explains it.
+func (s *suspectSearch) lookIntoThreads(c candidate) candidate {
+	p, inner := c.parts[0], candidate{example: s.heaviestChild(c.example)}
+	if !p.crowd.isThread || inner.example == Root {
+		return c
+	}
+	p.within = s.all[s.classOf(inner.example).family]
+	inner.holder, inner.parts = s.holderOf(inner.example), []part{p}
+	if s.eachMember(inner, func(v node) { inner.bytes += s.retained[v] }); inner.bytes > c.bytes/2 {
+		return inner
+	}
+	return c
+}
+
+// heaviestChild returns Root for an object that retains no other.
+func (d *Dump) heaviestChild(o Object) Object {
+	children, _ := d.Children(o, 1)
+	return append(children, Root)[0]
 }
 
 // typical returns the largest of the objects whose holder has most bytes of them.
@@ -211,77 +228,21 @@ func (s *suspectSearch) merge(all []candidate) (merged []candidate) {
 
 func (s *suspectSearch) eachMember(c candidate, each func(node)) {
 	for _, p := range c.parts {
-		if !p.isMany {
+		switch {
+		case p.crowd == nil:
 			each(p.node)
-			continue
-		}
-		for w := s.child[p.node]; w != 0; w = s.sibling[w] {
-			if s.retained[w] < s.least && s.classOf(s.objects[w]).family == p.family {
-				each(w)
-			}
-		}
-	}
-}
-
-// contents finds what a candidate keeps in its collections. A class of the program's own says more than String does.
-func (s *suspectSearch) contents(c candidate) Contents {
-	amounts := make([]Amount, len(s.all))
-	s.eachMember(c, func(member node) {
-		s.walk(member, func(v node) bool {
-			class := s.classOf(s.objects[v])
-			isChain := class.isOwner && class == s.classOf(s.objects[member])
-			if class.isContainer || isChain {
-				amounts[class.family].add(s.Size(s.objects[v]))
-			} else {
-				amounts[class.family].add(s.retained[v])
-			}
-			return class.isContainer || isChain
-		}, func(node) {})
-	})
-	weight := func(class *class) int64 {
-		switch bytes := amounts[class.number].Bytes; {
-		case class.isContainer:
-			return bytes
-		case class.isOwner:
-			return 32 * bytes
+		case p.within == nil:
+			s.eachSmallChild(p.node, p.crowd, each)
 		default:
-			return 8 * bytes
+			s.eachSmallChild(p.node, p.crowd, func(v node) { s.eachSmallChild(v, p.within, each) })
 		}
 	}
-	best := slices.MaxFunc(s.all, func(a, b *class) int { return cmp.Compare(weight(a), weight(b)) })
-	if amounts[best.number].Bytes < c.bytes/20 {
-		return Contents{}
-	}
-	contents := Contents{best.name, amounts[best.number].Objects}
-	if best.number == s.classOf(c.example).family && best.isOwner {
-		s.eachMember(c, func(node) { contents.Objects++ }) // the first links of chains
-	}
-	return contents
 }
 
-func (s *suspectSearch) word(c candidate) Suspect {
-	suspect := Suspect{
-		Class: s.classOf(c.example).name, Retained: c.bytes, Holder: c.holder.String(), Contents: s.contents(c),
-		Path: s.Path(c.example), Object: c.example,
+func (s *suspectSearch) eachSmallChild(v node, c *class, each func(node)) {
+	for w := s.child[v]; w != 0; w = s.sibling[w] {
+		if s.retained[w] < s.least && s.classOf(s.objects[w]).family == c.number {
+			each(w)
+		}
 	}
-	s.eachMember(c, func(node) { suspect.Objects++ })
-	size, class, isRoot := text.Bytes(c.bytes), SimpleName(suspect.Class), s.from(s.held[c.example]) == Root
-	contents := ""
-	if suspect.Contents.Objects > 1 {
-		contents = fmt.Sprintf(" in %s %s", text.Thousands(suspect.Contents.Objects), SimpleName(suspect.Contents.Class))
-	}
-	switch count := text.Thousands(suspect.Objects); {
-	case suspect.Objects == 1:
-		holder := c.holder.Short()
-		suspect.Title = fmt.Sprintf("%s holds %s%s", holder, size, cmp.Or(contents, " in one "+class))
-	case s.mirrored(c.example) != nil:
-		suspect.Title = fmt.Sprintf("%s classes hold %s in their static fields", count, size)
-	case isRoot:
-		suspect.Title = fmt.Sprintf("%s %s hold %s%s", count, class, size, contents)
-	case slices.ContainsFunc(c.parts, func(p part) bool { return p.isMany }):
-		suspect.Title = fmt.Sprintf("%s and others hold %s in %s %s", c.holder.Short(), size, count, class)
-	default:
-		suspect.Title = fmt.Sprintf("%s holds %s in %s %s", c.holder.Short(), size, count, class)
-	}
-	return suspect
 }

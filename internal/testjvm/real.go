@@ -45,11 +45,13 @@ func startGroovy(t testing.TB, jdk JDK, flags ...string) *JVM {
 	return Start(t, jdk, Program{Main: "Scripted", Flags: flags, ClassPath: []string{Maven(t, "org.apache.groovy:groovy:4.0.32")}})
 }
 
+// Tomcat returns the class path of an embedded Tomcat.
+func Tomcat(t testing.TB) []string {
+	return []string{Maven(t, "org.apache.tomcat.embed:tomcat-embed-core:9.0.111"), Maven(t, "org.apache.tomcat:tomcat-annotations-api:9.0.111")}
+}
+
 func startTomcat(t testing.TB, jdk JDK, flags ...string) *JVM {
-	jvm := Start(t, jdk, Program{Main: "WebServer", Flags: flags, ClassPath: []string{
-		Maven(t, "org.apache.tomcat.embed:tomcat-embed-core:9.0.111"),
-		Maven(t, "org.apache.tomcat:tomcat-annotations-api:9.0.111"),
-	}})
+	jvm := Start(t, jdk, Program{Main: "WebServer", Flags: flags, ClassPath: Tomcat(t)})
 	load := exec.Command("wrk", "--threads", "1", "--connections", "16", "--duration", "5m", "http://127.0.0.1:"+jvm.Ask("")+"/orders")
 	load.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	must(t, load.Start())

@@ -1,0 +1,85 @@
+package hprof
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"jtop/internal/text"
+)
+
+// contents finds what a candidate keeps in its collections. A class of the program's own says more than String does.
+func (s *suspectSearch) contents(c candidate) Contents {
+	amounts := make([]Amount, len(s.all))
+	s.eachMember(c, func(member node) {
+		s.walk(member, func(v node) bool {
+			class := s.classOf(s.objects[v])
+			isChain := class.isOwner && class == s.classOf(s.objects[member])
+			if class.isContainer || isChain {
+				amounts[class.family].add(s.Size(s.objects[v]))
+			} else {
+				amounts[class.family].add(s.retained[v])
+			}
+			return class.isContainer || isChain
+		}, func(node) {})
+	})
+	weight := func(class *class) int64 {
+		switch bytes := amounts[class.number].Bytes; {
+		case class.isContainer:
+			return bytes
+		case class.isOwner:
+			return 32 * bytes
+		default:
+			return 8 * bytes
+		}
+	}
+	best := slices.MaxFunc(s.all, func(a, b *class) int { return cmp.Compare(weight(a), weight(b)) })
+	if amounts[best.number].Bytes < c.bytes/20 {
+		return Contents{}
+	}
+	contents := Contents{best.name, amounts[best.number].Objects}
+	if best.number == s.classOf(c.example).family && best.isOwner {
+		s.eachMember(c, func(node) { contents.Objects++ }) // the first links of chains
+	}
+	return contents
+}
+
+func (s *suspectSearch) word(c candidate) Suspect {
+	suspect := Suspect{
+		Class: s.classOf(c.example).name, Retained: c.bytes, Holder: c.holder.String(), Contents: s.contents(c),
+		Path: s.Path(c.example), Object: c.example,
+	}
+	s.eachMember(c, func(node) { suspect.Objects++ })
+	suspect.Title = s.title(c, suspect)
+	return suspect
+}
+
+func (s *suspectSearch) title(c candidate, suspect Suspect) string {
+	holder, size, count, class := c.holder.Short(), text.Bytes(c.bytes), text.Thousands(suspect.Objects), SimpleName(suspect.Class)
+	contents := ""
+	if suspect.Contents.Objects > 1 {
+		contents = fmt.Sprintf(" in %s %s", text.Thousands(suspect.Contents.Objects), SimpleName(suspect.Contents.Class))
+	}
+	if suspect.Class == "java.lang.ThreadLocal$ThreadLocalMap" {
+		// The map's table leads to its largest entry, which refers weakly to the variable.
+		if variable := s.referentOf(s.heaviestChild(s.heaviestChild(c.example))); s.nodes[variable] > rootNode {
+			holder = "the ThreadLocal " + s.holderOf(variable).Short()
+		}
+		class = "threads"
+	}
+	switch {
+	case s.mirrored(c.example) != nil && suspect.Objects == 1:
+		return fmt.Sprintf("the static fields of %s hold %s%s", SimpleName(s.mirrored(c.example).name), size, contents)
+	case s.mirrored(c.example) != nil:
+		return fmt.Sprintf("%s classes hold %s in their static fields", count, size)
+	case suspect.Objects == 1:
+		return fmt.Sprintf("%s holds %s%s", holder, size, cmp.Or(contents, " in one "+SimpleName(suspect.Class)))
+	case s.from(s.held[c.example]) == Root:
+		return fmt.Sprintf("%s %s hold %s%s", count, class, size, contents)
+	case slices.ContainsFunc(c.parts, func(p part) bool { return p.crowd != nil && p.within == nil }):
+		return fmt.Sprintf("%s and others hold %s in %s %s", holder, size, count, class)
+	case s.classOf(c.example).isContainer && contents != "":
+		return fmt.Sprintf("%s holds %s%s, across %s %s", holder, size, contents, count, class)
+	}
+	return fmt.Sprintf("%s holds %s in %s %s", holder, size, count, class)
+}
