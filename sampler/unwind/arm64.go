@@ -73,7 +73,12 @@ func (*arm64) returnRule(t *tracer) rule {
 	return rule{pc: t.registers[regLink], sp: t.registers[regSP], fp: t.registers[regFP]}
 }
 
-func (cpu *arm64) jumpRules(t *tracer) []rule { return []rule{cpu.returnRule(t)} }
+// While an exception passes from a frame to its caller, the thrower's pc is in x3.
+func (cpu *arm64) jumpRules(t *tracer) []rule {
+	returned, thrown := cpu.returnRule(t), cpu.returnRule(t)
+	thrown.pc = t.registers[arm64Registers[3]]
+	return []rule{returned, thrown}
+}
 
 func (cpu *arm64) interpreterRules(t *tracer, end ending) (rules []rule, decided bool) {
 	switch end {

@@ -42,6 +42,7 @@ func (cpu *arm64) execute(generic *tracer) (end ending, stopped bool) {
 		return leavesFrame, w == 0x910003bf // mov sp, x29
 	case w.is(0x0e000000, 0x0a000000):
 		t.withRegister(w)
+	case w == 0xf90007a0: // str x0, [x29, #8]: the return goes to an exception handler, in the same caller
 	case w.is(0x0a000000, 0x08000000):
 		logged := t.stores
 		t.transfer(w)
@@ -77,8 +78,7 @@ func (t arm64Tracer) control(w word) (end ending, stopped bool) {
 		t.registers[regLink] = t.read(w.rn())
 		return returns, true
 	case w.is(0xfeff0000, 0xd61f0000): // br
-		t.target = t.read(w.rn())
-		return t.indirectJump(w.rn()), true
+		return t.indirectJump(w.rn())
 	case w.is(0xfff00000, 0xd5300000): // mrs
 		t.write(w.rd(), unknown)
 	case w.is(0xff000000, 0xd5000000), w.is(0xffe0001f, 0xd4000001): // hints and barriers; svc
@@ -88,20 +88,44 @@ func (t arm64Tracer) control(w word) (end ending, stopped bool) {
 	return deadEnd, false
 }
 
-// indirectJump tells the kinds of jump apart by the instruction before, which the trace may have begun after.
-func (t arm64Tracer) indirectJump(through uint32) ending {
+// before returns an instruction by its distance from the one that is being run, or 0.
+func (t arm64Tracer) before(instructions uint64) word {
 	code := t.window[:instructionBytes]
-	if t.memory.Read(t.pc-2*instructionBytes, code) != nil {
-		return jumpsByValue
+	if t.memory.Read(t.pc-(1+instructions)*instructionBytes, code) != nil {
+		return 0
 	}
-	switch before := word(binary.LittleEndian.Uint32(code)); {
-	case before.rd() != through:
-	case before.is(0xfec00000, 0xf8400000): // ldr
-		return jumpsByTable
-	case before.is(0x1c000000, 0x10000000): // the last part of a constant, which is how the JVM jumps far
-		return jumpsOut
+	return word(binary.LittleEndian.Uint32(code))
+}
+
+// indirectJump tells the kinds of jump apart by the instructions before, which the trace may have begun after.
+func (t arm64Tracer) indirectJump(through uint32) (end ending, stopped bool) {
+	switch last := t.before(1); {
+	case last.rd() != through:
+	case last.is(0xfec00000, 0xf8400000): // ldr
+		return jumpsByTable, true
+	case last.is(0x1c000000, 0x10000000): // the last part of a constant, which is how the JVM jumps far
+		return jumpsOut, true
+	case last.is(0xbf000000, 0x8b000000): // add, sub: a switch or an unrolled loop, whose cases follow
+		return deadEnd, false
 	}
-	return jumpsByValue
+	if t.linkIsSpent() {
+		t.registers[regLink] = unknown
+	}
+	return jumpsByValue, true
+}
+
+// linkIsSpent reports whether the last to write the link register was a call just before.
+func (t arm64Tracer) linkIsSpent() bool {
+	const searched = 16
+	for distance := range uint64(searched) {
+		switch w := t.before(1 + distance); {
+		case w.isCall():
+			return true
+		case w.rd() == linkX, w.is(0xfe400000, 0xa8400000) && w.field(10, 5) == linkX: // the second is ldp
+			return false
+		}
+	}
+	return false
 }
 
 func (t arm64Tracer) withImmediate(w word) {
