@@ -224,7 +224,7 @@ func TestBadTargetsAndKernelsGetOneLineWithTheCure(t *testing.T) {
 			t.Errorf("the doctor does not say %q:\n%s", test.want, report)
 		}
 	}
-	if err := checkArchitecture("arm64"); err == nil || !strings.Contains(err.Error(), "only on x86-64") {
-		t.Errorf("on arm64: %v", err)
+	if err := checkArchitecture("riscv64"); err == nil || !strings.Contains(err.Error(), "only on x86-64") {
+		t.Errorf("on riscv64: %v", err)
 	}
 }

@@ -73,8 +73,8 @@ func (f *targetFlags) open(policy monitor.AttachPolicy) (*monitor.Monitor, error
 }
 
 func checkArchitecture(architecture string) error {
-	if architecture != "amd64" {
-		return fmt.Errorf("this machine is %s, and jtop reads JVMs only on x86-64: "+
+	if architecture != "amd64" && architecture != "arm64" {
+		return fmt.Errorf("this machine is %s, and jtop reads JVMs only on x86-64 and arm64: "+
 			"record on such a host; `jtop open` and `jtop convert` work here", architecture)
 	}
 	return nil

@@ -14,9 +14,6 @@ const (
 	maxScopeBytes = 15 // of the three varints that jtop reads
 )
 
-// deoptCallBytes is the length of the call with which a deoptimization handler begins, from JDK 26.
-const deoptCallBytes = 5
-
 type nmethodLayout struct {
 	method, id, level, originalPC, oopMaps, oopMapCount field
 	deoptHandler, deoptMHHandler                        place
@@ -129,12 +126,14 @@ func (c *Code) readCompiled(r *reader, address uint64, blob *Blob) {
 		return
 	}
 	if l.deoptCallsFirst {
-		m.DeoptHandlers[1] -= deoptCallBytes
+		m.DeoptHandlers[1] = c.vm.deoptCallBefore(r, m.DeoptHandlers[1])
 	}
-	m.CallStubs = Range{address + r.get(address, l.stubs), min(m.DeoptHandlers[0], m.DeoptHandlers[1])}
-	// From JDK 26, C2's code has no exception handler of its own.
-	if handler := address + r.get(address, l.exceptionHandler); m.CallStubs.Contains(handler) {
-		m.CallStubs.End = handler
+	// The stubs end at the first handler. One that the method does not have lies outside its code.
+	m.CallStubs = Range{address + r.get(address, l.stubs), blob.End}
+	for _, handler := range [...]uint64{m.DeoptHandlers[0], m.DeoptHandlers[1], address + r.get(address, l.exceptionHandler)} {
+		if m.CallStubs.Contains(handler) {
+			m.CallStubs.End = handler
+		}
 	}
 	if r.get(address, l.level) == c2Level {
 		m.Tier = profile.C2

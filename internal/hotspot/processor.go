@@ -23,6 +23,15 @@ func (vm *VM) Arm64CallerSP() uint32 {
 	return 13
 }
 
+// deoptCallBefore returns where a deoptimization handler of JDK 26 or later begins, from its jump back to there.
+func (vm *VM) deoptCallBefore(r *reader, jump uint64) uint64 {
+	if vm.Machine == elf.EM_AARCH64 { // the call is one instruction or three, by how far it goes
+		return jump + uint64(int32(r.u32(jump))<<6>>4)
+	}
+	const callBytes = 5
+	return jump - callBytes
+}
+
 // barrierBytes is how much code tells the return barrier.
 const barrierBytes = 8
 
