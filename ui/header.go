@@ -153,8 +153,8 @@ func (d *dashboard) drawThreadVitals(c canvas) {
 	if c.width < 56 {
 		labels = [3]string{"run", "blk", "wait"}
 	}
-	blocked := figure(labels[1], strconv.Itoa(now.Blocked))
-	if now.Blocked > 0 {
+	blocked := figure(labels[1], strconv.Itoa(now.AllBlocked()))
+	if now.AllBlocked() > 0 {
 		blocked[1].style = styleWarn.Bold(true)
 	}
 	c.sub(8, 1, 5, 1).right(0, strconv.Itoa(now.Total), styleBold)
@@ -162,7 +162,8 @@ func (d *dashboard) drawThreadVitals(c canvas) {
 	if now.Stuck > 0 {
 		stuck = []span{{"stuck " + strconv.Itoa(now.Stuck), styleBad}}
 	}
-	c.phrases(15, 1, stuck, figure(labels[0], strconv.Itoa(now.Running)), blocked, figure(labels[2], strconv.Itoa(now.Waiting)))
+	virtual, pinned := virtualVitals(&now)
+	c.phrases(15, 1, virtual, stuck, pinned, figure(labels[0], strconv.Itoa(now.Running)), blocked, figure(labels[2], strconv.Itoa(now.Waiting)))
 }
 
 func (d *dashboard) drawHeapVitals(c canvas) {

@@ -47,7 +47,7 @@ func (v *lockView) draw(c canvas) {
 		lines = append(lines, nil, []span{{"Owner  ", styleKey}, ownerName(v.report, v.lock.LockInfo)})
 	}
 	for _, group := range v.report.StackGroups(v.lock.waiters) {
-		lines = append(lines, nil, []span{{fmt.Sprintf("%d waiting", len(group.Threads)), styleKey}})
+		lines = append(lines, nil, []span{{fmt.Sprintf("%d waiting", group.Size()), styleKey}})
 		lines = append(lines, v.d.groupLines(v.report, group, c.width)...)
 	}
 	v.pager.draw(c, lines)

@@ -56,6 +56,8 @@ type lockKey struct {
 
 func (r lockRow) key() lockKey { return lockKey{r.Kind, r.Address} }
 
+func (r lockRow) size() int { return (&profile.ThreadGroup{Threads: r.waiters}).Size() }
+
 // shownLocks lists the locks in contention, and the monitors on which the application's threads await a notify.
 func (d *dashboard) shownLocks() []lockRow {
 	report := d.threadReport()
@@ -118,8 +120,8 @@ func newLocksView(d *dashboard) *locksView {
 func (v *locksView) lockColumns() []column[lockRow] {
 	return []column[lockRow]{
 		{
-			title: "WAITERS", width: 8, right: true, text: func(r lockRow) string { return strconv.Itoa(len(r.waiters)) },
-			compare: func(a, b lockRow) int { return cmp.Or(a.rank()-b.rank(), len(b.waiters)-len(a.waiters)) },
+			title: "WAITERS", width: 8, right: true, text: func(r lockRow) string { return strconv.Itoa(r.size()) },
+			compare: func(a, b lockRow) int { return cmp.Or(a.rank()-b.rank(), b.size()-a.size()) },
 		},
 		{title: "KIND", width: 8, draw: func(c canvas, r lockRow) { c.spans(0, 0, r.kind()) }},
 		{

@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -16,6 +17,7 @@ type threadView struct {
 	report  *profile.ThreadReport
 	thread  *profile.ThreadInfo
 	ended   bool
+	held    string // says when it was read, if it is not read again
 	methods []profile.MethodCost
 	total   int64
 	pager   pager
@@ -29,11 +31,11 @@ func (d *dashboard) openThread(tid int) {
 
 func (v *threadView) title() string { return "Thread" }
 
-func (v *threadView) note() string { return v.d.readingNote() }
+func (v *threadView) note() string { return cmp.Or(v.held, v.d.readingNote()) }
 
 func (v *threadView) refresh() {
 	now := v.d.threadReport().Find(v.thread.TID)
-	if v.ended = now == nil; !v.ended {
+	if v.ended = now == nil && v.held == ""; now != nil && v.held == "" {
 		v.report, v.thread = v.d.threadReport(), now
 	}
 	query := v.d.query
@@ -79,8 +81,12 @@ func (v *threadView) drawFacts(c canvas) (rows int) {
 		line = []span{{t.Name, styleBold}, {"  has ended", styleWarn}}
 	}
 	c.sub(c.spans(0, 0, line...)+2, 0, profile.StripLength, 1).stateStrip(t.Recent)
-	c.phrases(0, 1, identityFacts(t)...)
-	c.phrases(0, 2, usageFacts(t)...)
+	identity, usage := identityFacts(t), usageFacts(t)
+	if t.Virtual {
+		identity, usage = virtualFacts(t)
+	}
+	c.phrases(0, 1, identity...)
+	c.phrases(0, 2, usage...)
 	waits := v.waitLines(c.width)
 	for i, line := range waits {
 		c.spans(0, 3+i, line...)
@@ -133,7 +139,7 @@ func (v *threadView) waitLines(width int) (lines [][]span) {
 	held := v.report.HeldLocks()[v.thread.TID]
 	for _, lock := range held[:min(len(held), mostHeld)] {
 		lines = append(lines, slices.Concat(figure("holds", text.Shorten(lockName(lock), width-22)),
-			[]span{{fmt.Sprintf("  %d waiting", len(lock.Waiters)), styleBad}}))
+			[]span{{fmt.Sprintf("  %d waiting", v.report.SizeOf(lock.Waiters)), styleBad}}))
 	}
 	return lines
 }

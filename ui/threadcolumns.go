@@ -94,7 +94,7 @@ func percentText(percent float64) string {
 
 func javaColumn(title string, width, needs int, pick func(*profile.JavaThread) string) column[threadRow] {
 	return column[threadRow]{title: title, width: width, needs: needs, style: dimRow, text: func(r threadRow) string {
-		if r.Java == nil || r.pool != nil {
+		if r.Java == nil || r.pool != nil || title == "ID" && r.Java.ID == 0 {
 			return ""
 		}
 		return pick(r.Java)
@@ -120,6 +120,9 @@ func (v *threadsView) drawName(c canvas, r threadRow) {
 	var notes []string
 	if r.Role != profile.AppThread {
 		name.style, notes = styleTeal, append(notes, "["+string(r.Role)+"]")
+	}
+	if tag := virtualTag(r.ThreadInfo); r.Virtual && tag != "" {
+		notes = append(notes, tag)
 	}
 	if r.size() > 1 {
 		size := fmt.Sprintf(" ×%d", r.size())

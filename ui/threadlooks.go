@@ -82,6 +82,8 @@ func (d *dashboard) stackLines(report *profile.ThreadReport, t *profile.ThreadIn
 
 func whyNoStack(t *profile.ThreadInfo) string {
 	switch {
+	case t.Virtual && t.State == profile.Queued:
+		return "It waits for its first turn on a carrier."
 	case t.State <= profile.Queued:
 		return "It is running, and has no recent CPU sample."
 	case t.Java == nil || t.Role != profile.AppThread:

@@ -29,6 +29,8 @@ func activityOf(t *profile.ThreadInfo) activity {
 	switch on := t.Stall.On; {
 	case t.Stall.Stuck():
 		return stuck
+	case t.Pinned != "":
+		return blocked
 	case on == profile.OnNothing:
 		return idling
 	case t.State == profile.Blocked:
@@ -44,6 +46,10 @@ func activityOf(t *profile.ThreadInfo) activity {
 // threadState says what a thread does. One that waits in the middle of work is never called idle.
 func threadState(t *profile.ThreadInfo) span {
 	switch {
+	case t.Pinned != "" && !t.Stall.On.HoldsUp():
+		return span{"pinned", styleBad}
+	case t.Pinned != "":
+		return span{strings.TrimSpace(fmt.Sprint("pinned ", t.Stall.On, " ", t.Stall.Age())), styleBad}
 	case t.Stall.Stuck():
 		return span{strings.TrimSpace(fmt.Sprint("stuck ", t.Stall.On, " ", t.Stall.Age())), styleBad}
 	case t.Stall.On.HoldsUp() && t.State != profile.Blocked:

@@ -30,7 +30,7 @@ func (d *dashboard) secondOfThreads() int {
 	second, most := d.query.To, 0
 	if _, inLocks := d.tabs[d.tab][0].(*locksView); inLocks {
 		for _, moment := range d.moments() {
-			if blocked := moment.Vitals.Threads.Blocked; blocked >= most {
+			if blocked := moment.Vitals.Threads.AllBlocked(); blocked >= most {
 				second, most = moment.End(), blocked
 			}
 		}

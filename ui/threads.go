@@ -15,7 +15,7 @@ const smallestPool = 3
 func threadsFeature(d *dashboard) feature {
 	return feature{
 		tabs:    []view{newThreadsView(d, "Threads", nil)},
-		details: []view{&threadView{d: d}, newStacksView(d, nil), &stackView{d: d}},
+		details: []view{&threadView{d: d}, newStacksView(d, nil), &stackView{d: d}, newMembersView(d, nil, nil)},
 		keys: append([]binding{
 			{keys: "w", help: "show wall-clock time, on and off the CPU, or CPU time again", do: d.toggleWall},
 		}, d.threadFilterKeys()...),
@@ -36,16 +36,18 @@ func (d *dashboard) toggleWall() {
 type threadRow struct {
 	*profile.ThreadInfo // of a pool, the one that matters most
 	pool                *profile.ThreadGroup
+	virtual             virtualKey // of a pool of virtual threads
 }
 
 type threadKey struct {
-	pool string
-	tid  int
+	pool    string
+	virtual virtualKey
+	tid     int
 }
 
 func (r threadRow) key() threadKey {
 	if r.pool != nil {
-		return threadKey{pool: r.pool.Key}
+		return threadKey{pool: r.pool.Key, virtual: r.virtual}
 	}
 	return threadKey{tid: r.TID}
 }
@@ -109,9 +111,14 @@ func (v *threadsView) threads() []*profile.ThreadInfo {
 func (v *threadsView) refresh() {
 	threads := v.threads()
 	rows := make([]threadRow, 0, len(threads))
+	folds := !v.unfolded && !v.active()
+	if virtual := slices.DeleteFunc(slices.Clone(threads), func(t *profile.ThreadInfo) bool { return !t.Virtual }); folds {
+		rows, threads = v.d.foldVirtual(virtual), slices.DeleteFunc(threads, func(t *profile.ThreadInfo) bool { return t.Virtual })
+		rows = sortedStably(rows, func(a, b threadRow) int { return b.size() - a.size() })
+	}
 	for _, pool := range profile.Pools(threads) {
-		if len(pool.Threads) >= smallestPool && !v.unfolded && !v.active() {
-			rows = append(rows, threadRow{slices.MinFunc(pool.Threads, byConcern), pool})
+		if len(pool.Threads) >= smallestPool && folds {
+			rows = append(rows, threadRow{ThreadInfo: slices.MinFunc(pool.Threads, byConcern), pool: pool})
 			continue
 		}
 		for _, thread := range pool.Threads {
@@ -155,6 +162,10 @@ func urgency(t *profile.ThreadInfo) int {
 func (v *threadsView) draw(c canvas) {
 	if problem := v.d.threadReport().Problem; problem != "" {
 		c.inset().text(0, 0, problem, styleWarn)
+		_, c = c.splitTop(1)
+	}
+	if caveat := v.d.threadReport().Virtual.Caveat(); caveat != "" {
+		c.inset().text(0, 0, caveat, styleDim)
 		_, c = c.splitTop(1)
 	}
 	row, ok := v.table.selected()
@@ -203,19 +214,23 @@ func (v *threadsView) keys() []binding {
 // pattern names a row's threads in a filter: by name, unless that would take in other threads too.
 func (v *threadsView) pattern(r threadRow) string {
 	namesake := func(t profile.ThreadInfo) bool { return t.TID != r.TID && t.Matches(r.Name) }
-	if r.pool == nil && (!r.Matches(r.Name) || slices.ContainsFunc(v.d.threadReport().Threads, namesake)) {
+	if r.pool == nil && !r.Virtual && (!r.Matches(r.Name) || slices.ContainsFunc(v.d.threadReport().Threads, namesake)) {
 		return profile.TIDPattern(r.TID)
 	}
 	return r.name()
 }
 
 func (v *threadsView) open(r threadRow) {
+	if r.Virtual {
+		v.d.openVirtual(r)
+		return
+	}
 	if r.pool == nil {
 		v.d.openThread(r.TID)
 		return
 	}
 	pool := r.pool.Key
-	v.d.push(newThreadsView(v.d, pool, func(t *profile.ThreadInfo) bool { return profile.PoolName(t.Name) == pool }))
+	v.d.push(newThreadsView(v.d, pool, func(t *profile.ThreadInfo) bool { return !t.Virtual && profile.PoolName(t.Name) == pool }))
 }
 
 func (v *threadsView) showMethods(r threadRow) {

@@ -23,7 +23,7 @@ type lane struct {
 var usualLanes = []lane{
 	{"CPU", styleAccent, 100, "%.0f%%", func(m *profile.Moment) float64 { return m.Peaks().CPU }},
 	{"GC pause", styleViolet, 5, "%.1f%%", func(m *profile.Moment) float64 { return m.Peaks().Paused }},
-	{"Blocked", styleWarn, 4, "%.0f", func(m *profile.Moment) float64 { return float64(m.Vitals.Threads.Blocked) }},
+	{"Blocked", styleWarn, 4, "%.0f", func(m *profile.Moment) float64 { return float64(m.Vitals.Threads.AllBlocked()) }},
 }
 
 var stuckLane = lane{"Stuck", styleBad, 4, "%.0f", func(m *profile.Moment) float64 { return float64(m.Vitals.Threads.Stuck) }}

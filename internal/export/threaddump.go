@@ -13,12 +13,14 @@ import (
 // It leaves errors to the writer, which should be buffered.
 func WriteThreadDump(out io.Writer, recording *profile.Recording) {
 	report := recording.ThreadReport
-	dump := threadDump{out: out, report: report, held: report.HeldLocks()}
+	dump := threadDump{out: out, report: report, held: report.HeldLocks(), lines: map[int][]string{}}
 	fmt.Fprintf(out, "%s\nFull thread dump OpenJDK 64-Bit Server VM (%s, read by jtop):\n\n",
 		time.Now().Format(time.DateTime), text.Clean(recording.Target.JDK))
 	threads := report.Admitted(profile.ThreadFilter{})
 	for _, t := range threads {
-		if t.Java != nil {
+		if t.Java != nil && t.Virtual {
+			dump.virtualThread(t)
+		} else if t.Java != nil {
 			dump.javaThread(t)
 		}
 	}
@@ -45,22 +47,40 @@ type threadDump struct {
 	out    io.Writer
 	report *profile.ThreadReport
 	held   map[int][]*profile.LockInfo
+	lines  map[int][]string // by stack, which many threads can share
 }
 
 func (d threadDump) javaThread(t *profile.ThreadInfo) {
-	java, daemon, detail := t.Java, "", ""
+	java, daemon := t.Java, ""
 	if java.Daemon {
 		daemon = " daemon"
 	}
-	if java.Detail != "" {
-		detail = " (" + java.Detail + ")"
-	}
 	fmt.Fprintf(d.out, "\"%s\" #%d%s prio=%d os_prio=0 cpu=%.2fms tid=0x%016x nid=%#x %s  [0x%016x]\n",
 		text.Clean(t.Name), java.ID, daemon, java.Priority, milliseconds(t.CPUTime), java.Address, t.TID, condition(java), 0)
-	fmt.Fprintf(d.out, "   java.lang.Thread.State: %s%s\n", java.State, detail)
+	fmt.Fprintf(d.out, "   java.lang.Thread.State: %s\n", stateOf(java))
 	if java.Carries != "" {
 		fmt.Fprintf(d.out, "   Carrying virtual thread %s\n", text.Clean(java.Carries))
 	}
+	d.stackAndLocks(t)
+}
+
+// virtualThread keeps to the layout, though jstack lists no virtual thread.
+func (d threadDump) virtualThread(t *profile.ThreadInfo) {
+	fmt.Fprintf(d.out, "\"%s\" #%d virtual %s\n   java.lang.Thread.State: %s\n", text.Clean(t.Name), t.Java.ID, condition(t.Java), stateOf(t.Java))
+	if t.Pinned != "" {
+		fmt.Fprintf(d.out, "   Pinned by %s\n", text.Clean(t.Pinned))
+	}
+	d.stackAndLocks(t)
+}
+
+func stateOf(java *profile.JavaThread) string {
+	if java.Detail == "" {
+		return java.State
+	}
+	return java.State + " (" + java.Detail + ")"
+}
+
+func (d threadDump) stackAndLocks(t *profile.ThreadInfo) {
 	d.stack(t)
 	heading := "\n   Locked ownable synchronizers:\n"
 	for _, lock := range d.held[t.TID] {
@@ -91,8 +111,13 @@ var waitPhrases = map[profile.WaitKind]string{
 
 // stack puts the monitors that a thread holds after its last frame, since jtop does not know which frame took them.
 func (d threadDump) stack(t *profile.ThreadInfo) {
-	for i, frame := range d.report.JavaStack(t) {
-		fmt.Fprintf(d.out, "\tat %s\n", text.Clean(frame))
+	if d.lines[t.Stack] == nil {
+		for _, frame := range d.report.JavaStack(t) {
+			d.lines[t.Stack] = append(d.lines[t.Stack], "\tat "+text.Clean(frame)+"\n")
+		}
+	}
+	for i, line := range d.lines[t.Stack] {
+		_, _ = io.WriteString(d.out, line)
 		if lock := d.report.LockOf(t); i == 0 && lock != nil {
 			fmt.Fprintf(d.out, "\t- %s %s\n", waitPhrases[lock.Kind], object(lock))
 		}

@@ -29,7 +29,7 @@ func (f ThreadFilter) IsZero() bool {
 func (f ThreadFilter) Admits(thread Thread) bool {
 	if f.Only != nil {
 		// The OS id outlasts a change of name.
-		return f.Only.TID == thread.TID && (thread.TID != 0 || f.Only.Name == thread.Name)
+		return f.Only.TID == thread.TID && (thread.TID != 0 || f.Only.Name == thread.Name) || f.Only.standsFor(thread)
 	}
 	return (len(f.Include) == 0 || slices.ContainsFunc(f.Include, thread.Matches)) &&
 		!slices.ContainsFunc(f.Exclude, thread.Matches)

@@ -156,6 +156,9 @@ func (r *ThreadReport) Note(t *ThreadInfo) string {
 	if t.Java != nil && t.Java.Carries != "" {
 		notes = append(notes, "carries "+t.Java.Carries)
 	}
+	if t.Pinned != "" {
+		notes = append(notes, "pinned by "+t.Pinned)
+	}
 	switch lock := r.LockOf(t); {
 	case lock == nil || lock.Kind == Parked:
 	case lock.Owner != 0:

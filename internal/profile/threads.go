@@ -69,9 +69,10 @@ type ThreadVitals struct {
 	Starved int `json:"starved,omitempty"` // waiting for a lock or a pool, however briefly
 
 	// Virtual threads are in none of the first four counts.
-	Virtual  int `json:"virtual,omitempty"`
-	Pinned   int `json:"pinned,omitempty"`   // virtual threads that wait, and keep their carrier meanwhile
-	Carriers int `json:"carriers,omitempty"` // how many virtual threads can run at once
+	Virtual        int `json:"virtual,omitempty"`
+	VirtualBlocked int `json:"virtual_blocked,omitempty"`
+	Pinned         int `json:"pinned,omitempty"`   // virtual threads that wait, and keep their carrier meanwhile
+	Carriers       int `json:"carriers,omitempty"` // how many virtual threads can run at once
 }
 
 // merge returns the vitals of two moments in a row; share is the later one's part of their time.
@@ -82,7 +83,7 @@ func (v ThreadVitals) merge(later ThreadVitals, share float64) ThreadVitals {
 	later.JITCPU = blend(v.JITCPU, later.JITCPU, share)
 	later.Blocked = max(v.Blocked, later.Blocked)
 	later.Stuck, later.Starved = max(v.Stuck, later.Stuck), max(v.Starved, later.Starved)
-	later.Pinned = max(v.Pinned, later.Pinned)
+	later.Pinned, later.VirtualBlocked = max(v.Pinned, later.Pinned), max(v.VirtualBlocked, later.VirtualBlocked)
 	return later
 }
 

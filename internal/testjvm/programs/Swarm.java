@@ -10,14 +10,17 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Queue;
+import java.util.UUID;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ThreadFactory;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.stream.IntStream;
 
 /**
  * Virtual threads that wait in known ways. JDK 21+. Each argument, and each line of input, is one of the commands in
@@ -61,6 +64,9 @@ public final class Swarm {
             case "deadlocks" -> deadlocks();
             case "pin" -> pin(count);
             case "sockets" -> answer = sockets(count);
+            case "futures" -> futures(count);
+            case "unique" -> IntStream.range(0, count).forEach(i -> start("request " + UUID.randomUUID(), Swarm::parks));
+            case "collect" -> System.gc();
             case "split" -> split(count);
             case "roam" -> roam(count);
             case "churn" -> churn(count);
@@ -246,6 +252,18 @@ public final class Swarm {
 
     private static void fetch(Socket client) throws Exception {
         client.getInputStream().read();
+    }
+
+    /** Threads that wait for one future after another, and threads whose future never completes. */
+    private static void futures(int count) {
+        for (int i = 0; i < count; i++) {
+            start("forgotten-" + i, Swarm::joins);
+            Thread.ofVirtual().name("served-" + i).start(() -> {
+                while (true) {
+                    new CompletableFuture<String>().completeOnTimeout("", 20, TimeUnit.MILLISECONDS).join();
+                }
+            });
+        }
     }
 
     /** Each thread spends 60%, 30% and 10% of its time in three methods. */
