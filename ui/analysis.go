@@ -97,7 +97,9 @@ func (d *dashboard) baseProfile() *profile.Profile {
 		return nil
 	}
 	if wanted := d.profileKind(); wanted != base.builtFor {
-		base.profile, base.builtFor = base.rec.ProfileAfter(base.profile, base.counterpart(d.query), d.shape()), wanted
+		rec := *base.rec
+		rec.Application = d.rec.Application // the same code must be the application's on both sides
+		base.profile, base.builtFor = rec.ProfileAfter(base.profile, base.counterpart(d.query), d.shape()), wanted
 	}
 	if base.profile.Total == 0 {
 		return nil

@@ -84,26 +84,23 @@ func (d *dashboard) candidates(line string) (stem string, words []string) {
 	return stem, slices.Compact(words)
 }
 
-// arguments reads a command's usage: a word in lower case stands for itself, one in capitals for what it names.
-func (d *dashboard) arguments(verb *command.Command) (words []string) {
-	for _, word := range strings.FieldsFunc(verb.Usage, func(r rune) bool { return strings.ContainsRune(" []|.,", r) }) {
-		switch {
-		case word == "EVENT":
-			words = append(words, profile.EventNames()...)
-		case word == "THREAD" || word == "PATTERN":
-			for _, thread := range d.rec.Threads {
-				words = append(words, asWord(thread.Name))
+// arguments lists the words that a command takes, and the names of the kind that it takes.
+func (d *dashboard) arguments(verb *command.Command) []string {
+	words := slices.Clone(verb.Takes.Words)
+	switch verb.Takes.Names {
+	case command.Events:
+		words = append(words, profile.EventNames()...)
+	case command.Threads:
+		for _, thread := range d.rec.Threads {
+			words = append(words, asWord(thread.Name))
+		}
+	case command.States:
+		words = append(words, profile.StateNames()...)
+	case command.Methods:
+		for _, method := range d.rec.Methods {
+			if method.Origin == profile.Java {
+				words = append(words, method.Name)
 			}
-		case word == "STATE":
-			words = append(words, profile.StateNames()...)
-		case word == "METHOD":
-			for _, method := range d.rec.Methods {
-				if method.Origin == profile.Java {
-					words = append(words, method.Name)
-				}
-			}
-		case word == strings.ToLower(word):
-			words = append(words, word)
 		}
 	}
 	return words

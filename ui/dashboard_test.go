@@ -63,7 +63,9 @@ func TestSlowCommandShowsProgressAndItsError(t *testing.T) {
 
 func TestCommandLine(t *testing.T) {
 	var calls []string
-	s := liveShop(t, logged(&calls, "start", "EVENT [--reset]", ""), logged(&calls, "suspend", "THREAD", "It may hold a lock."))
+	start, suspend := logged(&calls, "start", "EVENT [--reset]", ""), logged(&calls, "suspend", "THREAD", "It may hold a lock.")
+	start.Takes, suspend.Takes = command.Arguments{Words: []string{"--reset"}, Names: command.Events}, command.Arguments{Names: command.Threads}
+	s := liveShop(t, start, suspend)
 	s.keys(":").typeText("st").keys("Tab").want(": sta", "start  status")
 	s.typeText("r").keys("Tab").want("start EVENT [--reset]", "page-faults").typeText("w").keys("Tab - Tab Enter").settle()
 	s.keys(": Up Enter").settle()

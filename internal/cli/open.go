@@ -5,7 +5,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"jtop/internal/export"
 	"jtop/internal/hprof"
 	"jtop/ui"
 )
@@ -24,7 +23,7 @@ func openCommand() *cobra.Command {
 		if hprof.IsDump(args[0]) {
 			return browseDump(cmd, args[0])
 		}
-		recording, err := export.Open(args[0])
+		recording, err := openRecording(cmd, args[0])
 		if err != nil {
 			return err
 		}

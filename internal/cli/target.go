@@ -23,6 +23,7 @@ type targetFlags struct {
 	readOnly bool
 	depth    int
 	history  string
+	app      appFlag
 }
 
 func (f *targetFlags) declare(root *cobra.Command) {
@@ -30,6 +31,7 @@ func (f *targetFlags) declare(root *cobra.Command) {
 	flags.StringVarP(&f.process, "pid", "p", "", "the JVM: its process id, main class or jar")
 	flags.BoolVar(&f.attach, "attach", false, "load jtop's agent, even where the JVM warns of that")
 	flags.BoolVar(&f.readOnly, "read-only", false, "only read the JVM: no signal, no file, no agent")
+	flags.Var(&f.app, "app", "take only this `PACKAGE` for your own code; repeat it, or use commas")
 	flags.IntVar(&f.depth, "depth", stacks.DefaultDepth, "frames to keep of each stack")
 	flags.StringVar(&f.history, "history", text.Bytes(profile.DefaultBudget), "memory for the history of samples: a `SIZE` such as 256m")
 }
@@ -54,7 +56,7 @@ func (f *targetFlags) options(policy monitor.AttachPolicy) (monitor.Options, err
 	if err != nil {
 		return monitor.Options{}, fmt.Errorf("--history: %w", err)
 	}
-	return monitor.Options{Attach: policy, Depth: f.depth, HistoryBytes: history}, checkArchitecture(runtime.GOARCH)
+	return monitor.Options{Attach: policy, Depth: f.depth, HistoryBytes: history, Application: f.app}, checkArchitecture(runtime.GOARCH)
 }
 
 // open opens a monitor on the JVM that -p names.

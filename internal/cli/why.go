@@ -12,7 +12,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"jtop/internal/export"
 	"jtop/internal/monitor"
 	"jtop/internal/profile"
 	"jtop/internal/text"
@@ -45,7 +44,7 @@ its evidence, the line of your code behind it, and what to do. It works on a JVM
 		}
 		var recording *profile.Recording
 		if len(args) == 1 {
-			recording, err = export.Open(args[0])
+			recording, err = openRecording(cmd, args[0])
 		} else {
 			recording, err = watchForVerdict(cmd, target, *length)
 		}

@@ -6,6 +6,7 @@ import (
 	"jtop/internal/agentlink"
 	"jtop/internal/collect"
 	"jtop/internal/collect/alloc"
+	"jtop/internal/collect/application"
 	"jtop/internal/collect/heap"
 	"jtop/internal/collect/jvminfo"
 	"jtop/internal/collect/owncost"
@@ -19,7 +20,7 @@ import (
 )
 
 // addCollectors is the list of collectors. The table of events finds them by these names, and messages use them.
-func (m *Monitor) addCollectors(_ Options, footprint footprint) {
+func (m *Monitor) addCollectors(options Options, footprint footprint) {
 	m.sources = map[string]func(func(collect.Source) error) error{}
 	m.Events = events.NewBoard(m.Env, m.reach)
 	m.supervisor.Restarted = m.Events.Resume
@@ -32,6 +33,7 @@ func (m *Monitor) addCollectors(_ Options, footprint footprint) {
 	m.Timing = add(m, "timing", func(env collect.Env) *timing.Collector { return timing.New(env, m.Link) })
 	m.Suspensions = add(m, "suspensions", func(env collect.Env) *suspend.Collector { return suspend.New(env, m.Link, m) })
 	add(m, "allocations", func(env collect.Env) *alloc.Collector { return alloc.New(env, m.Link, m.Stacks, m.Names) })
+	add(m, "the application", func(env collect.Env) *application.Collector { return application.New(env, options.Application) })
 	add(m, "the agent", func(collect.Env) *agentlink.Link { return m.Link })
 	add(m, "jtop's cost", owncost.New)
 }

@@ -49,6 +49,8 @@ type Options struct {
 	Depth  int // frames kept of a stack; 0 means stacks.DefaultDepth
 	// HistoryBytes bounds the history; 0 means profile.DefaultBudget, or less where memory is short.
 	HistoryBytes int64
+	// Application names the packages that are the application. Without any, jtop works that out.
+	Application []string
 }
 
 // Monitor watches one JVM. Its methods are safe for concurrent use.

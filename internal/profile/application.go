@@ -47,7 +47,7 @@ func (a *Application) Owns(method Method) bool {
 	if a != nil && len(a.Chosen) > 0 {
 		return slices.ContainsFunc(a.Chosen, func(name string) bool { return within(method.Name, name) })
 	}
-	pkg := PackageOf(qualifier(method.Name, ""))
+	pkg := method.Package()
 	if a != nil {
 		if own, loaded := a.Packages[pkg]; loaded {
 			return own
@@ -55,6 +55,31 @@ func (a *Application) Owns(method Method) bool {
 	}
 	return !knownAsForeign(pkg)
 }
+
+// Mismatch says which chosen names match neither a loaded package nor one of some methods, or is "".
+func (a *Application) Mismatch(methods []Method) string {
+	unmatched := slices.DeleteFunc(slices.Clone(a.Chosen), func(name string) bool {
+		_, inLoadedPackage := a.Packages[PackageOf(name)]
+		mayBeClass := strings.ToLower(name[len(PackageOf(name)):]) != name[len(PackageOf(name)):]
+		for pkg := range a.Packages {
+			if within(pkg, name) {
+				return true
+			}
+		}
+		return inLoadedPackage && mayBeClass || hasAnyPrefix(name+".", jdkPackages) ||
+			slices.ContainsFunc(methods, func(m Method) bool { return within(m.Name, name) })
+	})
+	if len(unmatched) == 0 {
+		return ""
+	}
+	return "--app " + strings.Join(unmatched, ",") + " matches no code that the JVM has loaded: check the package's name"
+}
+
+// Package returns the package of a Java method.
+func (m Method) Package() string { return PackageOf(qualifier(m.Name, "")) }
+
+// InJDK reports whether the name of a Java method is one of the JDK's.
+func (m Method) InJDK() bool { return hasAnyPrefix(m.Name, jdkPackages) }
 
 // PackageOf returns the package of a class that is spelled with dots.
 func PackageOf(class string) string { return qualifier(class, "") }
@@ -75,7 +100,7 @@ func (a *Application) Site(stack []Call) (site Call, found bool) {
 // least over the JDK's means of waiting, which are the same in every idle thread.
 func (a *Application) Where(stack []Call) (site Call, found bool) {
 	return firstCall(stack, a.Owns,
-		func(m Method) bool { return isJava(m) && !hasAnyPrefix(m.Name, jdkPackages) },
+		func(m Method) bool { return isJava(m) && !m.InJDK() },
 		func(m Method) bool { return isJava(m) && !hasAnyPrefix(m.Name, waitingCode) },
 		isJava)
 }

@@ -1,0 +1,43 @@
+package cli
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"jtop/internal/export"
+	"jtop/internal/profile"
+)
+
+// appFlag holds the packages and classes that --app names.
+type appFlag []string
+
+func (f *appFlag) String() string { return strings.Join(*f, ",") }
+
+func (f *appFlag) Type() string { return "package" }
+
+func (f *appFlag) Set(value string) error {
+	names := new(profile.Application).Choosing(strings.Split(value, ",")).Chosen
+	for _, name := range names {
+		if name == "" || strings.ContainsAny(name, "* ") || name[0] == '.' || name[0] == '-' {
+			return errors.New("name a package or a class, such as com.acme")
+		}
+	}
+	*f = append(*f, names...)
+	return nil
+}
+
+// openRecording reads a file, and gives it the application that --app names.
+func openRecording(cmd *cobra.Command, path string) (*profile.Recording, error) {
+	recording, err := export.Open(path)
+	names := *cmd.Flag("app").Value.(*appFlag)
+	if err != nil || len(names) == 0 {
+		return recording, err
+	}
+	recording = recording.WithApplication(names)
+	if mismatch := recording.Application.Mismatch(recording.Methods); mismatch != "" {
+		notef(cmd, "%s", mismatch)
+	}
+	return recording, nil
+}
