@@ -40,6 +40,7 @@ type SamplerHeader struct {
 	Kind              uint16
 	Flags             uint16
 	Comm              [16]uint8
+	Detail            [2]uint64
 }
 
 type SamplerKind uint32

@@ -20,6 +20,11 @@ func (s *bpfSource) backlog() Backlog { return Backlog(s.ring.waiting()) }
 func (s *bpfSource) capacity() int { return s.ring.size() }
 
 func (s *bpfSource) drain(backlog Backlog, visit func(*Sample)) {
+	s.drainRecords(backlog, func(*bpf.SamplerHeader) { visit(&s.sample) })
+}
+
+// drainRecords decodes each sample into s.sample before its visit.
+func (s *bpfSource) drainRecords(backlog Backlog, visit func(*bpf.SamplerHeader)) {
 	s.ring.read(int(backlog), func(raw []byte) {
 		record := (*bpf.SamplerRecord)(unsafe.Pointer(unsafe.SliceData(raw)))
 		header := &record.Header
@@ -29,7 +34,7 @@ func (s *bpfSource) drain(backlog Backlog, visit func(*Sample)) {
 			return
 		}
 		s.decode(record, data)
-		visit(&s.sample)
+		visit(header)
 	})
 }
 

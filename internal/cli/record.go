@@ -176,6 +176,11 @@ func (j *recordJob) configure(m *monitor.Monitor) error {
 	if (j.target.attach || slices.ContainsFunc(j.events, needsAgent)) && !j.precise {
 		warnOfAttach(j.cmd, m)
 	}
+	for _, event := range j.events {
+		if !j.target.readOnly {
+			noteLines(j.cmd, event.Info().Hooks)
+		}
+	}
 	return j.filter.apply(m)
 }
 

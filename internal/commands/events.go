@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"jtop/internal/collect/timing"
 	"jtop/internal/command"
@@ -17,10 +18,16 @@ const maxGuestHz = 1000
 
 func (p *Parts) startCost(args []string) string {
 	named, _, _ := events.Parse(args)
+	var costs []string
 	if slices.ContainsFunc(named, func(event profile.Event) bool { return event.Info().Agent }) {
-		return p.Link.Cost()
+		costs = append(costs, p.Link.Cost())
 	}
-	return ""
+	for _, event := range named {
+		if hooks := event.Info().Hooks; hooks != "" && !slices.Contains(p.Events.Active(), event) {
+			costs = append(costs, hooks)
+		}
+	}
+	return strings.TrimSpace(strings.Join(costs, " "))
 }
 
 // checkGuest refuses the JVM's own user what would write a file, or weigh on other processes.
@@ -28,6 +35,8 @@ func (p *Parts) checkGuest(s events.Setting) error {
 	switch info := s.Event.Info(); {
 	case info.Agent && p.Link.Current() == nil:
 		return fmt.Errorf("%v needs the agent, which the JVM's user may not load: run `sudo jtop ctl -p %d attach`", s.Event, p.Process.PID)
+	case info.Hooks != "":
+		return fmt.Errorf("%v puts breakpoints in the JVM, which the JVM's user may not ask for: use sudo", s.Event)
 	case s.Rate.Hz > maxGuestHz:
 		return fmt.Errorf("the JVM's user may sample at up to %d Hz: lower the rate, or use sudo", maxGuestHz)
 	case !info.Agent && s.Rate.Interval != 0 && s.Rate.Interval < info.Interval:

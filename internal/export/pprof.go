@@ -16,6 +16,8 @@ var pprofTypes = map[profile.Event][2]string{
 	profile.Lock:  {"contentions", "delay"},
 	profile.Alloc: {"alloc_objects", "alloc_space"},
 	profile.Live:  {"inuse_objects", "inuse_space"},
+
+	profile.NativeAlloc: {"native_objects", "native_space"},
 }
 
 func pprofType(event profile.Event) (count, weight string) {

@@ -7,6 +7,7 @@ import (
 	"jtop/internal/collect"
 	"jtop/internal/collect/alloc"
 	"jtop/internal/collect/application"
+	"jtop/internal/collect/calls"
 	"jtop/internal/collect/heap"
 	"jtop/internal/collect/jvminfo"
 	"jtop/internal/collect/owncost"
@@ -33,6 +34,9 @@ func (m *Monitor) addCollectors(options Options, footprint footprint) {
 	m.Timing = add(m, "timing", func(env collect.Env) *timing.Collector { return timing.New(env, m.Link) })
 	m.Suspensions = add(m, "suspensions", func(env collect.Env) *suspend.Collector { return suspend.New(env, m.Link, m) })
 	add(m, "allocations", func(env collect.Env) *alloc.Collector { return alloc.New(env, m.Link, m.Stacks, m.Names) })
+	add(m, "calls", func(env collect.Env) *calls.Collector {
+		return calls.New(env, m.Stacks, m.Names, sampling, m.Link.ReadOnly())
+	})
 	add(m, "the application", func(env collect.Env) *application.Collector { return application.New(env, options.Application) })
 	add(m, "the agent", func(collect.Env) *agentlink.Link { return m.Link })
 	add(m, "jtop's cost", owncost.New)

@@ -49,8 +49,10 @@ func mergeMoments(moments []Moment) Moment {
 	}
 	var rows []Row
 	for _, moment := range moments {
-		if moment.has(Live) {
-			rows = slices.DeleteFunc(rows, func(row Row) bool { return row.Event == Live })
+		for event := range eventCount {
+			if event.Info().Level && moment.has(event) {
+				rows = slices.DeleteFunc(rows, func(row Row) bool { return row.Event == event })
+			}
 		}
 		rows = append(rows, moment.Rows...)
 	}

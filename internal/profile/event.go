@@ -20,6 +20,9 @@ const (
 	Cycles
 	CacheMisses
 	Samples // imported stacks that do not say what they measure
+	ThreadStart
+	Exception
+	NativeAlloc // bytes from malloc and mmap that are not yet freed: a level, like Live
 	eventCount
 )
 
@@ -44,6 +47,9 @@ type EventInfo struct {
 	Interval  int64  // between samples by default, unless the unit is time
 	Collector string // the name of the one that records it, if any does
 	Agent     bool   // it needs the agent in the JVM
+	Level     bool   // each moment has the amount at its end, so moments do not add up
+	// Hooks says what it costs to record the event, if that puts breakpoints in the JVM's code.
+	Hooks string
 }
 
 // allocInterval is long because a sample costs tens of microseconds, as it finds the caches cold.
@@ -54,13 +60,27 @@ var events = [eventCount]EventInfo{
 	Wall:            {Name: "wall", Unit: Nanoseconds, Collector: "threads"},
 	Lock:            {Name: "lock", Unit: Nanoseconds, Collector: "threads"},
 	Alloc:           {Name: "alloc", Unit: Bytes, Interval: allocInterval, Collector: "allocations", Agent: true},
-	Live:            {Name: "live", Unit: Bytes, Interval: allocInterval, Collector: "allocations", Agent: true},
+	Live:            {Name: "live", Unit: Bytes, Interval: allocInterval, Collector: "allocations", Agent: true, Level: true},
 	PageFaults:      {Name: "page-faults", Unit: Count, Interval: 11, Collector: "samples"},
 	ContextSwitches: {Name: "context-switches", Unit: Count, Interval: 11, Collector: "samples"},
 	Cycles:          {Name: "cycles", Unit: Count, Interval: 15_000_017, Collector: "samples"},
 	CacheMisses:     {Name: "cache-misses", Unit: Count, Interval: 100_003, Collector: "samples"},
 	Samples:         {Name: "samples", Unit: Count},
+	ThreadStart: {
+		Name: "thread-start", Unit: Count, Interval: 1, Collector: "calls",
+		Hooks: "Each start of a thread takes a few microseconds longer, for a breakpoint that ends with jtop.",
+	},
+	Exception: {
+		Name: "exception", Unit: Count, Interval: 1, Collector: "calls",
+		Hooks: "Each new exception takes a few microseconds longer, for a breakpoint that ends with jtop. " + backsOff,
+	},
+	NativeAlloc: {
+		Name: "native", Unit: Bytes, Interval: 32 << 10, Collector: "calls", Level: true,
+		Hooks: "Each malloc and free takes a few microseconds longer, for breakpoints that end with jtop. " + backsOff,
+	},
 }
+
+const backsOff = "Past a few percent of the JVM's time, jtop looks only now and then."
 
 // Info returns the event's entry in the table.
 func (e Event) Info() EventInfo { return events[e] }

@@ -50,6 +50,9 @@ func NewRecorder(start time.Time) *Recorder {
 // Generation changes whenever Seal or Reset has renumbered the tables. All older ids are then void.
 func (r *Recorder) Generation() int { return r.generation }
 
+// Second returns the second at which the open moment began.
+func (r *Recorder) Second() int { return r.second }
+
 // Method interns a method.
 func (r *Recorder) Method(method Method) MethodID { return intern(r.methodIDs, &r.Methods, method) }
 

@@ -16,11 +16,11 @@ type Query struct {
 func (r *Recording) Whole(event Event) Query { return Query{Event: event, To: r.End()} }
 
 // Rows yields the rows that the query picks, each with the index of its moment.
-// Live is a level, so its rows come from the last moment that has any.
+// The rows of a level come from the last moment that has any.
 func (r *Recording) Rows(query Query) iter.Seq2[int, *Row] {
 	first, end := r.span(query.From, query.To)
-	if query.Event == Live {
-		for end > first && !r.Moments[end-1].has(Live) {
+	if query.Event.Info().Level {
+		for end > first && !r.Moments[end-1].has(query.Event) {
 			end--
 		}
 		first = max(first, end-1)

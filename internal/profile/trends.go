@@ -13,9 +13,9 @@ func (p *Profile) Trends(methods []MethodID, steps int) [][]float64 {
 	stepOf := func(moment int) int { return (moment - first) * steps / (end - first) }
 	divisors := make([]float64, steps)
 	for i := first; i < end; i++ {
-		if moment := &p.recording.Moments[i]; p.query.Event != Live {
+		if moment := &p.recording.Moments[i]; !p.query.Event.Info().Level {
 			divisors[stepOf(i)] += float64(moment.Seconds)
-		} else if moment.has(Live) {
+		} else if moment.has(p.query.Event) {
 			divisors[stepOf(i)]++
 		}
 	}

@@ -1,0 +1,196 @@
+package calls
+
+import (
+	"bytes"
+	"debug/elf"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"regexp"
+	"runtime"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"jtop/bpf/calls"
+	"jtop/internal/collect"
+	"jtop/internal/proc"
+	"jtop/internal/profile"
+)
+
+// function is one whose calls make an event.
+type function struct {
+	library *regexp.Regexp // the names of the files that may export it
+	name    string
+	role    calls.ProgramRole
+}
+
+var (
+	jvm  = regexp.MustCompile(`^libjvm\.so`)
+	libc = regexp.MustCompile(`^(libc[.-]|ld-musl)`)
+	// An allocator that is preloaded takes the place of the C library's.
+	allocator = regexp.MustCompile(`^(libc[.-]|ld-musl|lib(je|tc|mi)malloc)`)
+)
+
+// functions say where each event's breakpoints go. The first must exist.
+var functions = map[profile.Event][]function{
+	profile.ThreadStart: {{jvm, "JVM_StartThread", calls.ProgramRoleROLE_COUNT}},
+	profile.Exception:   {{jvm, "JVM_FillInStackTrace", calls.ProgramRoleROLE_THROW}},
+	profile.NativeAlloc: {
+		{allocator, "malloc", calls.ProgramRoleROLE_MALLOC},
+		{allocator, "calloc", calls.ProgramRoleROLE_CALLOC},
+		{allocator, "realloc", calls.ProgramRoleROLE_SIZE_SECOND},
+		{allocator, "aligned_alloc", calls.ProgramRoleROLE_SIZE_SECOND},
+		{allocator, "memalign", calls.ProgramRoleROLE_SIZE_SECOND},
+		{allocator, "posix_memalign", calls.ProgramRoleROLE_POSIX_MEMALIGN},
+		{libc, "mmap", calls.ProgramRoleROLE_MMAP},
+		{allocator, "free", calls.ProgramRoleROLE_FREE},
+		{allocator, "realloc", calls.ProgramRoleROLE_FREE},
+		{libc, "munmap", calls.ProgramRoleROLE_FREE},
+	},
+}
+
+// place is where a breakpoint goes.
+type place struct {
+	file   *os.File
+	offset uint64
+	role   calls.ProgramRole
+}
+
+// library is a file that the target has loaded.
+type library struct {
+	file    *os.File
+	image   *proc.Image
+	exports map[string]uint64 // addresses in the file
+}
+
+// finder turns functions into places. Its files stay open for as long as the places are needed.
+type finder struct {
+	process   *proc.Process
+	libraries map[uint64]*library // by address
+}
+
+func (f *finder) close() {
+	for _, loaded := range f.libraries {
+		loaded.file.Close()
+	}
+}
+
+func (f *finder) find(wanted []function) (places []place, err error) {
+	mappings, err := f.process.NamedMappings()
+	if err != nil {
+		return nil, err
+	}
+	// The C library goes last, as what else exports a function was preloaded to replace it.
+	slices.SortStableFunc(mappings, func(a, b proc.Mapping) int { return rank(a) - rank(b) })
+	for i, fn := range wanted {
+		at, found, err := f.locate(mappings, fn, wanted)
+		if err == nil && !found && i == 0 {
+			err = fmt.Errorf("no library of the JVM exports %s", fn.name)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if !found || slices.Contains(places, at) { // two names for one function
+			continue
+		}
+		if fn.role >= calls.ProgramRoleROLE_MALLOC && fn.role < calls.ProgramRoleROLE_RETURN {
+			places = append(places, place{at.file, at.offset, calls.ProgramRoleROLE_RETURN})
+		}
+		places = append(places, at)
+	}
+	return places, nil
+}
+
+func rank(mapping proc.Mapping) int {
+	if libc.MatchString(path.Base(mapping.Path)) {
+		return 1
+	}
+	return 0
+}
+
+func (f *finder) locate(mappings []proc.Mapping, fn function, wanted []function) (at place, found bool, err error) {
+	for _, mapping := range mappings {
+		if mapping.Offset != 0 || !fn.library.MatchString(path.Base(mapping.Path)) {
+			continue
+		}
+		loaded, err := f.open(mapping, wanted)
+		if err != nil {
+			return at, false, fmt.Errorf("read %s: %w", path.Base(mapping.Path), err)
+		}
+		if offset, exported := loaded.offsetOf(fn.name); exported {
+			if fn.name == "free" {
+				offset += pastNullTest(loaded.file, offset)
+			}
+			return place{loaded.file, offset, fn.role}, true, nil
+		}
+	}
+	return at, false, nil
+}
+
+func (f *finder) open(mapping proc.Mapping, wanted []function) (*library, error) {
+	if known := f.libraries[mapping.Start]; known != nil {
+		return known, nil
+	}
+	image, err := proc.ReadImage(f.process, mapping.Start)
+	if err != nil {
+		return nil, err
+	}
+	exports, err := image.Exports()
+	if err != nil {
+		return nil, err
+	}
+	loaded := &library{image: image, exports: map[string]uint64{}}
+	for name, symbol := range exports {
+		if elf.ST_TYPE(symbol.Info) == elf.STT_FUNC && slices.ContainsFunc(wanted, func(fn function) bool { return fn.name == string(name) }) {
+			loaded.exports[string(name)] = symbol.Value
+		}
+	}
+	if loaded.file, err = f.process.OpenMapped(mapping); err != nil {
+		return nil, err
+	}
+	f.libraries[mapping.Start] = loaded
+	return loaded, nil
+}
+
+func (l *library) offsetOf(name string) (offset uint64, found bool) {
+	address, exported := l.exports[name]
+	for _, segment := range l.image.Segments {
+		if exported && elf.ProgType(segment.Type) == elf.PT_LOAD && address-segment.Vaddr < segment.Filesz {
+			return address - segment.Vaddr + segment.Off, true
+		}
+	}
+	return 0, false
+}
+
+// pastNullTest skips the `test rdi, rdi` with which free begins on x86-64. The kernel emulates the branch that
+// follows, but has to single-step the test, which takes ten times as long in a virtual machine.
+func pastNullTest(file *os.File, offset uint64) uint64 {
+	const landingPad, test = "\xf3\x0f\x1e\xfa", "\x48\x85\xff"
+	code := make([]byte, len(landingPad+test)+2)
+	_, _ = file.ReadAt(code, int64(offset)) // zeros match nothing
+	rest, tests := bytes.CutPrefix(bytes.TrimPrefix(code, []byte(landingPad)), []byte(test))
+	if runtime.GOARCH == "amd64" && tests && (rest[0] == 0x74 || bytes.HasPrefix(rest, []byte{0x0f, 0x84})) {
+		return uint64(len(code) - len(rest))
+	}
+	return 0
+}
+
+// checkReturnHooks refuses where they would kill the JVM. From Linux 6.11 they return through a new system call,
+// which seccomp filters such as Docker's forbid until 6.14.
+func checkReturnHooks(env collect.Env) error {
+	var system unix.Utsname
+	status, err := os.ReadFile(env.Process.Path("status"))
+	if err := errors.Join(err, unix.Uname(&system)); err != nil {
+		return err
+	}
+	if runtime.GOARCH == "amd64" && returnHooksKill(unix.ByteSliceToString(system.Release[:]), status) {
+		return errors.New("on Linux 6.11 to 6.13 this would crash a JVM under seccomp: use the event page-faults, or a later kernel")
+	}
+	return nil
+}
+
+func returnHooksKill(release string, status []byte) bool {
+	return regexp.MustCompile(`^6\.1[123]\b`).MatchString(release) && regexp.MustCompile(`(?m)^Seccomp:\s*[1-9]`).Match(status)
+}
