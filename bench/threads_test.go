@@ -65,20 +65,24 @@ func BenchmarkDashboardOnManyThreads(b *testing.B) {
 		b.Run(pool.name, func(b *testing.B) {
 			jvm := startShares(b, strings.Fields(pool.args)...)
 			for b.Loop() {
-				s := openScreen(b, "-p", strconv.Itoa(jvm.PID), "--read-only")
-				s.await("SELF%")
-				s.press("4")
-				s.percentOfCore(3 * time.Second) // the first stacks are read in this time
-				b.ReportMetric(s.percentOfCore(4*time.Second), "cpu-%core")
-				b.ReportMetric(s.slowestKey(strings.Fields("p j > < S 4 6 4 p")), "slowest-key-ms")
-				s.press("w")
-				s.percentOfCore(time.Second)
-				b.ReportMetric(s.percentOfCore(4*time.Second), "wall-%core")
-				b.ReportMetric(s.peakMB(), "peak-MB")
-				s.close()
+				measureThreadsView(b, jvm)
 			}
 		})
 	}
+}
+
+func measureThreadsView(b *testing.B, jvm *testjvm.JVM) {
+	s := openScreen(b, "-p", strconv.Itoa(jvm.PID), "--read-only")
+	s.await("SELF%")
+	s.press("4")
+	s.percentOfCore(3 * time.Second) // the first stacks are read in this time
+	b.ReportMetric(s.percentOfCore(4*time.Second), "cpu-%core")
+	b.ReportMetric(s.slowestKey(strings.Fields("p j > < S 4 6 4 p")), "slowest-key-ms")
+	s.press("w")
+	s.percentOfCore(time.Second)
+	b.ReportMetric(s.percentOfCore(4*time.Second), "wall-%core")
+	b.ReportMetric(s.peakMB(), "peak-MB")
+	s.close()
 }
 
 // BenchmarkWallShares reports by how many points the worst phase's share differs from the program's own clock.
@@ -102,16 +106,16 @@ func BenchmarkWallShares(b *testing.B) {
 				for i := range truth {
 					truth[i] -= began[i]
 				}
-				b.ReportMetric(worstShare(m.Recording(), profile.Wall, phases, truth[:]), "wall-points")
-				b.ReportMetric(worstShare(m.Recording(), profile.Lock, phases[2:], truth[2:]), "lock-points")
+				b.ReportMetric(worstShare(m.Recording(), profile.Wall, "worker", phases, truth[:]), "wall-points")
+				b.ReportMetric(worstShare(m.Recording(), profile.Lock, "worker", phases[2:], truth[2:]), "lock-points")
 			}
 		})
 	}
 }
 
-func worstShare(rec *profile.Recording, event profile.Event, phases []string, truth []float64) (points float64) {
+func worstShare(rec *profile.Recording, event profile.Event, threads string, phases []string, truth []float64) (points float64) {
 	query := rec.Whole(event)
-	query.Threads.Include = []string{"worker"}
+	query.Threads.Include = []string{threads}
 	methods, total := rec.TopMethods(query)
 	var whole float64
 	for _, nanos := range truth {

@@ -24,7 +24,7 @@ func controlCommands(target *targetFlags) []*cobra.Command {
 }
 
 func serveCommand(target *targetFlags) *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "serve -p PID",
 		Short: "Take commands for a JVM, without a dashboard",
 		Long: `Watch a JVM and take commands from jtop ctl and from the Java library, until Ctrl-C or the JVM's exit.
@@ -34,6 +34,8 @@ It takes no samples until the command start. A dashboard takes the same commands
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return serve(cmd, target) },
 	}
+	target.declareVirtualTime(cmd)
+	return cmd
 }
 
 func serve(cmd *cobra.Command, target *targetFlags) error {

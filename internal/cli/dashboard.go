@@ -64,6 +64,7 @@ func (f *dashboardFlags) run(cmd *cobra.Command) error {
 
 // watch shows the target live.
 func (f *dashboardFlags) watch(cmd *cobra.Command, policy monitor.AttachPolicy, options ui.Options) error {
+	f.target.virtualTime = true
 	m, err := f.target.open(policy)
 	if err != nil {
 		return err

@@ -67,6 +67,7 @@ Without -o, it saves a new snapshot in the current folder.`,
 	flags.StringVarP(&job.length, "duration", "d", "", "how long to record, such as 30s; with --when, how long before and after (1m)")
 	flags.StringSliceVar(&job.when, "when", nil, "wait for a `condition`: cpu>80 (% of a core), heap>90 (% of max), heap>2g, blocked>10, stuck>5")
 	flags.BoolVar(&job.precise, "precise", false, "first compile hot code again, so that time in inlined methods is exact")
+	target.declareVirtualTime(cmd)
 	return cmd
 }
 
@@ -246,6 +247,7 @@ func (j *recordJob) finish(ctx context.Context, m *monitor.Monitor, progress *pr
 	recording.Status.Events, recording.Sampled = j.events, sampled
 	recording.Moments = recording.Between(from, recording.End())
 	summarize(j.cmd, recording)
+	j.noteVirtual(recording)
 	return j.save(recording)
 }
 

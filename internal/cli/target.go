@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"jtop/internal/collect/virtual"
 	"jtop/internal/command"
 	"jtop/internal/discover"
 	"jtop/internal/monitor"
@@ -24,6 +25,10 @@ type targetFlags struct {
 	depth    int
 	history  string
 	app      appFlag
+
+	// Commands set these.
+	virtual     virtual.Detail
+	virtualTime bool
 }
 
 func (f *targetFlags) declare(root *cobra.Command) {
@@ -56,7 +61,9 @@ func (f *targetFlags) options(policy monitor.AttachPolicy) (monitor.Options, err
 	if err != nil {
 		return monitor.Options{}, fmt.Errorf("--history: %w", err)
 	}
-	return monitor.Options{Attach: policy, Depth: f.depth, HistoryBytes: history, Application: f.app}, checkArchitecture(runtime.GOARCH)
+	return monitor.Options{
+		Attach: policy, Depth: f.depth, HistoryBytes: history, Application: f.app, Virtual: f.virtual, VirtualTime: f.virtualTime,
+	}, checkArchitecture(runtime.GOARCH)
 }
 
 // open opens a monitor on the JVM that -p names.

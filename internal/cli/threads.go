@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"jtop/internal/collect/virtual"
 	"jtop/internal/export"
 	"jtop/internal/monitor"
 	"jtop/internal/profile"
@@ -27,13 +28,16 @@ func threadsCommand(target *targetFlags) *cobra.Command {
 jtop only reads the JVM's memory, so this works on one that is hung, stopped or closed to attach.`,
 		Example: `  sudo jtop threads -p 4242
   sudo jtop threads -p 4242 --stacks > dump.txt
+  sudo jtop threads -p 4242 --virtual --stacks
   sudo jtop threads -p 4242 --json --include 'http-*' --ignore waiting,timed-waiting`,
 		Args: cobra.NoArgs,
 	}
 	stacks := cmd.Flags().Bool("stacks", false, "print every stack, in jstack's layout")
 	asJSON := cmd.Flags().Bool("json", false, "print JSON, with stacks")
+	withVirtual := cmd.Flags().Bool("virtual", false, "list every virtual thread too")
 	filter := declareThreadFilter(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		target.virtual = virtual.Counted
 		m, err := target.open(monitor.AttachOnDemand)
 		if err != nil {
 			return err
@@ -47,10 +51,13 @@ jtop only reads the JVM's memory, so this works on one that is hung, stopped or 
 		if err != nil {
 			return err
 		}
-		out := bufio.NewWriter(cmd.OutOrStdout())
+		if err := addVirtualThreads(cmd, m, recording, *withVirtual); err != nil {
+			return err
+		}
+		out := bufio.NewWriterSize(cmd.OutOrStdout(), 64<<10)
 		switch {
 		case *asJSON:
-			err = export.WriteThreadsJSON(out, recording.ThreadReport)
+			err = export.WriteThreadsJSON(out, recording.ThreadReport, *withVirtual)
 		case *stacks:
 			export.WriteThreadDump(out, recording)
 		default:

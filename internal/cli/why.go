@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"jtop/internal/collect/virtual"
 	"jtop/internal/monitor"
 	"jtop/internal/profile"
 	"jtop/internal/text"
@@ -85,6 +86,7 @@ func watchForVerdict(cmd *cobra.Command, target *targetFlags, length string) (*p
 	if err != nil {
 		return nil, fmt.Errorf("-d: %w", err)
 	}
+	target.virtual = virtual.Thorough
 	m, err := target.open(monitor.AttachOnDemand)
 	if err != nil {
 		return nil, err

@@ -14,7 +14,7 @@ func TestJSONEscapesWhatATerminalObeys(t *testing.T) {
 	const name = `é\` + obeyed + "😀"
 	var threads bytes.Buffer
 	report := &profile.ThreadReport{Threads: []profile.ThreadInfo{{Thread: profile.Thread{Name: name}}}}
-	must(t, WriteThreadsJSON(&threads, report))
+	must(t, WriteThreadsJSON(&threads, report, false))
 
 	for _, document := range []string{threads.String(), `{"threads":[{"name":` + string(quoteJSON(name)) + `}]}`} {
 		var read struct{ Threads []struct{ Name string } }

@@ -1,6 +1,7 @@
 package export
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"io"
@@ -32,6 +33,10 @@ func WriteThreadTable(out io.Writer, report *profile.ThreadReport) {
 		if note := strings.Trim(report.Note(t)+", "+t.Stall.String(), ", "); note != "" {
 			name += "  (" + note + ")"
 		}
+		if t.Virtual {
+			fmt.Fprintf(out, row, "-", id, "virt", state, doing, "-", "-", "-", "-", text.Clean(name))
+			continue
+		}
 		fmt.Fprintf(out, row, t.TID, id, t.Role, state, doing, figure(t.User), figure(t.System), figure(t.RunQueue),
 			allocation, text.Clean(name))
 	}
@@ -48,9 +53,9 @@ type threadJSON struct {
 	OSState  string       `json:"os_state"`
 	Role     profile.Role `json:"role"`
 	*javaJSON
+	*virtualJSON
 	profile.ThreadRates
 	CPUTime  int64         `json:"cpu_ns"`
-	Stack    []string      `json:"stack"`
 	Sampled  bool          `json:"stack_sampled,omitempty"`
 	Stale    bool          `json:"stale,omitempty"`
 	WaitsFor *waitJSON     `json:"waits_for,omitempty"`
@@ -67,42 +72,60 @@ type javaJSON struct {
 	Carries   string `json:"carries,omitempty"`
 }
 
+type virtualJSON struct {
+	Virtual  bool   `json:"virtual"`
+	Pinned   bool   `json:"pinned"`
+	PinnedBy string `json:"pinned_by,omitempty"`
+}
+
 type waitJSON struct {
 	Kind     profile.WaitKind `json:"kind"`
 	Class    string           `json:"class"`
 	Address  string           `json:"address"`
 	Owner    string           `json:"owner,omitempty"`
 	OwnerTID int              `json:"owner_tid,omitempty"`
+	OwnerID  int64            `json:"owner_id,omitempty"`
 	NoOwner  string           `json:"no_owner,omitempty"`
 }
 
-// WriteThreadsJSON writes the threads with their stacks, and the deadlocks.
-func WriteThreadsJSON(out io.Writer, report *profile.ThreadReport) error {
-	document := struct {
-		Threads   []threadJSON `json:"threads"`
-		Deadlocks [][]string   `json:"deadlocks"`
-	}{[]threadJSON{}, [][]string{}}
-	stacks := map[int][]string{}
+// WriteThreadsJSON writes the threads with their stacks, and the deadlocks. withVirtual says of each thread whether it
+// is virtual. There may be a million, so it writes one at a time, and encodes each stack once.
+func WriteThreadsJSON(out io.Writer, report *profile.ThreadReport, withVirtual bool) error {
+	var buffer bytes.Buffer
+	var err error
+	encoder := text.NewJSONEncoder(&buffer)
+	encoder.SetEscapeHTML(false)
+	encode := func(value any, indent string) []byte {
+		buffer.Reset()
+		encoder.SetIndent(indent, "  ")
+		err = cmp.Or(err, encoder.Encode(value))
+		return bytes.TrimSpace(buffer.Bytes())
+	}
+	fmt.Fprint(out, "{\n  \"threads\": [")
+	stacks, separator := map[int]string{}, ""
 	for _, t := range report.Admitted(profile.ThreadFilter{}) {
-		if stacks[t.Stack] == nil {
-			stacks[t.Stack] = report.JavaStack(t)
+		if stacks[t.Stack] == "" {
+			stacks[t.Stack] = string(encode(report.JavaStack(t), "      "))
 		}
 		entry := newThreadJSON(report, t)
-		entry.Stack = stacks[t.Stack]
-		document.Threads = append(document.Threads, entry)
+		if withVirtual {
+			entry.virtualJSON = &virtualJSON{t.Virtual, t.Pinned != "", t.Pinned}
+		}
+		fields := bytes.TrimSuffix(encode(entry, "    "), []byte("\n    }"))
+		fmt.Fprintf(out, "%s\n    %s,\n      \"stack\": %s\n    }", separator, fields, stacks[t.Stack])
+		separator = ","
 	}
+	deadlocks := [][]string{}
 	for _, cycle := range report.Deadlocks {
-		document.Deadlocks = append(document.Deadlocks, report.NamesOf(cycle))
+		deadlocks = append(deadlocks, report.NamesOf(cycle))
 	}
-	encoder := text.NewJSONEncoder(out)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(document)
+	_, writeErr := fmt.Fprintf(out, "\n  ],\n  \"deadlocks\": %s\n}\n", encode(deadlocks, "  "))
+	return cmp.Or(err, writeErr)
 }
 
 func newThreadJSON(report *profile.ThreadReport, t *profile.ThreadInfo) threadJSON {
 	entry := threadJSON{
-		Name: t.Name, TID: t.TID, State: "RUNNABLE", Activity: t.State.String(), OSState: t.OSState, Role: t.Role,
+		Name: t.Name, TID: max(t.TID, 0), State: "RUNNABLE", Activity: t.State.String(), OSState: t.OSState, Role: t.Role,
 		ThreadRates: t.ThreadRates, CPUTime: int64(t.CPUTime), Sampled: t.Sampled, Stale: t.Stale,
 		Stall: t.Stall, Stuck: t.Stall.Stuck(),
 	}
@@ -112,10 +135,13 @@ func newThreadJSON(report *profile.ThreadReport, t *profile.ThreadInfo) threadJS
 	}
 	if lock := report.LockOf(t); lock != nil {
 		entry.WaitsFor = &waitJSON{
-			Kind: lock.Kind, Class: lock.Class, Address: fmt.Sprintf("%#x", lock.Address), OwnerTID: lock.Owner, NoOwner: lock.NoOwner,
+			Kind: lock.Kind, Class: lock.Class, Address: fmt.Sprintf("%#x", lock.Address), OwnerTID: max(lock.Owner, 0), NoOwner: lock.NoOwner,
 		}
 		if lock.Owner != 0 {
 			entry.WaitsFor.Owner = report.NameOf(lock.Owner)
+		}
+		if owner := report.OwnerOf(t); owner != nil && owner.Virtual {
+			entry.WaitsFor.OwnerID = owner.Java.ID
 		}
 	}
 	return entry

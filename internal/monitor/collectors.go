@@ -15,6 +15,7 @@ import (
 	"jtop/internal/collect/suspend"
 	"jtop/internal/collect/threads"
 	"jtop/internal/collect/timing"
+	"jtop/internal/collect/virtual"
 	"jtop/internal/events"
 	"jtop/internal/supervisor"
 	"jtop/sampler"
@@ -28,7 +29,13 @@ func (m *Monitor) addCollectors(options Options, footprint footprint) {
 	sampling := sampler.Config{MaxRingBytes: footprint.ringBytes}
 
 	m.Samples = add(m, "samples", func(env collect.Env) *perf.Collector { return perf.New(env, m.Stacks, m.Names, sampling) })
-	m.Threads = add(m, "threads", func(env collect.Env) *threads.Collector { return threads.New(env, m.Stacks, m.Names) })
+	m.virtual = add(m, virtualThreads, func(env collect.Env) *virtual.Collector { return virtual.New(env, m.Stacks, m.Names) })
+	m.Threads = add(m, "threads", func(env collect.Env) *threads.Collector {
+		return threads.New(env, m.Stacks, m.Names, m.withVirtual(options.Virtual))
+	})
+	if options.VirtualTime {
+		m.recordVirtualTime()
+	}
 	m.Heap = add(m, "the heap", func(env collect.Env) *heap.Collector { return heap.New(env, m.Link) })
 	m.JVM = add(m, "the JVM", func(env collect.Env) *jvminfo.Collector { return jvminfo.New(env, m.Link) })
 	m.Timing = add(m, "timing", func(env collect.Env) *timing.Collector { return timing.New(env, m.Link) })

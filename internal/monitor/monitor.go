@@ -11,6 +11,7 @@ import (
 	"jtop/internal/agentlink"
 	"jtop/internal/collect"
 	"jtop/internal/collect/threads"
+	"jtop/internal/collect/virtual"
 	"jtop/internal/commands"
 	"jtop/internal/hotspot"
 	"jtop/internal/proc"
@@ -51,6 +52,10 @@ type Options struct {
 	HistoryBytes int64
 	// Application names the packages that are the application. Without any, jtop works that out.
 	Application []string
+	// Virtual says what the reports on threads tell of virtual ones.
+	Virtual virtual.Detail
+	// VirtualTime puts the virtual threads that have no carrier into the events wall and lock.
+	VirtualTime bool
 }
 
 // Monitor watches one JVM. Its methods are safe for concurrent use.
@@ -60,6 +65,7 @@ type Monitor struct {
 
 	supervisor *supervisor.Supervisor
 	sources    map[string]func(work func(collect.Source) error) error // by their names in the table of events
+	virtual    *supervisor.Slot[*virtual.Collector]
 	exited     chan struct{}
 	closing    sync.Once
 }

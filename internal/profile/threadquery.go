@@ -74,7 +74,9 @@ func (r *ThreadReport) OwnerOf(waiter *ThreadInfo) *ThreadInfo {
 
 // NameOf returns the name of the thread with an OS id, or that id if the report lacks the thread.
 func (r *ThreadReport) NameOf(tid int) string {
-	if thread := r.Find(tid); thread != nil {
+	if thread := r.Find(tid); thread != nil && thread.Virtual && thread.Java != nil {
+		return VirtualThread{ID: thread.Java.ID, Name: thread.Name}.Label()
+	} else if thread != nil {
 		return thread.Name
 	}
 	return TIDPattern(tid)

@@ -23,7 +23,7 @@ func (w *Walker) OfBlocked(javaThread uint64) (stack *Stack) {
 		if err != nil || parked.SP == 0 {
 			return
 		}
-		in := unwind.Input{Anchor: parked.Anchor, ContinuationEntry: parked.ContinuationEntry}
+		in := unwind.Input{Anchor: parked.Anchor, ContinuationEntry: parked.ContinuationEntry, Frozen: b.frozen(javaThread, parked)}
 		if !b.copyStack(&in, parked.SP, parked.StackBase) {
 			return
 		}
@@ -42,6 +42,7 @@ func (w *Walker) OfAsleep(pc, sp, javaThread uint64) (stack *Stack) {
 		var stackEnd uint64
 		if parked, err := w.vm.Parked(javaThread, &b.Unwinder.Probe); err == nil {
 			in.Anchor, in.ContinuationEntry, stackEnd = parked.Anchor, parked.ContinuationEntry, parked.StackBase
+			in.Frozen = b.frozen(javaThread, parked)
 		}
 		if b.copyStack(&in, sp, cmp.Or(stackEnd, sp+minStackBytes)) {
 			stack = b.Keep(b.fromFirstName(b.WalkResting(&in)))

@@ -59,6 +59,7 @@ type Batch struct {
 	walker  *Walker
 	checked time.Duration // when the unwinder's cache was last held against the JVM; 0 if it is void
 	copied  []byte
+	chunks  *hotspot.FrozenReader // nil until a carrier is read
 	known   map[profile.StackID]*Stack
 
 	stored     []profile.FrameID // by the ids of Tables: the store's id plus 1, or 0

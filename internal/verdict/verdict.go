@@ -17,9 +17,10 @@ var rules = []struct {
 	check func(*scene) []Finding
 }{
 	{"deadlock", deadlock},
+	{"pinned", pinned},
 	{"code-cache", codeCache},
 	{"class-leak", classLeak},
-	{"thread-leak", threadLeak},
+	{"thread-leak", func(s *scene) []Finding { return append(threadLeak(s), virtualThreadLeak(s)...) }},
 	{"descriptor-leak", descriptorLeak},
 	{"heap-leak", heapLeak},
 	{"gc-pressure", gcPressure},

@@ -75,8 +75,8 @@ func (s *threadStacks) sampled(r *profile.Recorder, t *thread) *stacks.Stack {
 	return nil
 }
 
-// attach gives a report's threads their stacks, and returns the ids of those. Call it within an update of the store.
-func (s *threadStacks) attach(r *profile.Recorder, table *threadTable, report *profile.ThreadReport) (ids []profile.StackID) {
+// attach gives a report's threads their stacks, and returns those. Call it within an update of the store.
+func (s *threadStacks) attach(r *profile.Recorder, table *threadTable, report *profile.ThreadReport) (shown []*stacks.Stack) {
 	indexes := map[profile.StackID]int{}
 	for i, t := range table.threads {
 		info, stack := &report.Threads[i], t.stack
@@ -91,10 +91,10 @@ func (s *threadStacks) attach(r *profile.Recorder, table *threadTable, report *p
 		}
 		id := stack.In(r)
 		if indexes[id] == 0 {
-			report.Stacks, ids = append(report.Stacks, stack.Calls), append(ids, id)
+			report.Stacks, shown = append(report.Stacks, stack.Calls), append(shown, stack)
 			indexes[id] = len(report.Stacks)
 		}
 		info.Stack = indexes[id]
 	}
-	return ids
+	return shown
 }

@@ -38,10 +38,14 @@ func (b *readBudget) take() bool {
 	return b.assured >= 0 || time.Now().Before(b.deadline)
 }
 
+// Extension adds the threads that the OS does not know to a report, and returns the stacks that it has appended.
+type Extension func(*profile.ThreadReport) []*stacks.Stack
+
 // Collector publishes the state of every thread each second, and records the events wall and lock.
 type Collector struct {
-	env   collect.Env
-	names *threadnames.Names
+	env    collect.Env
+	names  *threadnames.Names
+	extend Extension
 
 	// mu guards the rest. It is held while the JVM is read, so no key and no status may need it.
 	mu        sync.Mutex
@@ -54,8 +58,8 @@ type Collector struct {
 }
 
 // New returns a collector that has read nothing yet.
-func New(env collect.Env, walker *stacks.Walker, names *threadnames.Names) *Collector {
-	c := &Collector{env: env, names: names, table: newThreadTable(env.Process), endpoints: env.Process.Endpoints()}
+func New(env collect.Env, walker *stacks.Walker, names *threadnames.Names, extend Extension) *Collector {
+	c := &Collector{env: env, names: names, extend: extend, table: newThreadTable(env.Process), endpoints: env.Process.Endpoints()}
 	c.stacks, c.offCPU = &threadStacks{walker: walker, names: names}, &offCPU{watch: c}
 	return c
 }
@@ -74,6 +78,15 @@ func (c *Collector) ReadAll() *profile.ThreadReport {
 	defer c.mu.Unlock()
 	c.refreshAll()
 	return c.publish()
+}
+
+// ReadWith is ReadAll with another extension, for a report that is too large to publish.
+func (c *Collector) ReadWith(extend Extension) *profile.ThreadReport {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.refreshAll()
+	report, _, _ := c.describe(extend)
+	return report
 }
 
 func (c *Collector) refreshAll() { c.refresh(time.Hour, 0) }
@@ -125,8 +138,9 @@ func (c *Collector) findJava() {
 	c.names.ReadWith(samplers)
 }
 
-func (c *Collector) publish() *profile.ThreadReport {
-	report, vitals := c.report()
+// describe returns the report on the table, and its stacks.
+func (c *Collector) describe(extend Extension) (report *profile.ThreadReport, vitals profile.ThreadVitals, shown []*stacks.Stack) {
+	report, vitals = c.report()
 	living := make([]threadnames.Living, len(c.table.threads))
 	for i, t := range c.table.threads {
 		living[i] = threadnames.Living{Thread: t.identity(), InnerTID: t.task.InnerTID, IsJava: t.java != nil}
@@ -135,14 +149,29 @@ func (c *Collector) publish() *profile.ThreadReport {
 	c.names.Learn(living)
 	c.findStalls(report)
 	c.env.Store.Update(func(r *profile.Recorder) {
-		stacks := c.stacks.attach(r, c.table, report)
+		shown = c.stacks.attach(r, c.table, report)
 		c.offCPU.settle(r)
-		report.FindStalls(r.Application)
-		vitals.CountStalls(report)
-		report.Filter = c.names.Filter()
+	})
+	if c.table.sweeps > 1 { // the first look has neither rates nor stacks
+		shown = append(shown, extend(report)...)
+	}
+	report.FindStalls(c.env.Store.Latest().Application)
+	vitals.CountStalls(report)
+	vitals.CountVirtual(report)
+	report.Filter = c.names.Filter()
+	return report, vitals, shown
+}
+
+func (c *Collector) publish() *profile.ThreadReport {
+	report, vitals, shown := c.describe(c.extend)
+	c.env.Store.Update(func(r *profile.Recorder) {
 		r.ThreadReport, r.Vitals.Threads = report, vitals
-		if c.table.sweeps > 1 { // the first look has neither rates nor stacks
-			r.AddThreads(c.env.Store.Second(), report, stacks)
+		if c.table.sweeps > 1 {
+			ids := make([]profile.StackID, len(shown))
+			for i, stack := range shown {
+				ids[i] = stack.In(r)
+			}
+			r.AddThreads(c.env.Store.Second(), report, ids)
 		}
 	})
 	return report

@@ -1,0 +1,106 @@
+package virtual
+
+import (
+	"maps"
+	"slices"
+
+	"jtop/internal/hotspot"
+	"jtop/internal/profile"
+)
+
+const (
+	maxDescriptors = 2048
+	// fewSockets is the number of threads at sockets up to which each is read, whatever the sample.
+	fewSockets = 256
+	// A grouped report looks into so many sockets for each stack, and tells so many peers apart.
+	socketsPerTrace, maxPeers = 64, 8
+	maxSockets                = 20_000
+)
+
+// findStalls says what each thread waits for.
+func (r *reading) findStalls() {
+	r.findThreadsAtSockets()
+	type posture struct {
+		trace uint64
+		state profile.State
+	}
+	application, found, atSockets := r.env.Store.Latest().Application, map[posture]profile.Obstacle{}, map[uint64][]*thread{}
+	for _, t := range r.threads {
+		if t.trace == nil || t.sampled {
+			continue
+		}
+		key := posture{t.trace.key, t.state()}
+		on, known := found[key]
+		if !known {
+			on = application.ObstacleOf(t.trace.Calls, key.state, true)
+			found[key] = on
+		}
+		if t.stall.On = on; on == profile.OnSocket && t.trace.polls {
+			atSockets[key.trace] = append(atSockets[key.trace], t)
+		}
+	}
+	perTrace, left := socketsPerTrace, fewSockets
+	if r.detail == Listed {
+		perTrace, left = maxSockets, maxSockets
+	}
+	for _, threads := range slices.SortedFunc(maps.Values(atSockets), func(a, b []*thread) int { return len(a) - len(b) }) {
+		left -= r.lookIntoSockets(threads, min(perTrace, max(left, maxPeers)))
+	}
+}
+
+// findThreadsAtSockets reads their descriptors and, if they are few, the threads that the sample has passed over.
+func (r *reading) findThreadsAtSockets() {
+	expected := slices.ContainsFunc(r.threads, func(t *thread) bool { return t.trace != nil && t.trace.polls })
+	if !expected && !r.coverage.Sampled {
+		return
+	}
+	limit := 0
+	if r.detail == Grouped {
+		limit = maxDescriptors
+	}
+	if r.descriptors = r.reader.Descriptors(expected, limit, briefPatience); r.coverage.Sampled && len(r.descriptors) <= fewSockets {
+		var refs []hotspot.VirtualRef
+		for id := range r.descriptors {
+			refs = append(refs, hotspot.VirtualRef{ID: id})
+		}
+		r.find(refs)
+	}
+}
+
+// lookIntoSockets serves threads with one stack, and returns the number of sockets that it has looked into. The other
+// threads are taken to be like most of those.
+func (r *reading) lookIntoSockets(threads []*thread, limit int) (looked int) {
+	listens := profile.Listens(threads[0].trace.Calls)
+	var unknown []*thread
+	var idle int
+	peers := map[string]bool{}
+	for _, t := range threads {
+		fd, known := r.descriptors[t.ID]
+		if !known || looked == limit {
+			unknown = append(unknown, t)
+			continue
+		}
+		looked++
+		switch end := r.endpoints.Of(fd); {
+		case listens && (end.Pending || end.Unasked()):
+			t.stall, idle = profile.Stall{On: profile.OnNothing}, idle+1
+		case end.TCP:
+			t.stall.Peer, t.stall.For, peers[end.Name] = end.Name, max(end.Quiet, 1), true
+		default:
+			unknown = append(unknown, t)
+		}
+	}
+	for _, t := range unknown {
+		if listens && 2*idle >= looked {
+			t.stall.On = profile.OnNothing
+		} else if len(peers) == 1 && r.detail != Listed {
+			t.stall.Peer = slices.Collect(maps.Keys(peers))[0]
+		}
+	}
+	if len(peers) > maxPeers && r.detail != Listed {
+		for _, t := range threads {
+			t.stall.Peer = ""
+		}
+	}
+	return looked
+}
