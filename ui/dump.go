@@ -152,12 +152,16 @@ func (d *dashboard) takeDump(verb *command.Command, done func()) {
 	})
 }
 
-// retainedKeys lead from the Heap view to a dump.
+// retainedKeys lead from the Heap view to the cause of a leak.
 func (d *dashboard) retainedKeys() []binding {
 	return []binding{
 		{
-			keys: "W", help: "find who holds the heap: take a dump, analyse it and remove it", hint: "who holds it",
+			keys: "W", help: "find who holds the heap: take a dump, analyse it and remove it", hint: "who holds",
 			when: func() bool { return d.live }, do: func() { d.analyseHeap(nil) },
+		},
+		{
+			keys: "l", help: "find who makes what stays: show the methods by the event live", hint: "who makes", when: d.canStart,
+			do: func() { d.showEvent(profile.Live); d.showTab("Methods") },
 		},
 		{
 			keys: "V", help: "view the last dump's suspects", hint: "last suspects",

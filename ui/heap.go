@@ -203,8 +203,5 @@ func (v *heapView) drawLiveSet(c canvas) {
 			trend = text.Growth(perMinute, text.Bytes) + "/min"
 		}
 		legend.right(0, trend+" over "+lengthLabel(v.d.query.To), styleDim)
-		if perMinute > latest/1000 && v.d.live {
-			chart.phrases(0, 0, []span{{"W", styleKey}, {" holders", styleDim}}, []span{{"e v", styleKey}, {" makers", styleDim}})
-		}
 	}
 }

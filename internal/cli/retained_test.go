@@ -54,6 +54,7 @@ func TestRetainedNamesTheLeak(t *testing.T) {
 		"--read-only":            {"heap", "-p", pid, "--retained", "--read-only"},
 		"is for a running JVM":   {"heap", file, "--gc"},
 		"write -p " + pid:        {"heap", pid},
+		"this is a heap dump":    {"convert", file, "-o", "-"},
 		"inspect takes one path": {"inspect", "-p", pid},
 		"--depth 0 is out":       {"inspect", "-p", pid, "Hoarder", "--depth", "0"},
 	} {

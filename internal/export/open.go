@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"jtop/internal/hprof"
 	"jtop/internal/jfr"
 	"jtop/internal/profile"
 )
@@ -40,6 +41,9 @@ const readableFormats = "jtop reads .jtop snapshots, JFR recordings, pprof profi
 
 // Open reads a file in any format that jtop knows, which it tells from the content.
 func Open(path string) (*profile.Recording, error) {
+	if hprof.IsDump(path) {
+		return nil, fmt.Errorf("cannot read %s as a profile: this is a heap dump, which `jtop heap FILE` analyses", path)
+	}
 	recording, err := readFile(path)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err

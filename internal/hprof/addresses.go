@@ -2,9 +2,11 @@ package hprof
 
 import (
 	"errors"
+	"maps"
 	"math/bits"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"sync/atomic"
 )
 
@@ -37,19 +39,42 @@ func (t *idTable) slot(id uint64) *idSlot {
 
 const pageShift = 16
 
-// appendPage drops repeats whenever the list is full, so that it stays as small as the heap has pages.
-func appendPage(pages []uint64, page uint64) []uint64 {
-	if len(pages) == cap(pages) && len(pages) >= 1024 {
-		pages = distinct(pages)
-		pages = slices.Grow(pages, len(pages))
-	}
-	return append(pages, page)
+var errScattered = errors.New("the dump is damaged, or is not HotSpot's: its objects are scattered over more memory than a heap has")
+
+// pageSet collects the pages in which objects lie, from all cores. Some collectors dump their objects in no order,
+// so a table without a lock says which pages are known.
+type pageSet struct {
+	known []atomic.Uint64 // a page plus 1, at its low bits
+	room  int             // the bytes that an index of the pages may take
+	mutex sync.Mutex
+	all   map[uint64]struct{}
 }
 
-func distinct(pages []uint64) []uint64 {
-	slices.Sort(pages)
-	return slices.Compact(pages)
+func newPageSet(fileBytes int) *pageSet {
+	return &pageSet{known: make([]atomic.Uint64, 1<<bits.Len(uint(fileBytes>>12))), room: 256<<20 + 4*fileBytes, all: map[uint64]struct{}{}}
 }
+
+func (s *pageSet) add(page uint64) error {
+	slot := &s.known[page&uint64(len(s.known)-1)]
+	if slot.Load() == page+1 {
+		return nil
+	}
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	slot.Store(page + 1)
+	s.all[page] = struct{}{}
+	return s.check(3)
+}
+
+// check fails if the pages are too many to index, for objects that are aligned by so many bits.
+func (s *pageSet) check(alignShift uint) error {
+	if 8*len(s.all)*wordsPerPage(alignShift) > s.room {
+		return errScattered
+	}
+	return nil
+}
+
+func wordsPerPage(alignShift uint) int { return 1 << pageShift >> alignShift / 32 }
 
 // addressIndex numbers objects by their addresses without sorting them. It has a bit for each place at which an
 // object could begin, and an object's number is the count of the bits that are set up to its own.
@@ -62,13 +87,13 @@ type addressIndex struct {
 
 type addressWord struct{ bits, before uint32 }
 
-func (x *addressIndex) prepare(s *scratch, pages []uint64, idBits uint64, fileBytes int) error {
-	pages = distinct(pages)
+func (x *addressIndex) prepare(s *scratch, used *pageSet, idBits uint64) error {
 	x.alignShift = uint(min(bits.TrailingZeros64(idBits), 8))
-	x.wordsPerPage = 1 << pageShift >> x.alignShift / 32
-	if 8*len(pages)*x.wordsPerPage > 256<<20+4*fileBytes {
-		return errors.New("the dump is damaged, or is not HotSpot's: its objects are scattered over more memory than a heap has")
+	if err := used.check(x.alignShift); err != nil {
+		return err
 	}
+	pages := slices.Sorted(maps.Keys(used.all))
+	x.wordsPerPage = wordsPerPage(x.alignShift)
 	x.pages = newIDTable(len(pages))
 	for i, page := range pages {
 		*x.pages.slot(page) = idSlot{page, uint32(i + 1)}

@@ -72,6 +72,9 @@ func Open(ctx context.Context, path string, progress func(string)) (*Dump, error
 // Take has a dump written to a private path, and analyses it. The file loses its name before the analysis
 // begins, so it does not outlast jtop.
 func Take(ctx context.Context, write func(path string) error, progress func(string)) (*Dump, error) {
+	if err := checkScratchIsHarmless(); err != nil {
+		return nil, err
+	}
 	folder, err := os.MkdirTemp(ScratchFolder(), "jtop-dump-")
 	if err != nil {
 		return nil, scratchError(err)

@@ -26,11 +26,12 @@ var errTooLarge = errors.New("the dump has more than 4 billion objects and refer
 
 // buildGraph goes through the heap three times: for its records, for the objects' addresses, and for the references.
 func (d *Dump) buildGraph(j *job, found *contents) error {
-	all, err := d.surveyHeap(j, found.segments)
+	pages := newPageSet(len(d.data))
+	all, err := d.surveyHeap(j, found.segments, pages)
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(d.readClasses(found, all.classes), d.addresses.prepare(&d.scratch, all.pages, all.idBits, len(d.data))); err != nil {
+	if err := cmp.Or(d.readClasses(found, all.classes), d.addresses.prepare(&d.scratch, pages, all.idBits)); err != nil {
 		return err
 	}
 	d.readRoots(found, all.roots)
@@ -63,19 +64,16 @@ func (d *Dump) buildGraph(j *job, found *contents) error {
 	return nil
 }
 
-func (d *Dump) surveyHeap(j *job, segments []span) (all survey, err error) {
+func (d *Dump) surveyHeap(j *job, segments []span, pages *pageSet) (all survey, err error) {
 	j.begin("reading", len(d.data))
 	surveys := make([]survey, len(segments))
 	err = j.each(len(segments), func(i int) (err error) {
-		surveys[i], err = d.surveySegment(j, segments[i])
+		surveys[i], err = d.surveySegment(j, segments[i], pages)
 		return err
 	})
 	for _, s := range surveys {
 		all.pieces, all.classes, all.roots = append(all.pieces, s.pieces...), append(all.classes, s.classes...), append(all.roots, s.roots...)
 		all.idBits, all.objects = all.idBits|s.idBits, all.objects+s.objects
-		for _, page := range s.pages {
-			all.pages = appendPage(all.pages, page)
-		}
 		if s.damagedAt != 0 {
 			d.incomplete("The dump is damaged after %s.", text.Bytes(int64(s.damagedAt)))
 		}

@@ -109,15 +109,13 @@ func (d *Dump) readClass(at, limit int, each func(name uint64, f field, static b
 type survey struct {
 	pieces         []span // of whole records, and small enough to share out among the cores
 	classes, roots []int
-	pages          []uint64 // in which objects lie, with repeats
-	idBits         uint64   // all ids, or-ed
+	idBits         uint64 // all ids, or-ed
 	objects        int
 	damagedAt      int
 }
 
-func (d *Dump) surveySegment(j *job, segment span) (s survey, err error) {
+func (d *Dump) surveySegment(j *job, segment span, pages *pageSet) (s survey, err error) {
 	const pieceBytes = 1 << 20
-	var recent [1024]uint64 // pages, plus 1: some collectors dump objects in no order
 	at, piece := segment.start, segment.start
 	for at < segment.end && err == nil {
 		end := d.recordEnd(at, segment.end)
@@ -127,9 +125,8 @@ func (d *Dump) surveySegment(j *job, segment span) (s survey, err error) {
 		}
 		if tag := d.data[at]; isObjectTag(tag) {
 			id := d.id(at + 1)
-			if page := id >> pageShift; recent[page%1024] != page+1 {
-				recent[page%1024] = page + 1
-				s.pages = appendPage(s.pages, page)
+			if err := pages.add(id >> pageShift); err != nil {
+				return s, err
 			}
 			s.idBits |= id
 			s.objects++

@@ -9,10 +9,22 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"jtop/internal/proc"
 )
 
 // ScratchFolder is where the indexes go. It is not /tmp by default, since that is often kept in memory.
 func ScratchFolder() string { return cmp.Or(os.Getenv("TMPDIR"), "/var/tmp") }
+
+// checkScratchIsHarmless refuses a folder in memory under a memory limit, which a JVM may share.
+func checkScratchIsHarmless() error {
+	var mount unix.Statfs_t
+	inMemory := unix.Statfs(ScratchFolder(), &mount) == nil && mount.Type == unix.TMPFS_MAGIC
+	if inMemory && (&proc.Process{PID: os.Getpid()}).Cgroup().Memory().Limit > 0 {
+		return scratchError(errors.New("it is kept in memory, and would count against this cgroup's limit"))
+	}
+	return nil
+}
 
 // scratch owns a dump's mappings. Its files have no names, so nothing stays behind however jtop ends.
 type scratch struct {

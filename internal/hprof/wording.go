@@ -57,7 +57,7 @@ func (s *suspectSearch) word(c candidate) Suspect {
 func (s *suspectSearch) title(c candidate, suspect Suspect) string {
 	holder, size, count, class := c.holder.Short(), text.Bytes(c.bytes), text.Thousands(suspect.Objects), SimpleName(suspect.Class)
 	contents := ""
-	if suspect.Contents.Objects > 1 {
+	if suspect.Contents.Objects > 1 && suspect.Class != "java.lang.String" {
 		contents = fmt.Sprintf(" in %s %s", text.Thousands(suspect.Contents.Objects), SimpleName(suspect.Contents.Class))
 	}
 	if suspect.Class == "java.lang.ThreadLocal$ThreadLocalMap" {

@@ -112,8 +112,9 @@ func (s *scene) judgeHeap(t trend) (f Finding, grows bool) {
 		return f, false
 	}
 	f = Finding{
-		Title:  fmt.Sprintf("The heap after GC grows by %s a minute", bytes(60*g.perSecond)),
-		Advice: "Find what keeps those objects with `jtop heap --retained`, and bound or empty it.",
+		Title: fmt.Sprintf("The heap after GC grows by %s a minute", bytes(60*g.perSecond)),
+		Advice: "Find what keeps those objects with `jtop heap --retained` (W in the Heap view), and bound or empty it. " +
+			"The event live shows the lines that make them.",
 	}
 	f.say("It went from %s to %s in %s.", bytes(t.floors[0].level), bytes(t.last().level), t.span())
 	if limit := s.vitals.Heap.Max; limit > 0 {
