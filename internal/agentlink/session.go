@@ -69,7 +69,7 @@ func (s *Session) wantsReplay() bool {
 // JavaMethod names a method that the agent has reported.
 func JavaMethod(method *jvmattach.Method) profile.Method {
 	return profile.Method{
-		Name: profile.JavaClassName(method.Class) + "." + method.Name, Descriptor: method.Descriptor, File: method.File,
+		Name: profile.JavaMethodName(method.Class, method.Name), Descriptor: method.Descriptor, File: method.File,
 	}
 }
 

@@ -18,6 +18,7 @@ type outputFlags struct {
 	formatName string
 	threads    bool
 	signatures bool
+	ownCode    bool
 	oneEvent   bool
 	format     *export.Format // set by prepare
 }
@@ -32,6 +33,7 @@ func declareOutput(cmd *cobra.Command) *outputFlags {
 	flags.StringVar(&f.formatName, "format", "", "the format, whatever the file's extension: "+strings.Join(names, ", "))
 	flags.BoolVar(&f.threads, "threads", false, "begin each stack with its thread")
 	flags.BoolVar(&f.signatures, "signatures", false, "name Java methods with their parameters, which keeps overloads apart")
+	flags.BoolVar(&f.ownCode, "own-code", false, "keep only the application's frames, so that a library's time counts for the line that called it")
 	return f
 }
 
@@ -62,7 +64,7 @@ func (f *outputFlags) prepare() (err error) {
 
 // save writes the recording, and says where.
 func (f *outputFlags) save(cmd *cobra.Command, recording *profile.Recording, query profile.Query) (err error) {
-	options, path := export.Options{Query: query, Threads: f.threads, Signatures: f.signatures, OneEvent: f.oneEvent}, f.path
+	options, path := export.Options{Query: query, Threads: f.threads, Signatures: f.signatures, OwnCode: f.ownCode, OneEvent: f.oneEvent}, f.path
 	switch path {
 	case "-":
 		if err := f.format.Write(cmd.OutOrStdout(), recording, options); err != nil {

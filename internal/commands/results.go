@@ -17,7 +17,7 @@ import (
 	"jtop/internal/text"
 )
 
-const dumpUsage = "[EVENT] [--threads] [--format NAME] [FILE | -]"
+const dumpUsage = "[EVENT] [--threads] [--signatures] [--own-code] [--format NAME] [FILE | -]"
 
 // Result is the history, with a status that still names the events that ran after they have stopped.
 func (p *Parts) Result() *profile.Recording {
@@ -94,7 +94,8 @@ func Dump(r *profile.Recording, call *command.Call, binary bool) error {
 	if err != nil {
 		return err
 	}
-	options := export.Options{Query: r.Whole(append(d.events, r.Status.Events...)[0]), Threads: d.threads}
+	options := d.options
+	options.Query, options.OneEvent = r.Whole(append(d.events, r.Status.Events...)[0]), len(d.events) > 0
 	switch d.path {
 	case "-":
 		if d.format.Binary && !binary {
@@ -114,13 +115,15 @@ func Dump(r *profile.Recording, call *command.Call, binary bool) error {
 
 type dumpArguments struct {
 	events  []profile.Event // at most one
-	threads bool
+	options export.Options
 	format  *export.Format
 	path    string
 }
 
 func parseDumpArguments(args []string) (d dumpArguments, err error) {
-	args, d.threads = command.CutFlag(args, "--threads")
+	args, d.options.Threads = command.CutFlag(args, "--threads")
+	args, d.options.Signatures = command.CutFlag(args, "--signatures")
+	args, d.options.OwnCode = command.CutFlag(args, "--own-code")
 	if i := slices.Index(args, "--format"); i >= 0 && i+1 < len(args) {
 		if d.format, err = export.FormatNamed(args[i+1]); err != nil {
 			return d, err

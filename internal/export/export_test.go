@@ -9,6 +9,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -129,7 +130,8 @@ func TestGoldenFiles(t *testing.T) {
 	golden(t, "shop.collapsed", render(t, "collapsed", r, cpu))
 	golden(t, "shop-threads.collapsed", render(t, "collapsed", r, Options{Query: cpu.Query, Threads: true}))
 	golden(t, "shop-alloc.collapsed", render(t, "collapsed", r, Options{Query: r.Whole(profile.Alloc)}))
-	golden(t, "shop.txt", render(t, "text", r, cpu))
+	findings := regexp.MustCompile(`(?s)(== Findings =+\n)\ncritical .*?(\n== )`) // whose words have tests of their own
+	golden(t, "shop.txt", findings.ReplaceAll(render(t, "text", deadlockedShop(), cpu), []byte("$1$2")))
 	golden(t, "shop.speedscope.json", render(t, "speedscope", r, cpu))
 
 	parsed, err := pprof.ParseData(render(t, "pprof", r, cpu))

@@ -16,6 +16,7 @@ type Options struct {
 	Query      profile.Query
 	Threads    bool // begin each stack with its thread
 	Signatures bool // name each Java method with its parameters, which keeps overloads apart
+	OwnCode    bool // keep only the application's frames in the profiles
 	// OneEvent keeps the other events out of a format that can hold several.
 	OneEvent bool
 }
@@ -44,17 +45,19 @@ type Format struct {
 
 // The formats.
 var (
-	Snapshot  = &Format{"jtop", []string{".jtop"}, true, true, writeSnapshot}
-	Collapsed = &Format{"collapsed", []string{".collapsed", ".folded"}, false, false, writeCollapsed}
+	Snapshot   = &Format{"jtop", []string{".jtop"}, true, true, writeSnapshot}
+	Collapsed  = &Format{"collapsed", []string{".collapsed", ".folded"}, false, false, writeCollapsed}
+	htmlReport = &Format{"html", []string{".html", ".htm"}, false, true, writeHTML}
+	textReport = &Format{"text", []string{".txt"}, false, true, writeReport}
 
 	Formats = []*Format{
 		Snapshot,
-		{"html", []string{".html", ".htm"}, false, false, writeHTML},
+		htmlReport,
 		{"pprof", []string{".pb.gz", ".pprof"}, true, false, writePprof},
 		{"jfr", []string{".jfr"}, true, true, writeJFR},
 		Collapsed,
 		{"speedscope", []string{".speedscope.json", ".json", ".speedscope"}, false, false, writeSpeedscope},
-		{"text", []string{".txt"}, false, false, writeReport},
+		textReport,
 	}
 )
 
@@ -86,6 +89,10 @@ func FormatNamed(name string) (*Format, error) {
 
 // Write writes a recording in the format.
 func (f *Format) Write(w io.Writer, recording *profile.Recording, options Options) error {
+	// A report's findings need the stacks whole, so it cuts only those of its profiles.
+	if options.OwnCode && f != Snapshot && f != htmlReport && f != textReport {
+		recording = recording.OwnCode(options.Query)
+	}
 	options.OneEvent = options.OneEvent || !f.AllEvents
 	if f != Snapshot && !fitsSpelledOut(recording, options.queries(recording), maxStackFrames) {
 		return fmt.Errorf("the stacks have more than the limit of %d frames in all: export a shorter time, or a snapshot", maxStackFrames)

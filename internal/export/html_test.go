@@ -17,8 +17,8 @@ import (
 	"jtop/internal/text"
 )
 
-func TestFlameGraphInChromium(t *testing.T) {
-	r := shop()
+func TestReportInChromium(t *testing.T) {
+	r := deadlockedShop()
 	r.Target.Name = hostileName
 	driver, err := os.ReadFile("testdata/drive_flame.js")
 	must(t, err)
@@ -42,6 +42,12 @@ func TestFlameGraphInChromium(t *testing.T) {
 		"zoomed":    "20.00% (200 ms), self 20.00%: vfs_write",
 		"keys":      "20.00% (200 ms), self 0.00%: com.acme.Log.<init>",
 		"title":     text.Clean(hostileName) + " (4242): cpu",
+		"ownCode":   "20.00% (200 ms), self 20.00%: com.acme.Log.<init>",
+		"ownColor":  "129,179,248,255",
+		"sections":  "Findings,Timeline,Threads,Locks,Heap,Profile: cpu,Profile: alloc,JVM",
+		"finding":   "com.acme.Cart.move(Cart.java:7)",
+		"drawn":     "255,255",
+		"overflows": "false",
 		"injected":  "0",
 	}, seen); diff != "" {
 		t.Error(diff)

@@ -13,6 +13,7 @@ import (
 type label struct {
 	name   string
 	origin profile.Origin
+	own    bool // the application's
 }
 
 // path is a stack of labels, root first, with all its weight.
@@ -21,14 +22,14 @@ type path struct {
 	weight int64
 }
 
-// paths are the stacks that a query picks. Those that read the same are one. They are sorted by
+// pathSet has the stacks that a query picks. Those that read the same are one. They are sorted by
 // name, so the stacks below any frame are neighbours.
-type paths struct {
+type pathSet struct {
 	labels []label
 	all    []path
 }
 
-func collectPaths(r *profile.Recording, options Options) paths {
+func collectPaths(r *profile.Recording, options Options) pathSet {
 	weights := map[profile.Key]int64{}
 	for _, row := range r.Rows(options.Query) {
 		key := profile.Key{Stack: row.Stack}
@@ -60,7 +61,7 @@ func collectPaths(r *profile.Recording, options Options) paths {
 		all = append(all, path{slices.Clone(stack), weight})
 	}
 	slices.SortFunc(all, func(a, b path) int { return slices.Compare(a.labels, b.labels) })
-	collected := paths{labels, mergeEqual(all)}
+	collected := pathSet{labels, mergeEqual(all)}
 	collected.dropUnusedLabels()
 	return collected
 }
@@ -86,7 +87,7 @@ func fitsSpelledOut(r *profile.Recording, queries []profile.Query, room int) boo
 }
 
 // dropUnusedLabels keeps the names of other events and threads out of a file that may be shared.
-func (p *paths) dropUnusedLabels() {
+func (p *pathSet) dropUnusedLabels() {
 	ranks := make([]uint32, len(p.labels))
 	for _, path := range p.all {
 		for _, label := range path.labels {
@@ -107,7 +108,7 @@ func (p *paths) dropUnusedLabels() {
 	}
 }
 
-func (p *paths) total() (weight int64) {
+func (p *pathSet) total() (weight int64) {
 	for _, path := range p.all {
 		weight += path.weight
 	}
@@ -119,12 +120,12 @@ func (p *paths) total() (weight int64) {
 func rankLabels(r *profile.Recording, options *Options) (sorted []label, ranks []uint32) {
 	labels := make([]label, 0, len(r.Methods)+len(r.Threads)+1)
 	for _, method := range r.Methods {
-		labels = append(labels, label{cmp.Or(options.nameOf(&method), "[unnamed]"), method.Origin})
+		labels = append(labels, label{cmp.Or(options.nameOf(&method), "[unnamed]"), method.Origin, r.Application.Owns(method)})
 	}
 	for _, thread := range r.Threads {
-		labels = append(labels, label{fmt.Sprintf("[%s tid=%d]", thread.Name, thread.TID), profile.Marker})
+		labels = append(labels, label{fmt.Sprintf("[%s tid=%d]", thread.Name, thread.TID), profile.Marker, false})
 	}
-	labels = append(labels, label{"[no frames]", profile.Marker})
+	labels = append(labels, label{"[no frames]", profile.Marker, false})
 
 	byName := func(a, b label) int { return cmp.Compare(a.name, b.name) }
 	sorted = slices.Clone(labels)

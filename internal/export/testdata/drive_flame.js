@@ -1,4 +1,4 @@
-// Uses the flame graph as a person would, and leaves what they would see in the element "seen".
+// Uses the report and its first flame graph as a person would, and leaves what they would see in the element "seen".
 {
   const seen = {};
   const text = id => document.getElementById(id).textContent;
@@ -34,6 +34,13 @@
   mouse("click", 0.9, 2);
   seen.zoomed = mouse("mousemove", 0.05, 4);
   seen.keys = press("Escape", "ArrowDown", "ArrowDown", "ArrowRight");
+  document.getElementById("own").click();
+  seen.ownCode = mouse("mousemove", 0.9, 2);
+  seen.ownColor = pixel(0.5, 2);
+  seen.sections = [...document.querySelectorAll("h2")].map(heading => heading.textContent).join();
+  seen.finding = document.querySelector("article.critical .site").textContent;
+  seen.drawn = [...document.querySelectorAll("canvas")].map(each => each.getContext("2d").getImageData(5, 5, 1, 1).data[3]).join();
+  seen.overflows = String(document.documentElement.scrollWidth > innerWidth);
   seen.title = document.title;
   seen.injected = String(document.images.length);
   Object.assign(document.body.appendChild(document.createElement("pre")), {id: "seen", textContent: JSON.stringify(seen)});
