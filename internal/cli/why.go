@@ -2,18 +2,14 @@ package cli
 
 import (
 	"bufio"
-	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"jtop/internal/collect/virtual"
-	"jtop/internal/monitor"
 	"jtop/internal/profile"
 	"jtop/internal/text"
 	"jtop/internal/verdict"
@@ -79,40 +75,6 @@ func checkWhyTarget(cmd *cobra.Command, target *targetFlags, args []string) erro
 		return fmt.Errorf("there is no file %q: for a process id, write -p %[1]s", args[0])
 	}
 	return nil
-}
-
-func watchForVerdict(cmd *cobra.Command, target *targetFlags, length string) (*profile.Recording, error) {
-	duration, err := text.ParseDuration(length)
-	if err != nil {
-		return nil, fmt.Errorf("-d: %w", err)
-	}
-	target.virtual = virtual.Thorough
-	m, err := target.open(monitor.AttachOnDemand)
-	if err != nil {
-		return nil, err
-	}
-	defer m.Close()
-	if target.attach {
-		warnOfAttach(cmd, m)
-	}
-	m.Run()
-	began := m.Recording().Start
-	// The last second is read at its end.
-	ctx, cancel := context.WithDeadline(cmd.Context(), began.Add(max(duration, time.Second)+time.Second/4))
-	defer cancel()
-	if isTerminal(os.Stderr) {
-		notef(cmd, "watching %s for %v", m.Recording().Target.Name, duration)
-	}
-	if err := m.Start(ctx, profile.CPU, monitor.Rate{}); err != nil {
-		notef(cmd, "going on without CPU samples: %v", err)
-	}
-	for stillRunning(ctx, m, time.Second) {
-	}
-	events := m.Recording().Status.Events
-	m.StopAll()
-	recording := *m.Recording()
-	recording.Status.Events = events
-	return &recording, nil
 }
 
 func writeVerdict(to io.Writer, recording *profile.Recording, asJSON bool) error {

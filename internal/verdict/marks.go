@@ -16,8 +16,8 @@ const (
 	throwing
 	defining
 	onClassPath // loading from a class path, which has an end
-	opening
-	accepting
+	openingFile
+	openingSocket
 	startingThread
 	deoptimizing
 	stoppingWorld
@@ -47,13 +47,15 @@ var marked = []struct {
 	{onClassPath, []string{
 		"jdk.internal.loader.BuiltinClassLoader.defineClass", "java.lang.invoke.CallSite.makeSite", "java.lang.invoke.InvokerBytecodeGenerator.",
 	}},
-	{opening, []string{
+	{openingFile, []string{
 		"java.io.FileInputStream.<init>", "java.io.FileOutputStream.<init>", "java.io.RandomAccessFile.<init>",
 		"sun.nio.fs.UnixChannelFactory.", "sun.nio.fs.UnixNativeDispatcher.open", "sun.nio.fs.UnixFileSystemProvider.newDirectoryStream",
-		"java.net.Socket.<init>", "java.net.Socket.connect", "sun.nio.ch.Net.socket", "sun.nio.ch.Net.serverSocket", "sun.nio.ch.Net.connect",
-		"java.nio.channels.Selector.open", "java.nio.channels.Pipe.open", "sun.nio.fs.LinuxWatchService.<init>", "java.lang.ProcessBuilder.start",
+		"sun.nio.fs.LinuxWatchService.<init>", "java.lang.ProcessBuilder.start",
 	}},
-	{accepting, []string{"java.net.ServerSocket.accept", "sun.nio.ch.ServerSocketChannelImpl.accept"}},
+	{openingSocket, []string{
+		"java.net.Socket.<init>", "java.net.Socket.connect", "sun.nio.ch.Net.socket", "sun.nio.ch.Net.serverSocket", "sun.nio.ch.Net.connect",
+		"java.nio.channels.Selector.open", "java.nio.channels.Pipe.open",
+	}},
 	{startingThread, []string{"java.lang.Thread.start", "java.lang.Thread.<init>"}},
 	{deoptimizing, []string{
 		"Deoptimization::", "UncommonTrapBlob", "DeoptimizationBlob", "DeoptimizationScope::", string(profile.Deoptimizing),

@@ -57,6 +57,8 @@ func (a source) tell(s *scene, f *Finding) {
 	}
 	f.point(a.culprit, a.event)
 	switch class := s.commonestClass(a.stacks); {
+	case a.event == profile.TLAB:
+		f.say("%s allocates about %s of it all.", a.culprit, percent(a.share))
 	case a.event != profile.Alloc:
 		f.say("%s allocates about %s of it all, going by its threads' counts and samples.", a.culprit, percent(a.share))
 	case class != "":
@@ -77,6 +79,9 @@ func (s *scene) allocations() (samples, profile.Event) {
 	if sampled := s.weigh(profile.Alloc, 0); len(sampled) > 0 {
 		return sampled, profile.Alloc
 	}
+	if refills := s.weigh(profile.TLAB, 0); s.countOf(profile.TLAB) >= enoughRefills {
+		return refills, profile.TLAB
+	}
 	weights := samples{}
 	for _, pool := range split(s.crowd(func(t *seat) bool { return t.allocated > 0 }).byAllocation(), poolOf) {
 		where := s.placesOfAllocation(pool)
@@ -89,6 +94,16 @@ func (s *scene) allocations() (samples, profile.Event) {
 		weights = s.with(s.cpu, allocating)
 	}
 	return weights, s.cpuEvent
+}
+
+// enoughRefills is how many new buffers tell who allocates. Each goes to the account of the one object that needs it.
+const enoughRefills = 20
+
+func (s *scene) countOf(event profile.Event) (rows int) {
+	for row := range s.rows(event) {
+		rows += int(min(row.Count, enoughRefills))
+	}
+	return rows
 }
 
 // byAllocation returns the crowd with each seat's allocation as its weight.
@@ -114,7 +129,7 @@ func (s *scene) placesOfAllocation(threads crowd) samples {
 		event  profile.Event
 		marks  mark
 		fewest uint32
-	}{{profile.CPU, allocating, enough}, {profile.PageFaults, inJava, 4 * enough}, {profile.CPU, inJava, 1}} {
+	}{{profile.TLAB, inJava, enough}, {profile.CPU, allocating, enough}, {profile.PageFaults, inJava, 4 * enough}, {profile.CPU, inJava, 1}} {
 		found, seen := samples{}, uint32(0)
 		for row := range s.rows(evidence.event) {
 			if thread := s.Threads[row.Thread]; (tids[thread.TID] || virtual && thread.Virtual) && s.marksOf(row.Stack)&evidence.marks != 0 {

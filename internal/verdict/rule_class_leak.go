@@ -18,8 +18,7 @@ func classLeak(s *scene) []Finding {
 	if !grows {
 		return nil
 	}
-	during := s.during(t)
-	loading := during.definers()
+	loading, event := s.during(t).exactOr(profile.ClassDefine, defining|onClassPath)
 	generated := loading.where(func(stack profile.StackID) bool { return s.marksOf(stack)&onClassPath == 0 })
 	definer := s.blame(generated)
 	// A program that starts loads each class from another place. A leak comes the same way each time.
@@ -33,11 +32,11 @@ func classLeak(s *scene) []Finding {
 		symptoms: []string{"heap-leak", "descriptor-leak", "deoptimization"},
 	}
 	if definer.found() {
-		f.point(definer, profile.CPU)
+		f.point(definer, event)
 		f.say("%s defines them.", definer)
 		s.sayCaller(&f, definer)
 	} else {
-		f.say("No sample shows who defines them.")
+		f.say("No sample shows who defines them: the event class-define does.")
 	}
 	if metaspace := s.offHeap("Metaspace"); metaspace.Max > 0 {
 		f.say("Metaspace holds %s of at most %s.", text.Bytes(metaspace.Used), text.Bytes(metaspace.Max))
@@ -51,8 +50,6 @@ func classLeak(s *scene) []Finding {
 }
 
 const noCounters = "the JVM's counters are missing, as with -XX:-UsePerfData or in an imported file"
-
-func (s *scene) definers() samples { return s.weigh(profile.CPU, defining|onClassPath) }
 
 // commonestPath returns the most weight that comes to a class loader by one way: the same line of the application,
 // calling the same few frames outside the loader.

@@ -30,6 +30,9 @@ func cpuHot(s *scene) []Finding {
 		f.say("The file does not say how long it was recorded for, so the JVM may not have been busy.")
 	}
 	leaf, focus := s.focus(hot.stacks)
+	if focus < focused && s.timed {
+		return nil
+	}
 	if callee := s.callee(hot); callee != "" && callee != leaf && leaf != hot.Name {
 		f.say("It calls %s, and the hottest method below is %s.", short(callee), short(leaf))
 	} else if leaf != hot.Name {
@@ -39,7 +42,7 @@ func cpuHot(s *scene) []Finding {
 		f.Advice = "A regular expression takes the time: look for nested repetition such as (a+)+, and compile it only once."
 	}
 	s.sayCaller(&f, hot)
-	f.raise(Warning, s.timed && hot.share >= dominant && focus >= focused)
+	f.raise(Warning, s.timed && hot.share >= dominant)
 	s.excuseWarmUp(&f)
 	return []Finding{f}
 }

@@ -2,6 +2,7 @@ package verdict
 
 import (
 	"fmt"
+	"strings"
 
 	"jtop/internal/profile"
 )
@@ -41,12 +42,8 @@ func descriptorLeak(s *scene) []Finding {
 	if opened == profile.ClientConnections {
 		// More clients are no leak, and a server that does not close their sockets shows them as ended.
 		f.Severity, f.Advice = Note, "If the clients are not meant to be so many, find out why they stay; otherwise raise the limit."
-	} else if opener := s.blame(during.openers()); opener.found() {
-		f.point(opener, profile.CPU)
-		f.say("%s opens most.", opener)
-		s.sayCaller(&f, opener)
 	} else {
-		f.say("No sample shows who opens them.")
+		during.blameOpener(&f, opened)
 	}
 	s.excuseWarmUp(&f)
 	if spent {
@@ -55,4 +52,24 @@ func descriptorLeak(s *scene) []Finding {
 	return []Finding{f}
 }
 
-func (s *scene) openers() samples { return s.weigh(profile.CPU, opening) }
+func (s *scene) blameOpener(f *Finding, opened string) {
+	if opener := s.blame(s.growthOf(profile.Descriptor)); opener.found() {
+		f.point(opener, profile.Descriptor)
+		f.say("%s opens %s of those that stay open.", opener, percent(opener.share))
+		s.sayCaller(f, opener)
+		return
+	}
+	marks := openingFile | openingSocket
+	if strings.Contains(opened, "connections") {
+		marks = openingSocket
+	} else if strings.Contains(opened, "file") {
+		marks = openingFile
+	}
+	if opener := s.blame(s.weigh(profile.CPU, marks)); opener.found() {
+		f.point(opener, profile.CPU)
+		f.say("%s opens most, going by CPU samples.", opener)
+		s.sayCaller(f, opener)
+	} else {
+		f.say("No sample shows who opens them: the event descriptor does.")
+	}
+}

@@ -1,34 +1,55 @@
 package verdict
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"jtop/internal/profile"
 )
 
-// exceptions reports a site that throws so often that it costs, or that something must be failing.
+// exceptions reports a site that throws so often that something must be failing, or that it costs. CPU samples also
+// show what the event misses: exceptions without a stack trace, and those that are thrown again.
 func exceptions(s *scene) []Finding {
-	const ofCPU, ofACore, oneSite = 0.10, 0.005, 0.4
-	if !s.hasCPU() {
+	const notable, storm, ofCPU, ofACore, oneSite = 20, 100, 0.10, 0.005, 0.4
+	if !s.hasCPU() && !s.sampled(profile.Exception) {
 		return s.lacks(noCPU)
 	}
 	spent := s.throwers(s.with(s.cpu, throwing))
-	share, site := spent.total()/max(s.cpu.total(), 1), s.blame(spent)
-	if share < ofCPU || s.timed && s.cores(spent.total()) < ofACore || site.share < oneSite {
+	share, thrower := spent.total()/max(s.cpu.total(), 1), s.blame(spent)
+	costly := share >= ofCPU && thrower.share >= oneSite && (!s.timed || s.cores(spent.total()) >= ofACore)
+	f := Finding{Advice: "Mend what fails there, or test for it instead of throwing."}
+	counted := s.blame(s.weigh(profile.Exception, 0))
+	switch rate := counted.weight / s.seconds; {
+	case s.timed && rate >= notable && (rate >= storm || !costly || counted.Method == thrower.Method):
+		f.Title = fmt.Sprintf("%s throws %s exceptions a second", short(counted.Name), count(rate))
+		f.point(counted, profile.Exception)
+		f.say("Most are %s, at %s.", cmp.Or(s.commonestClass(counted.stacks), "thrown"), counted)
+		if share >= ofCPU/10 {
+			f.say("Exceptions take %s of the application's CPU time.", percent(share))
+		}
+		s.sayCaller(&f, counted)
+		f.raise(Warning, costly || rate >= storm && s.throwsNearby(counted) || rate >= 10*storm)
+	case costly:
+		f.Severity, f.Title = Warning, fmt.Sprintf("Exceptions take %s of the application's CPU time", percent(share))
+		f.point(thrower, s.cpuEvent)
+		f.say("%s of them come from %s.", percent(thrower.share), thrower)
+	default:
 		return nil
 	}
-	f := Finding{
-		Severity: Warning, Title: fmt.Sprintf("Exceptions take %s of the application's CPU time", percent(share)),
-		Advice: "Mend what fails there, or test for it instead of throwing.",
-	}
-	f.point(site, s.cpuEvent)
-	f.say("%s of them come from %s.", percent(site.share), site)
 	if share >= 3*ofCPU {
 		f.symptoms = []string{"cpu-hot", "allocation"}
 	}
 	s.excuseWarmUp(&f)
 	return []Finding{f}
+}
+
+// throwsNearby reports whether the application throws, or calls what does. Libraries use exceptions deep inside too.
+func (s *scene) throwsNearby(c culprit) bool {
+	const near = 12
+	i := slices.IndexFunc(s.calls(c.stack), func(call profile.Call) bool { return call.Method == c.Method })
+	return c.own && i <= near
 }
 
 // throwers cuts the constructors off the stacks. Those of the application's own exceptions would be their sites.

@@ -103,7 +103,7 @@ func (s *scene) collectedAll(points []point) bool {
 
 func (s *scene) judgeHeap(t trend) (f Finding, grows bool) {
 	const least, much, telling, most, day = 4 * mib, 12 * mib, 0.10, 0.5, 24 * time.Hour
-	if t.growth() < least {
+	if t.growth() < least || t.floors[0].level < mib { // the first collection finds all that a program starts with
 		return f, false
 	}
 	g := s.measureHeap(t)
@@ -134,7 +134,7 @@ func (s *scene) judgeHeap(t trend) (f Finding, grows bool) {
 }
 
 func (s *scene) blameGrowth(f *Finding, g heapGrowth) {
-	if kept := s.blame(s.liveGrowth()); kept.found() {
+	if kept := s.blame(s.growthOf(profile.Live)); kept.found() {
 		f.point(kept, profile.Live)
 		f.say("%s makes %s of what stays, mostly as %s.", kept, percent(kept.share), s.commonestClass(kept.stacks))
 		return
@@ -172,34 +172,4 @@ func (s *scene) closestShare(weights samples, share float64) samples {
 	}
 	closest := heaviest(closeness, strings.Compare)
 	return weights.where(func(stack profile.StackID) bool { return method(stack).Name == closest })
-}
-
-// liveGrowth returns by how much each stack's live objects have grown. What is young has not met a collection yet, so
-// each stack counts with the least that it had in the scene's last third.
-func (s *scene) liveGrowth() samples {
-	var levels []samples
-	for i := range s.moments {
-		level := samples{}
-		for _, row := range s.moments[i].Rows {
-			if row.Event == profile.Live {
-				level[row.Stack] += float64(row.Weight)
-			}
-		}
-		if len(level) > 0 {
-			levels = append(levels, level)
-		}
-	}
-	growth := samples{}
-	if len(levels) < 3 {
-		return growth
-	}
-	for stack, least := range levels[len(levels)-1] {
-		for _, level := range levels[2*len(levels)/3:] {
-			least = min(least, level[stack])
-		}
-		if grown := least - levels[0][stack]; grown > 0 {
-			growth[stack] = grown
-		}
-	}
-	return growth
 }

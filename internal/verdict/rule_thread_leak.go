@@ -46,7 +46,8 @@ func threadLeak(s *scene) []Finding {
 }
 
 func (s *scene) starter() culprit {
-	return s.blame(s.weigh(profile.CPU, startingThread))
+	starts, _ := s.exactOr(profile.ThreadStart, startingThread)
+	return s.blame(starts)
 }
 
 // newcomers returns the platform threads that are there now and were not in the given second.

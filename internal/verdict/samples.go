@@ -80,6 +80,45 @@ func (s *scene) weigh(event profile.Event, marks mark) samples {
 	return weights
 }
 
+// exactOr returns the rows of the event that counts something, or without any, the CPU samples that show it.
+func (s *scene) exactOr(event profile.Event, marks mark) (samples, profile.Event) {
+	if exact := s.weigh(event, 0); len(exact) > 0 {
+		return exact, event
+	}
+	return s.weigh(profile.CPU, marks), profile.CPU
+}
+
+// growthOf returns by how much each stack has grown in an event that is a level. What is young may be about to go,
+// so a stack counts with the least that it had in the last third of the moments.
+func (s *scene) growthOf(event profile.Event) samples {
+	var levels []samples
+	for i := range s.moments {
+		level := samples{}
+		for _, row := range s.moments[i].Rows {
+			if row.Event == event {
+				level[row.Stack] += float64(row.Weight)
+			}
+		}
+		// An event that began meanwhile began with nothing.
+		if len(level) > 0 || i == 0 {
+			levels = append(levels, level)
+		}
+	}
+	growth := samples{}
+	if len(levels) < 2 {
+		return growth
+	}
+	for stack, least := range levels[len(levels)-1] {
+		for _, level := range levels[2*len(levels)/3:] {
+			least = min(least, level[stack])
+		}
+		if grown := least - levels[0][stack]; grown > 0 {
+			growth[stack] = grown
+		}
+	}
+	return growth
+}
+
 // enoughRows tell any share that a rule asks about to within a few percent. A JVM on many cores has far more.
 const enoughRows = 1500
 

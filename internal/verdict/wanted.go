@@ -1,0 +1,34 @@
+package verdict
+
+import "jtop/internal/profile"
+
+// Wanted lists the events that would lead the rules to a line, going by what has grown so far. They cost the JVM
+// something, so a watch should turn on only those.
+func Wanted(recording *profile.Recording) []profile.Event {
+	var read []profile.Moment
+	for _, moment := range recording.Between(recording.End()-Window, recording.End()) {
+		if hasVitals(&moment) {
+			read = append(read, moment)
+		}
+	}
+	wanted := []profile.Event{profile.Exception} // which no counter tells of
+	if len(read) < 2 {
+		return wanted
+	}
+	first, last, seconds := &read[0].Vitals, &read[len(read)-1].Vitals, int64(len(read)-1)
+	for _, sign := range []struct {
+		event profile.Event
+		seen  bool
+	}{
+		{profile.ThreadStart, int64(last.Threads.Total-first.Threads.Total) >= seconds},
+		{profile.Descriptor, last.JVM.Descriptors-first.JVM.Descriptors >= seconds},
+		{profile.ClassDefine, last.JVM.Classes-first.JVM.Classes >= 5*seconds},
+		{profile.TLAB, profile.MergeVitals(read).Heap.Allocated >= seconds*mib/4},
+		{profile.Live, retained(last)-retained(first) >= mib && retained(first) > 0},
+	} {
+		if sign.seen {
+			wanted = append(wanted, sign.event)
+		}
+	}
+	return wanted
+}
