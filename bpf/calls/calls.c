@@ -21,14 +21,17 @@ enum role {
 	ROLE_COUNT,
 	// JVM_FillInStackTrace(env, throwable). The sample's detail is the head of the object.
 	ROLE_THROW,
+	ROLE_SIZE_THIRD, // (anything, anything, size)
 	// These allocate. The sample is taken at ROLE_RETURN, and its detail is the block's address and serial.
 	ROLE_MALLOC, // (size)
 	ROLE_CALLOC, // (count, size)
 	ROLE_SIZE_SECOND, // (anything, size)
 	ROLE_POSIX_MEMALIGN, // (&block, alignment, size)
 	ROLE_MMAP, // (address, size, protection, flags)
+	ROLE_OPEN, // returns a descriptor, which stands for a block
 	ROLE_RETURN,
 	ROLE_FREE, // (block)
+	ROLE_CLOSE, // (descriptor)
 };
 
 const enum role *unused_role __attribute__((unused));
@@ -40,7 +43,7 @@ __u64 traps, frees, untracked;
 static __u64 last_serial;
 
 struct call {
-	__u64 time, sp, result_at, weight;
+	__u64 time, sp, result_at, weight, role;
 };
 
 struct {
@@ -92,6 +95,9 @@ static __always_inline __u64 size_asked(__u64 role)
 		return FIRST;
 	case ROLE_CALLOC:
 		return FIRST * SECOND;
+	case ROLE_OPEN:
+		return 1;
+	case ROLE_SIZE_THIRD:
 	case ROLE_POSIX_MEMALIGN:
 		return THIRD;
 	case ROLE_MMAP:
@@ -104,7 +110,7 @@ static __always_inline __u64 size_asked(__u64 role)
 // Only the outermost call counts, as realloc calls malloc, and malloc mmap.
 static __noinline void enter(__u32 tid, __u64 role)
 {
-	struct call call = {.time = bpf_ktime_get_ns(), .sp = SP};
+	struct call call = {.time = bpf_ktime_get_ns(), .sp = SP, .role = role};
 	struct call *outer = bpf_map_lookup_elem(&under_way, &tid);
 	if (outer && call.sp < outer->sp && call.time - outer->time < STALE_NANOSECONDS)
 		return;
@@ -120,6 +126,8 @@ static __noinline __u64 leave(__u32 tid, __u64 *detail)
 	if (!call || SP < call->sp)
 		return 0;
 	__u64 weight = call->weight, result_at = call->result_at, block = RESULT;
+	if (call->role == ROLE_OPEN)
+		block = (__s32)block;
 	bpf_map_delete_elem(&under_way, &tid);
 	if (result_at)
 		block = (__u32)block ? 0 : peek(result_at);
@@ -142,8 +150,8 @@ int call(void *registers)
 	if (!tid)
 		return 0;
 	__u64 role = bpf_get_attach_cookie(registers);
-	if (role == ROLE_FREE) {
-		__u64 block = FIRST;
+	if (role >= ROLE_FREE) {
+		__u64 block = role == ROLE_CLOSE ? (__u32)FIRST : FIRST;
 		__sync_fetch_and_add(&frees, 1);
 		bpf_map_delete_elem(&blocks, &block);
 		return 0;
@@ -154,10 +162,10 @@ int call(void *registers)
 		header.period = leave(tid, header.detail);
 	else if (paused)
 		return 0;
-	else if (role > ROLE_THROW)
+	else if (role >= ROLE_MALLOC)
 		enter(tid, role);
 	else
-		header.period = weigh(1);
+		header.period = weigh(role == ROLE_SIZE_THIRD ? size_asked(role) : 1);
 	if (!header.period)
 		return 0;
 	if (role == ROLE_THROW)

@@ -19,6 +19,7 @@ type ProgramCall struct {
 	Sp       uint64
 	ResultAt uint64
 	Weight   uint64
+	Role     uint64
 }
 
 type ProgramRole uint32
@@ -26,13 +27,16 @@ type ProgramRole uint32
 const (
 	ProgramRoleROLE_COUNT          ProgramRole = 0
 	ProgramRoleROLE_THROW          ProgramRole = 1
-	ProgramRoleROLE_MALLOC         ProgramRole = 2
-	ProgramRoleROLE_CALLOC         ProgramRole = 3
-	ProgramRoleROLE_SIZE_SECOND    ProgramRole = 4
-	ProgramRoleROLE_POSIX_MEMALIGN ProgramRole = 5
-	ProgramRoleROLE_MMAP           ProgramRole = 6
-	ProgramRoleROLE_RETURN         ProgramRole = 7
-	ProgramRoleROLE_FREE           ProgramRole = 8
+	ProgramRoleROLE_SIZE_THIRD     ProgramRole = 2
+	ProgramRoleROLE_MALLOC         ProgramRole = 3
+	ProgramRoleROLE_CALLOC         ProgramRole = 4
+	ProgramRoleROLE_SIZE_SECOND    ProgramRole = 5
+	ProgramRoleROLE_POSIX_MEMALIGN ProgramRole = 6
+	ProgramRoleROLE_MMAP           ProgramRole = 7
+	ProgramRoleROLE_OPEN           ProgramRole = 8
+	ProgramRoleROLE_RETURN         ProgramRole = 9
+	ProgramRoleROLE_FREE           ProgramRole = 10
+	ProgramRoleROLE_CLOSE          ProgramRole = 11
 )
 
 type ProgramSettings struct {

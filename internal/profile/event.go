@@ -23,6 +23,9 @@ const (
 	ThreadStart
 	Exception
 	NativeAlloc // bytes from malloc and mmap that are not yet freed: a level, like Live
+	ClassDefine
+	Descriptor // files and sockets that are not yet closed: a level
+	TLAB       // bytes of the heap that threads have taken to allocate in
 	eventCount
 )
 
@@ -77,6 +80,18 @@ var events = [eventCount]EventInfo{
 	NativeAlloc: {
 		Name: "native", Unit: Bytes, Interval: 32 << 10, Collector: "calls", Level: true,
 		Hooks: "Each malloc and free takes a few microseconds longer, for breakpoints that end with jtop. " + backsOff,
+	},
+	ClassDefine: {
+		Name: "class-define", Unit: Count, Interval: 1, Collector: "calls",
+		Hooks: "Each new class takes a few microseconds longer, for breakpoints that end with jtop.",
+	},
+	Descriptor: {
+		Name: "descriptor", Unit: Count, Interval: 1, Collector: "calls", Level: true,
+		Hooks: "Each open and close takes a few microseconds longer, for breakpoints that end with jtop. " + backsOff,
+	},
+	TLAB: {
+		Name: "tlab", Unit: Bytes, Interval: 64 << 10, Collector: "calls",
+		Hooks: "Each new allocation buffer takes a few microseconds longer, for breakpoints that end with jtop. " + backsOff,
 	},
 }
 

@@ -9,13 +9,13 @@ import (
 
 // cpuHot reports a site that has most of the CPU time of a busy JVM.
 func cpuHot(s *scene) []Finding {
-	const busy, dominant, notable, focused = 0.5, 0.5, 0.25, 0.5
+	const busy, dominant, notable, focused, mostCrowded = 0.5, 0.5, 0.25, 0.5, 8
 	if !s.hasCPU() {
 		return s.lacks(noCPU)
 	}
 	hot, used := s.blame(s.cpu), s.cores(s.cpu.total())
-	// On a crowded machine a thread gets less than it wants.
-	wanted := max(used, s.crowd(func(*seat) bool { return true }).sum(func(t *seat) float64 { return t.busy }))
+	// On a crowded machine a thread gets less than it wants, but one that only wakes often waits for a CPU too.
+	wanted := min(max(used, s.crowd(func(*seat) bool { return true }).sum(func(t *seat) float64 { return t.busy })), mostCrowded*used)
 	if !hot.found() || hot.share < notable || s.timed && (wanted*hot.share < busy*dominant || wanted < busy) {
 		return nil
 	}

@@ -112,9 +112,8 @@ func (s *scene) judgeHeap(t trend) (f Finding, grows bool) {
 		return f, false
 	}
 	f = Finding{
-		Title: fmt.Sprintf("The heap after GC grows by %s a minute", bytes(60*g.perSecond)),
-		Advice: "Find what keeps those objects with `jtop heap --retained` (W in the Heap view), and bound or empty it. " +
-			"The event live shows the lines that make them.",
+		Title:  fmt.Sprintf("The heap after GC grows by %s a minute", bytes(60*g.perSecond)),
+		Advice: "Find what keeps those objects with `jtop heap --retained` (W in the Heap view), and bound or empty it.",
 	}
 	f.say("It went from %s to %s in %s.", bytes(t.floors[0].level), bytes(t.last().level), t.span())
 	if limit := s.vitals.Heap.Max; limit > 0 {
@@ -123,7 +122,7 @@ func (s *scene) judgeHeap(t trend) (f Finding, grows bool) {
 	}
 	s.during(t).blameGrowth(&f, g)
 	switch {
-	case t.growth() >= much && g.rises > 1 && (g.survival >= telling || g.confirmed):
+	case t.growth() >= much && g.rises > 1 && (g.confirmed || g.survival >= telling && !s.hasSurvivedSuch(g)):
 		f.Severity, f.symptoms = Warning, []string{"gc-pressure", "allocation"}
 		f.raise(Critical, left < soon && s.vitals.Heap.Max > 0)
 		s.excuseWarmUp(&f)
@@ -131,6 +130,14 @@ func (s *scene) judgeHeap(t trend) (f Finding, grows bool) {
 		f.say("It may still be garbage that the collector has not looked at. A longer look will tell.")
 	}
 	return f, true
+}
+
+// hasSurvivedSuch reports whether the JVM is so old that growth at this pace would have filled its heap several
+// times. Then collections of the old generation most likely take it away again, as with an expiring cache.
+func (s *scene) hasSurvivedSuch(g heapGrowth) bool {
+	const times, settled = 3, 10 * time.Minute
+	age := s.Start.Add(time.Duration(s.to) * time.Second).Sub(s.Target.Started)
+	return !s.Target.Started.IsZero() && age > settled && g.perSecond*age.Seconds() > times*float64(s.vitals.Heap.Max)
 }
 
 func (s *scene) blameGrowth(f *Finding, g heapGrowth) {

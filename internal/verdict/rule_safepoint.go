@@ -38,6 +38,7 @@ func safepoint(s *scene) []Finding {
 		if late := s.blame(s.whileSyncing()); late.found() {
 			f.point(late, profile.CPU)
 			f.say("The thread that runs on meanwhile is in %s.", late)
+			s.sayCaller(&f, late)
 		}
 		if s.share(s.vitals.Heap.Paused) < sync {
 			f.symptoms = append(f.symptoms, "gc-pressure")
@@ -80,6 +81,7 @@ func (s *scene) standstill() []Finding {
 	if late := s.blame(runners.samples()); late.found() {
 		f.point(late, profile.CPU)
 		f.say("The thread that runs on is in %s.", late)
+		s.sayCaller(&f, late)
 	} else {
 		f.say("Every other thread has stopped, and goes on only when that one has.")
 	}

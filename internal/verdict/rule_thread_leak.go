@@ -26,8 +26,10 @@ func threadLeak(s *scene) []Finding {
 		return nil
 	}
 	rest := s.blameWait(newcomers.samples())
-	if rest.found() {
+	if rest.own {
 		f.say("%d new %s threads are still there, most of them in %s.", len(newcomers), newcomers.commonest(poolOf), rest)
+	} else if len(newcomers) > 0 {
+		f.say("%d new %s threads are still there, with nothing to do.", len(newcomers), newcomers.commonest(poolOf))
 	}
 	starter := s.during(t).starter()
 	if f.Lead.Site = rest.Call; starter.found() && (starter.own || !rest.own) {

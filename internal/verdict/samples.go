@@ -201,6 +201,9 @@ func (s *scene) blame(weights samples) culprit {
 	for stack, weight := range c.stacks {
 		byLine[sites[stack]] += weight
 	}
+	if len(byLine) > 1 { // compiled code can lack lines
+		delete(byLine, profile.Call{Method: method})
+	}
 	c.Call, c.weight = heaviest(byLine, byName), c.stacks.total()
 	c.share = c.weight / weights.total()
 	c.stack = heaviest(c.stacks.where(func(stack profile.StackID) bool { return sites[stack] == c.Call }), cmp.Compare)

@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"runtime"
 	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -17,6 +18,7 @@ import (
 	"jtop/internal/collect"
 	"jtop/internal/proc"
 	"jtop/internal/profile"
+	"jtop/symbols"
 )
 
 // function is one whose calls make an event.
@@ -25,6 +27,9 @@ type function struct {
 	name    string
 	role    calls.ProgramRole
 }
+
+// exported is false for a C++ function of the JVM.
+func (fn function) exported() bool { return !strings.HasPrefix(fn.name, "_ZN") }
 
 var (
 	jvm  = regexp.MustCompile(`^libjvm\.so`)
@@ -48,6 +53,28 @@ var functions = map[profile.Event][]function{
 		{allocator, "free", calls.ProgramRoleROLE_FREE},
 		{allocator, "realloc", calls.ProgramRoleROLE_FREE},
 		{libc, "munmap", calls.ProgramRoleROLE_FREE},
+	},
+	profile.ClassDefine: {
+		{jvm, "JVM_DefineClassWithSource", calls.ProgramRoleROLE_COUNT},
+		{jvm, "JVM_DefineClass", calls.ProgramRoleROLE_COUNT},
+		{jvm, "JVM_LookupDefineClass", calls.ProgramRoleROLE_COUNT},
+	},
+	profile.Descriptor: {
+		{libc, "open", calls.ProgramRoleROLE_OPEN},
+		{libc, "open64", calls.ProgramRoleROLE_OPEN},
+		{libc, "openat", calls.ProgramRoleROLE_OPEN},
+		{libc, "openat64", calls.ProgramRoleROLE_OPEN},
+		{libc, "socket", calls.ProgramRoleROLE_OPEN},
+		{libc, "epoll_create", calls.ProgramRoleROLE_OPEN},
+		{libc, "epoll_create1", calls.ProgramRoleROLE_OPEN},
+		{libc, "inotify_init", calls.ProgramRoleROLE_OPEN},
+		{libc, "close", calls.ProgramRoleROLE_CLOSE},
+		{libc, "__close_nocancel", calls.ProgramRoleROLE_CLOSE},
+	},
+	// The JVM calls these whether or not Flight Recorder is on.
+	profile.TLAB: {
+		{jvm, "_ZN11AllocTracer27send_allocation_in_new_tlabEP5KlassPP12HeapWordImplmmP10JavaThread", calls.ProgramRoleROLE_SIZE_THIRD},
+		{jvm, "_ZN11AllocTracer28send_allocation_outside_tlabEP5KlassPP12HeapWordImplmP10JavaThread", calls.ProgramRoleROLE_SIZE_THIRD},
 	},
 }
 
@@ -87,7 +114,9 @@ func (f *finder) find(wanted []function) (places []place, err error) {
 	for i, fn := range wanted {
 		at, found, err := f.locate(mappings, fn, wanted)
 		if err == nil && !found && i == 0 {
-			err = fmt.Errorf("no library of the JVM exports %s", fn.name)
+			if err = fmt.Errorf("no library of the JVM exports %s", fn.name); !fn.exported() {
+				err = errors.New("this needs JDK 17 or later, with the symbols of libjvm.so: use the event alloc")
+			}
 		}
 		if err != nil {
 			return nil, err
@@ -147,11 +176,27 @@ func (f *finder) open(mapping proc.Mapping, wanted []function) (*library, error)
 			loaded.exports[string(name)] = symbol.Value
 		}
 	}
+	f.findUnexported(loaded, mapping, wanted)
 	if loaded.file, err = f.process.OpenMapped(mapping); err != nil {
 		return nil, err
 	}
 	f.libraries[mapping.Start] = loaded
 	return loaded, nil
+}
+
+// findUnexported adds the functions that only a library's full table of symbols has.
+func (f *finder) findUnexported(loaded *library, mapping proc.Mapping, wanted []function) {
+	if wanted[0].exported() {
+		return
+	}
+	libraries := symbols.NewLibraries(f.process)
+	defer libraries.Close()
+	addressOf := libraries.Variables(mapping.Start)
+	for _, fn := range wanted {
+		if address := addressOf(fn.name); address != 0 {
+			loaded.exports[fn.name] = address - loaded.image.Bias
+		}
+	}
 }
 
 func (l *library) offsetOf(name string) (offset uint64, found bool) {

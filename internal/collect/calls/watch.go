@@ -78,7 +78,7 @@ func (w *watch) topic() store.Topic {
 // hook sets the breakpoints that follow frees, or all others. It returns those that it has set, on an error too.
 func (w *watch) hook(frees bool) (hooks []io.Closer, err error) {
 	for _, at := range w.places {
-		if (at.role == calls.ProgramRoleROLE_FREE) == frees {
+		if (at.role >= calls.ProgramRoleROLE_FREE) == frees {
 			hook, err := w.program.Hook(at.file, at.offset, at.role)
 			if err != nil {
 				return hooks, err
@@ -221,7 +221,11 @@ func (w *watch) record(batch *stacks.Batch, sample *sampler.Sample, detail [2]ui
 	w.env.Store.Update(func(r *profile.Recorder) {
 		if r.Status.Samples++; w.blocks == nil {
 			key := profile.Key{Stack: batch.Intern(r, frames), Thread: r.Thread(thread), Event: w.event, State: profile.Running}
-			r.Add(key, uint32(min(weight, math.MaxUint32)), weight)
+			count := uint32(min(weight, math.MaxUint32))
+			if w.event.Unit() == profile.Bytes {
+				count = 1
+			}
+			r.Add(key, count, weight)
 		}
 	})
 	return gap

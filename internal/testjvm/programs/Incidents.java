@@ -220,7 +220,7 @@ public final class Incidents {
         long sum = 0;
         for (int round = 0; round < 20; round++) {
             sum += mix(requests.get() < 400 ? 10_000 : 100_000_000);
-            latest = new byte[4 << 20];
+            render();
         }
         return sum;
     }
