@@ -102,14 +102,14 @@ func (s *bpfSource) load(config Config, ringBytes uint32) error {
 }
 
 func explainLoad(err error) error {
-	const needs = "jtop needs Linux 5.15 or later with CONFIG_BPF_SYSCALL, CONFIG_BPF_EVENTS and CONFIG_DEBUG_INFO_BTF"
+	const needs = "it needs Linux 5.15 or later with CONFIG_BPF_SYSCALL, CONFIG_BPF_EVENTS and CONFIG_DEBUG_INFO_BTF"
 	_, refused := errors.AsType[*ebpf.VerifierError](err)
 	switch {
 	case errors.Is(err, unix.EPERM), errors.Is(err, fs.ErrPermission) && !refused:
 		return errors.New("no permission to load a BPF program: run jtop with sudo " +
 			"(in a container, it needs CAP_BPF and CAP_PERFMON, and a seccomp profile that allows bpf)")
 	case errors.Is(err, unix.ENOSYS), errors.Is(err, ebpf.ErrNotSupported), errors.Is(err, btf.ErrNotFound), refused:
-		return fmt.Errorf("this kernel cannot run the sampler: %s (%w)", needs, err)
+		return fmt.Errorf("this kernel cannot run the BPF program: %s (%w)", needs, err)
 	}
 	return fmt.Errorf("load the sampler's BPF program: %s (%w)", needs, err)
 }

@@ -174,9 +174,9 @@ func (s *plainSource) open(period uint64, tid, cpu int) (perfEvent, error) {
 func (s *plainSource) userOnly() bool { return s.attributes.Bits&unix.PerfBitExcludeKernel != 0 }
 
 func (s *plainSource) lacks() string {
-	lacks := fmt.Sprintf("virtual threads' names and older frames, stacks over %d KiB", (s.attributes.Sample_stack_user+1023)>>10)
+	lacks := fmt.Sprintf("virtual thread names, stacks over %d KiB", (s.attributes.Sample_stack_user+1023)>>10)
 	if s.userOnly() {
-		return "time in the kernel, " + lacks
+		return "kernel time, " + lacks
 	}
 	return lacks
 }

@@ -22,6 +22,14 @@ const (
 	Perf Method = "perf" // plain perf events copy the registers and the top of the stack
 )
 
+// Check refuses a name that is no method's.
+func (m Method) Check() error {
+	if m != Auto && m != BPF && m != Perf {
+		return fmt.Errorf("there is no sampler %q: use %s or %s", string(m), BPF, Perf)
+	}
+	return nil
+}
+
 // Config says what to sample.
 type Config struct {
 	Process *proc.Process
@@ -94,23 +102,21 @@ type Traits struct {
 	WhyNotBPF error
 }
 
-// String says all of it in a sentence or two.
+// String names the sampler, and what it lacks.
 func (t Traits) String() string {
-	text := fmt.Sprintf("the %s sampler", t.Method)
-	if t.Lacks != "" {
-		text += " lacks " + t.Lacks
+	if t.Lacks == "" {
+		return fmt.Sprintf("the %s sampler", t.Method)
 	}
-	if t.WhyNotBPF != nil {
-		text += ". It stands in for bpf: " + t.WhyNotBPF.Error()
-	}
-	return text
+	return fmt.Sprintf("the %s sampler lacks %s", t.Method, t.Lacks)
 }
 
 // Open starts to sample.
 func Open(config Config) (*Sampler, error) {
+	if err := config.Method.Check(); err != nil {
+		return nil, err
+	}
 	var whyNotBPF error
-	switch config.Method {
-	case Auto, BPF:
+	if config.Method != Perf {
 		opened, err := openBPF(config)
 		if err == nil {
 			return &Sampler{source: opened, events: &opened.events, traits: Traits{Method: BPF}}, nil
@@ -118,9 +124,6 @@ func Open(config Config) (*Sampler, error) {
 		if whyNotBPF = err; config.Method == BPF {
 			return nil, err
 		}
-	case Perf:
-	default:
-		return nil, fmt.Errorf("there is no sampler %q: use %s or %s", config.Method, BPF, Perf)
 	}
 	opened, err := openPlain(config)
 	if err != nil {

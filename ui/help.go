@@ -60,6 +60,9 @@ func (d *dashboard) showStatus() {
 			fmt.Fprintln(&body, remark)
 		}
 	}
+	if status.Sampler != "" {
+		fmt.Fprintf(&body, "Sampler: %s\n", status.Sampler)
+	}
 	fmt.Fprintf(&body, "\n%d samples at %d Hz. jtop uses %.1f%% of a core.\n", status.Samples, status.Hz, status.OwnCPU)
 	listReasons(&body, "Lost before they reached jtop", status.Lost, status.Samples+status.TotalLost())
 	listReasons(&body, "Kept, with a marker where frames are missing", status.Unfinished, status.Samples)

@@ -152,7 +152,7 @@ func (j *ctlJob) connect(name string) (disconnect func(), err error) {
 		return nil, err
 	}
 	process.Close()
-	return nil, fmt.Errorf("no jtop serves process %d: run `sudo jtop serve -p %[1]d`, or its dashboard, first", pid)
+	return nil, fmt.Errorf("no jtop serves process %d: run `sudo jtop serve -p %[1]d`, or its dashboard, first; for your own JVM, leave out sudo", pid)
 }
 
 // passFlags gives the flags that go with every command to a jtop that is running already.

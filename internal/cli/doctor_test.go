@@ -112,8 +112,8 @@ func TestCapabilitiesForAnotherUsersJVM(t *testing.T) {
 	jvm, pid := startService(t)
 	for missing, name := range map[uintptr]string{
 		unix.CAP_BPF: "CAP_BPF", unix.CAP_PERFMON: "CAP_PERFMON", unix.CAP_SYS_PTRACE: "CAP_SYS_PTRACE",
-		unix.CAP_DAC_READ_SEARCH: "CAP_DAC_READ_SEARCH", unix.CAP_CHECKPOINT_RESTORE: "CAP_CHECKPOINT_RESTORE",
-		unix.CAP_SETUID: "CAP_SETUID", unix.CAP_SETGID: "CAP_SETGID", unix.CAP_KILL: "CAP_KILL",
+		unix.CAP_DAC_READ_SEARCH: "CAP_DAC_READ_SEARCH",
+		unix.CAP_SETUID:          "CAP_SETUID", unix.CAP_SETGID: "CAP_SETGID", unix.CAP_KILL: "CAP_KILL",
 	} {
 		others := slices.DeleteFunc(slices.Clone(all), func(capability uintptr) bool { return capability == missing })
 		run := newJtopRun(t, "doctor", "-p", pid).as(operator, others...).start()
@@ -144,16 +144,16 @@ func TestDashboardNeedsAControllingTerminal(t *testing.T) {
 	c.must(c.Press(`setsid -w "$JTOP" --read-only -p `+pid, "Enter")).await("needs a controlling terminal").awaitShell(1)
 }
 
-func TestDashboardOpensWithoutBPF(t *testing.T) {
+func TestDashboardOpensWithoutSamples(t *testing.T) {
 	t.Parallel()
 	jvm := testjvm.Start(t, testjvm.Newest(t), testjvm.Program{Main: "States", Flags: []string{"-Xmx32m", "-XX:+UseSerialGC"}})
 	c, jtop := &console{t: t, folder: t.TempDir()}, testjvm.Jtop(t)
-	inherit(t, refuseCall(unix.SYS_BPF, unix.ENOSYS), func() (err error) {
+	inherit(t, refuseCall(unix.SYS_PERF_EVENT_OPEN, unix.ENOSYS), func() (err error) {
 		c.Terminal, err = tmux.Start(160, 50, c.folder, jtop, "-p", strconv.Itoa(jvm.PID))
 		return err
 	})
 	defer c.Close()
-	c.await("1 Methods", "this kernel cannot run the sampler", "CONFIG_BPF_SYSCALL")
+	c.await("1 Methods", "CONFIG_PERF_EVENTS")
 	c.press("4").await("renamed-by-another-thread")
 	c.press("5").await("Eden")
 	c.press("6").await("gate-holder", "java.lang.Object")
@@ -196,14 +196,10 @@ func TestBadTargetsAndKernelsGetOneLineWithTheCure(t *testing.T) {
 		{want: "is a thread of process .*: use -p " + pid, process: thread},
 		{want: "RISCV.*: use a 64-bit JVM that needs no emulation", process: os.Getpid()},
 		{want: "no permission to read .*sudo", uid: serviceUser + 1},
-		{want: "no permission to .*sudo", uid: serviceUser},
-		{want: "no permission to load .*seccomp", kernel: refuseCall(unix.SYS_BPF, unix.EPERM)},
 		{want: "no permission to open perf events.*seccomp", kernel: refuseCall(unix.SYS_PERF_EVENT_OPEN, unix.EPERM)},
 		{want: "no permission to read .*seccomp", kernel: refuseCall(unix.SYS_PROCESS_VM_READV, unix.EPERM)},
-		{want: "Linux 5.15 or later with CONFIG_BPF_SYSCALL", kernel: refuseCall(unix.SYS_BPF, unix.ENOSYS)},
 		{want: "CONFIG_PERF_EVENTS", kernel: refuseCall(unix.SYS_PERF_EVENT_OPEN, unix.ENOSYS)},
 		{want: "CONFIG_CROSS_MEMORY_ATTACH", kernel: refuseCall(unix.SYS_PROCESS_VM_READV, unix.ENOSYS)},
-		{want: "from Linux 5.3", kernel: refuseCall(unix.SYS_PIDFD_OPEN, unix.ENOSYS)},
 	} {
 		refused := func(args ...string) *jtopRun {
 			run := newJtopRun(t, append(args, "--read-only", "-p", fmt.Sprint(cmp.Or[any](test.process, pid)))...)

@@ -5,13 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"net"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
-	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -43,16 +40,11 @@ type Client struct {
 	ended chan struct{} // nil unless the session runs in this process
 }
 
-// Dial connects to the jtop that serves a JVM.
+// Dial connects to the jtop that serves a JVM: root's, or else the caller's own. It trusts no other user's.
 func Dial(pid int) (*Client, error) {
-	path := SocketPath(pid)
-	var conn net.Conn
-	err := checkFolder(filepath.Dir(path))
-	if err == nil {
-		conn, err = net.Dial("unix", path)
-	}
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED) {
-		return nil, ErrNotServed
+	conn, err := dialJtopOf(0, pid)
+	if errors.Is(err, ErrNotServed) {
+		conn, err = dialJtopOf(os.Geteuid(), pid)
 	}
 	if err != nil {
 		return nil, err

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"net"
+	"os"
 	"sync"
 	"time"
 )
@@ -28,7 +29,14 @@ type Server struct {
 
 // Listen claims the JVM's socket. The caller must go on to Serve.
 func Listen(m Monitor) (*Server, error) {
-	path := SocketPath(m.Result().Target.PID)
+	pid := m.Result().Target.PID
+	if os.Geteuid() != 0 {
+		if conn, err := dialJtopOf(0, pid); err == nil { // clients would go there
+			conn.Close()
+			return nil, ErrTaken
+		}
+	}
+	path := SocketPath(pid)
 	listener, err := listen(path)
 	switch {
 	case errors.Is(err, ErrTaken):

@@ -13,13 +13,34 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const socketFolder = "/run/jtop"
+// socketFolder is where a user's jtops listen. No variable of the environment has a say, as the client's may differ.
+func socketFolder(uid int) string {
+	if uid == 0 {
+		return "/run/jtop"
+	}
+	return "/tmp/jtop-user-" + strconv.Itoa(uid)
+}
 
 // ErrTaken means that another jtop takes the commands for a JVM.
 var ErrTaken = errors.New("another jtop serves this JVM")
 
-// SocketPath returns where the commands for a JVM are taken.
-func SocketPath(pid int) string { return filepath.Join(socketFolder, strconv.Itoa(pid)+".sock") }
+// SocketPath returns where this jtop would take the commands for a JVM.
+func SocketPath(pid int) string { return socketOf(os.Geteuid(), pid) }
+
+func socketOf(uid, pid int) string {
+	return filepath.Join(socketFolder(uid), strconv.Itoa(pid)+".sock")
+}
+
+// dialJtopOf connects to a jtop that runs as a user. It gives ErrNotServed if there is none.
+func dialJtopOf(uid, pid int) (conn net.Conn, err error) {
+	if err = checkFolder(socketFolder(uid), uid); err == nil {
+		conn, err = net.Dial("unix", socketOf(uid, pid))
+	}
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED) {
+		return nil, ErrNotServed
+	}
+	return conn, err
+}
 
 // listen claims a socket. Everyone may connect to it, since it is the peer's credentials that count.
 func listen(path string) (*net.UnixListener, error) {
@@ -27,7 +48,7 @@ func listen(path string) (*net.UnixListener, error) {
 	if err := prepareFolder(folder); err != nil {
 		return nil, err
 	}
-	// The lock is on a file that only root can open, so that no other user can hold it.
+	// The lock is on a file that only the folder's owner can open, so that no other user can hold it.
 	lock, err := os.OpenFile(filepath.Join(folder, "lock"), os.O_CREATE|os.O_RDWR, 0o600)
 	if err != nil {
 		return nil, err
@@ -59,17 +80,21 @@ func prepareFolder(folder string) error {
 	if err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	return checkFolder(folder)
+	return checkFolder(folder, os.Geteuid())
 }
 
-// checkFolder makes sure that only root can have put a socket there.
-func checkFolder(folder string) error {
+// checkFolder makes sure that only one user can have put a socket there.
+func checkFolder(folder string, uid int) error {
 	var stat unix.Stat_t
 	if err := unix.Lstat(folder, &stat); err != nil {
 		return err
 	}
-	if stat.Mode&unix.S_IFMT != unix.S_IFDIR || stat.Uid != 0 || stat.Mode&0o022 != 0 {
-		return fmt.Errorf("%s is not a folder that only root can write to: remove it", folder)
+	if stat.Mode&unix.S_IFMT != unix.S_IFDIR || int(stat.Uid) != uid || stat.Mode&0o022 != 0 {
+		owner := "you"
+		if uid == 0 {
+			owner = "root"
+		}
+		return fmt.Errorf("%s is not a folder that only %s can write to: remove it", folder, owner)
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package discover
 
 import (
+	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -44,7 +45,7 @@ func refuseWrapper(pid int) error {
 	if len(below) == 0 {
 		return nil
 	}
-	if _, isJVM := inspect(pid); isJVM {
+	if _, err := hotspot.Open(process); !errors.Is(err, hotspot.ErrNotJVM) {
 		return nil
 	}
 	status, _ := process.Status()

@@ -46,10 +46,13 @@ func sampleSelf(self *proc.Process, method sampler.Method) Finding {
 		}
 		s.Drain(s.Backlog(), func(*sampler.Sample) { sampled = true })
 	}
-	if traits := s.Traits(); traits.Method != sampler.BPF {
-		return Finding{Limited, subject, traits.String()}
+	switch traits := s.Traits(); {
+	case traits.WhyNotBPF != nil:
+		return Finding{Limited, subject, fmt.Sprintf("%v. Why not bpf: %v", traits, traits.WhyNotBPF)}
+	case traits.Lacks != "":
+		return Finding{Limited, subject, fmt.Sprintf("%v: drop --sampler for all of it", traits)}
 	}
-	return Finding{OK, subject, "the bpf sampler: its program loads, and perf events reach it"}
+	return Finding{OK, subject, "the bpf sampler takes them"}
 }
 
 func listSelf(self *proc.Process) error {

@@ -57,8 +57,7 @@ func explain(process *proc.Process, err error) error {
 	case errors.Is(err, hotspot.ErrStarting):
 		return fmt.Errorf("process %d: %w: try again when it runs Java code", process.PID, err)
 	case errors.Is(err, fs.ErrPermission):
-		return fmt.Errorf("no permission to read process %d: run jtop with sudo (in a container, it needs CAP_SYS_PTRACE "+
-			"and CAP_DAC_READ_SEARCH, and a seccomp profile that allows process_vm_readv)", process.PID)
+		return process.Refusal()
 	case errors.Is(err, syscall.ENOSYS):
 		return fmt.Errorf("cannot read process %d: jtop needs a kernel with CONFIG_CROSS_MEMORY_ATTACH (%w)", process.PID, err)
 	}

@@ -32,6 +32,8 @@ type Status struct {
 
 	Events []Event `json:"events,omitempty"` // being recorded; the first is the one asked for last
 	Hz     int     `json:"hz"`
+	// Sampler is bpf or perf, once either has been opened.
+	Sampler string `json:"sampler,omitempty"`
 	// Problem says why there are no samples, or poorer ones than usual, and the cure.
 	Problem string `json:"problem,omitempty"`
 

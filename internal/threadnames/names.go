@@ -31,10 +31,12 @@ type Names struct {
 	filter atomic.Pointer[profile.ThreadFilter]
 
 	// reading is held while the target is read, and guards what only those reads use.
-	reading   sync.Mutex
-	outerTIDs map[int]int
-	listedAt  time.Time
-	virtual   map[int64]string // by Java id
+	reading     sync.Mutex
+	outerTIDs   map[int]int
+	listedAt    time.Time
+	virtual     map[int64]string // by Java id
+	newest      []hotspot.JavaThread
+	locateAfter time.Time
 
 	// mu is never held across a read, so it may be taken within an update of the store.
 	mu         sync.Mutex
@@ -113,7 +115,11 @@ func (n *Names) readName(sample Sample) {
 	n.reading.Lock()
 	defer n.reading.Unlock()
 	thread, attempts := profile.Thread{Name: proc.Comm(sample.Comm).String(), TID: n.outerTID(sample.TID)}, 1
-	if reader := n.java.Load(); reader != nil && sample.JavaThread != 0 {
+	reader := n.java.Load()
+	if reader != nil && sample.JavaThread == 0 {
+		sample.JavaThread = n.findNewThread(reader, sample.TID)
+	}
+	if reader != nil && sample.JavaThread != 0 {
 		java, err := reader.Read(sample.JavaThread, hotspot.Thread{})
 		if err == nil && reader.Holds(hotspot.JavaThread{Address: sample.JavaThread, InnerTID: sample.TID}) {
 			thread.Name, attempts = java.Name, maxAttempts
@@ -124,6 +130,26 @@ func (n *Names) readName(sample Sample) {
 	if e := n.entry(sample.TID); e.attempts < maxAttempts { // else a tick has seen it meanwhile
 		e.thread, e.judgedBy, e.attempts = thread, nil, e.attempts+attempts
 	}
+}
+
+// findNewThread serves samples that lack their JavaThread. The JVM adds threads at one end of its list, and which
+// depends on the JDK.
+func (n *Names) findNewThread(reader *hotspot.ThreadReader, innerTID int) uint64 {
+	const pause, atEachEnd = 20 * time.Millisecond, 32
+	if began := time.Now(); began.After(n.locateAfter) {
+		addresses, _ := reader.Addresses()
+		if len(addresses) > 2*atEachEnd {
+			addresses = append(addresses[:atEachEnd], addresses[len(addresses)-atEachEnd:]...)
+		}
+		n.newest = reader.Locate(addresses)
+		n.locateAfter = began.Add(max(pause, 100*time.Since(began))) // a long list takes 1% of a core at most
+	}
+	for _, thread := range n.newest {
+		if thread.InnerTID == innerTID {
+			return thread.Address
+		}
+	}
+	return 0
 }
 
 // outerTID gives 0 for a thread in another PID namespace that has ended before it could be looked up.

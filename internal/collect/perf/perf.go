@@ -18,8 +18,9 @@ import (
 )
 
 var (
-	noSamples  = store.Topic{Rank: store.Broken, Name: "cpu"}
-	unknownJVM = store.Topic{Rank: store.Broken, Name: "stacks"}
+	noSamples     = store.Topic{Rank: store.Broken, Name: "cpu"}
+	unknownJVM    = store.Topic{Rank: store.Broken, Name: "stacks"}
+	lesserSampler = store.Topic{Rank: store.Remark, Name: "sampler"}
 )
 
 // Collector runs one stream of samples for each event that is on.
@@ -86,6 +87,7 @@ func (c *Collector) open(event profile.Event, rate collect.Rate) error {
 	if err != nil {
 		return err
 	}
+	c.noteSampler(opened.Traits())
 	life, stop := context.WithCancel(c.env.Life)
 	s := newStream(c, opened, event, rate, period, stop)
 	if !c.env.Go(func() { s.run(life) }) {
@@ -105,6 +107,13 @@ func (c *Collector) noteCPU(period uint64, err error) {
 	}
 	c.env.Store.SetProblem(noSamples, problem)
 	c.env.Store.Update(func(r *profile.Recorder) { r.Status.Hz = hzOf(period) })
+}
+
+func (c *Collector) noteSampler(traits sampler.Traits) {
+	if traits.Lacks != "" {
+		c.env.Store.SetProblem(lesserSampler, traits.String())
+	}
+	c.env.Store.Update(func(r *profile.Recorder) { r.Status.Sampler = string(traits.Method) })
 }
 
 // Stop closes the event, and drains what is left of it.

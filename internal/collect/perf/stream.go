@@ -57,6 +57,7 @@ func newStream(c *Collector, opened *sampler.Sampler, event profile.Event, rate 
 		Collector: c, sampler: opened, event: event, rate: rate, usual: period, period: period,
 		gaps: map[profile.Gap]uint64{}, stop: stop, done: make(chan struct{}),
 	}
+	s.audit.userOnly = opened.Traits().UserOnly
 	c.env.Store.SetProblem(s.lowered(), "")
 	return s
 }
