@@ -26,9 +26,10 @@ type Process interface {
 
 // Libraries knows which ELF object lies at an address. It is not safe for concurrent use.
 type Libraries struct {
-	process Process
-	code    []codeRange // by address
-	budget  int         // functions that may yet be loaded
+	process    Process
+	code       []codeRange // by address
+	budget     int         // functions that may yet be loaded
+	debuginfod *debuginfod
 }
 
 type codeRange struct {
@@ -42,11 +43,17 @@ type Library struct {
 	first     proc.Mapping
 	image     *proc.Image // nil until needed
 	functions *functions
+
+	// These are for a stripped library, and nil until needed.
+	picks    map[uint64]string // by address in the file
+	debug    *functions
+	download *download
+	nameless map[uint64]bool // the functions that were met before the download ended
 }
 
 // NewLibraries reads the target's mappings.
 func NewLibraries(process Process) *Libraries {
-	l := &Libraries{process: process, budget: maxFunctions}
+	l := &Libraries{process: process, budget: maxFunctions, debuginfod: newDebuginfod()}
 	l.Refresh()
 	return l
 }
@@ -88,6 +95,7 @@ func (l *Libraries) Refresh() {
 
 // Close releases the libraries' files.
 func (l *Libraries) Close() {
+	l.debuginfod.close()
 	for _, code := range l.code {
 		code.library.release()
 	}
@@ -102,7 +110,7 @@ func (l *Libraries) At(pc uint64) *Library {
 }
 
 // Variables returns a function that finds the variables, exported or not, of the library whose header is mapped
-// at base. It gives 0 if the library is stripped.
+// at base. It gives 0 if the library is stripped, and has no debug file.
 func (l *Libraries) Variables(base uint64) func(mangled string) uint64 {
 	found := map[string]uint64{}
 	return func(mangled string) uint64 {
@@ -156,7 +164,7 @@ func (l *Library) Witness() proc.Witness {
 // is where the function begins if that is known, so that its samples still add up.
 func (l *Library) Method(pc, start uint64) profile.Method {
 	file, bias := path.Base(l.first.Path), l.Image().Bias
-	name := l.loadFunctions().name(pc - bias)
+	name := l.name(pc-bias, start-bias)
 	if name == "" {
 		name = fmt.Sprintf("%s+0x%x", file, start-bias)
 	}
@@ -167,9 +175,7 @@ func (l *Library) Method(pc, start uint64) profile.Method {
 func Nameless(method profile.Method) bool { return strings.HasPrefix(method.Name, method.File+"+0x") }
 
 func (l *Library) release() {
-	if l.functions != nil {
-		l.owner.budget += len(l.functions.list)
-		l.functions.close()
-		l.functions = nil
-	}
+	l.owner.free(l.functions)
+	l.owner.free(l.debug)
+	l.functions, l.debug = nil, nil
 }

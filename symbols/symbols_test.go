@@ -1,7 +1,6 @@
 package symbols
 
 import (
-	"bufio"
 	"bytes"
 	"debug/elf"
 	"fmt"
@@ -49,30 +48,24 @@ func host(t *testing.T, strip bool) (process *proc.Process, library string, addr
 	library = filepath.Join(t.TempDir(), "libshop.so")
 	compile(t, librarySource, "-shared", "-fPIC", "-o", library)
 	compile(t, hostSource, library, "-o", library+".host")
+	addresses = addressesIn(t, library)
+	if strip {
+		must(t, exec.Command("strip", library).Run())
+	}
+	process, _ = start(t, library+".host")
+	return process, library, addresses
+}
+
+func addressesIn(t *testing.T, library string) map[string]uint64 {
 	file, err := elf.Open(library)
 	must(t, err)
 	defer file.Close()
 	symbols, _ := file.Symbols()
-	addresses = map[string]uint64{}
+	addresses := map[string]uint64{}
 	for _, symbol := range symbols {
 		addresses[symbol.Name] = symbol.Value
 	}
-	if strip {
-		must(t, exec.Command("strip", library).Run())
-	}
-	cmd := exec.Command(library + ".host")
-	input, _ := cmd.StdinPipe()
-	output, _ := cmd.StdoutPipe()
-	must(t, cmd.Start())
-	t.Cleanup(func() {
-		input.Close()
-		_ = cmd.Wait()
-	})
-	bufio.NewScanner(output).Scan()
-	process, err = proc.Open(cmd.Process.Pid)
-	must(t, err)
-	t.Cleanup(func() { process.Close() })
-	return process, library, addresses
+	return addresses
 }
 
 func baseOf(t *testing.T, process *proc.Process, library string) uint64 {

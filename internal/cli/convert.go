@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"jtop/internal/export"
 	"jtop/internal/profile"
 	"jtop/internal/text"
 )
@@ -42,7 +41,7 @@ func (f *convertFlags) run(cmd *cobra.Command, args []string) error {
 	if err := f.output.prepare(); err != nil {
 		return err
 	}
-	recording, err := export.Open(args[0])
+	recording, err := openRecording(cmd, args[0])
 	if err != nil {
 		return err
 	}

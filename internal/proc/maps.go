@@ -74,17 +74,7 @@ func (p *Process) OpenMapped(mapping Mapping) (*os.File, error) {
 }
 
 func (p *Process) openByPath(mapping Mapping) (*os.File, error) {
-	root, err := os.OpenFile(p.Path("root"), unix.O_PATH, 0)
-	if err != nil {
-		return nil, err
-	}
-	defer root.Close()
-	handle, err := FindInRoot(root, mapping.Path)
-	if err != nil {
-		return nil, err
-	}
-	defer handle.Close()
-	file, err := reopenRegular(handle)
+	file, err := p.OpenInRoot(mapping.Path)
 	if err == nil && !isBehind(file, mapping) {
 		file.Close()
 		return nil, fmt.Errorf("%s has been replaced since it was loaded", mapping.Path)

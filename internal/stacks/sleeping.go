@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"jtop/internal/proc"
@@ -77,11 +78,14 @@ func (b *Batch) WalkResting(in *unwind.Input) []profile.FrameID {
 	return frames
 }
 
-// fromFirstName leaves out the nameless inner frames of a stripped library's own function, so that a wait shows
-// as pthread_cond_wait and not as an offset in libc.
+// fromFirstName leaves out the inner frames of a stripped library's own function, which have no name or one from
+// a debug file, so that a wait shows as pthread_cond_wait and not as an offset in libc.
 func (b *Batch) fromFirstName(frames []profile.FrameID) []profile.FrameID {
 	method := func(frame profile.FrameID) profile.Method { return b.Tables.Methods[b.Tables.Frames[frame].Method] }
 	named := slices.IndexFunc(frames, func(frame profile.FrameID) bool { return !symbols.Nameless(method(frame)) })
+	for named >= 0 && named+1 < len(frames) && strings.HasPrefix(method(frames[named]).Name, "__") && method(frames[named+1]).File == method(frames[0]).File {
+		named++
+	}
 	if named > 0 && method(frames[named]).File == method(frames[0]).File {
 		return frames[named:]
 	}
