@@ -21,7 +21,7 @@ func (v *threadsView) columns() []column[threadRow] {
 		if v.ranks != nil { // a culprit that sleeps matters more than a victim that polls
 			return byPercent(math.Floor(a.CPU()/5), math.Floor(b.CPU()/5))
 		}
-		return cmp.Or(byPercent(a.rates().CPU(), b.rates().CPU()), urgency(a.ThreadInfo)-urgency(b.ThreadInfo))
+		return cmp.Or(byPercent(a.prominence(), b.prominence()), urgency(a.ThreadInfo)-urgency(b.ThreadInfo))
 	}
 	return []column[threadRow]{
 		{title: "TID", width: 7, right: true, needs: 120, text: threadRow.tid, style: dimRow, compare: func(a, b threadRow) int { return a.TID - b.TID }},
@@ -48,6 +48,14 @@ func (v *threadsView) columns() []column[threadRow] {
 		{title: "WHERE", draw: func(c canvas, r threadRow) { v.d.drawSite(c, v.d.parties(r.threads())[0].site) }},
 		{title: "PEER", width: 21, needs: 150, style: dimRow, text: threadRow.peer},
 	}
+}
+
+// prominence is the row's CPU, but enough to put stuck threads above those that barely run.
+func (r threadRow) prominence() float64 {
+	if r.Stall.Stuck() {
+		return max(r.rates().CPU(), 1)
+	}
+	return r.rates().CPU()
 }
 
 func drawState(c canvas, r threadRow) {
@@ -133,7 +141,8 @@ func (v *threadsView) drawName(c canvas, r threadRow) {
 	if note := v.d.threadReport().Note(r.ThreadInfo); note != "" {
 		notes = append(notes, "("+note+")")
 	}
-	if x := c.spans(0, 0, name); x+3 < c.width {
-		c.text(x+1, 0, strings.Join(notes, " "), styleDim)
+	const leastNote = 16 // less would end before the name of a lock or its owner
+	if x, note := c.spans(0, 0, name), strings.Join(notes, " "); x+min(len(note), leastNote) < c.width {
+		c.text(x+1, 0, note, styleDim)
 	}
 }

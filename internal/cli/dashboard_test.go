@@ -11,10 +11,13 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"jtop/internal/export"
+	"jtop/internal/profile"
 	"jtop/internal/testjvm"
 	"jtop/internal/tmux"
+	"jtop/ui"
 )
 
 // console is a user's shell in a terminal, with jtop on its path.
@@ -95,9 +98,10 @@ func (c *console) awaitSnapshot() (path string) {
 	return path
 }
 
-func TestDemoFromMethodsToALineAndBackFromASnapshot(t *testing.T) {
+func TestDemoFromTheVerdictToALineAndBackFromASnapshot(t *testing.T) {
 	c := newConsole(t).jtop("demo").await("shop.Shop", "attached")
 	jvm := c.shownPID()
+	c.await("POOL-EXHAUSTED", "shop.Rates.fetch(Shop.java:", "Enter: the threads").press("Enter").await("stuck on socket 127.0.0.1:").press("Escape").await("SELF%")
 	c.press("+ + + + / bestDiscount Enter").await("Pricing.bestDiscount").press("Enter").await("shop.Pricing.total", "http-exec-", "coupon : coupons")
 	c.press("3 / Pricing Enter").await("matches").press("2").await("java.lang.Thread.run")
 	c.press("e a").await("alloc · all").press("1 1 Escape").await("/ filter").press("/ C-u byte Enter").await("byte[]")
@@ -153,4 +157,15 @@ func TestDashboardRefusesBadInputInOneLine(t *testing.T) {
 	c.jtop("open cut.jtop").await("damaged").awaitShell(1)
 	c.press("JAVA_HOME=/missing Enter").jtop("demo").await("needs a JDK").awaitShell(1)
 	c.press("TERM=missing Enter").jtop("-p " + pid).await("TERM=xterm-256color").awaitShell(1)
+}
+
+func TestAPanicOfTheDashboardSavesTheHistory(t *testing.T) {
+	t.Chdir(t.TempDir())
+	recorder := profile.NewRecorder(time.Now())
+	recorder.Target.PID = 7
+	err := saveAfterPanic(ui.ErrPanic, recorder.Recording)
+	_, path, _ := strings.Cut(err.Error(), "The history is in ")
+	if recording, openErr := export.Open(path); !errors.Is(err, ui.ErrPanic) || openErr != nil || recording.Target.PID != 7 {
+		t.Errorf("%v: %v", err, openErr)
+	}
 }

@@ -34,11 +34,11 @@ var scenes = []struct {
 	keys []string
 	sign string
 }{
-	{[]string{"1"}, "bestDiscount"},
-	{[]string{"/", "bestDiscount", "Enter", "Enter", "Tab", "Tab"}, "coupon : coupons"},
-	{[]string{"3", "Down", "Down"}, "interpreted"},
-	{[]string{"4"}, "http-exec"},
-	{[]string{"5"}, "Metaspace"},
+	{[]string{"9"}, "pool-exhausted"},
+	{[]string{"Enter"}, "stuck on socket"},
+	{[]string{"1"}, "Catalog.search:"},
+	{[]string{"a", "/", "bestDiscount", "Enter", "Enter", "Tab", "Tab"}, "coupon : coupons"},
+	{[]string{"3", "a", "Down", "Down"}, "interpreted"},
 }
 
 func photograph(jtop string) (screens []string, err error) {
@@ -48,7 +48,7 @@ func photograph(jtop string) (screens []string, err error) {
 	}
 	defer terminal.Close()
 	defer func() { err = errors.Join(err, terminal.Press("C-c")) }() // a hang-up would save a snapshot
-	time.Sleep(50 * time.Second)                                     // for a history worth showing
+	time.Sleep(80 * time.Second)                                     // well into the second outage, for a history worth showing
 	for _, scene := range scenes {
 		if err := errors.Join(terminal.Press(scene.keys...), terminal.Await(scene.sign)); err != nil {
 			return nil, err
