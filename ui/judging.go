@@ -1,8 +1,11 @@
 package ui
 
 import (
+	"runtime"
 	"sync/atomic"
+	"time"
 
+	"jtop/internal/proc"
 	"jtop/internal/profile"
 	"jtop/internal/verdict"
 )
@@ -17,6 +20,17 @@ type judging struct {
 type judgement struct {
 	verdict.Verdict
 	second int
+	lasts  int // further seconds for which it stands, as it was costly to make
+}
+
+// A live verdict may take so much CPU time for each second that it stands, up to a few seconds.
+const (
+	budgetOfASecond = 4 * time.Millisecond
+	longestStanding = 5
+)
+
+func (j *judgement) standsFor(second int) bool {
+	return j != nil && j.second <= second && second <= j.second+j.lasts
 }
 
 // wholeFile stands for the second at which all of a file is judged.
@@ -24,16 +38,22 @@ const wholeFile = -1
 
 func judge(rec *profile.Recording, second int) *judgement {
 	if second == wholeFile {
-		return &judgement{verdict.Over(rec), second}
+		return &judgement{Verdict: verdict.Over(rec), second: second}
 	}
-	return &judgement{verdict.At(rec, second), second}
+	return &judgement{Verdict: verdict.At(rec, second), second: second}
 }
 
 // judgeAhead may be called from any goroutine.
 func (j *judging) judgeAhead(rec *profile.Recording) {
-	if ahead := j.ahead.Load(); ahead == nil || ahead.second != rec.End() {
-		j.ahead.Store(judge(rec, rec.End()))
+	if j.ahead.Load().standsFor(rec.End()) {
+		return
 	}
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	before := proc.OwnThreadTime()
+	found := judge(rec, rec.End())
+	found.lasts = min(int((proc.OwnThreadTime()-before)/budgetOfASecond), longestStanding-1)
+	j.ahead.Store(found)
 }
 
 // rejudge has the verdict follow the window. Until it has, the one before stays on screen.
@@ -44,7 +64,7 @@ func (d *dashboard) rejudge() {
 	}
 	switch ahead := j.ahead.Load(); {
 	case j.busy || j.shown != nil && j.shown.second == second:
-	case ahead != nil && ahead.second == second:
+	case !d.rewound() && ahead.standsFor(second):
 		j.shown = ahead
 	default:
 		j.busy = true

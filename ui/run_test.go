@@ -201,3 +201,26 @@ func TestAnyInputAtAnySizeLeavesEveryViewWorking(t *testing.T) {
 		s.resize(80, 24).keys("?").want("Keys")
 	}
 }
+
+// countingScreen counts the cells that it is given.
+type countingScreen struct {
+	tcell.Screen
+	cells int
+}
+
+func (c *countingScreen) Put(x, y int, s string, style tcell.Style) (string, int) {
+	c.cells++
+	return c.Screen.Put(x, y, s, style)
+}
+
+func TestOnlyCellsThatChangeReachTheTerminal(t *testing.T) {
+	s := liveShop(t).settle().keys("j k")
+	counted := &countingScreen{Screen: s.screen}
+	s.frame.Screen = counted
+	if s.redraw(); counted.cells != 0 {
+		t.Errorf("the same screen again sent %d cells", counted.cells)
+	}
+	if s.keys("j").wantSelected("HashMap.hash"); counted.cells != 2*80 {
+		t.Errorf("moving the selection sent %d cells, want two rows", counted.cells)
+	}
+}

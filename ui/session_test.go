@@ -26,6 +26,7 @@ type session struct {
 	*dashboard
 	t      *testing.T
 	screen tcell.SimulationScreen
+	frame  *frame
 
 	mutex     sync.Mutex
 	published *profile.Recording
@@ -45,6 +46,7 @@ func newSessionWith(t *testing.T, options Options, rec *profile.Recording, comma
 	if err := s.screen.Init(); err != nil {
 		t.Fatal(err)
 	}
+	s.frame = newFrame(s.screen)
 	s.dashboard = newDashboard(t.Context(), s, options, terminal{quit: func() { s.quits++ }, suspend: func() {}, fail: func(err error) { t.Error(err) }})
 	t.Cleanup(s.working.Wait)
 	return s.resize(80, 24)
@@ -79,8 +81,9 @@ func (s *session) resize(width, height int) *session {
 
 func (s *session) redraw() *session {
 	s.catchUp()
-	s.screen.Clear()
-	s.draw(s.screen)
+	s.frame.Clear()
+	s.draw(s.frame)
+	s.frame.Show()
 	return s
 }
 

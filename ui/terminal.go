@@ -48,7 +48,7 @@ func (t terminal) catchPanic() {
 type eventLoop struct {
 	terminal
 	ctx    context.Context
-	screen tcell.Screen
+	screen *frame
 	mouse  mouse
 }
 
@@ -78,7 +78,7 @@ func runLoop(ctx context.Context, open func() (tcell.Screen, error), body func(*
 	}
 	defer screen.Fini()
 	ctx, cancel := context.WithCancelCause(ctx)
-	l := &eventLoop{ctx: ctx, screen: screen}
+	l := &eventLoop{ctx: ctx, screen: newFrame(screen)}
 	l.terminal = terminal{quit: func() { cancel(nil) }, suspend: l.suspendJob, fail: cancel}
 	func() {
 		defer l.catchPanic()
@@ -128,6 +128,8 @@ func (l *eventLoop) handle(app application, event tcell.Event) bool {
 		app.press(event)
 	case *tcell.EventMouse:
 		return l.mouse.handle(app, event)
+	case *tcell.EventResize:
+		l.screen.forget()
 	case *tcell.EventError:
 		l.fail(errHangUp)
 	}
@@ -147,7 +149,7 @@ func (l *eventLoop) suspendJob() {
 	case <-resumed:
 	case <-time.After(time.Second): // without a shell's job control, the kernel ignores the signal
 	}
-	if l.screen.Resume() != nil {
+	if l.screen.forget(); l.screen.Resume() != nil {
 		l.fail(errHangUp)
 	}
 }
