@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -117,6 +118,16 @@ func TestSnapshotHoldsEverythingAndExportTheWindow(t *testing.T) {
 		t.Fatal(err)
 	}
 	newSession(t, everything).want("Cart.total", "deflate_slow")
+}
+
+func TestAnExportHasOnlyOwnCodeWhileTheScreenHas(t *testing.T) {
+	t.Chdir(t.TempDir())
+	s := liveShop(t).keys("a x")
+	s.keys(regexp.MustCompile(`(\d) +collapsed`).FindStringSubmatch(s.text())[1]).settle()
+	paths, _ := filepath.Glob("*.collapsed")
+	if stacks, _ := os.ReadFile(paths[0]); !strings.Contains(string(stacks), "Cart.total") || strings.Contains(string(stacks), "HashMap") {
+		t.Errorf("the export has:\n%s", stacks)
+	}
 }
 
 func TestFailedSaveLosesNothing(t *testing.T) {

@@ -33,7 +33,7 @@ func (d *dashboard) chooseExport() {
 			continue
 		}
 		choices = append(choices, choice{strconv.Itoa(len(choices) + 1), format.Name, format.Extensions[0], func() {
-			d.save("export", format, d.rec, export.Options{Query: d.query})
+			d.save("export", format, d.rec, export.Options{Query: d.query, OwnCode: d.analysis.shape.OwnCode})
 		}})
 	}
 	d.choose("Export", "Writes "+d.query.Event.String()+", "+d.windowLabel()+", to a new file in the current folder.", choices...)

@@ -24,13 +24,13 @@ type ownCode struct {
 	frames  []FrameID // by old id, plus one
 	pending []StackID
 
-	onlyJVM, onlyLibraries, estimates StackID
+	onlyJVM, onlyLibraries StackID
 }
 
 func newOwnCode(r *Recording) *ownCode {
 	o := &ownCode{sites: r.Sites(), to: NewRecorder(r.Start), stacks: make([]StackID, len(r.Nodes)), frames: make([]FrameID, len(r.Frames))}
 	root := func(method Method) StackID { return o.to.child(EmptyStack, o.to.PlainFrame(method)) }
-	o.onlyJVM, o.onlyLibraries, o.estimates = root(OnlyJVM), root(OnlyLibraries), root(HistoryFull.Method())
+	o.onlyJVM, o.onlyLibraries = root(OnlyJVM), root(OnlyLibraries)
 	o.stacks[EmptyStack] = o.onlyJVM
 	return o
 }
@@ -76,8 +76,8 @@ func (o *ownCode) extend(stack StackID, old FrameID) StackID {
 	switch rank := o.sites.rank(frame.Method); {
 	case stack == o.onlyJVM && rank == foreignSite:
 		return o.onlyLibraries
-	case stack == o.onlyJVM && from.Methods[frame.Method] == HistoryFull.Method():
-		return o.estimates
+	case stack == o.onlyJVM && from.Methods[frame.Method].Origin == Marker: // the missing frames may be the application's
+		return o.to.child(EmptyStack, o.to.PlainFrame(from.Methods[frame.Method]))
 	case rank != ownSite:
 		return stack
 	case stack == o.onlyJVM || stack == o.onlyLibraries:

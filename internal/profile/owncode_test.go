@@ -20,6 +20,8 @@ func recordingOf(stacks ...[]string) *Recording {
 				method.Name = "java.Lib." + name
 			} else if name[0] == 'n' {
 				method = Method{Name: name, Origin: Native}
+			} else if name[0] == '[' {
+				method = Gap(name).Method()
 			}
 			frames = append(frames, r.PlainFrame(method))
 		}
@@ -35,6 +37,8 @@ func TestOwnCodeDropsLibrariesAndFoldsRecursion(t *testing.T) {
 		"a b c b c b c d":   "a b c d",
 		"a b a c":           "a b a c",
 		"n j j n":           OnlyLibraries.Name,
+		"[cut] j j":         "[cut]",
+		"[cut] j a j":       "[cut] a",
 		"n n":               OnlyJVM.Name,
 		"a b c a b c a b c": "a b c",
 	} {
