@@ -3,7 +3,6 @@ package ui
 import (
 	"context"
 	"errors"
-	"io"
 	"slices"
 	"sync"
 	"time"
@@ -121,7 +120,7 @@ func (d *dashboard) analyseHeap(done func()) {
 		return
 	}
 	verb := d.commands.Find("heapdump")
-	d.withCost(verb, []string{hprof.ScratchFolder() + "/"}, func(cost string) {
+	d.withCost(verb, nil, func(cost string) {
 		start := func() { d.takeDump(verb, done) }
 		if cost == "" { // it will be refused, with the reason
 			start()
@@ -133,12 +132,8 @@ func (d *dashboard) analyseHeap(done func()) {
 
 func (d *dashboard) takeDump(verb *command.Command, done func()) {
 	var dump *hprof.Dump
-	d.saving.Add(1) // the file must not outlive jtop
 	d.inBackground("retained", func(ctx context.Context, progress func(string)) (_ string, err error) {
-		defer d.saving.Done()
-		dump, err = hprof.Take(ctx, func(path string) error {
-			return verb.Run(ctx, &command.Call{Args: []string{path}, Out: io.Discard, Progress: progress})
-		}, progress)
+		dump, err = hprof.Take(ctx, verb, nil, progress)
 		return "", err
 	}, func(string) {
 		d.showTab("Heap")

@@ -3,6 +3,7 @@ package ui
 import (
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -53,7 +54,14 @@ func TestHeapDumps(t *testing.T) {
 		}}
 		s := newSession(t, rec, command.Command{
 			Name: "heapdump", Cost: func([]string) string { return "The JVM pauses." },
-			Run: func(_ context.Context, call *command.Call) error { dumps++; return os.Symlink(path, call.Args[0]) },
+			Run: func(_ context.Context, call *command.Call) error {
+				dumps++
+				return call.Files.Save(call.Args[0], false, func(to io.Writer) error {
+					data, _ := os.ReadFile(path)
+					_, err := to.Write(data)
+					return err
+				})
+			},
 		})
 		s.keys("5 v Enter").settle().want("The JVM pauses.").keys("n").settle().want("Histogram")
 		s.keys("Enter").settle().keys("y").settle().want("Histogram › Holders of Hoarder$Order").wantSelected("Hoarder$Cache.entries")

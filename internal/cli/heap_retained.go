@@ -48,10 +48,11 @@ func (f *heapFlags) takeDump(cmd *cobra.Command, m *monitor.Monitor, dumpArgs []
 	}
 	show, end := dumpProgress(cmd)
 	defer end()
-	return hprof.Take(cmd.Context(), func(path string) error {
-		_, err := execute(cmd, m, "heapdump", append(dumpArgs, path)...)
-		return err
-	}, show)
+	heapdump := m.Commands().Find("heapdump")
+	if cost := heapdump.Cost(dumpArgs); cost != "" {
+		notef(cmd, "%s", cost)
+	}
+	return hprof.Take(cmd.Context(), heapdump, dumpArgs, show)
 }
 
 // printRetained says who holds the heap of the dump that open gives.

@@ -13,12 +13,12 @@ import (
 	"jtop/internal/testjvm"
 )
 
-// jtopJSON runs jtop with a folder for its temporary files, and decodes what it prints.
+// jtopJSON runs jtop as if through sudo, with a folder for its temporary files, and decodes what it prints.
 func jtopJSON(t *testing.T, folder string, into any, args ...string) {
 	t.Helper()
 	jtop := exec.Command(testjvm.Jtop(t), append(args, "--json")...)
 	var notes strings.Builder
-	jtop.Env, jtop.Stderr = append(os.Environ(), "TMPDIR="+folder), &notes
+	jtop.Env, jtop.Stderr = append(os.Environ(), "TMPDIR="+folder, "SUDO_UID=1234", "SUDO_GID=1234"), &notes
 	output, err := jtop.Output()
 	if err == nil {
 		err = json.Unmarshal(output, into)

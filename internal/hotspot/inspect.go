@@ -138,7 +138,7 @@ func (vm *VM) source(path []string, start func(*objects, *reader) (uint64, error
 		if err != nil {
 			return nil, err
 		}
-		for try := range tries {
+		for range tries {
 			before, wasMoving := vm.collections()
 			r, heap := vm.reader(), &liveHeap{objects: o}
 			var object uint64
@@ -149,7 +149,7 @@ func (vm *VM) source(path []string, start func(*objects, *reader) (uint64, error
 			err = cmp.Or(err, r.err)
 			after, isMoving := vm.collections()
 			// A concurrent collector shows only in a failed read.
-			if before == after && !wasMoving && !isMoving && (!heap.failed && r.err == nil || try >= 2) {
+			if before == after && !wasMoving && !isMoving && !heap.failed && r.err == nil {
 				return node, err
 			}
 			time.Sleep(pause)

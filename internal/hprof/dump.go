@@ -5,12 +5,10 @@
 package hprof
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -66,32 +64,11 @@ func Open(ctx context.Context, path string, progress func(string)) (*Dump, error
 	if err != nil {
 		return nil, err
 	}
-	return read(ctx, file, progress)
-}
-
-// Take has a dump written to a private path, and analyses it. The file loses its name before the analysis
-// begins, so it does not outlast jtop.
-func Take(ctx context.Context, write func(path string) error, progress func(string)) (*Dump, error) {
-	if err := checkScratchIsHarmless(); err != nil {
-		return nil, err
-	}
-	folder, err := os.MkdirTemp(ScratchFolder(), "jtop-dump-")
-	if err != nil {
-		return nil, scratchError(err)
-	}
-	var file *os.File
-	path := filepath.Join(folder, "heap.hprof")
-	if err = write(path); err == nil {
-		file, err = os.Open(path)
-	}
-	if err := cmp.Or(err, os.RemoveAll(folder)); err != nil {
-		return nil, err
-	}
+	defer file.Close()
 	return read(ctx, file, progress)
 }
 
 func read(ctx context.Context, file *os.File, progress func(string)) (*Dump, error) {
-	defer file.Close()
 	d, j := &Dump{}, startJob(ctx, progress)
 	defer j.end()
 	switch err := j.together(func() error { return d.analyse(j, file) }); {

@@ -18,6 +18,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"jtop/internal/command"
 	"jtop/internal/inspect"
 )
 
@@ -148,24 +149,27 @@ func TestBadFilesSayWhy(t *testing.T) {
 func TestNothingStaysBehind(t *testing.T) {
 	folder := t.TempDir()
 	t.Setenv("TMPDIR", folder)
-	write := func(path string) error {
-		return os.WriteFile(path, zip(sample().bytes(), 500, gzip.BestSpeed, ""), 0o600)
-	}
-	d, err := Take(t.Context(), write, func(string) {})
+	heapdump := &command.Command{Run: func(_ context.Context, call *command.Call) error {
+		return call.Files.Save(call.Args[0], false, func(to io.Writer) error {
+			_, err := to.Write(zip(sample().bytes(), 500, gzip.BestSpeed, ""))
+			return err
+		})
+	}}
+	d, err := Take(t.Context(), heapdump, nil, func(string) {})
 	if left, _ := os.ReadDir(folder); err != nil || len(left) > 0 {
 		t.Fatalf("error %v, and the folder has %v while the dump is open", err, left)
 	}
 	d.Close()
 	ended, end := context.WithCancel(t.Context())
 	end()
-	if _, err := Take(ended, write, func(string) {}); err == nil || !strings.Contains(err.Error(), "interrupted") {
+	if _, err := Take(ended, heapdump, nil, func(string) {}); err == nil || !strings.Contains(err.Error(), "interrupted") {
 		t.Errorf("after Ctrl-C, got %v", err)
 	}
 	if mappings, _ := os.ReadFile("/proc/self/maps"); bytes.Contains(mappings, []byte(folder)) {
 		t.Errorf("files are still mapped:\n%s", mappings)
 	}
 	t.Setenv("TMPDIR", filepath.Join(folder, "none"))
-	if _, err := Take(t.Context(), write, func(string) {}); err == nil || !strings.Contains(err.Error(), "set TMPDIR") {
+	if _, err := Take(t.Context(), heapdump, nil, func(string) {}); err == nil || !strings.Contains(err.Error(), "set TMPDIR") {
 		t.Errorf("without a folder for indexes, got %v", err)
 	}
 }

@@ -9,22 +9,10 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
-
-	"jtop/internal/proc"
 )
 
-// ScratchFolder is where the indexes go. It is not /tmp by default, since that is often kept in memory.
-func ScratchFolder() string { return cmp.Or(os.Getenv("TMPDIR"), "/var/tmp") }
-
-// checkScratchIsHarmless refuses a folder in memory under a memory limit, which a JVM may share.
-func checkScratchIsHarmless() error {
-	var mount unix.Statfs_t
-	inMemory := unix.Statfs(ScratchFolder(), &mount) == nil && mount.Type == unix.TMPFS_MAGIC
-	if inMemory && (&proc.Process{PID: os.Getpid()}).Cgroup().Memory().Limit > 0 {
-		return scratchError(errors.New("it is kept in memory, and would count against this cgroup's limit"))
-	}
-	return nil
-}
+// scratchFolder is where the indexes go. It is not /tmp by default, since that is often kept in memory.
+func scratchFolder() string { return cmp.Or(os.Getenv("TMPDIR"), "/var/tmp") }
 
 // scratch owns a dump's mappings. Its files have no names, so nothing stays behind however jtop ends.
 type scratch struct {
@@ -33,7 +21,7 @@ type scratch struct {
 }
 
 func scratchFile() (*os.File, error) {
-	file, err := os.CreateTemp(ScratchFolder(), "jtop-index-")
+	file, err := os.CreateTemp(scratchFolder(), "jtop-index-")
 	if err != nil {
 		return nil, scratchError(err)
 	}
@@ -42,7 +30,7 @@ func scratchFile() (*os.File, error) {
 
 func scratchError(err error) error {
 	return fmt.Errorf("cannot keep an index in %s (%w): set TMPDIR to a folder on a disk with room for twice the unpacked dump",
-		ScratchFolder(), err)
+		scratchFolder(), err)
 }
 
 func (s *scratch) mapFile(file *os.File, bytes, protection int) ([]byte, error) {
