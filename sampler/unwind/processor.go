@@ -20,6 +20,8 @@ type processor interface {
 	addressMask(symbols.Process) uint64
 	// endsInCall reports whether code ends with a call, as the code before a return address does.
 	endsInCall(code *[callBytes]byte) bool
+	// pastLostLink goes on beyond a native function whose return address is in a register that was not sampled.
+	pastLostLink(*Unwinder, *step) *step
 
 	// execute runs the instruction at the tracer's pc, and reports whether the path stops there.
 	execute(*tracer) (end ending, stopped bool)

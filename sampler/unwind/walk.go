@@ -217,6 +217,11 @@ func (u *Unwinder) recover(s *step) *step {
 		u.mark(profile.FrozenFrames)
 		return u.leaveContinuation()
 	}
+	if s.native {
+		if caller := u.tracer.cpu.pastLostLink(u, s); caller != nil {
+			return caller
+		}
+	}
 	last := u.resumeAtAnchor()
 	if last != nil && (s.native || s.kind == entryFrame) {
 		u.mark(profile.NativeFrames)

@@ -39,6 +39,8 @@ func (x86) endsInCall(code *[callBytes]byte) bool {
 	return false
 }
 
+func (x86) pastLostLink(*Unwinder, *step) *step { return nil }
+
 func (x86) returnRule(t *tracer) rule {
 	return rule{pc: t.load(t.registers[rsp]), sp: t.registers[rsp].plus(wordBytes), fp: t.registers[rbp]}
 }
