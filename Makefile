@@ -33,9 +33,15 @@ test: setup ## Run the tests on every JDK found, or on those in JTOP_JDKS; PACKA
 	go test $(TEST_AS_ROOT) -timeout 30m $(or $(PACKAGES),./...)
 	@go run ./internal/testjvm/lacking
 
-test-kernel: build ## Take samples on Debian's kernel under QEMU; KERNEL=FILE boots another
+test-kernel: ## Take samples on Debian's kernel under QEMU; KERNEL=FILE boots another, ARCH=arm64 that processor
+ifeq ($(ARCH),arm64)
+	@scripts/install jdk kernel-arm64
+	scripts/test-kernel-arm64 $(KERNEL)
+else
+	@$(MAKE) --no-print-directory build
 	@scripts/install jdk kernel
 	scripts/test-kernel $(KERNEL)
+endif
 
 bench: setup ## Measure accuracy and cost beside async-profiler and JFR; BENCH=Name picks some
 	go test $(TEST_AS_ROOT) -timeout 90m -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x ./bench

@@ -188,6 +188,10 @@ func (t arm64Tracer) withRegister(w word) {
 }
 
 func (t arm64Tracer) plusRegister(v value, sign int64, number uint32) value {
+	// The trace may have begun just after the move of a constant.
+	if last := t.before(1); last.rd() == number && (last.is(0xff800000, 0xd2800000) || last.is(0xff8003e0, 0xb20003e0)) {
+		t.withImmediate(last)
+	}
 	if amount := t.read(number); amount.base == constant {
 		return v.plus(sign * int64(amount.offsets[0]))
 	}

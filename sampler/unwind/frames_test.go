@@ -28,7 +28,7 @@ var hardCases = []struct {
 	{"deoptimize", []string{`Fickle\.outer/c2;.*UncommonTrapBlob/stub;Deoptimization::`, `\[deoptimizing\];UncommonTrapBlob/stub`}},
 	{"handles", []string{`Frames\.handles/c2;java\.lang\.invoke\..*;Frames\.tiny/c.$`}},
 	{"jni", []string{`Frames\.down/jni;Java_Frames_down/n;[^/]*CallStatic.*;Frames\.up/\w+;Frames\.down/jni;Java_Frames_down/n;burn/n$`}},
-	{"signal", []string{`Java_Frames_raise/n;.*\[signal\]/n;on_signal/n;burn/n$`, `Java_Frames_raise/n;.*do_syscall_64/k`}},
+	{"signal", []string{`Java_Frames_raise/n;.*\[signal\]/n;on_signal/n;burn/n$`, `Java_Frames_raise/n;.*(do_syscall_64|el0_svc)/k`}},
 	{"clock", []string{`Frames\.clock/.*clock_gettime/n;[^;]*(vdso|clock_gettime)[^;]*/n$`}},
 	{"exceptions", []string{`Frames\.fail/c2;.*fillInStackTrace`, `Frames\.fail/c2;.*OptoRuntime::`}},
 }

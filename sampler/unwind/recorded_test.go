@@ -11,18 +11,25 @@ import (
 	"os"
 	"path"
 	"regexp"
+	"runtime"
 	"slices"
 	"syscall"
 	"testing"
 
 	"jtop/internal/proc"
+	"jtop/internal/profile"
 	"jtop/internal/testjvm"
 	"jtop/sampler"
 	"jtop/sampler/unwind"
 	"jtop/symbols"
 )
 
-var record = flag.Bool("record", false, "record the samples in testdata anew, as root")
+var (
+	record = flag.Bool("record", false, "record this processor's samples in testdata anew, as root")
+	// Shrinking takes too long under emulation.
+	shrinks    = flag.Bool("shrink", true, "with -record, drop the memory that the samples do not need")
+	importFrom = flag.String("import", "", "shrink the recordings in this `folder` into testdata")
+)
 
 // recording is samples of one JVM, with just the memory that unwinding them reads.
 type recording struct {
@@ -114,9 +121,30 @@ func (p *picker) pick(name string, each int, patterns ...string) {
 				p.picked, p.shapes = append(p.picked, recordedSample{Case: name, Input: clone(&sample.Input)}), append(p.shapes, shape(s))
 			}
 		}
-		p.collect(until(1000, pattern))
+		matched := until(1000, pattern)
+		p.collect(func(stacks []stack) error {
+			if len(pcs) == each {
+				return nil
+			}
+			return matched(stacks)
+		})
 	}
 }
+
+// pickAsleep keeps threads that are going to sleep, with no more registers than the kernel tells of a sleeping one.
+// They must give the stacks that they give with all.
+func (p *picker) pickAsleep() {
+	first := len(p.picked)
+	p.event, p.period = profile.ContextSwitches, 1
+	p.pick(asleepCase, 1, `Frames\.run/.*;pthread_cond_timedwait/n;.*/k$`, `WatcherThread::run/n;.*/k$`)
+	p.event, p.period = profile.CPU, period
+	for i := range p.picked[first:] {
+		in := &p.picked[first+i].Input
+		in.Registers = unwind.RegistersAt(in.Registers.PC(), in.Registers.SP())
+	}
+}
+
+const asleepCase = "asleep"
 
 func clone(in *unwind.Input) unwind.Input {
 	copied := *in
@@ -159,10 +187,29 @@ func (p *picker) save(t *testing.T, file string) {
 	}
 	r.live = nil
 	r.scrubPaths()
-	r.shrink(slices.Sorted(maps.Keys(r.Blocks)))
+	if runtime.GOARCH != "amd64" {
+		file += "-" + runtime.GOARCH
+	}
+	r.write(t, file+".gob.gz")
+}
+
+func (r *recording) write(t *testing.T, name string) {
+	level := gzip.BestSpeed
+	if *shrinks {
+		r.shrink(slices.Sorted(maps.Keys(r.Blocks)))
+		level = gzip.BestCompression
+	}
 	var packed bytes.Buffer
-	packer, _ := gzip.NewWriterLevel(&packed, gzip.BestCompression)
-	must(t, errors.Join(gob.NewEncoder(packer).Encode(r), packer.Close(), os.WriteFile("testdata/"+file+".gob.gz", packed.Bytes(), 0o644)))
+	packer, _ := gzip.NewWriterLevel(&packed, level)
+	must(t, errors.Join(gob.NewEncoder(packer).Encode(r), packer.Close(), os.WriteFile("testdata/"+name, packed.Bytes(), 0o644)))
+}
+
+func importAll(t *testing.T, folder string) {
+	files, err := os.ReadDir(folder)
+	must(t, err)
+	for _, file := range files {
+		load(t, path.Join(folder, file.Name())).write(t, file.Name())
+	}
 }
 
 // shrink empties the blocks that the samples unwind without. Most were read only because caches read ahead.
@@ -224,8 +271,13 @@ func recordAll(t *testing.T) {
 			continue
 		}
 		// Code stays where it is, so that earlier cases can still be read at the end.
-		jvm, library := startFrames(t, jdk, "-XX:-UseCodeCacheFlushing", "-XX:-ClassUnloading")
+		flags := []string{"-XX:-UseCodeCacheFlushing", "-XX:-ClassUnloading"}
+		if runtime.GOARCH == "arm64" && jdk.Major >= 25 {
+			flags = append(flags, "-XX:UseBranchProtection=pac-ret") // generated code signs return addresses too
+		}
+		jvm, library := startFrames(t, jdk, flags...)
 		p := &picker{rig: newRig(t, jvm)}
+		p.pickAsleep()
 		for _, hard := range hardCases {
 			jvm.Ask(hard.name + " " + library)
 			p.pick(hard.name, map[bool]int{true: 24, false: 4}[hard.name == "calls" || hard.name == "adapters"], hard.patterns...)

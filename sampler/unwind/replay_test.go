@@ -27,6 +27,8 @@ func eachRecording(t *testing.T, test func(*testing.T, *recording)) {
 func TestReplay(t *testing.T) {
 	if *record {
 		recordAll(t)
+	} else if *importFrom != "" {
+		importAll(t, *importFrom)
 	}
 	missing := map[string]bool{"Virtual": true, "Foreign": true}
 	for _, hard := range hardCases {

@@ -89,6 +89,8 @@ type rig struct {
 	process *proc.Process
 	vm      *hotspot.VM
 	method  sampler.Method
+	event   profile.Event
+	period  uint64
 	// onSample sees each sample with its raw form.
 	onSample func(stack, *sampler.Sample)
 }
@@ -104,13 +106,13 @@ func newRig(t testing.TB, jvm *testjvm.JVM) *rig {
 	must(t, err)
 	t.Cleanup(w.Close)
 	must(t, w.Unknown)
-	return &rig{walker: w, t: t, process: process, vm: vm, method: sampler.BPF}
+	return &rig{walker: w, t: t, process: process, vm: vm, method: sampler.BPF, event: profile.CPU, period: period}
 }
 
 // collect samples until missing, which is given all stacks so far, returns nil.
 func (r *rig) collect(missing func([]stack) error) []stack {
 	r.t.Helper()
-	s, err := sampler.Open(sampler.Config{Process: r.process, Probe: r.Probe, Event: profile.CPU, Period: period, MaxStackBytes: 512 << 10, Method: r.method})
+	s, err := sampler.Open(sampler.Config{Process: r.process, Probe: r.Probe, Event: r.event, Period: r.period, MaxStackBytes: 512 << 10, Method: r.method})
 	must(r.t, err)
 	defer s.Close()
 	var stacks []stack
