@@ -87,6 +87,10 @@ func (cpu *arm64) interpreterRules(t *tracer, end ending) (rules []rule, decided
 		last := t.log[t.stores-1]
 		return []rule{{pc: t.load(last.address.plus(2 * wordBytes)), sp: last.content, fp: t.load(last.address.plus(wordBytes))}}, true
 	case returns, jumpsByValue:
+		// After a call into the JVM, the interpreter points the link register at itself, and its frame stays.
+		if t.registers[regLink].base == regPC {
+			return nil, true
+		}
 		return []rule{cpu.returnRule(t)}, true
 	}
 	return nil, end == leavesFrame || end == jumpsByTable

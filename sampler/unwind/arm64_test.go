@@ -95,6 +95,8 @@ func TestArm64InterpretedFrameAtEachInstruction(t *testing.T) {
 		{0xa9044fff, inRecord(fromSP(80), x(19))}, // stp xzr, x19, [sp, #64]
 		{0xf8695aa9, inFrame},                     // ldr x9, [x21, w9, uxtw #3]
 		{0xd61f0120, inFrame},                     // br x9
+		{0x1000001e, inFrame},                     // adr x30, 0
+		{0xd61f0100, inLink(fromSP(0))},           // br x8
 		{0xf85f83b4, inFrame},                     // ldur x20, [x29, #-8]
 		{0x910003bf, inFrame},                     // mov sp, x29
 		{0xa8c17bfd, inRecord(fromSP(0), x(20))},  // ldp x29, x30, [sp], #16
@@ -125,6 +127,7 @@ func TestArm64StubThatPassesAnExceptionOn(t *testing.T) {
 		{0xa9bf7bfd, inLink(fromSP(0))},                            // stp x29, x30, [sp, #-16]!
 		{0xd63f0100, sizedRule(16)},                                // blr x8
 		{0xa8c10ffd, sizedRule(16)},                                // ldp x29, x3, [sp], #16
+		{0xdac133e3, rule{pc: x(3), sp: fromSP(0), fp: x(frameX)}}, // autiza x3
 		{0xf901eb9f, rule{pc: x(3), sp: fromSP(0), fp: x(frameX)}}, // str xzr, [x28, #976]
 		{0xd61f0100, rule{pc: x(3), sp: fromSP(0), fp: x(frameX)}}, // br x8
 	}, (*tracer).stubRules)

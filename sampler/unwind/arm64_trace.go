@@ -182,6 +182,7 @@ func (t arm64Tracer) withRegister(w word) {
 		}
 		t.writeOrSP(w.rd(), result)
 	case w.is(0x1fe00000, 0x1a400000): // ccmp, ccmn
+	case w.is(0xffff0000, 0xdac10000): // these sign a pointer, or take its signature off
 	default:
 		t.write(w.rd(), unknown)
 	}
