@@ -121,6 +121,19 @@ func TestArm64StubThatJumpsIntoItsLoop(t *testing.T) {
 	}, (*tracer).stubRules)
 }
 
+func TestArm64StubThatSavesVectors(t *testing.T) {
+	checkLines(t, []line{
+		{0xb27bebe8, sizedRule(16)},     // orr x8, xzr, #0xffffffffffffffe0
+		{0xd10083ff, sizedRule(16)},     // sub sp, sp, #32
+		{0x0c882fe8, sizedRule(48)},     // st1 {v8.1d, v9.1d, v10.1d, v11.1d}, [sp], x8
+		{0x0c882fe4, sizedRule(80)},     // st1 {v4.1d, v5.1d, v6.1d, v7.1d}, [sp], x8
+		{0x4cdf2fe0, sizedRule(112)},    // ld1 {v0.2d, v1.2d, v2.2d, v3.2d}, [sp], #64
+		{0x0cdf2fe4, sizedRule(48)},     // ld1 {v4.1d, v5.1d, v6.1d, v7.1d}, [sp], #32
+		{0xa8c17bfd, sizedRule(16)},     // ldp x29, x30, [sp], #16
+		{0xd65f03c0, inLink(fromSP(0))}, // ret
+	}, (*tracer).stubRules)
+}
+
 // After the call, the link register leads back into the stub itself.
 func TestArm64StubThatPassesAnExceptionOn(t *testing.T) {
 	checkLines(t, []line{

@@ -2,27 +2,6 @@ package unwind
 
 import "encoding/binary"
 
-const instructionBytes = 4
-
-// word is an arm64 instruction.
-type word uint32
-
-func (w word) is(mask, pattern word) bool { return w&mask == pattern }
-
-func (w word) field(low, width int) uint32 { return uint32(w) >> low & (1<<width - 1) }
-
-func (w word) signed(low, width int) int64 { return int64(w) << (64 - low - width) >> (64 - width) }
-
-func (w word) bit(n int) bool { return w>>n&1 != 0 }
-
-// The numbers of the registers that most instructions name.
-func (w word) rd() uint32 { return w.field(0, 5) }
-func (w word) rn() uint32 { return w.field(5, 5) }
-func (w word) rm() uint32 { return w.field(16, 5) }
-
-// isCall covers bl, blr, and the forms of blr that check a signature.
-func (w word) isCall() bool { return w.is(0xfc000000, 0x94000000) || w.is(0xfeff0000, 0xd63f0000) }
-
 // arm64Tracer runs arm64 instructions.
 type arm64Tracer struct{ *tracer }
 
@@ -158,19 +137,6 @@ func (t arm64Tracer) withImmediate(w word) {
 	t.write(w.rd(), result)
 }
 
-// sign is 1 for an addition, and -1 for a subtraction.
-func (w word) sign() int64 { return 1 - 2*int64(w.field(30, 1)) }
-
-// bitPattern is a logical instruction's immediate, if that is one run of ones and a small number.
-func (w word) bitPattern() value {
-	ones, rotation := uint64(1)<<(w.field(10, 6)+1)-1, w.field(16, 6)
-	number := int64(ones>>rotation | ones<<(64-rotation))
-	if !w.bit(22) || number != int64(int32(number)) {
-		return unknown
-	}
-	return value{base: constant}.plus(number)
-}
-
 func (t arm64Tracer) withRegister(w word) {
 	switch {
 	case w.is(0xffe0ffe0, 0xaa0003e0): // mov
@@ -189,8 +155,12 @@ func (t arm64Tracer) withRegister(w word) {
 }
 
 func (t arm64Tracer) plusRegister(v value, sign int64, number uint32) value {
-	// The trace may have begun just after the move of a constant.
-	if last := t.before(1); last.rd() == number && (last.is(0xff800000, 0xd2800000) || last.is(0xff8003e0, 0xb20003e0)) {
+	// The trace may have begun after the move of a constant, which only the saving of vectors can lie between.
+	distance := uint64(1)
+	for distance < 12 && (t.before(distance).movesVectors() || t.before(distance).is(0xff8003ff, 0xd10003ff)) { // sub sp, sp
+		distance++
+	}
+	if last := t.before(distance); last.rd() == number && last.movesConstant() {
 		t.withImmediate(last)
 	}
 	if amount := t.read(number); amount.base == constant {
@@ -240,7 +210,7 @@ func (t arm64Tracer) transfer(w word) {
 	case w.is(0x3b200000, 0x38000000): // likewise, with an offset in bytes
 		loads = w.field(22, 2) != 0
 		move(size == 3, w.signed(12, 9), w.field(10, 2), w.rd())
-	case w.is(0xbfa00000, 0x0c800000): // ld1 and st1 of whole vectors, which then move their base
+	case w.movesVectors():
 		if w.rm() != stackX {
 			t.writeOrSP(w.rn(), t.plusRegister(base, 1, w.rm()))
 		} else {
