@@ -18,7 +18,7 @@ var eventLooks = map[string]struct{ key, detail string }{
 	"thread-start":     {"t", "threads started"},
 	"native":           {"n", "native bytes not yet freed"},
 	"descriptor":       {"d", "files and sockets not yet closed"},
-	"class-define":     {"k", "classes defined"},
+	"class-define":     {"f", "classes defined"},
 	"tlab":             {"b", "bytes allocated, roughly, with no agent"},
 	"page-faults":      {"p", "page faults"},
 	"context-switches": {"s", "context switches"},
