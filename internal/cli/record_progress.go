@@ -52,10 +52,14 @@ func (p *progress) show(recording *profile.Recording) {
 	}
 }
 
+// warn prints what is new among the problems, as one that lasts would come again with each other.
 func (p *progress) warn(recording *profile.Recording) {
-	if problem := recording.Status.Problem; problem != p.problem && problem != "" {
+	const separator = "; "
+	problem, said := recording.Status.Problem, strings.Split(p.problem, separator)
+	news := slices.DeleteFunc(strings.Split(problem, separator), func(part string) bool { return slices.Contains(said, part) })
+	if problem != "" && len(news) > 0 {
 		p.clear()
-		notef(p.job.cmd, "%s", problem)
+		notef(p.job.cmd, "%s", strings.Join(news, separator))
 		p.problem = problem
 	}
 }

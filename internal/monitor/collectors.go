@@ -26,7 +26,7 @@ func (m *Monitor) addCollectors(options Options, footprint footprint) {
 	m.sources = map[string]func(func(collect.Source) error) error{}
 	m.Events = events.NewBoard(m.Env, m.reach)
 	m.supervisor.Restarted = m.Events.Resume
-	sampling := sampler.Config{MaxRingBytes: footprint.ringBytes}
+	sampling := sampler.Config{MaxRingBytes: footprint.ringBytes, Method: options.Sampler}
 
 	m.Samples = add(m, "samples", func(env collect.Env) *perf.Collector { return perf.New(env, m.Stacks, m.Names, sampling) })
 	m.virtual = add(m, virtualThreads, func(env collect.Env) *virtual.Collector { return virtual.New(env, m.Stacks, m.Names) })

@@ -20,6 +20,7 @@ import (
 	"jtop/internal/store"
 	"jtop/internal/supervisor"
 	"jtop/internal/threadnames"
+	"jtop/sampler"
 )
 
 const (
@@ -50,6 +51,7 @@ type Options struct {
 	Depth  int // frames kept of a stack; 0 means stacks.DefaultDepth
 	// HistoryBytes bounds the history; 0 means profile.DefaultBudget, or less where memory is short.
 	HistoryBytes int64
+	Sampler      sampler.Method
 	// Application names the packages that are the application. Without any, jtop works that out.
 	Application []string
 	// Virtual says what the reports on threads tell of virtual ones.
