@@ -12,7 +12,7 @@ import (
 func heapFeature(d *dashboard) feature {
 	return feature{
 		tabs:    []view{&heapView{d: d, collections: newCollectionTable()}},
-		details: append([]view{newCollectionsView(d), newHistogramView(d)}, dumpDetails(d)...),
+		details: append([]view{newCollectionsView(d), newHistogramView(d), &residentView{d}}, dumpDetails(d)...),
 		alerts:  heapAlerts,
 	}
 }
@@ -38,6 +38,7 @@ func (v *heapView) keys() []binding {
 	live := func() bool { return d.live }
 	return slices.Concat(d.retainedKeys(), []binding{
 		{keys: "Enter", help: "list the collections", hint: "collections", do: func() { d.push(newCollectionsView(d)) }},
+		{keys: "m", help: "chart every part of resident memory", hint: "native", do: func() { d.push(&residentView{d}) }},
 		{keys: "c", help: "run a full collection", hint: "collect", when: live, do: func() { d.run("gc") }},
 	}, d.histogramKeys(func() { d.showTab("Heap"); d.push(newHistogramView(d)) }), []binding{
 		{

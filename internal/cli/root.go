@@ -68,6 +68,7 @@ In the dashboard, ? lists the keys. If something is missing, "jtop doctor" says 
 		threadsCommand(target), heapCommand(target), inspectCommand(target), traceCommand(target), doctorCommand(target),
 	)
 	root.AddCommand(controlCommands(target)...)
+	target.rescueAll(root)
 	declareCompletions(root)
 	return root
 }

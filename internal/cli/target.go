@@ -26,6 +26,8 @@ type targetFlags struct {
 	history  string
 	app      appFlag
 
+	opened *monitor.Monitor // whose history a panic must not lose
+
 	// Commands set these.
 	virtual     virtual.Detail
 	virtualTime bool
@@ -78,7 +80,8 @@ func (f *targetFlags) open(policy monitor.AttachPolicy) (*monitor.Monitor, error
 	if options.PID, err = discover.Resolve(f.process); err != nil {
 		return nil, err
 	}
-	return monitor.Open(options)
+	f.opened, err = monitor.Open(options)
+	return f.opened, err
 }
 
 func checkArchitecture(architecture string) error {

@@ -22,6 +22,7 @@ const closeHz = 997
 // inquiry watches a JVM for a verdict, and looks closer at whatever grows.
 type inquiry struct {
 	*monitor.Monitor
+	note      func(string)
 	mayAttach bool
 	tried     []profile.Event
 }
@@ -41,6 +42,7 @@ func watchForVerdict(cmd *cobra.Command, target *targetFlags, length string) (*p
 		warnOfAttach(cmd, m)
 	}
 	watch := &inquiry{Monitor: m, mayAttach: target.attach || !target.readOnly && m.VM.AgentHarm() == ""}
+	watch.note = func(line string) { noteLines(cmd, line) }
 	m.Run()
 	if isTerminal(os.Stderr) {
 		notef(cmd, "watching %s for %v", m.Recording().Target.Name, duration)
@@ -79,7 +81,10 @@ func (q *inquiry) lookCloser(ctx context.Context) {
 			continue
 		}
 		q.tried = append(q.tried, event)
-		if q.Start(ctx, event, rateToTell(event, recording)) == nil || event == profile.Exception {
+		if event == profile.NativeAlloc && !q.Link.ReadOnly() { // the one that is dear on a sound JVM too
+			q.note("Native memory grows, so jtop looks for who allocates it. " + event.Info().Hooks)
+		}
+		if q.Start(ctx, event, rateToTell(event, recording)) == nil || event == profile.Exception || event == profile.NativeAlloc {
 			continue
 		}
 		if event == profile.TLAB {

@@ -65,7 +65,7 @@ func (e Env) UntilBeat(pause time.Duration) time.Duration {
 func (e Env) Repeat(interval time.Duration, read func()) {
 	e.Go(func() {
 		for !e.Process.Exited() {
-			cost := cpuTimeOf(read)
+			cost := CPUTimeOf(read)
 			select {
 			case <-e.Life.Done():
 				return
@@ -75,8 +75,8 @@ func (e Env) Repeat(interval time.Duration, read func()) {
 	})
 }
 
-// cpuTimeOf leaves out time spent waiting for a CPU, which would make reads rare on a busy machine.
-func cpuTimeOf(work func()) time.Duration {
+// CPUTimeOf measures work. It leaves out time spent waiting for a CPU, which would make reads rare on a busy machine.
+func CPUTimeOf(work func()) time.Duration {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	before := proc.OwnThreadTime()

@@ -28,6 +28,9 @@ func writeHeap(out io.Writer, recording *profile.Recording) {
 		fmt.Fprintf(out, "%-16s %10s %10s %10s\n", space.Name, text.Bytes(space.Used), text.Bytes(space.Committed), text.Limit(space.Max))
 	}
 	writeResident(out, heap.Resident)
+	if heap.TracksNative {
+		fmt.Fprintln(out, "The JVM tracks its own native memory: `jtop heap --nmt` lists it.")
+	}
 	writeCollections(out, recording)
 	for _, note := range heap.Notes {
 		fmt.Fprintf(out, "\n%s\n", text.Clean(note))
@@ -38,6 +41,9 @@ func writeResident(out io.Writer, resident profile.Resident) {
 	fmt.Fprintf(out, "\n%-16s %10s\n", "RSS", text.Bytes(resident.Total))
 	for _, part := range resident.Parts {
 		fmt.Fprintf(out, "  %-14s %10s\n", part.Name, text.Bytes(part.Bytes))
+	}
+	if resident.Malloc.Count > 0 {
+		fmt.Fprintf(out, "%-16s %s\n", "malloc", text.MallocArenas(resident.Malloc))
 	}
 	if resident.CgroupLimit > 0 {
 		fmt.Fprintf(out, "%-16s %10s of %s\n", "Cgroup", text.Bytes(resident.CgroupUsed), text.Bytes(resident.CgroupLimit))

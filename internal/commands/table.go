@@ -116,6 +116,10 @@ func (p *Parts) Commands() command.Set {
 			Cost: func([]string) string { return "The JVM pauses for a thread dump, which ends with this count." },
 		},
 		{
+			Name: "nmt", OneOff: true, Summary: "list the JVM's own native memory, if it runs with -XX:NativeMemoryTracking",
+			Run: on(p.Heap, (*heap.Collector).NMT),
+		},
+		{
 			Name: "attach", OneOff: true, Summary: "load the agent into the JVM",
 			Run: p.attach, Cost: func([]string) string { return p.Link.Cost() },
 		},

@@ -43,7 +43,7 @@ func (f *FootprintReader) Read() (Footprint, error) {
 	metaspace := f.addMetaspace(&footprint)
 	code, codeRanges := f.vm.codeCache()
 	f.readDirect()
-	footprint.OffHeap = append(footprint.OffHeap, profile.Space{Name: "Code cache", Usage: code}, profile.Space{Name: "Direct buffers", Usage: f.direct})
+	footprint.OffHeap = append(footprint.OffHeap, profile.Space{Name: "Code cache", Usage: code}, profile.Space{Name: profile.DirectBuffersPart, Usage: f.direct})
 
 	heap, files := resident.Shared, resident.Files
 	if f.vm.Collector() != ZGC { // whose heap is shared memory
@@ -57,9 +57,9 @@ func (f *FootprintReader) Read() (Footprint, error) {
 	// What is committed, or estimated from a sample, may not all be resident: no part gets more than is left.
 	left := footprint.Total
 	for _, part := range []profile.ResidentPart{
-		{Name: "Mapped files", Bytes: files}, {Name: "Heap", Bytes: heap}, {Name: "Code", Bytes: compiled},
+		{Name: "Mapped files", Bytes: files}, {Name: profile.HeapPart, Bytes: heap}, {Name: "Code", Bytes: compiled},
 		{Name: "Thread stacks", Bytes: f.stacks()}, {Name: metaspaceName, Bytes: metaspace},
-		{Name: "Direct buffers", Bytes: f.direct.Used}, {Name: "Other native", Bytes: left},
+		{Name: profile.DirectBuffersPart, Bytes: f.direct.Used}, {Name: profile.OtherNativePart, Bytes: left},
 	} {
 		if part.Name == metaspaceName && metaspace == 0 {
 			continue // unknown, and so part of the rest

@@ -62,6 +62,9 @@ type HeapReport struct {
 	ForcedGC  *ForcedGC  `json:"gc,omitempty"`
 	Histogram *Histogram `json:"histogram,omitempty"`
 	Dump      *HeapDump  `json:"dump,omitempty"`
+	NMT       *NMT       `json:"nmt,omitempty"`
+
+	TracksNative bool `json:"tracks_native_memory,omitempty"` // NMT can be asked for
 
 	Notes []string `json:"notes,omitempty"` // what is missing or approximate on this JVM
 }
@@ -70,8 +73,40 @@ type HeapReport struct {
 type Resident struct {
 	Total       int64          `json:"rss_bytes"`
 	Parts       []ResidentPart `json:"parts,omitempty"`
+	Malloc      MallocArenas   `json:"malloc,omitzero"`
 	CgroupLimit int64          `json:"cgroup_limit_bytes,omitempty"`
 	CgroupUsed  int64          `json:"cgroup_used_bytes,omitempty"`
+}
+
+// The parts of resident memory that code refers to. Snapshots store the names.
+const (
+	HeapPart          = "Heap"
+	DirectBuffersPart = "Direct buffers"
+	OtherNativePart   = "Other native"
+)
+
+// Part returns the bytes of the part with the given name, or 0.
+func (r *Resident) Part(name string) int64 {
+	for _, part := range r.Parts {
+		if part.Name == name {
+			return part.Bytes
+		}
+	}
+	return 0
+}
+
+// MallocArenas are the memory that glibc's allocator has from the kernel, but for large blocks, which it maps singly.
+type MallocArenas struct {
+	Count   int   `json:"arenas"`
+	InUse   int64 `json:"in_use_bytes"`
+	Free    int64 `json:"free_bytes"`
+	Partial bool  `json:"partial,omitempty"` // there are more free chunks than jtop has counted
+}
+
+// NMT is what the JVM's Native Memory Tracking has counted of the JVM's own memory.
+type NMT struct {
+	Time      time.Time      `json:"time"`
+	Committed []ResidentPart `json:"committed"` // the largest first
 }
 
 // ResidentPart is one use of resident memory.

@@ -93,3 +93,12 @@ func JNIReferences(references *profile.JNIReferences) string {
 	}
 	return line
 }
+
+// MallocArenas says how much of them is in use.
+func MallocArenas(arenas profile.MallocArenas) string {
+	free := Bytes(arenas.Free)
+	if arenas.Partial {
+		free = "at least " + free
+	}
+	return fmt.Sprintf("%s in use and %s free, in %d arenas", Bytes(arenas.InUse), free, arenas.Count)
+}

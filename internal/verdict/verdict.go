@@ -22,6 +22,7 @@ var rules = []struct {
 	{"class-leak", classLeak},
 	{"thread-leak", func(s *scene) []Finding { return append(threadLeak(s), virtualThreadLeak(s)...) }},
 	{"descriptor-leak", descriptorLeak},
+	{"native-leak", nativeLeak},
 	{"heap-leak", heapLeak},
 	{"gc-pressure", gcPressure},
 	{"throttled", throttled},

@@ -24,6 +24,7 @@ func Wanted(recording *profile.Recording) []profile.Event {
 		{profile.Descriptor, last.JVM.Descriptors-first.JVM.Descriptors >= seconds},
 		{profile.ClassDefine, last.JVM.Classes-first.JVM.Classes >= 5*seconds},
 		{profile.TLAB, profile.MergeVitals(read).Heap.Allocated >= seconds*mib/4},
+		{profile.NativeAlloc, native(first) > 0 && native(last)-native(first) >= max(seconds*mib/2, 2*mib) && profile.MergeVitals(read).Threads.JITCPU < compilingCPU},
 		{profile.Live, retained(last)-retained(first) >= mib && retained(first) > 0},
 	} {
 		if sign.seen {

@@ -3,7 +3,6 @@ package heap
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -11,6 +10,7 @@ import (
 	"jtop/internal/agentlink"
 	"jtop/internal/collect"
 	"jtop/internal/hotspot"
+	"jtop/internal/malloc"
 	"jtop/internal/proc"
 	"jtop/internal/profile"
 	"jtop/internal/store"
@@ -37,8 +37,13 @@ type Collector struct {
 	heap        profile.HeapReport
 	surveyNotes []string
 
+	// surveying guards the readers of resident memory.
 	surveying sync.Mutex
 	footprint *hotspot.FootprintReader
+	malloc    *malloc.Reader
+	arenas    profile.MallocArenas
+	splitRSS  int64
+	nextSplit time.Time
 
 	histograms map[bool]*classCensus // used by one command at a time
 }
@@ -47,8 +52,9 @@ type Collector struct {
 func New(env collect.Env, link *agentlink.Link) *Collector {
 	c := &Collector{
 		env: env, link: link, cgroup: env.Process.Cgroup(), footprint: env.VM.NewFootprintReader(env.Process),
-		histograms: map[bool]*classCensus{},
+		malloc: malloc.NewReader(env.Process), histograms: map[bool]*classCensus{},
 	}
+	c.heap.TracksNative = env.VM.TracksNativeMemory()
 	env.Repeat(collect.SurveyInterval, c.Survey)
 	env.Repeat(heapPoll, func() { c.locked(func() { c.poll(time.Now(), false) }) })
 	return c
@@ -57,6 +63,7 @@ func New(env collect.Env, link *agentlink.Link) *Collector {
 // Tick gives the open moment its vitals.
 func (c *Collector) Tick(now time.Time) {
 	resident, _ := c.env.Process.Resident()
+	c.followRSS(now, resident.Total())
 	c.locked(func() {
 		c.poll(now, true)
 		vitals := c.vitals
@@ -69,24 +76,6 @@ func (c *Collector) Tick(now time.Time) {
 			r.Vitals.Heap = vitals
 		})
 		c.publish()
-	})
-}
-
-// Survey reads what changes slowly: where the process's memory goes.
-func (c *Collector) Survey() {
-	c.surveying.Lock()
-	defer c.surveying.Unlock()
-	footprint, err := c.footprint.Read()
-	memory := c.cgroup.Memory()
-	if c.env.Process.Exited() {
-		return
-	}
-	c.amend(func() {
-		c.heap.OffHeap, c.surveyNotes = footprint.OffHeap, footprint.Notes
-		c.heap.Resident = profile.Resident{Total: footprint.Total, Parts: footprint.Parts, CgroupLimit: memory.Limit, CgroupUsed: memory.Used}
-		if err != nil {
-			c.surveyNotes = append(c.surveyNotes, fmt.Sprintf("RSS cannot be split: %v.", err))
-		}
 	})
 }
 

@@ -225,3 +225,17 @@ func TestAJVMThatTakesNoRequestIsNotSaidToCount(t *testing.T) {
 		t.Errorf("got %q, and then %v", line, err)
 	}
 }
+
+func TestListsTheJVMsOwnNativeMemory(t *testing.T) {
+	testjvm.Each(t, 8, func(t *testing.T, jdk testjvm.JDK) {
+		t.Parallel()
+		m, _ := watchGarbage(t, jdk, "-XX:NativeMemoryTracking=summary", "-Xms96m", "-XX:+UseSerialGC")
+		monitortest.WantOutcome(t, m, "heap", false, "--nmt")
+		monitortest.WantOutcome(t, m, "nmt", false, "Thread ")
+		if first := m.Recording().HeapReport.NMT.Committed[0]; first != (profile.ResidentPart{Name: "Java Heap", Bytes: 96 << 20}) {
+			t.Errorf("the largest is %+v", first)
+		}
+	})
+	m, _ := watchGarbage(t, testjvm.Newest(t))
+	monitortest.WantOutcome(t, m, "nmt", true, "without -XX:NativeMemoryTracking")
+}

@@ -1,0 +1,42 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+
+	"jtop/internal/export"
+)
+
+// rescue turns a panic of a command into its error, and saves the history that would be lost with it.
+func (f *targetFlags) rescue(cmd *cobra.Command, err *error) {
+	bug := recover()
+	if bug == nil {
+		return
+	}
+	_, _ = cmd.ErrOrStderr().Write(debug.Stack()) // the error is still to come
+	*err = fmt.Errorf("a bug in jtop: %v", bug)
+	if f.opened == nil {
+		return
+	}
+	for _, folder := range []string{".", os.TempDir()} {
+		if path, saveErr := export.Snapshot.SaveNew(folder, f.opened.Store.Latest(), export.Options{}); saveErr == nil {
+			*err = fmt.Errorf("%w; the history is safe in %s", *err, path)
+			return
+		}
+	}
+}
+
+// rescueAll makes every command end through rescue.
+func (f *targetFlags) rescueAll(root *cobra.Command) {
+	for _, cmd := range append([]*cobra.Command{root}, root.Commands()...) {
+		if run := cmd.RunE; run != nil {
+			cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+				defer f.rescue(cmd, &err)
+				return run(cmd, args)
+			}
+		}
+	}
+}

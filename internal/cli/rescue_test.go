@@ -1,0 +1,42 @@
+package cli
+
+import (
+	"io"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/spf13/cobra"
+
+	"jtop/internal/export"
+	"jtop/internal/monitor"
+	"jtop/internal/testjvm"
+)
+
+func TestAPanicSavesTheHistory(t *testing.T) {
+	jvm := testjvm.Start(t, testjvm.Newest(t), testjvm.Program{Main: "Calls"})
+	t.Chdir(t.TempDir())
+	target := &targetFlags{}
+	buggy := &cobra.Command{RunE: func(*cobra.Command, []string) error {
+		m, err := target.open(monitor.NeverAttach)
+		if err == nil {
+			defer m.Close()
+			panic("boom")
+		}
+		return err
+	}}
+	target.declare(buggy)
+	target.rescueAll(buggy)
+	buggy.SetArgs([]string{"-p", strconv.Itoa(jvm.PID)})
+	buggy.SetErr(io.Discard)
+	buggy.SetOut(io.Discard)
+	err := buggy.Execute()
+	saved, _ := filepath.Glob("*.jtop")
+	if len(saved) != 1 || !strings.Contains(err.Error(), "boom; the history is safe in "+saved[0]) {
+		t.Fatalf("got %v, and the files %v", err, saved)
+	}
+	if recording, err := export.Open(saved[0]); err != nil || recording.Target.Name != "Calls" {
+		t.Errorf("the snapshot does not open: %v", err)
+	}
+}

@@ -1,0 +1,9 @@
+package suspend_test
+
+import (
+	"testing"
+
+	"jtop/internal/leaks"
+)
+
+func TestMain(m *testing.M) { leaks.Main(m) }

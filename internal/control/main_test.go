@@ -1,0 +1,9 @@
+package control
+
+import (
+	"testing"
+
+	"jtop/internal/leaks"
+)
+
+func TestMain(m *testing.M) { leaks.Main(m) }
