@@ -133,7 +133,13 @@ func (d *dashboard) groupLines(report *profile.ThreadReport, group *profile.Thre
 	return append(lines, d.stackLines(report, group.Threads[0], width)...)
 }
 
-func lockName(lock *profile.LockInfo) string { return fmt.Sprintf("%s@%x", lock.Class, lock.Address) }
+// lockName has no address for virtual threads that each wait for an object of their own.
+func lockName(lock *profile.LockInfo) string {
+	if lock.Address == 0 {
+		return lock.Class
+	}
+	return fmt.Sprintf("%s@%x", lock.Class, lock.Address)
+}
 
 func ownerName(report *profile.ThreadReport, lock *profile.LockInfo) span {
 	if lock.Owner == 0 {

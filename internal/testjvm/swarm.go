@@ -12,7 +12,7 @@ import (
 // StartSwarm runs the program Swarm, with enough carriers that its pinned threads leave some free.
 func StartSwarm(t testing.TB, jdk JDK, flags []string, commands ...string) *JVM {
 	t.Helper()
-	flags = append([]string{"--enable-preview", "-Djdk.virtualThreadScheduler.parallelism=8"}, flags...)
+	flags = append([]string{"--enable-preview", "-Djdk.virtualThreadScheduler.parallelism=12"}, flags...)
 	return Start(t, jdk, Program{Main: "Swarm", Flags: flags, Args: commands})
 }
 

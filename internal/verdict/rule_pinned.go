@@ -31,7 +31,7 @@ func pinned(s *scene) []Finding {
 	// For Object.wait the scheduler adds a carrier.
 	taken := all.where(func(t *seat) bool { return t.Wait != profile.MonitorWait })
 	carriers := float64(max(s.vitals.Threads.Carriers, 1))
-	share := taken.mean() / carriers
+	share := s.size(taken) / carriers
 	starved := s.crowd(func(t *seat) bool { return t.Virtual && t.State == profile.Queued })
 	const most, nearlyAll = 0.5, 0.85
 	if share >= nearlyAll {
@@ -40,7 +40,7 @@ func pinned(s *scene) []Finding {
 			f.Title = "A pinned virtual thread takes the only carrier" + all.soFar()
 		}
 	} else {
-		f.say("They take %.0f of %.0f carriers.", taken.mean(), carriers)
+		f.say("They take %.0f of %.0f carriers.", s.size(taken), carriers)
 	}
 	if waiting := s.size(starved); s.lasting(starved) {
 		f.say("%d other virtual %s ready, and %s a carrier.", whole(waiting), agree(whole(waiting), "thread is", "threads are"), agree(whole(waiting), "lacks", "lack"))

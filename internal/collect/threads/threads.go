@@ -48,13 +48,14 @@ type Collector struct {
 	extend Extension
 
 	// mu guards the rest. It is held while the JVM is read, so no key and no status may need it.
-	mu        sync.Mutex
-	table     *threadTable
-	stacks    *threadStacks
-	offCPU    *offCPU
-	rates     processRates
-	endpoints *proc.Endpoints
-	javaErr   error // why the table has no reader of Java objects
+	mu         sync.Mutex
+	table      *threadTable
+	stacks     *threadStacks
+	offCPU     *offCPU
+	rates      processRates
+	endpoints  *proc.Endpoints
+	unanswered unanswered
+	javaErr    error // why the table has no reader of Java objects
 }
 
 // New returns a collector that has read nothing yet.
@@ -155,7 +156,9 @@ func (c *Collector) describe(extend Extension) (report *profile.ThreadReport, vi
 	if c.table.sweeps > 1 { // the first look has neither rates nor stacks
 		shown = append(shown, extend(report)...)
 	}
-	report.FindStalls(c.env.Store.Latest().Application)
+	application := c.env.Store.Latest().Application
+	report.FindStalls(application)
+	c.findRelayedPeers(report, application)
 	vitals.CountStalls(report)
 	vitals.CountVirtual(report)
 	report.Filter = c.names.Filter()

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"net"
 	"slices"
 	"strings"
 	"testing"
@@ -114,7 +115,7 @@ func TestPinnedThreadsHaveWholeStacksAndAReason(t *testing.T) {
 				return fmt.Errorf("the stack is %q", stack)
 			}
 			var vitals profile.ThreadVitals
-			if vitals.CountVirtual(report); vitals.Pinned != pinned || vitals.Carriers != 8 {
+			if vitals.CountVirtual(report); vitals.Pinned != pinned || vitals.Carriers != 12 {
 				return fmt.Errorf("the vitals are %+v", vitals)
 			}
 			return nil
@@ -137,6 +138,28 @@ func TestASampleFindsTheFewAtSocketsAmongMany(t *testing.T) {
 			_, sleepers := rowsNamed(report, "sleep-*")
 			if summary := report.Virtual; !summary.Sampled || math.Abs(float64(summary.Total)/parked-1) > 0.05 || math.Abs(float64(sleepers)/parked-0.3) > 0.05 {
 				return fmt.Errorf("%d sleep, of %+v", sleepers, summary)
+			}
+			return nil
+		})
+	})
+}
+
+func TestCallsThatAnotherThreadRelaysHaveTheirPeer(t *testing.T) {
+	testjvm.NewestFrom(t, 21, func(t *testing.T, jdk testjvm.JDK) {
+		t.Parallel()
+		silent, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer silent.Close()
+		m, _ := watchSwarm(t, jdk, nil, "sockets:20", "futures:1", fmt.Sprint("calls:3:", silent.Addr().(*net.TCPAddr).Port))
+		testjvm.Eventually(t, func() error {
+			report, peer := m.ReadThreads(), silent.Addr().String()
+			if rows, _ := rowsNamed(report, "caller-*"); len(rows) != 1 || rows[0].Stall.Peer != peer || named(report, "platform-caller").Stall.Peer != peer {
+				return fmt.Errorf("no call to %s in %+v", peer, rows)
+			}
+			if stall := named(report, "forgotten-0").Stall; stall.On != profile.OnFuture || stall.Peer != "" {
+				return fmt.Errorf("a plain future is %+v", stall)
 			}
 			return nil
 		})

@@ -5,6 +5,10 @@ import java.lang.management.ManagementFactory;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
+import java.net.URI;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -67,6 +71,7 @@ public final class Swarm {
             case "futures" -> futures(count);
             case "unique" -> IntStream.range(0, count).forEach(i -> start("request " + UUID.randomUUID(), Swarm::parks));
             case "collect" -> System.gc();
+            case "calls" -> calls(count, words[2]);
             case "split" -> split(count);
             case "roam" -> roam(count);
             case "churn" -> churn(count);
@@ -244,7 +249,7 @@ public final class Swarm {
         ServerSocket server = new ServerSocket(0, count, InetAddress.getLoopbackAddress());
         for (int i = 0; i < count; i++) {
             Socket client = new Socket(server.getInetAddress(), server.getLocalPort());
-            kept.addAll(List.of(client, server.accept()));
+            kept.addAll(List.of(server, client, server.accept()));
             start("request-" + i, () -> fetch(client));
         }
         return String.valueOf(server.getLocalPort());
@@ -252,6 +257,17 @@ public final class Swarm {
 
     private static void fetch(Socket client) throws Exception {
         client.getInputStream().read();
+    }
+
+    /** Threads of both kinds that leave their sockets to the HTTP client's own thread. */
+    private static void calls(int count, String port) {
+        HttpClient client = HttpClient.newHttpClient();
+        HttpRequest request = HttpRequest.newBuilder(URI.create("http://127.0.0.1:" + port)).build();
+        Body call = () -> client.send(request, HttpResponse.BodyHandlers.discarding());
+        for (int i = 0; i < count; i++) {
+            start("caller-" + i, call);
+        }
+        Thread.ofPlatform().name("platform-caller").start(unchecked(call));
     }
 
     /** Threads that wait for one future after another, and threads whose future never completes. */
