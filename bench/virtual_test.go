@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -133,6 +134,38 @@ func BenchmarkDashboardOnVirtualThreads(b *testing.B) {
 				jvm := testjvm.StartSwarm(b, jdk, []string{"-Xmx3g"}, fmt.Sprint("park:", count))
 				for b.Loop() {
 					measureThreadsView(b, jvm)
+				}
+			})
+		}
+	})
+}
+
+// BenchmarkVirtualIncidents is BenchmarkIncidents for Spring Boot on virtual threads, with a sound service too.
+func BenchmarkVirtualIncidents(b *testing.B) {
+	eachSwarmJDK(b, func(b *testing.B, jdk testjvm.JDK) {
+		atMonitor := "lock-contention"
+		if jdk.Major < 24 {
+			atMonitor = "pinned"
+		}
+		for _, incident := range []testjvm.Incident{
+			{Rule: "io-wait", Fault: "backend", Clients: 60},
+			{Rule: "pool-exhausted", Fault: "pool", Clients: 60},
+			{Rule: atMonitor, Fault: "lock", Clients: 12, Served: 12},
+			{Rule: "deadlock", Fault: "deadlock", Clients: 8},
+			{Fault: "orders", Clients: 16, Served: 100},
+		} {
+			incident.Server = "virtual"
+			b.Run(incident.Fault, func(b *testing.B) {
+				for b.Loop() {
+					jvm, backend := incident.Stage(b, jdk)
+					found := askWhy(b, jvm)
+					worst := found.Worst()
+					right := worst == nil
+					if incident.Rule != "" {
+						right = worst != nil && worst.Rule == incident.Rule && incident.IsGuilty(b, worst.Site) &&
+							(incident.Rule != "io-wait" || strings.Contains(worst.Title, backend))
+					}
+					reportWhether(b, "right", right, found)
 				}
 			})
 		}

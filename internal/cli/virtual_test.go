@@ -3,6 +3,7 @@ package cli
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -84,5 +85,22 @@ func TestRecordsVirtualThreadsOnlyWhenAsked(t *testing.T) {
 				t.Errorf("%s: %v\n%s\n%s", flag, err, notes, stacks)
 			}
 		}
+	})
+}
+
+func TestWhyNamesTheCallAndThePeerOfVirtualThreads(t *testing.T) {
+	testjvm.NewestFrom(t, 21, func(t *testing.T, jdk testjvm.JDK) {
+		t.Parallel()
+		jvm := testjvm.StartSwarm(t, jdk, nil)
+		peer := "127.0.0.1:" + jvm.Ask("sockets:60")
+		testjvm.Eventually(t, func() error {
+			output, _ := outputAndNotes(t, exec.Command(testjvm.Jtop(t), "why", "-p", strconv.Itoa(jvm.PID), "-d", "2s"))
+			for _, want := range []string{"60 request-* threads wait on socket " + peer, "[io-wait]", "at Swarm.fetch(Swarm.java:"} {
+				if !bytes.Contains(output, []byte(want)) {
+					return fmt.Errorf("no %q in\n%s", want, output)
+				}
+			}
+			return nil
+		})
 	})
 }

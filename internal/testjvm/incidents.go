@@ -19,7 +19,7 @@ import (
 type Incident struct {
 	Rule   string // "" if the service is sound
 	Fault  string
-	Server string // spring or netty
+	Server string // spring, netty, or virtual for Spring on virtual threads
 	Flags  []string
 
 	Clients int

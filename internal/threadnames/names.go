@@ -55,6 +55,7 @@ type entry struct {
 	latest           profile.StackID // of its last CPU sample
 	latestGeneration int
 	latestRound      int
+	latestMounted    int64
 }
 
 // New returns the names of a process's threads, of which it knows none yet.
@@ -205,11 +206,11 @@ func (n *Names) Count() int {
 }
 
 // Sampled notes the stack of an OS thread's CPU sample. Call it within an update of the store.
-func (n *Names) Sampled(r *profile.Recorder, innerTID int, stack profile.StackID) {
+func (n *Names) Sampled(r *profile.Recorder, innerTID int, mounted hotspot.Mounted, stack profile.StackID) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	e := n.entry(innerTID)
-	e.latest, e.latestGeneration, e.latestRound = stack, r.Generation(), n.round
+	e.latest, e.latestGeneration, e.latestRound, e.latestMounted = stack, r.Generation(), n.round, mounted.ID
 }
 
 // LatestStack returns the stack of a thread's last CPU sample, if that is from the last two rounds. Call it within

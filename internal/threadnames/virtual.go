@@ -27,3 +27,13 @@ func (n *Names) virtualThread(mounted hotspot.Mounted) profile.Thread {
 	}
 	return profile.Thread{Name: cmp.Or(name, UnnamedVirtual), Virtual: true}
 }
+
+// LatestMounted returns the id of the virtual thread that LatestStack is of, or 0.
+func (n *Names) LatestMounted(innerTID int) int64 {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if e := n.byInnerTID[innerTID]; e != nil {
+		return e.latestMounted
+	}
+	return 0
+}

@@ -135,7 +135,7 @@ func (s *stream) record(batch *stacks.Batch, sample *sampler.Sample) {
 		stack := batch.Intern(r, frames)
 		s.add(r, thread, stack, 1, sample.Period)
 		if r.Status.Samples++; s.event == profile.CPU {
-			s.names.Sampled(r, sample.TID, stack)
+			s.names.Sampled(r, sample.TID, sample.Virtual, stack)
 		}
 	})
 }

@@ -67,11 +67,26 @@ func (r *reading) readCarrier(carrier *profile.ThreadInfo) *thread {
 	var calls []profile.Call
 	if stack != nil && after.Status == before.Status {
 		calls = stack.Calls
+	} else {
+		calls = r.latestSample(address, t.ID)
+		t.sampled = len(calls) > 0
 	}
 	if own, _ := splitAtCarrier(calls); len(own) > 0 {
 		t.trace = r.traces.of(own)
 	}
 	return t
+}
+
+// latestSample returns the stack of a carrier's last CPU sample, if that is of the given thread.
+func (r *reading) latestSample(carrier uint64, id int64) (calls []profile.Call) {
+	for _, located := range r.reader.Platform.Locate([]uint64{carrier}) {
+		r.env.Store.Update(func(store *profile.Recorder) {
+			if r.names.LatestMounted(located.InnerTID) == id {
+				calls = store.Calls(store.AppendFrames(nil, r.names.LatestStack(store, located.InnerTID)))
+			}
+		})
+	}
+	return calls
 }
 
 // pinnedBy says why a mounted thread waits without giving up its carrier. initializing says whether any thread is in

@@ -223,3 +223,25 @@ func TestManyNamesAndExecutorsMakeFewRows(t *testing.T) {
 		}
 	})
 }
+
+func TestARunningThreadHasItsOwnLatestSample(t *testing.T) {
+	testjvm.NewestFrom(t, 21, func(t *testing.T, jdk testjvm.JDK) {
+		t.Parallel()
+		m, _ := monitortest.Watch(t, jdk, testjvm.Program{Main: "Virtual"}, monitor.NeverAttach)
+		monitortest.Start(t, m, profile.CPU, monitor.Rate{})
+		testjvm.Eventually(t, func() error {
+			report, sampled := m.ListThreads(), false
+			for name, other := range map[string]string{"orders": "Virtual.billing", "billing": "Virtual.orders"} {
+				thread := named(report, name)
+				if runs(report, thread, other) || runs(report, thread, "java.util.concurrent.ForkJoinPool.runWorker") {
+					t.Fatalf("%s is in %q", name, report.JavaStack(thread))
+				}
+				sampled = sampled || thread.Sampled && runs(report, thread, "Virtual."+name)
+			}
+			if !sampled {
+				return errors.New("neither thread has a sample")
+			}
+			return nil
+		})
+	})
+}

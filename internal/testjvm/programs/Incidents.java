@@ -36,15 +36,18 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.regex.Pattern;
+import org.apache.coyote.ProtocolHandler;
+import org.apache.tomcat.util.threads.VirtualThreadExecutor;
 import org.springframework.boot.SpringApplication;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
+import org.springframework.boot.web.embedded.tomcat.TomcatProtocolHandlerCustomizer;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.RestController;
 
 /**
- * A web service with one fault, on Spring Boot or on Netty. It answers each line on standard input with its port.
- * A comment names the faults that each guilty line is guilty of.
- * Usage: java Incidents spring|netty FAULT BACKEND_PORT
+ * A web service with one fault, on Spring Boot, with a pool or virtual threads, or on Netty. It answers each line on
+ * standard input with its port. A comment names the faults that each guilty line is guilty of.
+ * Usage: java Incidents spring|virtual|netty FAULT BACKEND_PORT
  */
 public final class Incidents {
     private static final AtomicLong requests = new AtomicLong();
@@ -264,8 +267,16 @@ public final class Incidents {
         }
     }
 
-    private static int startSpring() {
-        return Integer.parseInt(SpringApplication.run(Shop.class, "--server.port=0", "--server.address=127.0.0.1",
+    /** What spring.threads.virtual.enabled does from Spring Boot 3.2 on. */
+    public static class VirtualThreads implements TomcatProtocolHandlerCustomizer<ProtocolHandler> {
+        @Override
+        public void customize(ProtocolHandler handler) {
+            handler.setExecutor(new VirtualThreadExecutor("tomcat-handler-"));
+        }
+    }
+
+    private static int startSpring(Class<?>... parts) {
+        return Integer.parseInt(new SpringApplication(parts).run("--server.port=0", "--server.address=127.0.0.1",
                 "--spring.main.banner-mode=off", "--logging.level.root=off").getEnvironment().getProperty("local.server.port"));
     }
 
@@ -318,7 +329,8 @@ public final class Incidents {
             database.setMaximumPoolSize(fault.equals("pool") ? 3 : 10);
             query();
         }
-        int port = args[0].equals("spring") ? startSpring() : startNetty();
+        int port = args[0].equals("netty") ? startNetty()
+                : args[0].equals("virtual") ? startSpring(Shop.class, VirtualThreads.class) : startSpring(Shop.class);
         if (fault.equals("full-heap")) {
             fillHeap();
         }
