@@ -54,11 +54,14 @@ func profileBlocks(whole *profile.Recording, options Options, withFlame, first b
 }
 
 var eventMeanings = map[profile.Event]string{
-	profile.CPU:   "This is time on a CPU.",
-	profile.Wall:  "This is the time of all threads, whether they ran or waited.",
-	profile.Lock:  "This is time spent waiting for locks.",
-	profile.Alloc: "This is memory that was allocated, whether it stayed or not.",
-	profile.Live:  "These are sampled objects that were still alive at the end.",
+	profile.CPU:         "This is time on a CPU.",
+	profile.Wall:        "This is the time of all threads, whether they ran or waited.",
+	profile.Lock:        "This is time spent waiting for locks.",
+	profile.Alloc:       "This is memory that was allocated, whether it stayed or not.",
+	profile.Live:        "These are sampled objects that were still alive at the end.",
+	profile.NativeAlloc: "This is native memory that was not yet freed at the end.",
+	profile.Exception:   "These are exceptions, where they were made.",
+	profile.ThreadStart: "These are new threads, where they were started.",
 }
 
 // ownLines charges each stack to its innermost line of the application.

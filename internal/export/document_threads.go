@@ -154,6 +154,9 @@ func threadBlocks(r *profile.Recording, report *profile.ThreadReport, second int
 	if r.ThreadReport != nil && r.ThreadReport.Problem != "" {
 		summary = append(summary, r.ThreadReport.Problem)
 	}
+	if caveat := report.Virtual.Caveat(); caveat != "" {
+		summary = append(summary, caveat)
+	}
 	blocks := append(saying(summary...), t.titled("")...)
 	if unlisted > 0 {
 		blocks = append(blocks, saying(fmt.Sprintf("%d more, such as the JVM's own threads at rest, are not listed.", unlisted))...)

@@ -47,7 +47,7 @@ var measures = []measure{
 	{name: "RSS", of: func(m *profile.Moment) float64 { return float64(m.Vitals.Heap.RSS) }, format: asBytes},
 	{name: "Threads", of: func(m *profile.Moment) float64 { return float64(m.Vitals.Threads.Total) }, format: asCount},
 	{name: "Virtual", of: func(m *profile.Moment) float64 { return float64(m.Vitals.Threads.Virtual) }, format: asCount},
-	{name: "Blocked", of: func(m *profile.Moment) float64 { return float64(m.Vitals.Threads.Blocked) }, format: asCount, alarm: true},
+	{name: "Blocked", of: func(m *profile.Moment) float64 { return float64(m.Vitals.Threads.AllBlocked()) }, format: asCount, alarm: true},
 	{name: "Stuck", of: func(m *profile.Moment) float64 { return float64(m.Vitals.Threads.Stuck) }, format: asCount, alarm: true},
 	{
 		name: "Throttled", format: asPercent, limit: func(*profile.Moment) float64 { return 100 }, alarm: true,

@@ -196,7 +196,7 @@ func randomRecording(t *rapid.T) *profile.Recording {
 	for second := range rapid.IntRange(0, 3).Draw(t, "seconds") {
 		for range rapid.IntRange(0, 5).Draw(t, "rows") {
 			thread := r.Thread(profile.Thread{Name: name.Draw(t, "thread"), TID: rapid.IntRange(0, 2).Draw(t, "tid")})
-			key := profile.Key{Thread: thread, Event: profile.Event(rapid.IntRange(0, int(profile.Samples)).Draw(t, "event"))}
+			key := profile.Key{Thread: thread, Event: profile.Event(rapid.IntRange(0, len(profile.EventNames())).Draw(t, "event"))}
 			addStack(r, key, 1, rapid.Int64Range(1, 1<<50).Draw(t, "weight"), rapid.SliceOfN(name, 0, 4).Draw(t, "stack")...)
 		}
 		r.Seal(second + 1)

@@ -135,10 +135,10 @@ func findColumns(p *pprof.Profile) (columns []pprofColumn) {
 	if preferred < 0 {
 		preferred = len(p.SampleType) - 1
 	}
-	for event := range profile.Samples {
+	for event := profile.CPU; event.Valid(); event++ {
 		count, weight := pprofType(event)
 		column := pprofColumn{event: event, count: index(count), weight: index(weight)}
-		if column.weight < 0 {
+		if column.weight < 0 || event == profile.Samples {
 			continue
 		}
 		column.scale = pprofScales[event.Unit()][strings.ToLower(p.SampleType[column.weight].Unit)]

@@ -30,6 +30,7 @@ type reader struct {
 	constants
 	sampling sampling
 	rows     rowStore
+	native   nativeMemory
 	jvm      jvmFacts
 	threads  threadEvidence
 
@@ -82,6 +83,7 @@ func newReader() *reader {
 	r := &reader{Recorder: profile.NewRecorder(time.Time{}), rows: rowStore{steps: map[int64]*step{}}}
 	r.SetBudget(profile.MaxBudget)
 	r.sampling.settings = map[string]string{}
+	r.native.unfreed = map[int64]block{}
 	r.jvm.codeHeaps = map[int64]*codeHeap{}
 	r.threads.facts = map[profile.ThreadID]*threadFacts{}
 	return r
@@ -110,6 +112,7 @@ func (r *reader) readChunk(c *chunk, events *stream) error {
 		return err
 	}
 	r.weighSamples()
+	r.matchMemoryCalls()
 	return r.chunk.err
 }
 
@@ -128,6 +131,10 @@ var eventReaders = map[string]func(*reader, value){
 	"profiler.WallClockSample":        (*reader).readWallSample,
 	"profiler.LiveObject":             (*reader).readLiveObject,
 	"profiler.NativeLock":             (*reader).readNativeLock,
+	"profiler.Malloc":                 (*reader).readMemoryCall,
+	"profiler.Free":                   (*reader).readMemoryCall,
+	"jdk.JavaExceptionThrow":          (*reader).readException,
+	"jdk.ThreadStart":                 (*reader).readThreadStart,
 	"jtop.Sample":                     func(r *reader, event value) { r.readOwn(event) },
 
 	"jdk.JavaMonitorEnter": (*reader).readMonitorEnter,
@@ -199,7 +206,8 @@ func (r *reader) finish() (*profile.Recording, error) {
 	if r.cut || r.Unfinished != 0 {
 		r.note("The file is unfinished or cut off, and its last events are missing.")
 	}
-	r.finishSamples()
+	r.addLevels()
+	r.addUnfreed()
 	t := r.layOut()
 	r.fillVitals(t)
 	r.fillThreads(t)

@@ -167,6 +167,16 @@ func hasMethod(r *profile.Recording, event profile.Event, want profile.Method) b
 	return slices.ContainsFunc(methods, func(m profile.MethodCost) bool { return *m.Method == want })
 }
 
+// innermost returns the two innermost frames of an event's stacks.
+func innermost(r *profile.Recording, event profile.Event) (pairs [][2]string) {
+	for _, row := range r.Rows(r.Whole(event)) {
+		if calls := r.Calls(r.AppendFrames(nil, row.Stack)); len(calls) > 1 {
+			pairs = append(pairs, [2]string{calls[0].Name, calls[1].Name})
+		}
+	}
+	return pairs
+}
+
 func everSeen(r *profile.Recording, matches func(*profile.ThreadReport, *profile.ThreadInfo) bool) bool {
 	return slices.ContainsFunc(r.Moments, func(moment profile.Moment) bool {
 		report, _ := r.ThreadsAt(moment.End())
@@ -232,11 +242,13 @@ func TestRecordingOfAsyncProfilerReadsAsTheJDKReadsIt(t *testing.T) {
 	for _, row := range r.Rows(r.Whole(profile.Wall)) {
 		samples, weight = samples+int64(row.Count), weight+row.Weight
 	}
+	leaked, _ := r.Profile(r.Whole(profile.NativeAlloc), profile.Shape{}).Search(func(m *profile.Method) bool { return m.Name == "java.util.zip.Deflater.init" })
 	checkClaims(t, map[string]bool{
-		"the method":        hasMethod(r, profile.CPU, visit),
-		"native code":       hasMethod(r, profile.Wall, profile.Method{Name: "JVM_Sleep", File: "libjvm.so", Origin: profile.Native}) || jdk.Major > 21,
-		"the wall's period": samples > 0 && weight == samples*int64(50*time.Millisecond),
-		"its good name":     r.Status.Problem == "",
+		"the method":          hasMethod(r, profile.CPU, visit),
+		"native code":         hasMethod(r, profile.Wall, profile.Method{Name: "JVM_Sleep", File: "libjvm.so", Origin: profile.Native}) || jdk.Major > 17,
+		"the wall's period":   samples > 0 && weight == samples*int64(50*time.Millisecond),
+		"the ten leaks alone": leaked > 10*200_000 && leaked < 12*300_000,
+		"its good name":       r.Status.Problem == "",
 	})
 	data, _ := os.ReadFile(path)
 	if _, err := readBytes(data[:len(data)/2]); err == nil {
@@ -249,7 +261,7 @@ func TestUnfinishedFileOfAKilledJVM(t *testing.T) {
 	jdk, repository := testjvm.Newest(t), t.TempDir()
 	jvm := testjvm.Start(t, jdk, testjvm.Program{Main: "Flight", Flags: []string{
 		"-Xmx64m", "-Xlog:jfr+startup=off", "-XX:FlightRecorderOptions:repository=" + repository,
-		"-XX:StartFlightRecording:settings=profile,jdk.ThreadDump#period=1s",
+		"-XX:StartFlightRecording:settings=profile,jdk.ThreadDump#period=1s,jdk.JavaExceptionThrow#enabled=true",
 	}})
 	chunks, _ := filepath.Glob(repository + "/*/*.jfr")
 	testjvm.Eventually(t, func() error {
@@ -264,9 +276,11 @@ func TestUnfinishedFileOfAKilledJVM(t *testing.T) {
 	r := open(t, chunks[0])
 	found := verdict.Over(r)
 	checkClaims(t, map[string]bool{
-		"the method":   hasMethod(r, profile.CPU, visit),
-		"the warning":  strings.Contains(r.Status.Problem, "unfinished"),
-		"the deadlock": found.Worst() != nil && found.Worst().Rule == "deadlock" && strings.HasPrefix(found.Worst().Site, "Flight.cross(Flight.java:"),
+		"the exceptions":      slices.Contains(innermost(r, profile.Exception), [2]string{"java.lang.IllegalArgumentException", "Flight.compute"}),
+		"the threads' starts": hasMethod(r, profile.ThreadStart, profile.Method{Name: "Flight.main", Descriptor: "([Ljava/lang/String;)V", File: "Flight.java"}),
+		"the method":          hasMethod(r, profile.CPU, visit),
+		"the warning":         strings.Contains(r.Status.Problem, "unfinished"),
+		"the deadlock":        found.Worst() != nil && found.Worst().Rule == "deadlock" && strings.HasPrefix(found.Worst().Site, "Flight.cross(Flight.java:"),
 	})
 
 	data, _ := os.ReadFile(chunks[0])

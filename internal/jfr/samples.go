@@ -240,6 +240,33 @@ func (r *reader) addLive(row profile.Row) {
 	keep(r, &r.sampling.live, row)
 }
 
+// readException leaves out the exception's own constructors, so that the stack ends where it was made.
+func (r *reader) readException(event value) {
+	s, class := r.stackOf(event), r.typeName(event.get("thrownClass"))
+	for node := s.id; node != profile.EmptyStack && r.spend(1); node = r.Nodes[node].Parent {
+		owner, constructs := strings.CutSuffix(r.Methods[r.Leaf(node).Method].Name, ".<init>")
+		if !constructs {
+			break
+		}
+		if owner == class {
+			s.id = r.Nodes[node].Parent
+		}
+	}
+	r.addCall(event, profile.Exception, r.withClass(s, class), event.get("eventThread"))
+}
+
+// readThreadStart takes nothing from a JDK that does not record who started the thread.
+func (r *reader) readThreadStart(event value) {
+	if s := r.stackOf(event); s.id != profile.EmptyStack {
+		r.addCall(event, profile.ThreadStart, s, event.get("parentThread"))
+	}
+}
+
+func (r *reader) addCall(event value, measure profile.Event, s stack, thread value) {
+	r.countSamples(s, 1)
+	r.addRow(r.timeOf(event), profile.Row{Key: profile.Key{Stack: s.id, Thread: r.threadOf(thread), Event: measure}, Count: 1, Weight: 1})
+}
+
 func (r *reader) readNativeLock(event value) { r.addLockWait(event, value{}) }
 
 // readOwn reads an event that jtop wrote, which holds its exact share of a row. It reports whether this is one.
@@ -262,7 +289,7 @@ func (r *reader) readOwn(event value) bool {
 		Key:   profile.Key{Stack: s.id, Thread: r.threadOf(thread), Event: measure, State: state},
 		Count: countOf(own.get("samples")), Weight: own.get("weight").int(),
 	}
-	if r.countSamples(s, row.Count); measure == profile.Live {
+	if r.countSamples(s, row.Count); measure.Info().Level {
 		r.addLive(row)
 	} else {
 		r.addRow(r.startOf(event), row)
@@ -276,7 +303,7 @@ func (r *reader) startOf(event value) time.Duration {
 	return at
 }
 
-func (r *reader) finishSamples() {
+func (r *reader) addLevels() {
 	for _, row := range r.sampling.live {
 		r.addRow(r.last, row)
 	}

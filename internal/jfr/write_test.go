@@ -71,7 +71,7 @@ func contents(r *profile.Recording) map[string]sum {
 	for _, event := range r.RecordedEvents() {
 		for i, row := range r.Rows(r.Whole(event)) {
 			key := fmt.Sprint(event, row.State, r.Threads[row.Thread], r.Calls(r.AppendFrames(nil, row.Stack)))
-			if event != profile.Live {
+			if !event.Info().Level {
 				key += fmt.Sprint(" at ", r.Moments[i].Second)
 			}
 			sums[key] = sum{sums[key].Count + int64(row.Count), sums[key].Weight + row.Weight}
@@ -104,7 +104,7 @@ func TestWrittenFilesReadBackTheSame(t *testing.T) {
 				}
 				r.Add(profile.Key{
 					Stack: r.Stack(frames), Thread: r.Thread(profile.Thread{Name: name.Draw(t, "thread"), TID: rapid.IntRange(0, 2).Draw(t, "tid")}),
-					Event: profile.Event(rapid.IntRange(0, int(profile.Samples)).Draw(t, "event")), State: profile.State(rapid.IntRange(0, 5).Draw(t, "state")),
+					Event: profile.Event(rapid.IntRange(0, len(profile.EventNames())).Draw(t, "event")), State: profile.State(rapid.IntRange(0, 5).Draw(t, "state")),
 				}, rapid.Uint32Range(0, 50).Draw(t, "count"), rapid.Int64Range(1, 30*period).Draw(t, "weight"))
 			}
 			r.Seal(second + 1)

@@ -1,12 +1,16 @@
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.zip.Deflater;
 
 /** A little of all that a flight recorder records. It ends when it reads a line. */
 public class Flight {
     static final Object ledger = new Object(), left = new Object(), right = new Object();
     static final ReentrantLock stock = new ReentrantLock();
+    static final List<Deflater> leaked = new ArrayList<>();
     static volatile long sink;
     static volatile Object kept;
     static volatile int rounds;
@@ -37,6 +41,9 @@ public class Flight {
         visit("one");
         descend(100);
         for (int i = 0; i < 200; i++) kept = new byte[4096];
+        kept = new IllegalArgumentException("not thrown");
+        if (rounds < 10) leaked.add(new Deflater());
+        else new Deflater().end();
         Thread.sleep(10);
         rounds++;
     }
