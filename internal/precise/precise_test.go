@@ -73,7 +73,7 @@ func TestPreciseFindsTheInlinedMethod(t *testing.T) {
 	testjvm.Each(t, 8, func(t *testing.T, jdk testjvm.JDK) {
 		t.Parallel()
 		m := watchInlining(t, jdk, "calls")
-		if cost := m.Commands().Find("precise").Cost(nil); strings.Contains(cost, "ALL") != (jdk.Major < 25) {
+		if cost := m.Commands().Find("precise").Cost(nil); strings.Contains(cost, "ALL") != (jdk.Major < 23) {
 			t.Errorf("the cost is %q", cost)
 		}
 		if share := leafShare(t, m, isApproximate); share < 90 {

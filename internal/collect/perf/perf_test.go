@@ -88,11 +88,20 @@ func TestVirtualThreadsHaveTheirOwnNames(t *testing.T) {
 }
 
 func TestSamplesGCAndCompilerThreads(t *testing.T) {
-	flags := []string{"-Xmx32m", "-XX:+UseParallelGC"}
-	m, _ := monitortest.Watch(t, testjvm.Newest(t), testjvm.Program{Main: "Reuse", Flags: flags}, monitor.NeverAttach)
-	monitortest.Start(t, m, profile.CPU, monitor.Rate{Hz: 997})
-	awaitCPUStack(t, m, "GC Thread", "thread_native_entry;Thread::call_run;WorkerThread::run")
-	awaitCPUStack(t, m, "C2 CompilerThread", "CompileBroker::compiler_thread_loop")
+	testjvm.Each(t, 11, func(t *testing.T, jdk testjvm.JDK) {
+		flags := []string{"-Xmx32m", "-XX:+UseParallelGC"}
+		m, _ := monitortest.Watch(t, jdk, testjvm.Program{Main: "Reuse", Flags: flags}, monitor.NeverAttach)
+		monitortest.Start(t, m, profile.CPU, monitor.Rate{Hz: 997})
+		thread, loop := "GC Thread", "WorkerThread::run"
+		switch {
+		case jdk.Major < 14:
+			thread, loop = "ParGC Thread", "GCTaskThread::run"
+		case jdk.Major < 18:
+			loop = "GangWorker::run"
+		}
+		awaitCPUStack(t, m, thread, "thread_native_entry;Thread::call_run;"+loop)
+		awaitCPUStack(t, m, "C2 CompilerThre", "CompileBroker::compiler_thread_loop")
+	})
 }
 
 func TestCountsLossAndLowersOnlyADefaultRate(t *testing.T) {

@@ -104,17 +104,17 @@ func TestFindsLocksInEveryLayout(t *testing.T) {
 		{17, 17, "-XX:ObjectAlignmentInBytes=32 -XX:HeapBaseMinAddress=200g -XX:-CompactStrings -Xshare:off"},
 		{21, 21, "-XX:+UnlockExperimentalVMOptions -XX:LockingMode=2"},
 		{25, 25, "-XX:LockingMode=1"},
-		{25, 99, "-XX:+UseCompactObjectHeaders"},
-		{25, 99, "-XX:+UseCompactObjectHeaders -XX:+UseShenandoahGC"},
+		{25, 26, "-XX:+UseCompactObjectHeaders"},
+		{25, 26, "-XX:+UseCompactObjectHeaders -XX:+UseShenandoahGC"},
+		{27, 99, "-XX:-UseCompactObjectHeaders -XX:-UseCompressedOops"},
 	} {
-		for _, jdk := range testjvm.JDKs(t) {
-			if jdk.Major >= layout.oldest && jdk.Major <= layout.newest {
-				t.Run(jdk.String()+layout.flags, func(t *testing.T) {
-					t.Parallel()
-					checkWaitsThroughCollections(t, jdk, strings.Fields(layout.flags))
-				})
-			}
-		}
+		t.Run(layout.flags, func(t *testing.T) {
+			t.Parallel()
+			testjvm.Between(t, layout.oldest, layout.newest, func(t *testing.T, jdk testjvm.JDK) {
+				t.Parallel()
+				checkWaitsThroughCollections(t, jdk, strings.Fields(layout.flags))
+			})
+		})
 	}
 }
 

@@ -59,7 +59,7 @@ func TestTimingCostFitsTheJDK(t *testing.T) {
 	testjvm.Each(t, 8, func(t *testing.T, jdk testjvm.JDK) {
 		m, _ := watchTimed(t, jdk, monitor.AttachOnDemand)
 		cost := func() string { return m.Commands().Find("trace").Cost([]string{"Timed.leaf"}) }
-		if first := cost(); strings.Contains(first, "ALL") != (jdk.Major <= 21) {
+		if first := cost(); strings.Contains(first, "ALL") != (jdk.Major < 23) {
 			t.Errorf("the first cost is %q", first)
 		}
 		monitortest.WantOutcome(t, m, "trace Timed.leaf", false, "timing")
