@@ -132,6 +132,7 @@ func (f *heapFlags) run(cmd *cobra.Command) error {
 			fmt.Fprint(cmd.OutOrStdout(), answer)
 		}
 	}
+	noteLines(cmd, m.Recording().Status.Problem)
 	if f.json {
 		return printHeapJSON(cmd, m.Recording())
 	}

@@ -88,10 +88,9 @@ func readThreads(cmd *cobra.Command, m *monitor.Monitor, withStacks bool) (*prof
 	if samplerErr != nil {
 		notef(cmd, "threads that are running Java code have no stack: %v", samplerErr)
 	}
-	if report.Problem != "" {
-		notef(cmd, "%s", report.Problem)
-	}
 	recording := m.Recording()
+	noteLines(cmd, report.Problem)
+	noteLines(cmd, recording.Status.Problem)
 	recording.ThreadReport = report
 	return recording, cmd.Context().Err()
 }

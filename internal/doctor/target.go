@@ -4,8 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
+	"jtop/internal/collect/selfcheck"
 	"jtop/internal/hotspot"
 	"jtop/internal/monitor"
 	"jtop/internal/proc"
@@ -22,10 +24,18 @@ func Target(pid int) []Finding {
 	defer m.Close()
 	process, vm := m.Target()
 	target := m.Recording().Target
+	doubts := selfcheck.Run(process, vm, m.Stacks)
+	unlessDoubted := func(part selfcheck.Part, verdict Verdict, finding Finding) Finding {
+		if i := slices.IndexFunc(doubts, func(d selfcheck.Doubt) bool { return d.Part == part }); i >= 0 {
+			finding.Verdict, finding.Detail = verdict, doubts[i].String()
+		}
+		return finding
+	}
 	return []Finding{
 		{OK, "JVM", fmt.Sprintf("%d %s, JDK %s", pid, target.Name, strings.TrimSpace(target.JDK+" "+target.Collector))},
-		checkThreads(m),
-		checkHeap(vm),
+		unlessDoubted(selfcheck.Stacks, Failed, Finding{OK, "Java stacks", "those that were tried reach their roots, and their names make sense"}),
+		unlessDoubted(selfcheck.Threads, Limited, checkThreads(m)),
+		unlessDoubted(selfcheck.Heap, Limited, checkHeap(vm)),
 		judge("native names", "the files of the JVM's libraries can be opened", openLibrary(process, vm), Limited),
 		checkAttach(process, vm),
 	}

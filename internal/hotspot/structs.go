@@ -73,8 +73,10 @@ func readStructs(r *reader, exports map[string]uint64) (*structs, error) {
 			f.offset, f.static = r.u64(column("Address")), true
 		}
 		plain := strings.TrimPrefix(strings.TrimPrefix(f.typeName, "volatile "), "const ")
-		if t, known := s.types[plain]; known {
-			f.size, f.signed = t.size, t.signed
+		for _, name := range []string{f.typeName, plain} {
+			if t, known := s.types[name]; known {
+				f.size, f.signed = t.size, t.signed
+			}
 		}
 		s.fields[owner+"::"+text(column("FieldName"))] = f
 	})

@@ -12,6 +12,7 @@ import (
 	"jtop/internal/collect/jvminfo"
 	"jtop/internal/collect/owncost"
 	"jtop/internal/collect/perf"
+	"jtop/internal/collect/selfcheck"
 	"jtop/internal/collect/suspend"
 	"jtop/internal/collect/threads"
 	"jtop/internal/collect/timing"
@@ -45,6 +46,7 @@ func (m *Monitor) addCollectors(options Options, footprint footprint) {
 		return calls.New(env, m.Stacks, m.Names, sampling, m.Link.ReadOnly())
 	})
 	add(m, "the application", func(env collect.Env) *application.Collector { return application.New(env, options.Application) })
+	add(m, "the self-check", func(env collect.Env) *selfcheck.Collector { return selfcheck.New(env, m.Stacks) })
 	add(m, "the agent", func(collect.Env) *agentlink.Link { return m.Link })
 	add(m, "jtop's cost", owncost.New)
 }
