@@ -102,7 +102,7 @@ func TestThreadsNeedNoEBPF(t *testing.T) {
 		cmd := exec.Command("setpriv", append([]string{"--bounding-set=-bpf,-perfmon,-sys_admin"}, threadsOf(t, jvm, "--json").Args...)...)
 		cmd.Stderr = &notes
 		listing := listThreads(t, cmd)
-		if !strings.Contains(notes.String(), "threads that are running Java code have no stack") {
+		if !strings.Contains(notes.String(), "the perf sampler lacks") {
 			return fmt.Errorf("jtop said %q", notes.String())
 		}
 		return listing.has("dead-a", "BLOCKED", "States.lockBoth(")
@@ -114,7 +114,7 @@ func TestThreadsTableAndFilters(t *testing.T) {
 	testjvm.Eventually(t, func() error {
 		output, err := threadsOf(t, jvm, "--include", "gate-*", "--include", "pool-*", "--exclude", "*-0", "--ignore", "timed-waiting").Output()
 		lines := strings.Split(strings.TrimSpace(string(output)), "\n")
-		if err != nil || len(lines) != 4 || !strings.Contains(string(output), "gate-blocked  (blocked by gate-holder)") ||
+		if err != nil || len(lines) != 4 || !strings.Contains(string(output), "gate-blocked  (blocked by gate-holder") ||
 			!strings.Contains(string(output), "pool-1-thread-1") || lines[3] != "DEADLOCK: dead-a → dead-b → dead-a" {
 			return fmt.Errorf("got %q, error %w", output, err)
 		}

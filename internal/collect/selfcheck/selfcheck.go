@@ -96,20 +96,21 @@ func (c *checker) someThreads() (addresses []uint64, err error) {
 			break
 		}
 	}
+	if err != nil {
+		return nil, err
+	}
 	if len(addresses) > 2*threadsAtEachEnd {
 		addresses = slices.Delete(addresses, threadsAtEachEnd, len(addresses)-threadsAtEachEnd)
 	}
-	return addresses, err
+	return addresses, nil
 }
 
 func (c *checker) stacks() error {
 	if err := c.vm.CheckCode(); err != nil {
 		return err
 	}
-	threads, err := c.someThreads()
-	if err != nil {
-		return nil // which is the threads' doubt: samples do without the list
-	}
+	// A list that cannot be read is the threads' doubt, as samples do without it.
+	threads, _ := c.someThreads()
 	var tally hotspot.Tally
 	anyRuns := false
 	for _, thread := range threads {
@@ -126,7 +127,7 @@ func (c *checker) stacks() error {
 		}
 	}
 	// The threads that handle references and finalizers wait in their run methods for most of any JVM's life.
-	if err := tally.Err("stacks"); err != nil || anyRuns || !c.started {
+	if err := tally.Err("stacks"); err != nil || anyRuns || !c.started || len(threads) == 0 {
 		return err
 	}
 	return errors.New("no stack of a waiting thread leads to a run method")
