@@ -25,6 +25,8 @@ func BenchmarkAccuracy(b *testing.B) {
 	for _, jdk := range testjvm.JDKs(b) {
 		b.Run(jdk.String()+"/attached", measureSplit(jdk, 4*time.Second, jtopWith("--attach")))
 		b.Run(jdk.String()+"/read-only", measureSplit(jdk, 4*time.Second, jtopWith("--read-only")))
+		b.Run(jdk.String()+"/perf", measureSplit(jdk, 4*time.Second, jtopWith("--sampler", "perf")))
+		b.Run(jdk.String()+"/unprivileged", measureSplit(jdk, 4*time.Second, jtopAs(unprivileged)))
 		b.Run(jdk.String()+"/interpreted", measureSplit(jdk, 4*time.Second, jtopWith(), "-Xint"))
 		b.Run(jdk.String()+"/precise", measureSplit(jdk, 12*time.Second, jtopWith("--precise")))
 	}
@@ -93,6 +95,7 @@ func BenchmarkRealPrograms(b *testing.B) {
 		for _, jdk := range testjvm.JDKs(b) {
 			b.Run(program.Name+"/"+jdk.String()+"/jtop", measure(jdk, jtopWith()))
 		}
+		b.Run(program.Name+"/"+peerJDK(b).String()+"/jtop-perf", measure(peerJDK(b), jtopWith("--sampler", "perf")))
 		b.Run(program.Name+"/"+peerJDK(b).String()+"/async-profiler", measure(peerJDK(b), asyncProfiler))
 	}
 }

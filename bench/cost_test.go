@@ -2,126 +2,180 @@ package bench
 
 import (
 	"fmt"
+	"math"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
 	"slices"
-	"syscall"
+	"strconv"
 	"testing"
 	"time"
 
-	"jtop/internal/hotspot"
+	"github.com/cilium/ebpf"
+	"golang.org/x/sys/unix"
+
 	"jtop/internal/proc"
-	"jtop/internal/profile"
 	"jtop/internal/testjvm"
-	"jtop/sampler"
-	"jtop/sampler/unwind"
-	"jtop/symbols"
 )
 
-// BenchmarkSampleCost measures, from inside a thread that spins on the clock, how long one sample holds it up.
-// JFR is left out: at its highest rate, its interruptions are too few to tell from the others.
+// holdHz is high enough that nearly all interruptions of a thread are samples.
+const holdHz = 3989
+
+// contender starts to sample a JVM. It returns its process, or 0 if it has none, and the function that ends it.
+type contender struct {
+	name  string
+	start func(b *testing.B, jdk testjvm.JDK, jvm *testjvm.JVM, hz int) (pid int, stop func())
+}
+
+var contenders = []contender{
+	{"bare", withinJVM(bareInterrupt)},
+	{"bpf", jtopProcess(nil, "--sampler", "bpf")},
+	{"perf", jtopProcess(nil, "--sampler", "perf")},
+	{"unprivileged", jtopProcess(unprivileged)},
+	{"async-profiler", withinJVM(asyncProfiler)},
+}
+
+func withinJVM(start profiler) func(*testing.B, testjvm.JDK, *testjvm.JVM, int) (int, func()) {
+	return func(b *testing.B, jdk testjvm.JDK, jvm *testjvm.JVM, hz int) (int, func()) {
+		stop := start(b, jdk, jvm, hz)
+		return 0, func() { stop() }
+	}
+}
+
+func jtopProcess(prepare func(*exec.Cmd), flags ...string) func(*testing.B, testjvm.JDK, *testjvm.JVM, int) (int, func()) {
+	return func(b *testing.B, _ testjvm.JDK, jvm *testjvm.JVM, hz int) (int, func()) {
+		pid, stop := startJtop(b, jvm, hz, prepare, flags)
+		return pid, func() { stop() }
+	}
+}
+
+// window is what happened while one contender sampled.
+type window struct {
+	samples       float64 // that were due, by the JVM's CPU time
+	heldNanos     float64 // the median interruption
+	ownNanos      float64 // CPU time of the contender's process
+	bpfNanos      float64 // by the kernel's count, while that is on
+	residentBytes float64
+}
+
+func (c contender) watch(b *testing.B, jdk testjvm.JDK, jvm *testjvm.JVM, hz int, warmup, length time.Duration) window {
+	pid, stop := c.start(b, jdk, jvm, hz)
+	defer stop()
+	time.Sleep(warmup)
+	began := time.Now()
+	jvm.Ask("")
+	used, own, inBPF := cpuNanos(jvm.PID), cpuNanos(pid), bpfNanos(pid)
+	time.Sleep(length)
+	w := window{
+		samples: (cpuNanos(jvm.PID) - used) * float64(hz) / 1e9, ownNanos: cpuNanos(pid) - own, bpfNanos: bpfNanos(pid) - inBPF,
+		residentBytes: 1024 * procNumber(fmt.Sprintf("/proc/%d/status", pid), `VmHWM:\s+(\d+)`),
+	}
+	gaps := fields(b, jvm.Ask(""))
+	if w.heldNanos = gaps["median_ns"]; gaps["gaps_per_s"]*time.Since(began).Seconds() < 0.6*w.samples {
+		b.Fatalf("%s did not sample at %d Hz: %v", c.name, hz, gaps)
+	}
+	return w
+}
+
+func cpuNanos(pid int) float64 {
+	if pid == 0 {
+		return 0
+	}
+	used, _ := (&proc.Process{PID: pid}).CPUTime()
+	return float64(used)
+}
+
+// bpfNanos is the run time of the program that a process has on perf events.
+func bpfNanos(pid int) (nanos float64) {
+	descriptors, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fdinfo/*", pid))
+	for _, path := range descriptors {
+		nanos += procNumber(path, fmt.Sprintf(`(?s)prog_type:\s+%d\n.*run_time_ns:\s+(\d+)`, unix.BPF_PROG_TYPE_PERF_EVENT))
+	}
+	return nanos
+}
+
+func procNumber(path, pattern string) (number float64) {
+	text, _ := os.ReadFile(path)
+	if match := regexp.MustCompile(pattern).FindSubmatch(text); match != nil {
+		number, _ = strconv.ParseFloat(string(match[1]), 64)
+	}
+	return number
+}
+
+// reportMedian reports the median of some rounds, and half the width of its 95% interval, which assumes no
+// distribution: it lies between two of the rounds.
+func reportMedian(b *testing.B, unit string, rounds []float64) {
+	sorted, n := slices.Sorted(slices.Values(rounds)), len(rounds)
+	low := max(int(math.Round(float64(n)/2-0.98*math.Sqrt(float64(n))))-1, 0)
+	b.ReportMetric(sorted[n/2], unit)
+	b.ReportMetric((sorted[n-1-low]-sorted[low])/2, "±"+unit)
+}
+
+// BenchmarkSampleCost measures what one sample costs. The hold is timed from inside a thread that spins on the clock.
+// The machine's speed drifts, so each round has every contender once, in another order, and is compared within
+// itself. All CPU is the hold and the profiler's own process together, after its start. async-profiler has no
+// process, and does its work within the hold. JFR is left out: its interruptions are too few to tell from others.
 func BenchmarkSampleCost(b *testing.B) {
-	const hz, rounds = 3989, 15
+	rounds, cpuRounds := 21, 7
+	if testing.Short() {
+		rounds, cpuRounds = 3, 1
+	}
 	for _, depth := range []string{"60", "900"} {
 		b.Run("depth-"+depth, func(b *testing.B) {
 			jdk := peerJDK(b)
 			jvm := testjvm.Start(b, jdk, testjvm.Program{Main: "Gaps", Args: []string{depth}})
-			profilers := []profiler{bareInterrupt, jtopWith(), asyncProfiler}
-			held := make([][]float64, len(profilers))
-			for range rounds {
-				for i, start := range profilers {
-					stop := start(b, jdk, jvm, hz)
-					time.Sleep(500 * time.Millisecond)
-					jvm.Ask("")
-					time.Sleep(time.Second)
-					gaps := fields(b, jvm.Ask(""))
-					if stop(); gaps["gaps_per_s"] < 0.6*hz {
-						b.Fatalf("profiler %d did not sample at %d Hz: %v", i, hz, gaps)
+			held := make([][]window, len(contenders))
+			for round := range rounds {
+				for i := range contenders {
+					i = (i + round) % len(contenders)
+					held[i] = append(held[i], contenders[i].watch(b, jdk, jvm, holdHz, 400*time.Millisecond, 600*time.Millisecond))
+				}
+			}
+			for i, c := range contenders {
+				b.Run(c.name, func(b *testing.B) {
+					var holds, overBare []float64
+					for round, w := range held[i] {
+						holds, overBare = append(holds, w.heldNanos/1000), append(overBare, w.heldNanos/held[0][round].heldNanos)
 					}
-					held[i] = append(held[i], gaps["median_ns"])
-				}
+					reportMedian(b, "hold-µs", holds)
+					reportMedian(b, "hold/bare", overBare)
+					b.ReportMetric(0, "ns/op")
+					if held[i][0].ownNanos > 0 {
+						b.ReportMetric(held[i][0].residentBytes/(1<<20), "MB")
+						c.reportAllCPU(b, jdk, jvm, holds, cpuRounds)
+					}
+					if c.name == "bpf" {
+						c.reportBPFTime(b, jdk, jvm, cpuRounds)
+					}
+				})
 			}
-			median := func(values []float64) float64 { return slices.Sorted(slices.Values(values))[rounds/2] }
-			// The bare interrupt's own cost drifts, so each round is compared within itself.
-			overBare := func(profiler int) (ratios []float64) {
-				for round, bare := range held[0] {
-					ratios = append(ratios, held[profiler][round]/bare)
-				}
-				return ratios
-			}
-			b.ReportMetric(median(held[0]), "bare-ns")
-			b.ReportMetric(median(overBare(1)), "jtop/bare")
-			b.ReportMetric(median(overBare(2)), "async-profiler/bare")
-			b.ReportMetric(float64(jtopUsage.Maxrss)/1024, "jtop-MB")
-			b.ReportMetric(0, "ns/op")
 		})
 	}
 }
 
-// BenchmarkReplay unwinds, names and aggregates samples of javac that are about 100 frames deep, in the batches
-// that 64 busy cores at 997 Hz would give.
-func BenchmarkReplay(b *testing.B) {
-	const batch, batches = 64 * 997 / 20, 400
-	jvm := testjvm.RealPrograms[0].Start(b, peerJDK(b))
-	time.Sleep(15 * time.Second)
-	process, err := proc.Open(jvm.PID)
-	check(b, err)
-	defer process.Close()
-	vm, err := hotspot.Open(process)
-	check(b, err)
-	recorder, kernel := profile.NewRecorder(time.Now()), symbols.ReadKernel()
-	unwinder := unwind.New(unwind.Sources{
-		Process: process, VM: vm, Agent: &symbols.Table{}, Kernel: func() *symbols.Kernel { return kernel }, Recorder: recorder,
-	}, 2048)
-	defer unwinder.Close()
-	inputs := captureDeep(b, process, unwinder, batch)
-	check(b, process.Signal(syscall.SIGSTOP))
-	// Some of their code has been freed since, which a sample does not live to see.
-	unwinder.Begin(time.Minute)
-	inputs = slices.DeleteFunc(inputs, func(in unwind.Input) bool {
-		_, gap := unwinder.Walk(&in)
-		return gap != ""
-	})
-
-	var in unwind.Input
-	var copied []byte
-	frames, began := 0, time.Now()
-	for i := range batches {
-		unwinder.Begin(time.Minute + time.Duration(i)*50*time.Millisecond)
-		for j := range inputs {
-			// The ring's reader makes this copy too.
-			in = inputs[j]
-			copied = append(copied[:0], in.Stack.Data...)
-			in.Stack.Data = copied
-			stack, _ := unwinder.Walk(&in)
-			recorder.Add(profile.Key{Stack: recorder.Stack(stack)}, 1, 1)
-			frames += len(stack)
+// reportAllCPU takes the hold from the rounds at holdHz, as at a lower rate other interruptions hide it.
+func (c contender) reportAllCPU(b *testing.B, jdk testjvm.JDK, jvm *testjvm.JVM, holds []float64, rounds int) {
+	hold := slices.Sorted(slices.Values(holds))[len(holds)/2]
+	for _, hz := range []int{199, 997} {
+		var all []float64
+		for range rounds {
+			w := c.watch(b, jdk, jvm, hz, 2*time.Second, 2*time.Second)
+			all = append(all, hold+w.ownNanos/1000/w.samples)
 		}
+		reportMedian(b, fmt.Sprintf("all-µs@%dHz", hz), all)
 	}
-	samples := float64(batches * len(inputs))
-	b.ReportMetric(samples/time.Since(began).Seconds(), "samples/s")
-	b.ReportMetric(float64(frames)/samples, "frames/sample")
-	b.ReportMetric(0, "ns/op")
 }
 
-func captureDeep(b *testing.B, process *proc.Process, unwinder *unwind.Unwinder, count int) (inputs []unwind.Input) {
-	s, err := sampler.Open(sampler.Config{
-		Process: process, Probe: unwinder.Probe, Event: profile.CPU, Period: uint64(time.Second / 9973), MaxStackBytes: 512 << 10,
-	})
+// reportBPFTime has rounds of its own, because the kernel's counting adds to the hold.
+func (c contender) reportBPFTime(b *testing.B, jdk testjvm.JDK, jvm *testjvm.JVM, rounds int) {
+	counting, err := ebpf.EnableStats(unix.BPF_STATS_RUN_TIME)
 	check(b, err)
-	defer s.Close()
-	testjvm.Eventually(b, func() error {
-		backlog := s.Backlog()
-		unwinder.Begin(0)
-		s.Drain(backlog, func(sample *sampler.Sample) {
-			if frames, gap := unwinder.Walk(&sample.Input); gap == "" && len(frames) >= 90 && len(inputs) < count {
-				in := sample.Input
-				in.Kernel, in.Stack.Data = slices.Clone(in.Kernel), slices.Clone(in.Stack.Data)
-				inputs = append(inputs, in)
-			}
-		})
-		if len(inputs) < count {
-			return fmt.Errorf("only %d deep samples", len(inputs))
-		}
-		return nil
-	})
-	return inputs
+	defer counting.Close()
+	var times []float64
+	for range rounds {
+		w := c.watch(b, jdk, jvm, holdHz, 400*time.Millisecond, time.Second)
+		times = append(times, w.bpfNanos/1000/w.samples)
+	}
+	reportMedian(b, "in-bpf-µs", times)
 }

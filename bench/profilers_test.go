@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 	"unsafe"
 
@@ -41,32 +40,45 @@ func readCollapsed(b *testing.B, path string) (stacks []folded) {
 	return stacks
 }
 
-// jtopUsage is what the last run of jtopWith took.
-var jtopUsage syscall.Rusage
+func jtopWith(flags ...string) profiler { return jtopAs(nil, flags...) }
 
-func jtopWith(flags ...string) profiler {
+func jtopAs(prepare func(*exec.Cmd), flags ...string) profiler {
 	return func(b *testing.B, _ testjvm.JDK, jvm *testjvm.JVM, hz int) func() []folded {
-		output := filepath.Join(b.TempDir(), "jtop.collapsed")
-		args := []string{"record", "-p", fmt.Sprint(jvm.PID), "-F", fmt.Sprint(hz), "--threads", "-o", output}
-		jtop := exec.Command(testjvm.Jtop(b), append(args, flags...)...)
-		notes, err := jtop.StderrPipe()
-		check(b, err)
-		check(b, jtop.Start())
-		lines := bufio.NewScanner(notes)
-		for lines.Scan() && !strings.HasPrefix(lines.Text(), "jtop: recording") {
-			b.Log(lines.Text())
-		}
-		return func() []folded {
-			check(b, jtop.Process.Signal(os.Interrupt))
-			for lines.Scan() {
-				if strings.Contains(lines.Text(), "unfinished (") {
-					b.Log(lines.Text())
-				}
+		_, stop := startJtop(b, jvm, hz, prepare, flags)
+		return stop
+	}
+}
+
+// unprivileged leaves jtop the sampler of an ordinary user. It keeps the right to see the JVM, which stays root's
+// because async-profiler would change its method too.
+func unprivileged(cmd *exec.Cmd) {
+	cmd.Args = append([]string{"setpriv", "--bounding-set", "-all,+sys_ptrace", "--inh-caps", "-all", "--pdeathsig", "keep"}, cmd.Args...)
+	cmd.Path, cmd.Err = exec.LookPath("setpriv")
+}
+
+func startJtop(b *testing.B, jvm *testjvm.JVM, hz int, prepare func(*exec.Cmd), flags []string) (pid int, stop func() []folded) {
+	output := filepath.Join(b.TempDir(), "jtop.collapsed")
+	args := []string{"record", "-p", fmt.Sprint(jvm.PID), "-F", fmt.Sprint(hz), "--threads", "-o", output}
+	jtop := exec.Command(testjvm.Jtop(b), append(args, flags...)...)
+	if prepare != nil {
+		prepare(jtop)
+	}
+	notes, err := jtop.StderrPipe()
+	check(b, err)
+	check(b, jtop.Start())
+	lines := bufio.NewScanner(notes)
+	for lines.Scan() && !strings.HasPrefix(lines.Text(), "jtop: recording") {
+		b.Log(lines.Text())
+	}
+	return jtop.Process.Pid, func() []folded {
+		check(b, jtop.Process.Signal(os.Interrupt))
+		for lines.Scan() {
+			if strings.Contains(lines.Text(), "unfinished (") {
+				b.Log(lines.Text())
 			}
-			check(b, jtop.Wait())
-			jtopUsage = *jtop.ProcessState.SysUsage().(*syscall.Rusage)
-			return readCollapsed(b, output)
 		}
+		check(b, jtop.Wait())
+		return readCollapsed(b, output)
 	}
 }
 

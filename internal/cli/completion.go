@@ -9,11 +9,14 @@ import (
 	"jtop/internal/discover"
 	"jtop/internal/profile"
 	"jtop/internal/text"
+	"jtop/sampler"
 )
 
 // declareCompletions tells shells the values of flags. Commands, flags and files they complete anyway.
 func declareCompletions(root *cobra.Command) {
 	cobra.CheckErr(root.RegisterFlagCompletionFunc("pid", completeJVMs))
+	samplers := cobra.FixedCompletions([]string{string(sampler.BPF), string(sampler.Perf)}, cobra.ShellCompDirectiveNoFileComp)
+	cobra.CheckErr(root.RegisterFlagCompletionFunc("sampler", samplers))
 	events := cobra.FixedCompletions(profile.EventNames(), cobra.ShellCompDirectiveNoFileComp)
 	for _, cmd := range root.Commands() {
 		if cmd.Flag("event") != nil {

@@ -26,7 +26,7 @@ The exit status is 1 if a check has failed, and 0 if jtop can take samples, even
 			if err := checkArchitecture(runtime.GOARCH); err != nil {
 				return err
 			}
-			findings := doctor.Machine(sampler.Auto)
+			findings := doctor.Machine(sampler.Method(target.sampler))
 			if target.process != "" {
 				findings = append(findings, examine(target.process)...)
 			}

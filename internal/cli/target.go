@@ -15,6 +15,7 @@ import (
 	"jtop/internal/profile"
 	"jtop/internal/stacks"
 	"jtop/internal/text"
+	"jtop/sampler"
 )
 
 // targetFlags choose the JVM, and what jtop may do to it. They go with every command.
@@ -23,6 +24,7 @@ type targetFlags struct {
 	attach   bool
 	readOnly bool
 	depth    int
+	sampler  string
 	history  string
 	app      appFlag
 
@@ -39,6 +41,7 @@ func (f *targetFlags) declare(root *cobra.Command) {
 	flags.BoolVar(&f.attach, "attach", false, "load jtop's agent, even where the JVM warns of that")
 	flags.BoolVar(&f.readOnly, "read-only", false, "only read the JVM: no signal, no file, no agent")
 	flags.Var(&f.app, "app", "take only this `PACKAGE` for your own code; repeat it, or use commas")
+	flags.StringVar(&f.sampler, "sampler", "", "take CPU samples with bpf or perf (default: bpf where it loads)")
 	flags.IntVar(&f.depth, "depth", stacks.DefaultDepth, "frames to keep of each stack")
 	flags.StringVar(&f.history, "history", text.Bytes(profile.DefaultBudget), "memory for the history of samples: a `SIZE` such as 256m")
 }
@@ -56,6 +59,9 @@ func (f *targetFlags) options(policy monitor.AttachPolicy) (monitor.Options, err
 	if err := stacks.CheckDepth(f.depth); err != nil {
 		return monitor.Options{}, fmt.Errorf("--depth: %w", err)
 	}
+	if err := sampler.Method(f.sampler).Check(); err != nil {
+		return monitor.Options{}, fmt.Errorf("--sampler: %w", err)
+	}
 	history, err := text.ParseBytes(f.history)
 	if err == nil && (history < profile.MinBudget || history > profile.MaxBudget) {
 		err = fmt.Errorf("%s is out of range: use %s to %s", f.history, text.Bytes(profile.MinBudget), text.Bytes(profile.MaxBudget))
@@ -64,7 +70,7 @@ func (f *targetFlags) options(policy monitor.AttachPolicy) (monitor.Options, err
 		return monitor.Options{}, fmt.Errorf("--history: %w", err)
 	}
 	return monitor.Options{
-		Attach: policy, Depth: f.depth, HistoryBytes: history, Application: f.app, Virtual: f.virtual, VirtualTime: f.virtualTime,
+		Attach: policy, Depth: f.depth, HistoryBytes: history, Sampler: sampler.Method(f.sampler), Application: f.app, Virtual: f.virtual, VirtualTime: f.virtualTime,
 	}, checkArchitecture(runtime.GOARCH)
 }
 

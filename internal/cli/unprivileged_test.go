@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"path/filepath"
 	"strconv"
 	"strings"
 	"syscall"
@@ -40,5 +41,28 @@ func TestAllViewsOfAContainerWithoutBPF(t *testing.T) {
 	run := newAttacher(t, jdk, jvm.PID).startAfter(refuseCall(unix.SYS_BPF, unix.ENOSYS))
 	if status := checkAllViews(t, jvm, run, profile.Attached).Status; status.Sampler != "perf" || strings.Contains(status.Problem, "kernel time") {
 		t.Errorf("the status is %+v", status)
+	}
+}
+
+func TestASamplerCanBeForced(t *testing.T) {
+	t.Parallel()
+	jvm, pid := startService(t)
+	for _, name := range []string{"bpf", "perf"} {
+		run := newRecorder(t, pid, "--read-only", "--sampler", name).start()
+		if status := checkAllViews(t, jvm, run, profile.ReadOnly).Status; status.Sampler != name {
+			t.Errorf("--sampler %s gives %q", name, status.Sampler)
+		}
+	}
+	for _, test := range []struct {
+		want  string
+		flags []string
+	}{
+		{"no permission to load a BPF program", []string{"--sampler", "bpf"}},
+		{`--sampler: there is no sampler "ebpf": use bpf or perf`, []string{"--sampler", "ebpf"}},
+	} {
+		run := newRecorder(t, pid, test.flags...).as(serviceUser).start().end(1)
+		if left, _ := filepath.Glob(run.Dir + "/*"); !strings.Contains(run.said(), test.want) || len(left) > 0 {
+			t.Errorf("%v leaves %v, and says: %s", test.flags, left, run.said())
+		}
 	}
 }
