@@ -8,7 +8,6 @@ import (
 
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/btf"
-	"github.com/cilium/ebpf/rlimit"
 	"golang.org/x/sys/unix"
 
 	"jtop/bpf"
@@ -85,17 +84,8 @@ func (s *bpfSource) load(config Config, ringBytes uint32) error {
 	if err != nil {
 		return err
 	}
-	settings, err := settingsOf(config)
-	if err != nil {
+	if err := loadSampling(spec, config, ringBytes, &s.objects); err != nil {
 		return err
-	}
-	if err := spec.Variables["config"].Set(settings); err != nil {
-		return err
-	}
-	spec.Maps["ring"].MaxEntries = ringBytes
-	_ = rlimit.RemoveMemlock() // if the limit matters and stays, the load says so
-	if err := spec.LoadAndAssign(&s.objects, nil); err != nil {
-		return explainLoad(err)
 	}
 	s.ring, err = mapBPFRing(s.objects.Ring)
 	return err
