@@ -17,6 +17,9 @@ import (
 // maxLibraries bounds the objects known at once. Those past it count as unknown code.
 const maxLibraries = 4096
 
+// largestPageBytes is the size for which linkers lay out arm64 objects.
+const largestPageBytes = 64 << 10
+
 // Process is what Libraries needs of a target.
 type Process interface {
 	proc.Memory
@@ -73,8 +76,9 @@ func (l *Libraries) Refresh() {
 	l.code = nil
 	var first proc.Mapping
 	for _, mapping := range mappings {
-		// Small objects map their first page once for each segment in it.
-		if mapping.Offset == 0 && (mapping.Path != first.Path || mapping.Start != first.End) {
+		// An object maps its first page once for each segment in it, up to two of the largest pages further on.
+		again := mapping.Executable && mapping.Start-first.Start <= 2*largestPageBytes || mapping.Start == first.End
+		if mapping.Offset == 0 && (mapping.Path != first.Path || !again) {
 			first = mapping
 		}
 		if !mapping.Executable || mapping.Path != first.Path || len(l.code) >= maxLibraries {
