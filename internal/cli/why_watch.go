@@ -47,15 +47,17 @@ func watchForVerdict(cmd *cobra.Command, target *targetFlags, length string) (*p
 	if isTerminal(os.Stderr) {
 		notef(cmd, "watching %s for %v", m.Recording().Target.Name, duration)
 	}
-	// A second is read at its end, which takes a while on a machine that is overloaded.
-	const lateness = 3 * time.Second
+	// On an overloaded machine it takes a while to start an event, and to read a second at its end.
+	const lateness, leastLook = 5 * time.Second, 2 * time.Second
 	ctx, cancel := context.WithDeadline(cmd.Context(), m.Recording().Start.Add(duration+lateness))
 	defer cancel()
 	if err := m.Start(ctx, profile.CPU, monitor.Rate{}); err != nil {
 		notef(cmd, "going on without CPU samples: %v", err)
 	}
-	for stillRunning(ctx, m, time.Second/5) && !hasRead(m.Recording(), duration) {
-		watch.lookCloser(ctx)
+	for end := duration; stillRunning(ctx, m, time.Second/5) && !hasRead(m.Recording(), end); {
+		if time.Since(m.Recording().Start) < duration && watch.lookCloser(ctx) {
+			end = max(end, (time.Since(m.Recording().Start) + leastLook).Truncate(time.Second))
+		}
 	}
 	events := m.Recording().Status.Events
 	m.StopAll()
@@ -74,8 +76,8 @@ func hasRead(recording *profile.Recording, duration time.Duration) bool {
 
 // lookCloser starts each event that the rules want, once. Where one cannot be had, more samples of the kinds that
 // only read make up for it.
-func (q *inquiry) lookCloser(ctx context.Context) {
-	recording := q.Recording()
+func (q *inquiry) lookCloser(ctx context.Context) (started bool) {
+	recording, before := q.Recording(), len(q.tried)
 	for _, event := range verdict.Wanted(recording) {
 		if slices.Contains(q.tried, event) || event.Info().Agent && !q.mayAttach {
 			continue
@@ -94,6 +96,7 @@ func (q *inquiry) lookCloser(ctx context.Context) {
 			_ = q.Start(ctx, profile.CPU, monitor.Rate{Hz: closeHz})
 		}
 	}
+	return len(q.tried) > before
 }
 
 // rateToTell gives a slow leak enough samples, and a fast one no more than usual.

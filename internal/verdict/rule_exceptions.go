@@ -21,7 +21,7 @@ func exceptions(s *scene) []Finding {
 	costly := share >= ofCPU && thrower.share >= oneSite && (!s.timed || s.cores(spent.total()) >= ofACore)
 	f := Finding{Advice: "Mend what fails there, or test for it instead of throwing."}
 	counted := s.blame(s.weigh(profile.Exception, 0))
-	switch rate := counted.weight / s.seconds; {
+	switch rate := counted.weight / s.secondsOf(profile.Exception); {
 	case s.timed && rate >= notable && (rate >= storm || !costly || counted.Method == thrower.Method):
 		f.Title = fmt.Sprintf("%s throws %s exceptions a second", short(counted.Name), count(rate))
 		f.point(counted, profile.Exception)

@@ -63,9 +63,9 @@ func gcPressure(s *scene) []Finding {
 	return []Finding{f}
 }
 
-// collectorIsSlow leaves out of the pauses the time in which the collector only waited for a CPU.
+// collectorIsSlow is false if the collector spent over half of its pauses waiting for a CPU.
 func (s *scene) collectorIsSlow(paused float64) bool {
-	return s.vitals.Threads.CPU == 0 || min(paused, s.vitals.Threads.GCCPU/s.vitals.Threads.CPU) >= notablePauses
+	return s.vitals.Threads.CPU == 0 || min(paused, 2*s.vitals.Threads.GCCPU/100) >= notablePauses
 }
 
 // fullness is the share of the heap that collections leave in use, at the least.

@@ -103,6 +103,7 @@ func (s *scene) collectedAll(points []point) bool {
 
 func (s *scene) judgeHeap(t trend) (f Finding, grows bool) {
 	const least, much, telling, most, day = 4 * mib, 12 * mib, 0.10, 0.5, 24 * time.Hour
+	const several, near = 4, 15 * time.Minute
 	if t.growth() < least || t.floors[0].level < mib { // the first collection finds all that a program starts with
 		return f, false
 	}
@@ -122,7 +123,8 @@ func (s *scene) judgeHeap(t trend) (f Finding, grows bool) {
 	}
 	s.during(t).blameGrowth(&f, g)
 	switch {
-	case t.growth() >= much && g.rises > 1 && (g.confirmed || g.survival >= telling && !s.hasSurvivedSuch(g)):
+	case t.growth() >= much && g.rises > 1 && g.confirmed, !s.hasSurvivedSuch(g) && g.rises > 1 &&
+		(t.growth() >= much && g.survival >= telling || t.steady() && g.rises >= several && left < near):
 		f.Severity, f.symptoms = Warning, []string{"gc-pressure", "allocation"}
 		f.raise(Critical, left < soon && s.vitals.Heap.Max > 0)
 		s.excuseWarmUp(&f)

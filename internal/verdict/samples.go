@@ -156,6 +156,19 @@ func (s *scene) sampled(event profile.Event) bool {
 	return slices.Contains(s.Status.Events, event)
 }
 
+// secondsOf returns for how long an event was recorded, which may have begun during the scene. A burst counts for
+// a few seconds at least.
+func (s *scene) secondsOf(event profile.Event) float64 {
+	const least = 3
+	first := slices.IndexFunc(s.moments, func(moment profile.Moment) bool {
+		return slices.ContainsFunc(moment.Rows, func(row profile.Row) bool { return row.Event == event })
+	})
+	if first <= 0 {
+		return s.seconds
+	}
+	return min(float64(max(s.to-s.moments[first].Second, least)), s.seconds)
+}
+
 func (s *scene) hasCPU() bool { return len(s.cpu) > 0 || s.sampled(profile.CPU) }
 
 func (s *scene) calls(stack profile.StackID) []profile.Call {

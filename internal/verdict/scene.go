@@ -45,7 +45,7 @@ func newScene(r *profile.Recording, to int) *scene {
 	s.from, s.seconds = s.to, 1
 	if s.moments = r.Between(s.to-Window, s.to); len(s.moments) > 0 {
 		s.from, s.to = s.moments[0].Second, s.moments[len(s.moments)-1].End()
-		s.vitals, s.seconds = profile.MergeVitals(s.moments), float64(s.to-s.from)
+		s.vitals, s.seconds = vitalsOf(s.moments), float64(s.to-s.from)
 	}
 	if len(r.Moments) == 1 && !hasVitals(&r.Moments[0]) && r.Moments[0].Seconds == 1 {
 		sampled := r.Sampled.To.Sub(r.Sampled.From)
@@ -59,7 +59,23 @@ func newScene(r *profile.Recording, to int) *scene {
 }
 
 func hasVitals(moment *profile.Moment) bool {
-	return moment.Vitals.Threads.Total > 0 && (moment.Vitals.Heap.Used > 0 || moment.Vitals.Threads.CPU > 0)
+	return moment.Vitals.Threads.Total > 0 || moment.Vitals.Heap.RSS > 0
+}
+
+// vitalsOf merges moments. On an overloaded machine a collector misses some, and those must not count as zeros.
+func vitalsOf(moments []profile.Moment) profile.Vitals {
+	among := func(lacks func(*profile.Vitals) bool) profile.Vitals {
+		read := slices.DeleteFunc(slices.Clone(moments), func(m profile.Moment) bool { return lacks(&m.Vitals) })
+		if len(read) == 0 {
+			read = moments
+		}
+		return profile.MergeVitals(read)
+	}
+	return profile.Vitals{
+		Threads: among(func(v *profile.Vitals) bool { return v.Threads.Total == 0 }).Threads,
+		Heap:    among(func(v *profile.Vitals) bool { return v.Heap.Used == 0 && v.Heap.Paused == 0 && v.Heap.Periods == 0 }).Heap,
+		JVM:     among(func(v *profile.Vitals) bool { return v.JVM == profile.JVMVitals{} }).JVM,
+	}
 }
 
 // lacks notes that a rule cannot be checked. Its result is for the rule to return.

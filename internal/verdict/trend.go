@@ -63,15 +63,16 @@ func newTrend(points []point) trend {
 
 func (t trend) last() point { return t.points[len(t.points)-1] }
 
-func (t trend) seconds() float64 { return float64(t.last().End() - t.points[0].End()) }
+func (t trend) seconds() float64 { return float64(t.last().Second - t.points[0].Second) }
 
 func (t trend) growth() float64 { return t.last().level - t.floors[0].level }
 
 // steady reports whether the level rose in every third, and at much the same pace. A burst does not, nor does
 // something that fills up.
 func (t trend) steady() bool {
-	steps := []float64{t.floors[1].level - t.floors[0].level, t.floors[2].level - t.floors[1].level, t.last().level - t.floors[2].level}
-	return min(steps[0], steps[1], steps[2]) > max(steps[0], steps[1], steps[2])/5
+	pace := func(from, to point) float64 { return (to.level - from.level) / float64(max(to.Second-from.Second, 1)) }
+	first, second, third := pace(t.floors[0], t.floors[1]), pace(t.floors[1], t.floors[2]), pace(t.floors[2], t.last())
+	return min(first, second, third) > max(first, second, third)/5
 }
 
 // ongoing reports whether the level has risen in the last seconds, or in the time that a slow one takes for a few steps.
@@ -83,7 +84,7 @@ func (t trend) ongoing() bool {
 
 // perSecond is the pace at which the floor rises.
 func (t trend) perSecond() float64 {
-	seconds := max(float64(t.floors[2].End()-t.floors[0].End()), t.seconds()/2)
+	seconds := max(float64(t.floors[2].Second-t.floors[0].Second), t.seconds()/2)
 	return (t.floors[2].level - t.floors[0].level) / seconds
 }
 

@@ -7,7 +7,7 @@ import "jtop/internal/profile"
 func Wanted(recording *profile.Recording) []profile.Event {
 	var read []profile.Moment
 	for _, moment := range recording.Between(recording.End()-Window, recording.End()) {
-		if hasVitals(&moment) {
+		if v := &moment.Vitals; v.Threads.Total > 0 && v.Heap.RSS > 0 {
 			read = append(read, moment)
 		}
 	}
@@ -15,7 +15,7 @@ func Wanted(recording *profile.Recording) []profile.Event {
 	if len(read) < 2 {
 		return wanted
 	}
-	first, last, seconds := &read[0].Vitals, &read[len(read)-1].Vitals, int64(len(read)-1)
+	first, last, seconds := &read[0].Vitals, &read[len(read)-1].Vitals, int64(read[len(read)-1].Second-read[0].Second)
 	for _, sign := range []struct {
 		event profile.Event
 		seen  bool

@@ -1,0 +1,146 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"jtop/internal/profile"
+	"jtop/internal/testjvm"
+	"jtop/internal/verdict"
+)
+
+func askWhy(t *testing.T, args ...string) (found verdict.Verdict) {
+	t.Helper()
+	run := newJtopRun(t, append([]string{"why", "--json"}, args...)...).start().end(0)
+	demand(t, json.Unmarshal(run.stdout.Bytes(), &found))
+	return found
+}
+
+// awaitFinding asks until the incident has got far enough to be the worst finding, at a site that fits.
+func awaitFinding(t *testing.T, jvm *testjvm.JVM, rule string, fits func(site string) bool, flags ...string) (worst *verdict.Finding) {
+	t.Helper()
+	testjvm.Eventually(t, func() error {
+		found := askWhy(t, append([]string{"-p", strconv.Itoa(jvm.PID)}, flags...)...)
+		if worst = found.Worst(); worst == nil || worst.Rule != rule || !fits(worst.Site) {
+			return fmt.Errorf("want %s first, at the guilty line: %+v", rule, found)
+		}
+		return nil
+	})
+	return worst
+}
+
+// stage puts an incident on Netty, which starts much faster than Spring Boot.
+func stage(t *testing.T, jdk testjvm.JDK, fault string) (incident testjvm.Incident, jvm *testjvm.JVM, backend string) {
+	incident = testjvm.Incidents[slices.IndexFunc(testjvm.Incidents, func(i testjvm.Incident) bool { return i.Fault == fault })]
+	if fault != "pool" { // which needs a thread for each request
+		incident.Server = "netty"
+	}
+	jvm, backend = incident.Stage(t, jdk)
+	return incident, jvm, backend
+}
+
+func TestWhyEndsAtTheGuiltyLine(t *testing.T) {
+	t.Parallel()
+	for _, fault := range []string{"garbage", "parse", "executor", "proxy", "file"} {
+		t.Run(fault, func(t *testing.T) {
+			t.Parallel()
+			incident, jvm, _ := stage(t, testjvm.Newest(t), fault)
+			awaitFinding(t, jvm, incident.Rule, func(site string) bool { return incident.IsGuilty(t, site) }, "-d", "7s")
+		})
+	}
+}
+
+func TestAnExhaustedPoolShowsEverywhere(t *testing.T) {
+	t.Parallel()
+	incident, jvm, backend := stage(t, testjvm.Newest(t), "pool")
+	pid, snapshot := strconv.Itoa(jvm.PID), filepath.Join(t.TempDir(), "pool.jtop")
+	live := awaitFinding(t, jvm, incident.Rule, func(site string) bool { return incident.IsGuilty(t, site) }, "-d", "4s", "--read-only", "-o", snapshot)
+	if !strings.Contains(live.Title, "HikariCP") || !strings.Contains(live.Evidence[0], backend) {
+		t.Errorf("the pool or the peer %s is not named: %+v", backend, live)
+	}
+	if saved := askWhy(t, snapshot); saved.Worst() == nil || saved.Worst().Title != live.Title || saved.Worst().Site != live.Site {
+		t.Errorf("the snapshot says %+v, and the JVM said %+v", saved, live)
+	}
+	if chosen := askWhy(t, snapshot, "--app", "org.springframework"); chosen.Worst() == nil || !strings.HasPrefix(chosen.Worst().Site, "org.springframework.") {
+		t.Errorf("with --app: %+v", chosen)
+	}
+	if table := newJtopRun(t, "threads", "-p", pid).start().end(0).stdout.String(); strings.Count(table, "stuck on socket "+backend) != 3 {
+		t.Errorf("the three holders are not stuck:\n%s", table)
+	}
+	for condition, news := range map[string]string{"blocked>10": "threads are blocked", "stuck>2": "threads are stuck"} {
+		newJtopRun(t, "record", "-p", pid, "--read-only", "--when", condition, "-d", "1s", "-o", "out.jtop").start().await(news).end(0)
+	}
+}
+
+func TestThreadsWithoutWorkAreNotStuck(t *testing.T) {
+	t.Parallel()
+	onOldestAndNewest(t, func(t *testing.T, jdk testjvm.JDK) {
+		pid := strconv.Itoa(testjvm.Start(t, jdk, testjvm.Program{Main: "Quiet"}).PID)
+		if found := askWhy(t, "-p", pid, "-d", "7s"); found.Worst() != nil {
+			t.Errorf("a false alarm: %+v", found.Worst())
+		}
+		var listing struct {
+			Threads []struct {
+				Name  string
+				Stall profile.Stall
+			}
+		}
+		demand(t, json.Unmarshal(newJtopRun(t, "threads", "-p", pid, "--json").start().end(0).stdout.Bytes(), &listing))
+		idle := 0
+		for _, thread := range listing.Threads {
+			if thread.Stall.Stuck() {
+				t.Errorf("%s is %v", thread.Name, thread.Stall)
+			} else if thread.Stall.On == profile.OnNothing {
+				idle++
+			}
+		}
+		if idle < 36 {
+			t.Errorf("only %d threads are idle", idle)
+		}
+	})
+}
+
+func TestWhyOnAJVMThatHangs(t *testing.T) {
+	t.Parallel()
+	jvm := testjvm.Start(t, testjvm.Newest(t), testjvm.Program{Main: "Waits", Flags: []string{
+		"-XX:+UseSerialGC", "-Xbatch", "-XX:-TieredCompilation", "-XX:CompileThreshold=5000", "-XX:+SafepointTimeout", "-XX:SafepointTimeoutDelay=300",
+	}})
+	for line := jvm.Ask("stall"); !strings.Contains(line, "Timeout detected"); {
+		line = jvm.ReadLine()
+	}
+	awaitStandstill := func(title, site string) {
+		testjvm.Eventually(t, func() error {
+			found := askWhy(t, "-p", strconv.Itoa(jvm.PID), "-d", "4s")
+			if !slices.ContainsFunc(found.Findings, func(f verdict.Finding) bool {
+				return f.Severity == verdict.Critical && strings.Contains(f.Title, title) && strings.HasPrefix(f.Site, site)
+			}) {
+				return fmt.Errorf("want %q: %+v", title, found)
+			}
+			return nil
+		})
+	}
+	awaitStandstill("waiting for a thread to reach a safepoint", "Waits.countedLoops(")
+	demand(t, syscall.Kill(jvm.PID, syscall.SIGSTOP))
+	awaitStandstill("stopped by a signal", "")
+}
+
+func TestWhyRefusesBadInputInOneLine(t *testing.T) {
+	junk := filepath.Join(t.TempDir(), "junk.jtop")
+	demand(t, os.WriteFile(junk, []byte("PK\x03\x04"), 0o644))
+	for args, want := range map[string]string{
+		"": "-p PID", "4242": "write -p 4242", "a b": "one file", "-p 1 a.jtop": "drop one", "a.jtop -d 5s": "judged whole",
+		"-p 1 -d soon": "-d:", "-p 1 -o -": "name a file", junk: "junk.jtop",
+	} {
+		said := newJtopRun(t, append([]string{"why"}, strings.Fields(args)...)...).start().end(1).said()
+		if !strings.Contains(said, want) || strings.Count(said, "\n") != 1 {
+			t.Errorf("why %s said %q, want %q", args, said, want)
+		}
+	}
+}
