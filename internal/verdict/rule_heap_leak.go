@@ -33,7 +33,7 @@ func heapLeak(s *scene) []Finding {
 func (s *scene) uncollectedGrowth() []Finding {
 	const least, dominant = 4 * mib, 0.5
 	t, grows := s.steadyGrowth(func(v *profile.Vitals) int64 { return v.Heap.Used }, least)
-	if !grows {
+	if !grows || s.warmingUp() {
 		return nil
 	}
 	source := s.allocators()
@@ -64,6 +64,7 @@ type heapGrowth struct {
 	perSecond float64
 	// confirmed means that collections of the whole heap have left more each time. Others leave old garbage behind.
 	confirmed bool
+	fell      bool // noticeably, at some time
 }
 
 func (s *scene) measureHeap(t trend) (g heapGrowth) {
@@ -75,7 +76,7 @@ func (s *scene) measureHeap(t trend) (g heapGrowth) {
 		case step > t.growth()/float64(2*len(t.points)):
 			g.rises, g.ongoing = g.rises+1, 5*(i+1) >= 3*len(t.points)
 		case step < -t.growth()/10:
-			fell[3*i/len(t.points)] = true
+			fell[3*i/len(t.points)], g.fell = true, true
 		}
 	}
 	freed := max(allocated-float64(t.last().Vitals.Heap.Used-t.points[0].Vitals.Heap.Used), 0)
@@ -122,9 +123,10 @@ func (s *scene) judgeHeap(t trend) (f Finding, grows bool) {
 		f.Evidence[0] += fmt.Sprintf(" The limit is %s.", text.Bytes(limit))
 	}
 	s.during(t).blameGrowth(&f, g)
+	large := t.growth() >= much && g.rises > 1
+	relentless := t.steady() && !g.fell && g.rises >= several && left < near
 	switch {
-	case t.growth() >= much && g.rises > 1 && g.confirmed, !s.hasSurvivedSuch(g) && g.rises > 1 &&
-		(t.growth() >= much && g.survival >= telling || t.steady() && g.rises >= several && left < near):
+	case large && g.confirmed, (large && g.survival >= telling || relentless) && !s.hasSurvivedSuch(g):
 		f.Severity, f.symptoms = Warning, []string{"gc-pressure", "allocation"}
 		f.raise(Critical, left < soon && s.vitals.Heap.Max > 0)
 		s.excuseWarmUp(&f)

@@ -25,11 +25,25 @@ func Wanted(recording *profile.Recording) []profile.Event {
 		{profile.ClassDefine, last.JVM.Classes-first.JVM.Classes >= 5*seconds},
 		{profile.TLAB, profile.MergeVitals(read).Heap.Allocated >= seconds*mib/4},
 		{profile.NativeAlloc, native(first) > 0 && native(last)-native(first) >= max(seconds*mib/2, 2*mib) && profile.MergeVitals(read).Threads.JITCPU < compilingCPU},
-		{profile.Live, retained(last)-retained(first) >= mib && retained(first) > 0},
+		{profile.Live, keepsMore(read) && last.JVM.Classes-first.JVM.Classes < 25*seconds},
 	} {
 		if sign.seen {
 			wanted = append(wanted, sign.event)
 		}
 	}
 	return wanted
+}
+
+// keepsMore asks for two rises and no fall, because the event live loads the agent, which stays.
+func keepsMore(moments []profile.Moment) bool {
+	rises := 0
+	for i := 1; i < len(moments); i++ {
+		switch step := retained(&moments[i].Vitals) - retained(&moments[i-1].Vitals); {
+		case step >= mib/4:
+			rises++
+		case step <= -mib:
+			rises = 0
+		}
+	}
+	return rises >= 2
 }
