@@ -208,18 +208,33 @@ func (r *Recording) HeapAt(second int) *HeapReport {
 	return &heap
 }
 
-// LiveTrend returns how many bytes a minute the live set grows by, up to the given second. A young collection
-// leaves old garbage behind, so it compares the lowest points of the two halves of the history.
+// LiveTrend returns how many bytes a minute the live set grows by, up to the given second. It goes by the
+// recent past if the live set has not been higher before. Otherwise that may be one tooth of a saw.
 func (r *Recording) LiveTrend(to int) (perMinute int64, known bool) {
-	const fewestMoments, fewestSeconds = 4, 30
 	var collected []*Moment
 	for i := range r.Moments {
 		if moment := &r.Moments[i]; moment.Second < to && moment.Vitals.Heap.Collections > 0 && moment.Vitals.Heap.Live > 0 {
 			collected = append(collected, moment)
 		}
 	}
+	for _, horizon := range []int{60, 180, 600} {
+		first, before := 0, int64(0)
+		for ; first < len(collected) && collected[first].Second < to-horizon; first++ {
+			before = max(before, collected[first].Vitals.Heap.Live)
+		}
+		if perMinute, latest, known := liveSlope(collected[first:]); known && latest >= before {
+			return perMinute, true
+		}
+	}
+	perMinute, _, known = liveSlope(collected)
+	return perMinute, known
+}
+
+// liveSlope compares the lowest points of two halves, because a young collection leaves old garbage behind.
+func liveSlope(collected []*Moment) (perMinute, latest int64, known bool) {
+	const fewestMoments, fewestSeconds = 4, 30
 	if len(collected) < fewestMoments || collected[len(collected)-1].Second-collected[0].Second < fewestSeconds {
-		return 0, false
+		return 0, 0, false
 	}
 	first, last := collected[0].Second, collected[len(collected)-1].Second
 	var lowest [2]*Moment
@@ -230,5 +245,5 @@ func (r *Recording) LiveTrend(to int) (perMinute int64, known bool) {
 		}
 	}
 	seconds := max(lowest[1].Second-lowest[0].Second, (last-first)/2)
-	return (lowest[1].Vitals.Heap.Live - lowest[0].Vitals.Heap.Live) * 60 / int64(seconds), true
+	return (lowest[1].Vitals.Heap.Live - lowest[0].Vitals.Heap.Live) * 60 / int64(seconds), lowest[1].Vitals.Heap.Live, true
 }

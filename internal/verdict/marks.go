@@ -15,7 +15,7 @@ const (
 	allocating
 	throwing
 	defining
-	onClassPath // loading from a class path, which has an end
+	onClassPath // loading or linking the program, which has an end
 	openingFile
 	openingSocket
 	startingThread
@@ -46,6 +46,7 @@ var marked = []struct {
 	}},
 	{onClassPath, []string{
 		"jdk.internal.loader.BuiltinClassLoader.defineClass", "java.lang.invoke.CallSite.makeSite", "java.lang.invoke.InvokerBytecodeGenerator.",
+		"jdk.internal.reflect.MethodAccessorGenerator.", "sun.reflect.MethodAccessorGenerator.",
 	}},
 	{openingFile, []string{
 		"java.io.FileInputStream.<init>", "java.io.FileOutputStream.<init>", "java.io.RandomAccessFile.<init>",

@@ -79,7 +79,7 @@ func (s *scene) allocations() (samples, profile.Event) {
 	if sampled := s.weigh(profile.Alloc, 0); len(sampled) > 0 {
 		return sampled, profile.Alloc
 	}
-	if refills := s.weigh(profile.TLAB, 0); s.countOf(profile.TLAB) >= enoughRefills {
+	if refills := s.weigh(profile.TLAB, 0); s.countOf(profile.TLAB, refills) >= enoughRefills {
 		return refills, profile.TLAB
 	}
 	weights := samples{}
@@ -98,13 +98,6 @@ func (s *scene) allocations() (samples, profile.Event) {
 
 // enoughRefills is how many new buffers tell who allocates. Each goes to the account of the one object that needs it.
 const enoughRefills = 20
-
-func (s *scene) countOf(event profile.Event) (rows int) {
-	for row := range s.rows(event) {
-		rows += int(min(row.Count, enoughRefills))
-	}
-	return rows
-}
 
 // byAllocation returns the crowd with each seat's allocation as its weight.
 func (c crowd) byAllocation() crowd {

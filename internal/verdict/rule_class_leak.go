@@ -10,7 +10,7 @@ import (
 
 // classLeak reports classes that are defined over and over by the same code, and are not unloaded.
 func classLeak(s *scene) []Finding {
-	const least, oneWay, long = 100, 0.5, 150
+	const least, oneWay, enough, long = 60, 0.5, 5, 150
 	if s.vitals.JVM.Classes == 0 {
 		return s.lacks(noCounters)
 	}
@@ -18,12 +18,13 @@ func classLeak(s *scene) []Finding {
 	if !grows {
 		return nil
 	}
-	loading, event := s.during(t).exactOr(profile.ClassDefine, defining|onClassPath)
+	during := s.during(t)
+	loading, event := during.exactOr(profile.ClassDefine, defining|onClassPath)
 	generated := loading.where(func(stack profile.StackID) bool { return s.marksOf(stack)&onClassPath == 0 })
 	definer := s.blame(generated)
 	// A program that starts loads each class from another place. A leak comes the same way each time.
-	repeats := definer.found() && s.commonestPath(generated) >= oneWay*loading.total()
-	if !repeats && (t.seconds() < long || definer.found()) {
+	repeats := during.countOf(event, generated) >= enough && definer.found() && s.commonestPath(generated) >= oneWay*loading.total()
+	if !repeats && (t.seconds() < long || len(loading) >= enough) {
 		return nil
 	}
 	f := Finding{

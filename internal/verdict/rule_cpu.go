@@ -51,16 +51,22 @@ func cpuHot(s *scene) []Finding {
 // whole program, such as a compiler, has all its time and nothing to mend: there, that share is small.
 func (s *scene) focus(weights samples) (hottest string, share float64) {
 	const few = 8
-	leaves := map[string]float64{}
-	for stack, weight := range weights {
-		for s.Methods[s.Leaf(stack).Method].Origin != profile.Java { // a stack with a site has a Java frame
-			stack = s.Nodes[stack].Parent
-		}
-		leaves[s.Methods[s.Leaf(stack).Method].Name] += weight
-	}
+	leaves := s.leaves(weights)
 	names, total := ranked(leaves, strings.Compare), weights.total()
 	for _, name := range names[:min(len(names), few)] {
 		share += leaves[name] / total
 	}
 	return names[0], share
+}
+
+// leaves sums samples by their innermost Java method, which each must have.
+func (s *scene) leaves(weights samples) map[string]float64 {
+	leaves := map[string]float64{}
+	for stack, weight := range weights {
+		for s.Methods[s.Leaf(stack).Method].Origin != profile.Java {
+			stack = s.Nodes[stack].Parent
+		}
+		leaves[s.Methods[s.Leaf(stack).Method].Name] += weight
+	}
+	return leaves
 }

@@ -1,6 +1,12 @@
 package verdict
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"jtop/internal/profile"
+)
 
 // deoptimization reports compiled code that is thrown away, or left for the interpreter, again and again.
 func deoptimization(s *scene) []Finding {
@@ -10,13 +16,17 @@ func deoptimization(s *scene) []Finding {
 	}
 	spent := s.with(s.cpu, deoptimizing)
 	share, site := spent.total()/max(s.cpu.total(), 1), s.blame(spent)
-	if share < ofCPU || s.timed && s.cores(spent.total()) < ofACore || site.share < oneSite {
+	costly := share >= ofCPU && (!s.timed || s.cores(spent.total()) >= ofACore)
+	if site.share < oneSite || !costly && !s.recompilesInALoop(spent) {
 		return nil
 	}
 	f := Finding{
 		Severity: Warning, Title: fmt.Sprintf("Deoptimization takes %s of the application's CPU time", percent(share)),
 		Advice:   "Keep what the compiler relies on steady there: call site targets, the classes that reach a call, and redefined classes.",
 		symptoms: []string{"cpu-hot", "safepoint"},
+	}
+	if !costly {
+		f.Title = "Compiled code is thrown away and compiled again, over and over"
 	}
 	f.point(site, s.cpuEvent)
 	f.say("%s of it happens in %s.", percent(site.share), site)
@@ -25,4 +35,19 @@ func deoptimization(s *scene) []Finding {
 	}
 	s.excuseWarmUp(&f)
 	return []Finding{f}
+}
+
+// recompilesInALoop reports whether one method keeps deoptimizing while the JIT keeps compiling. That takes little
+// time itself, but the code never gets fast.
+func (s *scene) recompilesInALoop(spent samples) bool {
+	const perSecond, fewestSeconds, oneMethod = 3, 5, 0.6
+	seconds := 0
+	for _, moment := range s.moments {
+		if slices.ContainsFunc(moment.Rows, func(row profile.Row) bool { return row.Event == profile.CPU && spent[row.Stack] > 0 }) {
+			seconds++
+		}
+	}
+	leaves := s.leaves(spent)
+	return seconds >= fewestSeconds && float64(s.vitals.JVM.Compilations) >= perSecond*s.seconds &&
+		leaves[heaviest(leaves, strings.Compare)] >= oneMethod*spent.total()
 }

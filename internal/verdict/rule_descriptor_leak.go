@@ -9,7 +9,7 @@ import (
 
 // descriptorLeak reports files or sockets that are opened steadily and not closed, or that have reached their limit.
 func descriptorLeak(s *scene) []Finding {
-	const least, nearLimit = 25, 0.9
+	const least, nearLimit = 15, 0.9
 	open, limit := float64(s.vitals.JVM.Descriptors), 0.0
 	if open == 0 {
 		return s.lacks("there is no count of open files")

@@ -55,12 +55,13 @@ const idleCores = 0.1
 // weighWait tells a slow peer from the short calls that take up most of a sound server's time as well.
 func (s *scene) weighWait(waiters crowd) (severity Severity, matters bool) {
 	const several, mostOfPool, long = 3, 0.5, 5 * time.Second
+	const slowShare = 0.33 // of the readings find a call of 150 ms past its first 100
 	slow := waiters.where(func(t *seat) bool { return t.stall.For >= profile.SlowWait || t.stall.Longer || t.OSState == "disk" })
 	size, ofPool := s.size(waiters), s.shareOfPool(waiters)
 	switch {
 	case s.halted(waiters):
 		return Critical, true
-	case slow.mean() < 0.4*waiters.mean():
+	case slow.mean() < slowShare*waiters.mean():
 		return Note, size >= several && ofPool >= mostOfPool
 	case waiters.stuck() >= several, size >= several/2.0 && ofPool >= mostOfPool:
 		return Warning, true

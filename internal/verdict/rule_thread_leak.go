@@ -8,7 +8,7 @@ import (
 
 // threadLeak reports threads that are started steadily, and then neither end nor work.
 func threadLeak(s *scene) []Finding {
-	const least, veryMany = 15, 10_000
+	const least, veryMany = 8, 10_000
 	if s.vitals.Threads.Total == 0 {
 		return s.lacks(noThreads)
 	}

@@ -80,6 +80,16 @@ func (s *scene) weigh(event profile.Event, marks mark) samples {
 	return weights
 }
 
+// countOf returns how many of an event's samples lie behind some weights.
+func (s *scene) countOf(event profile.Event, weights samples) (count int64) {
+	for row := range s.rows(event) {
+		if weights[row.Stack] > 0 {
+			count += int64(row.Count)
+		}
+	}
+	return count
+}
+
 // exactOr returns the rows of the event that counts something, or without any, the CPU samples that show it.
 func (s *scene) exactOr(event profile.Event, marks mark) (samples, profile.Event) {
 	if exact := s.weigh(event, 0); len(exact) > 0 {

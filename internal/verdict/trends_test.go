@@ -10,11 +10,37 @@ import (
 )
 
 func TestALeakIsMeasuredOverTheRecentPast(t *testing.T) {
-	expect(t, now(record(800, func(s *stage) {
+	recording := record(800, func(s *stage) {
 		heap := &s.Vitals.Heap
-		heap.Allocated, heap.Live = 2*mib, heap.Live+int64(max(s.second-680, 0))*42*mib/60
+		heap.Collections, heap.Allocated, heap.Live = 1, 2*mib, heap.Live+int64(max(s.second-680, 0))*42*mib/60
 		s.sample(profile.Alloc, heap.Allocated, "com.acme.Cache.put:18")
-	})), "heap-leak", "Cache.java:18)", "grows by 42.0 MiB a minute")
+	})
+	expect(t, now(recording), "heap-leak", "Cache.java:18)", "grows by 42.0 MiB a minute")
+	if shown, _ := recording.LiveTrend(recording.End()); shown < 41*mib || shown > 43*mib {
+		t.Errorf("the Heap view shows %d MiB a minute", shown/mib)
+	}
+}
+
+func TestALeakIsToldFromGarbageByItsRate(t *testing.T) {
+	leaking := func(age time.Duration) Verdict {
+		return now(record(10, func(s *stage) {
+			s.Target.Started = time.Unix(0, 0).Add(-age)
+			heap := &s.Vitals.Heap
+			heap.Max, heap.Allocated, heap.Live = 256*mib, 60*mib, heap.Live+int64(s.second)*mib
+			s.sample(profile.Alloc, 59*mib, "com.acme.Page.render:7")
+			s.sample(profile.Alloc, mib, "com.acme.Cache.put:18")
+		}))
+	}
+	expect(t, leaking(time.Minute), "heap-leak", "Cache.java:18)", "likeliest")
+	expectQuiet(t, leaking(24*time.Hour)) // at this pace, it would have died long ago
+}
+
+func TestSecondsThatWereReadLateKeepATrend(t *testing.T) {
+	recording := record(14, func(s *stage) { s.Vitals.JVM.Descriptors += int64(6 * s.second) })
+	recording.Moments[12].Vitals, recording.Moments[13].Vitals.Threads = profile.Vitals{}, profile.ThreadVitals{}
+	recording.Moments[7].Seconds = 4
+	recording.Moments = slices.Delete(recording.Moments, 8, 11)
+	expect(t, now(recording), "descriptor-leak", "", "360 a minute")
 }
 
 func TestOldGarbageIsNoLeak(t *testing.T) {

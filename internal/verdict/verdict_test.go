@@ -31,6 +31,18 @@ func TestTheThrowerIsNotTheExceptionsConstructor(t *testing.T) {
 	})), "exceptions", "Cart.java:77)")
 }
 
+func TestALoopOfRecompilingDiffersFromWarmUp(t *testing.T) {
+	deoptimizing := func(method func(second int) string) Verdict {
+		return now(record(10, func(s *stage) {
+			s.Vitals.JVM.Compilations = 20
+			s.burn(0.3, "com.acme.Prices.sum:30")
+			s.burn(0.005, "Deoptimization::uncommon_trap "+method(s.second)+" com.acme.Prices.change:12")
+		}))
+	}
+	expectQuiet(t, deoptimizing(func(second int) string { return fmt.Sprintf("java.util.Step%d.run", second) }))
+	expect(t, deoptimizing(func(int) string { return "" }), "deoptimization", "Prices.java:12)", "over and over")
+}
+
 func TestTheManualHasEveryRule(t *testing.T) {
 	manual, err := os.ReadFile("../../docs/why.md")
 	if err != nil {
