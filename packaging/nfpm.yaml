@@ -12,6 +12,7 @@ description: |-
 umask: 0o022
 contents:
   - {src: bin/jtop, dst: /usr/bin/jtop}
+  - {src: lib/systemd/system/jtop-push.service, dst: /usr/lib/systemd/system/jtop-push.service}
   - {src: share/java/jtop.jar, dst: /usr/share/java/jtop.jar}
   - {src: share/man/man1/*, dst: /usr/share/man/man1/}
   - {src: share/doc/jtop, dst: /usr/share/doc/jtop, type: tree}

@@ -20,6 +20,10 @@ type picker struct {
 	terminal terminal
 	surface  *surface
 	pid      int // of the JVM picked
+
+	listed time.Time
+	paused map[int]time.Duration // each JVM's total at that time
+	pauses map[int]float64       // its percentage of the time since the list before
 }
 
 // Pick lets the user choose among the running JVMs. It returns 0 if the user quits.
@@ -39,7 +43,7 @@ func (p *picker) watch(ctx context.Context, posted chan<- func()) {
 	for ctx.Err() == nil {
 		jvms, err := discover.JVMs()
 		select {
-		case posted <- func() { p.show(jvms, err) }:
+		case posted <- func() { p.show(jvms, time.Now(), err) }:
 		case <-ctx.Done():
 		}
 		select {
@@ -59,6 +63,8 @@ func newPicker(terminal terminal) *picker {
 		{title: "CPU%", width: 5, right: true, text: func(j row) string { return fmt.Sprintf("%.0f", j.CPU) }, compare: func(a, b row) int { return cmp.Compare(b.CPU, a.CPU) }},
 		{title: "HEAP", width: 19, right: true, text: heapOf, compare: func(a, b row) int { return cmp.Compare(b.HeapUsed, a.HeapUsed) }},
 		{width: 10, needs: 110, draw: func(c canvas, j row) { share := text.Share(j.HeapUsed, j.HeapMax); c.gauge(share, pressure(share)) }},
+		{title: "GC%", width: 4, right: true, text: p.pausesOf, compare: func(a, b row) int { return cmp.Compare(p.pauses[b.PID], p.pauses[a.PID]) }},
+		{title: "THREADS", width: 7, right: true, text: func(j row) string { return strconv.Itoa(j.Threads) }, compare: func(a, b row) int { return b.Threads - a.Threads }},
 		{title: " JDK", width: 10, text: func(j row) string { return " " + j.JDK }},
 		{title: "UP", width: 7, needs: 100, text: func(j row) string { return text.Duration(time.Since(j.Started)) }},
 		{title: "MAIN", draw: drawMain, compare: func(a, b row) int { return strings.Compare(a.Name, b.Name) }},
@@ -79,7 +85,26 @@ func drawMain(c canvas, jvm discover.JVM) {
 	c.text(x+1, 0, arguments, styleDim)
 }
 
-func (p *picker) show(jvms []discover.JVM, err error) {
+func (p *picker) pausesOf(jvm discover.JVM) string {
+	if percent, known := p.pauses[jvm.PID]; known {
+		return fmt.Sprintf("%.0f", percent)
+	}
+	return "-"
+}
+
+func (p *picker) show(jvms []discover.JVM, now time.Time, err error) {
+	before := p.paused
+	p.paused, p.pauses = map[int]time.Duration{}, map[int]float64{}
+	for _, jvm := range jvms {
+		if jvm.Paused == nil {
+			continue
+		}
+		if then, known := before[jvm.PID]; known {
+			p.pauses[jvm.PID] = min(100*text.Share(int64(max(*jvm.Paused-then, 0)), int64(now.Sub(p.listed))), 100)
+		}
+		p.paused[jvm.PID] = *jvm.Paused
+	}
+	p.listed = now
 	p.table.empty = "No JVM is running here. One appears as soon as it starts; `jtop demo` brings its own."
 	if err != nil {
 		p.table.empty = err.Error()

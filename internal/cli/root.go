@@ -67,7 +67,7 @@ In the dashboard, ? lists the keys. If something is missing, "jtop doctor" says 
 		whyCommand(target), demoCommand(target), listCommand(), recordCommand(target), openCommand(), convertCommand(),
 		threadsCommand(target), heapCommand(target), inspectCommand(target), traceCommand(target), doctorCommand(target),
 	)
-	root.AddCommand(controlCommands(target)...)
+	root.AddCommand(append(controlCommands(target), pushCommand(target))...)
 	target.rescueAll(root)
 	declareCompletions(root)
 	return root

@@ -30,6 +30,8 @@ type Env struct {
 	Process *proc.Process
 	VM      *hotspot.VM
 	Store   *store.Store
+	// Leisure is the shortest interval of periodic work, where jtop watches many JVMs. It is otherwise 0.
+	Leisure time.Duration
 }
 
 // MaxHz is the highest rate. Each sample costs a thread a timer interrupt, whatever the profiler does with it.
@@ -69,7 +71,7 @@ func (e Env) Repeat(interval time.Duration, read func()) {
 			select {
 			case <-e.Life.Done():
 				return
-			case <-time.After(e.UntilBeat(max(interval, rest*cost))):
+			case <-time.After(e.UntilBeat(max(interval, e.Leisure, rest*cost))):
 			}
 		}
 	})

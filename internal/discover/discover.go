@@ -31,6 +31,9 @@ type JVM struct {
 	CPU      float64   `json:"cpu"` // in percent of one core
 	HeapUsed int64     `json:"heap_used_bytes"`
 	HeapMax  int64     `json:"heap_max_bytes"` // 0 if the heap could not be read
+	Threads  int       `json:"threads"`
+	// Paused is for how long collections have stopped the JVM in its life, or nil if it does not tell.
+	Paused *time.Duration `json:"gc_paused_ns,omitempty"`
 	// Problem says why JDK and heap are unknown.
 	Problem string `json:"problem,omitempty"`
 }
@@ -95,6 +98,7 @@ func inspect(pid int) (jvm JVM, found bool) {
 		if heap, err := vm.Heap(); err == nil {
 			jvm.HeapUsed, jvm.HeapMax = heap.Used, heap.Max
 		}
+		jvm.Paused = pausedSoFar(vm)
 	case errors.Is(err, hotspot.ErrNotJVM) || status.Name != "java" && !hasVMThread(process):
 		return jvm, false
 	default:
@@ -107,8 +111,20 @@ func inspect(pid int) (jvm JVM, found bool) {
 		}
 	}
 	jvm.PID, jvm.User, jvm.Started = pid, userName(status.UID), process.Started()
-	jvm.Name = cmp.Or(jvm.Name, status.Name)
+	jvm.Name, jvm.Threads = cmp.Or(jvm.Name, status.Name), status.Threads
 	return jvm, !process.Exited()
+}
+
+func pausedSoFar(vm *hotspot.VM) *time.Duration {
+	watcher, err := vm.WatchHeap()
+	if err != nil || len(watcher.PauseTotals()) == 0 {
+		return nil
+	}
+	var paused time.Duration
+	for _, total := range watcher.PauseTotals() {
+		paused += total.Paused
+	}
+	return &paused
 }
 
 // hasVMThread tells a JVM whose memory is closed by the names of its threads, which anyone can read.

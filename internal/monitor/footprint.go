@@ -25,9 +25,12 @@ type footprint struct {
 }
 
 // fitFootprint sizes the history and the ring. In the JVM's own cgroup, what jtop takes can get the JVM killed.
-func fitFootprint(process *proc.Process, history int64) (footprint, error) {
+func fitFootprint(process *proc.Process, history int64, alone bool) (footprint, error) {
 	var fitted footprint
 	heap := 2*history + heapBesideHistory
+	if !alone {
+		fitted.ringBytes = 1 // as small as the depth allows
+	}
 	own := (&proc.Process{PID: os.Getpid()}).Cgroup()
 	if shared := own.SharedMemory(process.Cgroup()); shared.Limit > 0 {
 		if shared.Room() < leastRoom {
@@ -43,7 +46,7 @@ func fitFootprint(process *proc.Process, history int64) (footprint, error) {
 		}
 	}
 	fitted.historyBytes = history
-	if os.Getenv("GOMEMLIMIT") == "" {
+	if alone && os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(heap)
 	}
 	return fitted, nil

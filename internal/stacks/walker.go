@@ -25,6 +25,9 @@ const (
 	maxFrames, maxNodes = 50_000, 250_000
 )
 
+// kernel serves every walker in the process.
+var kernel = sync.OnceValue(symbols.ReadKernel)
+
 // CheckDepth refuses a limit on frames that jtop cannot honour.
 func CheckDepth(depth int) error {
 	if depth < 1 || depth > maxDepth {
@@ -42,7 +45,6 @@ type Walker struct {
 
 	process *proc.Process
 	vm      *hotspot.VM
-	kernel  func() *symbols.Kernel
 	depth   atomic.Int32
 
 	mu    sync.Mutex
@@ -69,7 +71,7 @@ type Batch struct {
 
 // New returns a walker that has read nothing yet.
 func New(process *proc.Process, vm *hotspot.VM, depth int) *Walker {
-	w := &Walker{Agent: &symbols.Table{}, process: process, vm: vm, kernel: sync.OnceValue(symbols.ReadKernel)}
+	w := &Walker{Agent: &symbols.Table{}, process: process, vm: vm}
 	w.SetDepth(depth)
 	return w
 }
@@ -84,7 +86,7 @@ func (w *Walker) SetDepth(depth int) { w.depth.Store(int32(depth)) }
 func (w *Walker) MaxBytes() int { return max(w.Depth()*bytesPerFrame, minStackBytes) }
 
 // LoadKernel reads the kernel's symbols, which takes tens of milliseconds that a first walk should not wait for.
-func (w *Walker) LoadKernel() { w.kernel() }
+func (w *Walker) LoadKernel() { kernel() }
 
 // Probe says what a sample must carry, and why Java frames cannot be walked, if so.
 func (w *Walker) Probe() (probe hotspot.Probe, problem string) {
@@ -103,7 +105,7 @@ func (w *Walker) Turn(work func(*Batch)) {
 	b := w.batch
 	if b == nil {
 		b = &Batch{walker: w, Tables: profile.NewRecorder(time.Time{}), known: map[profile.StackID]*Stack{}}
-		b.Unwinder = unwind.New(unwind.Sources{Process: w.process, VM: w.vm, Agent: w.Agent, Kernel: w.kernel, Recorder: b.Tables}, w.Depth())
+		b.Unwinder = unwind.New(unwind.Sources{Process: w.process, VM: w.vm, Agent: w.Agent, Kernel: kernel, Recorder: b.Tables}, w.Depth())
 	}
 	if len(b.Tables.Frames) > maxFrames || len(b.Tables.Nodes) > maxNodes {
 		b.Tables.Reset()

@@ -86,7 +86,8 @@ func (s *stream) run(life context.Context) {
 		wanted := time.Duration(float64(now.Sub(last)) * fillPerDrain / max(fill, 0.001))
 		// The pause grows slowly. Bursts of deep stacks come again, and what is in the ring when a JVM exits
 		// cannot be unwound, which would be much of a short program.
-		pause, last = max(min(wanted, pause+now.Sub(last)/100, slowDrain), fastDrain), now
+		slowest := max(slowDrain, s.env.Leisure/5)
+		pause, last = max(min(wanted, pause+now.Sub(last)/100*(slowest/slowDrain), slowest), fastDrain), now
 		if lost := s.countLoss(); s.rate == (collect.Rate{}) {
 			s.adjustRate(now, lost)
 		}

@@ -5,10 +5,10 @@ import java.util.concurrent.locks.LockSupport;
 
 /** A worker that keeps changing between running and sleeping, and a thread that starts and ends on request. */
 public class Shifts {
-    static void work() {
+    static void work(long restMillis) {
         while (true) {
             for (long end = System.nanoTime() + 1_000_000; System.nanoTime() < end; ) {}
-            LockSupport.parkNanos(2_000_000);
+            LockSupport.parkNanos(restMillis * 1_000_000);
         }
     }
 
@@ -20,7 +20,7 @@ public class Shifts {
 
     public static void main(String[] args) throws Exception {
         Semaphore notice = new Semaphore(0);
-        start("worker", Shifts::work);
+        start("worker", () -> work(args.length > 0 ? Long.parseLong(args[0]) : 2));
         System.out.println("ready");
         BufferedReader input = new BufferedReader(new InputStreamReader(System.in));
         for (String line; (line = input.readLine()) != null; System.out.println("done")) {

@@ -1,0 +1,103 @@
+package fleet
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"jtop/internal/monitor"
+	"jtop/internal/otlp"
+	"jtop/internal/profile"
+	"jtop/internal/verdict"
+)
+
+// reminder is how often a finding that lasts is sent again, in seconds.
+const reminder = 300
+
+// member is one JVM under watch.
+type member struct {
+	*monitor.Monitor
+	attributes otlp.Attributes
+	findings   atomic.Pointer[[]verdict.Finding] // the latest that are more than notes
+
+	sentUntil int            // the first second that has not been sent
+	told      map[string]int // the second at which each finding was last sent
+	problem   string
+}
+
+func (f *Fleet) follow(ctx context.Context, m *monitor.Monitor, service string) error {
+	m.Run()
+	for _, event := range slices.Backward(f.options.Events) {
+		if err := m.Start(ctx, event, f.options.Rate); err != nil {
+			return err
+		}
+	}
+	target := m.Recording().Target
+	jvm := &member{Monitor: m, attributes: describe(m, f.host, service), told: map[string]int{}}
+	jvm.findings.Store(new([]verdict.Finding))
+	f.setMember(target.PID, jvm)
+	defer f.setMember(target.PID, nil)
+	f.options.Note(fmt.Sprintf("following %d %s", target.PID, target.Name))
+	const lag = 200 * time.Millisecond // for the monitor to close the second
+	for ended := false; !ended; {
+		select {
+		case <-time.After(f.options.Every - (time.Since(m.Store.Start())-lag).Abs()%f.options.Every):
+		case <-ctx.Done():
+			ended = true
+		case <-m.Exited():
+			ended = true
+			f.options.Note(fmt.Sprintf("%d %s has exited", target.PID, target.Name))
+		}
+		if ended {
+			m.StopAll()
+		}
+		if err := f.send(jvm, ended); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// send queues the seconds that are complete, or at the end all that is left.
+func (f *Fleet) send(jvm *member, ended bool) error {
+	var until int
+	jvm.Store.Update(func(r *profile.Recorder) { until = r.Second() })
+	recording := jvm.Recording()
+	if ended {
+		until = recording.End()
+	}
+	if until <= jvm.sentUntil {
+		return nil
+	}
+	if problem := recording.Status.Problem; problem != "" && jvm.problem == "" {
+		f.options.Note(fmt.Sprintf("%d: %s", recording.Target.PID, problem))
+	}
+	request, count := otlp.EncodeProfiles(jvm.attributes, recording, jvm.sentUntil, until)
+	jvm.sentUntil, jvm.problem = until, recording.Status.Problem
+	if count > 0 {
+		if err := f.profiles.Add(request, count); err != nil {
+			return err
+		}
+	}
+	if news := jvm.judge(recording, until); len(news) > 0 && f.findings != nil {
+		return f.findings.Add(otlp.EncodeFindings(jvm.attributes, recording, news), len(news))
+	}
+	return nil
+}
+
+// judge returns the findings that are new, or due for a reminder.
+func (jvm *member) judge(recording *profile.Recording, second int) (news []verdict.Finding) {
+	findings := slices.DeleteFunc(verdict.At(recording, second).Findings, func(f verdict.Finding) bool { return f.Severity == verdict.Note })
+	jvm.findings.Store(&findings)
+	maps.DeleteFunc(jvm.told, func(_ string, at int) bool { return second-at >= reminder })
+	for _, finding := range findings {
+		key := fmt.Sprint(finding.Rule, " ", finding.Severity, " ", finding.Site)
+		if _, told := jvm.told[key]; !told {
+			jvm.told[key], news = second, append(news, finding)
+		}
+	}
+	return news
+}
