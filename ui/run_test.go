@@ -1,13 +1,9 @@
 package ui
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"math/rand/v2"
-	"os"
-	"runtime"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -18,25 +14,13 @@ import (
 	"github.com/gdamore/tcell/v2"
 
 	"jtop/internal/command"
+	"jtop/internal/leaks"
 	"jtop/internal/profile"
 )
 
-// TestMain fails if a goroutine of the package outlives the tests.
 func TestMain(m *testing.M) {
 	costPatience = time.Minute // so that a question is on screen after its key, however loaded the machine is
-	status := m.Run()
-	stacks := make([]byte, 1<<20)
-	for deadline := time.Now().Add(30 * time.Second); status == 0; time.Sleep(10 * time.Millisecond) {
-		_, others, _ := bytes.Cut(stacks[:runtime.Stack(stacks, true)], []byte("\n\n"))
-		if !bytes.Contains(others, []byte("jtop/ui")) && !bytes.Contains(others, []byte("tcell")) {
-			break
-		}
-		if time.Now().After(deadline) {
-			fmt.Printf("goroutines have leaked:\n%s\n", others)
-			status = 1
-		}
-	}
-	os.Exit(status)
+	leaks.Main(m)
 }
 
 type funcSource struct {

@@ -257,11 +257,11 @@ final class Page {
 final class Sessions {
     private final Deque<byte[]> pages = new ArrayDeque<>();
 
-    /** Trouble: it keeps every page, for minutes. */
+    /** Keeps the latest pages, which the event live shows. */
     synchronized void remember(String page) {
         pages.add(page.getBytes());
-        if (pages.size() > 30_000) {
-            pages.clear();
+        if (pages.size() > 1000) {
+            pages.remove();
         }
     }
 }
