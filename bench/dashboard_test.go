@@ -103,7 +103,7 @@ func (s *screen) peakMB() float64 {
 }
 
 // tourOfKeys visits every view of the profile, with each key that makes it compute anew.
-var tourOfKeys = strings.Fields("j > > < < Enter Tab Enter 1 / o p 1 Enter g g g n n - + 2 h u h Enter 3 j h Enter / 7 Enter m 1 b [ 3 3 b L ? ?")
+var tourOfKeys = strings.Fields("j > > < < Enter Tab Enter 1 / o p 1 Enter g g g n n a a - + 2 h u h Enter 3 j h Enter / 7 Enter m 1 b [ 3 3 b L ? ?")
 
 // BenchmarkKeys times keys on 100,000 distinct stacks of 60 frames, and then on ten times as many.
 func BenchmarkKeys(b *testing.B) {

@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -40,7 +41,7 @@ type terminal struct {
 // catchPanic is deferred by every goroutine of the package.
 func (t terminal) catchPanic() {
 	if bug := recover(); bug != nil {
-		t.fail(fmt.Errorf("%w: %v\n\n%s", ErrPanic, bug, debug.Stack()))
+		t.fail(fmt.Errorf("%w: %v\n\n%s", ErrPanic, bug, bytes.TrimSpace(debug.Stack())))
 	}
 }
 

@@ -80,19 +80,7 @@ func (f *dashboardFlags) watch(cmd *cobra.Command, policy monitor.AttachPolicy, 
 	m.Run()
 	defer control.Offer(m)()
 	_, options.Memory = m.Target()
-	return saveAfterPanic(ui.Run(cmd.Context(), m, options), m.Store.Latest)
-}
-
-// saveAfterPanic keeps the history when a bug has ended the dashboard.
-func saveAfterPanic(err error, history func() *profile.Recording) error {
-	if !errors.Is(err, ui.ErrPanic) {
-		return err
-	}
-	path, saveErr := export.Snapshot.SaveNew(".", history(), export.Options{})
-	if saveErr != nil {
-		return errors.Join(err, saveErr)
-	}
-	return fmt.Errorf("%w\nThe history is in %s", err, path)
+	return ui.Run(cmd.Context(), m, options)
 }
 
 func needTerminal(cure string) error {

@@ -11,13 +11,10 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"jtop/internal/export"
-	"jtop/internal/profile"
 	"jtop/internal/testjvm"
 	"jtop/internal/tmux"
-	"jtop/ui"
 )
 
 // console is a user's shell in a terminal, with jtop on its path.
@@ -157,15 +154,4 @@ func TestDashboardRefusesBadInputInOneLine(t *testing.T) {
 	c.jtop("open cut.jtop").await("damaged").awaitShell(1)
 	c.press("JAVA_HOME=/missing Enter").jtop("demo").await("needs a JDK").awaitShell(1)
 	c.press("TERM=missing Enter").jtop("-p " + pid).await("TERM=xterm-256color").awaitShell(1)
-}
-
-func TestAPanicOfTheDashboardSavesTheHistory(t *testing.T) {
-	t.Chdir(t.TempDir())
-	recorder := profile.NewRecorder(time.Now())
-	recorder.Target.PID = 7
-	err := saveAfterPanic(ui.ErrPanic, recorder.Recording)
-	_, path, _ := strings.Cut(err.Error(), "The history is in ")
-	if recording, openErr := export.Open(path); !errors.Is(err, ui.ErrPanic) || openErr != nil || recording.Target.PID != 7 {
-		t.Errorf("%v: %v", err, openErr)
-	}
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"runtime/debug"
@@ -8,16 +9,17 @@ import (
 	"github.com/spf13/cobra"
 
 	"jtop/internal/export"
+	"jtop/ui"
 )
 
 // rescue turns a panic of a command into its error, and saves the history that would be lost with it.
 func (f *targetFlags) rescue(cmd *cobra.Command, err *error) {
-	bug := recover()
-	if bug == nil {
+	if bug := recover(); bug != nil {
+		_, _ = cmd.ErrOrStderr().Write(debug.Stack()) // the error is still to come
+		*err = fmt.Errorf("a bug in jtop: %v", bug)
+	} else if !errors.Is(*err, ui.ErrPanic) { // the dashboard catches its own, to restore the terminal
 		return
 	}
-	_, _ = cmd.ErrOrStderr().Write(debug.Stack()) // the error is still to come
-	*err = fmt.Errorf("a bug in jtop: %v", bug)
 	if f.opened == nil {
 		return
 	}

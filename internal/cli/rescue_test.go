@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"io"
 	"path/filepath"
 	"strconv"
@@ -12,17 +13,24 @@ import (
 	"jtop/internal/export"
 	"jtop/internal/monitor"
 	"jtop/internal/testjvm"
+	"jtop/ui"
 )
 
 func TestAPanicSavesTheHistory(t *testing.T) {
 	jvm := testjvm.Start(t, testjvm.Newest(t), testjvm.Program{Main: "Calls"})
+	wantRescue(t, jvm, func() error { panic("boom") })
+	wantRescue(t, jvm, func() error { return fmt.Errorf("%w: boom", ui.ErrPanic) })
+}
+
+func wantRescue(t *testing.T, jvm *testjvm.JVM, bug func() error) {
+	t.Helper()
 	t.Chdir(t.TempDir())
 	target := &targetFlags{}
 	buggy := &cobra.Command{RunE: func(*cobra.Command, []string) error {
 		m, err := target.open(monitor.NeverAttach)
 		if err == nil {
 			defer m.Close()
-			panic("boom")
+			return bug()
 		}
 		return err
 	}}
