@@ -133,7 +133,8 @@ func (d *Dump) classAt(at int) *class {
 
 // markPiece enters a piece's objects in the index, and returns the most edges that they can need.
 func (d *Dump) markPiece(piece span) (room int) {
-	for at, end := piece.start, 0; at < piece.end; at = end {
+	var end int
+	for at := piece.start; at < piece.end; at = end {
 		end = d.recordEnd(at, piece.end)
 		tag := d.data[at]
 		if !isObjectTag(tag) || d.id(at+1) == 0 {
@@ -198,7 +199,8 @@ func (d *Dump) fillClasses(start int) (end int) {
 
 func (d *Dump) fillPiece(piece span, start int) {
 	w := edgeWriter{d, start, start}
-	for at, end := piece.start, 0; at < piece.end; at = end {
+	var end int
+	for at := piece.start; at < piece.end; at = end {
 		end = d.recordEnd(at, piece.end)
 		tag := d.data[at]
 		if !isObjectTag(tag) || tag == tagClass {
