@@ -13,6 +13,17 @@ linters:
           files: ["**/internal/profile/**"]
           deny:
             - {pkg: jtop/, desc: the data model imports no other package of jtop}
+        collectors:
+          files: ["**/internal/collect/**", "!$test"]
+          deny:
+            - {pkg: jtop/internal/collect/, desc: a collector imports no other}
+            - {pkg: jtop/internal/monitor, desc: the monitor gives a collector what it needs}
+            - {pkg: jtop/internal/commands, desc: the table of commands calls the collectors}
+        pure:
+          files: ["**/internal/verdict/**", "!$test"]
+          deny:
+            - {pkg: jtop/internal/hotspot, desc: a rule reads only the recording}
+            - {pkg: jtop/internal/proc$, desc: a rule reads only the recording}
   exclusions:
     presets: [std-error-handling]
 formatters:

@@ -13,7 +13,7 @@ AS_ROOT = $(SUDO) "PATH=$(PATH)"
 TEST_AS_ROOT = -exec '$(SUDO) -u SUDO_UID -u SUDO_GID "PATH=$(PATH)" GOMODCACHE=$(shell go env GOMODCACHE) GOFLAGS=-buildvcs=false'
 endif
 
-.PHONY: help build dist demo test test-kernel lint generate picture bench soak setup jdks
+.PHONY: help build dist demo test test-race test-kernel lint generate picture bench soak setup jdks
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -32,6 +32,12 @@ demo: build ## Open the dashboard on a bundled Java program; installs a JDK if t
 test: setup ## Run the tests on every JDK found, or on those in JTOP_JDKS; PACKAGES=./ui picks some
 	go test $(TEST_AS_ROOT) -timeout 30m $(or $(PACKAGES),./...)
 	@go run ./internal/testjvm/lacking
+
+# The core, and what shares its goroutines. The race detector needs cgo, which jtop itself does without.
+RACY = ./ui $(addprefix ./internal/,store supervisor events commands agentlink monitor otlp collect/...)
+
+test-race: setup ## Run the tests of the core and the dashboard under the race detector
+	CGO_ENABLED=1 go test $(TEST_AS_ROOT) -race -timeout 30m $(or $(PACKAGES),$(RACY))
 
 test-kernel: ## Take samples on Debian's kernel under QEMU; KERNEL=FILE boots another, ARCH=arm64 that processor
 ifeq ($(ARCH),arm64)

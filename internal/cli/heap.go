@@ -16,11 +16,11 @@ import (
 )
 
 type heapFlags struct {
-	target                       *targetFlags
-	json, jvm                    bool
-	gc, histogram, jniReferences bool
-	dump                         string
-	all, replace, retained       bool
+	target                            *targetFlags
+	json, jvm                         bool
+	gc, histogram, jniReferences, nmt bool
+	dump                              string
+	all, replace, retained            bool
 }
 
 func heapCommand(target *targetFlags) *cobra.Command {
@@ -43,7 +43,7 @@ With --retained, or a heap dump's file, show which fields keep the heap alive. "
 			if len(files) > 1 {
 				return errors.New("heap takes one file: `jtop heap FILE.hprof`")
 			}
-			for _, name := range []string{"pid", "jvm", "gc", "histogram", "dump", "jni-refs", "all", "replace"} {
+			for _, name := range []string{"pid", "jvm", "gc", "histogram", "dump", "jni-refs", "nmt", "all", "replace"} {
 				if cmd.Flags().Changed(name) {
 					return fmt.Errorf("--%s is for a running JVM, and %s names a heap dump: drop one", name, files[0])
 				}
@@ -62,6 +62,7 @@ With --retained, or a heap dump's file, show which fields keep the heap alive. "
 	flags.BoolVar(&f.histogram, "histogram", false, "count objects by class")
 	flags.StringVar(&f.dump, "dump", "", "write a heap dump to `FILE`, gzipped if that ends in .gz")
 	flags.BoolVar(&f.jniReferences, "jni-refs", false, "count JNI global references")
+	flags.BoolVar(&f.nmt, "nmt", false, "list the JVM's own native memory, if it runs with -XX:NativeMemoryTracking")
 	flags.BoolVar(&f.all, "all", false, "with --histogram, --dump or --retained: skip the full collection, and take in garbage")
 	flags.BoolVar(&f.replace, "replace", false, "with --dump: replace the file if it exists")
 	return cmd
@@ -72,7 +73,7 @@ func (f *heapFlags) actions(cmd *cobra.Command) ([][]string, error) {
 	switch {
 	case f.dump == "" && cmd.Flags().Changed("dump"), strings.HasPrefix(f.dump, "-"):
 		return nil, errors.New("--dump needs a file's name, such as heap.hprof.gz")
-	case f.retained && (f.histogram || f.gc || f.jniReferences || f.jvm):
+	case f.retained && (f.histogram || f.gc || f.jniReferences || f.nmt || f.jvm):
 		return nil, errors.New("--retained goes only with --dump, --all and --json: ask for the rest apart")
 	case f.all && !f.histogram && !f.retained && f.dump == "":
 		return nil, errors.New("--all goes with --histogram or --dump, or with --retained")
@@ -92,6 +93,7 @@ func (f *heapFlags) actions(cmd *cobra.Command) ([][]string, error) {
 	add(f.histogram, "histogram", "--all")
 	add(f.gc, "gc")
 	add(f.jniReferences, "jnirefs")
+	add(f.nmt, "nmt")
 	return actions, nil
 }
 

@@ -37,11 +37,12 @@ var soakUses = []soakUse{
 	{11, "jtop: recording", "record -e alloc,live --interval 16k -o out.jtop"},
 	{8, "jtop: recording", "record --attach -o out.jtop"},
 	{8, "jtop: looking", "record --precise -o out.jtop"},
+	{8, "jtop: recording", "record -e native,exception,thread-start,wall -o out.jtop"},
 }
 
 // TestSoak kills and stops jtop at random moments. JTOP_SOAK_ROUNDS sets the rounds for each JDK.
 func TestSoak(t *testing.T) {
-	rounds, err := strconv.Atoi(cmp.Or(os.Getenv("JTOP_SOAK_ROUNDS"), "4"))
+	rounds, err := strconv.Atoi(cmp.Or(os.Getenv("JTOP_SOAK_ROUNDS"), "5"))
 	if err != nil {
 		t.Fatal(err)
 	}

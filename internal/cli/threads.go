@@ -87,6 +87,8 @@ func readThreads(cmd *cobra.Command, m *monitor.Monitor, withStacks bool) (*prof
 	}
 	if samplerErr != nil {
 		notef(cmd, "threads that are running Java code have no stack: %v", samplerErr)
+	} else if i := slices.IndexFunc(report.Threads, lacksSample); withStacks && i >= 0 {
+		notef(cmd, "%s has no stack, as it never stood still and no sample caught it: try again", report.Threads[i].Name)
 	}
 	recording := m.Recording()
 	noteLines(cmd, report.Problem)
@@ -96,7 +98,8 @@ func readThreads(cmd *cobra.Command, m *monitor.Monitor, withStacks bool) (*prof
 }
 
 func lacksSample(thread profile.ThreadInfo) bool {
-	return thread.Role == profile.AppThread && thread.State <= profile.Queued && thread.Stack == 0
+	// A thread that Java takes to be at rest, and has no stack, was caught between two states.
+	return thread.Role == profile.AppThread && thread.State != profile.Idle && thread.Stack == 0 && !thread.Virtual
 }
 
 // threadFilterFlags choose the threads and states to record.

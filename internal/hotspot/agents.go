@@ -29,3 +29,6 @@ func (vm *VM) SamplesAllocations() bool { return vm.Version.Major >= 11 }
 // FirstRetransformDiscardsAll reports whether the first retransformation of any class discards all compiled
 // code, because the compilers had not noted which code depends on which class.
 func (vm *VM) FirstRetransformDiscardsAll() bool { return !vm.flagOn("AlwaysRecordEvolDependencies") }
+
+// MissesLargeObjects reports whether the JVM samples too few of the objects that do not fit a thread's buffer.
+func (vm *VM) MissesLargeObjects() bool { return vm.Version.Major < 25 }

@@ -228,6 +228,8 @@ func (w *HeapWatcher) Notes() []string {
 		return []string{"-XX:-UsePerfData hides pause times, causes and metaspace."}
 	case w.collector == ZGC && len(w.last.pauses) == 0:
 		return []string{"ZGC on this JDK does not count its pauses."}
+	case w.collector == ZGC:
+		return []string{"ZGC's pauses last microseconds, and its counters have less of them than its log."}
 	case w.collector == G1 && len(w.last.pauses) < 3:
 		return []string{"G1 on this JDK does not count its remark and cleanup pauses."}
 	case w.collector == Shenandoah:

@@ -14,6 +14,7 @@ import (
 	"jtop/internal/collect"
 	"jtop/internal/profile"
 	"jtop/internal/stacks"
+	"jtop/internal/store"
 	"jtop/internal/text"
 	"jtop/internal/threadnames"
 	"jtop/jvmattach"
@@ -32,6 +33,8 @@ const (
 	stopPatience = time.Second
 	// maxFrameCacheBytes bounds the methods that the cache keeps alive, in a JVM that keeps loading classes.
 	maxFrameCacheBytes = 16 << 20
+	// Objects from about this size on often do not fit what is left of a thread's allocation buffer.
+	largeObjectBytes = 64 << 10
 )
 
 // allocSettings say which of the two events are on.
@@ -74,6 +77,8 @@ type Collector struct {
 	frameBytes int
 	generation int // of the ids in frames
 	scratch    []profile.FrameID
+
+	sampledBytes, largeBytes int64
 }
 
 // New does nothing to the JVM yet.
@@ -179,8 +184,11 @@ func (c *Collector) apply(ctx context.Context, agent *jvmattach.Agent, patience 
 
 // Tick gives the open moment the objects that are alive.
 func (c *Collector) Tick(time.Time) {
-	var problem string
+	var problem, bias string
 	c.env.Store.Update(func(r *profile.Recorder) {
+		if c.wanted.on() && c.largeBytes > c.sampledBytes/10 && c.env.VM.MissesLargeObjects() {
+			bias = "this JDK samples too few large objects, so their figures can be a third too low: a smaller interval helps"
+		}
 		if c.live == nil {
 			return
 		}
@@ -189,6 +197,7 @@ func (c *Collector) Tick(time.Time) {
 		}
 	})
 	c.env.Store.SetProblem(emptyLiveView, problem)
+	c.env.Store.SetProblem(store.Topic{Rank: store.Remark, Name: "large objects"}, bias)
 	if session := c.link.Current(); session != nil && c.refreshing.CompareAndSwap(false, true) {
 		c.env.Go(func() {
 			defer c.refreshing.Store(false)
@@ -235,6 +244,9 @@ func (c *Collector) record(sample jvmattach.Allocation) {
 	share := allocShare{objects: int64(sample.Objects + rand.Float64()), bytes: int64(sample.Objects * float64(sample.Size))}
 	var lost bool
 	c.env.Store.Update(func(r *profile.Recorder) {
+		if c.sampledBytes += share.bytes; sample.Size >= largeObjectBytes {
+			c.largeBytes += share.bytes
+		}
 		if c.recording {
 			share.addTo(r, profile.Key{Stack: c.stackOf(r, site), Thread: r.Thread(thread), Event: profile.Alloc})
 			r.Status.Samples++

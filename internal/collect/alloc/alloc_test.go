@@ -136,3 +136,20 @@ func TestSamplingResumesOnANewConnection(t *testing.T) {
 		return nil
 	})
 }
+
+func TestSaysWhereLargeObjectsAreUndercounted(t *testing.T) {
+	testjvm.Between(t, 17, 21, func(t *testing.T, jdk testjvm.JDK) {
+		t.Parallel()
+		m, jvm := monitortest.Watch(t, jdk, testjvm.Program{Main: "Calls", Flags: []string{"-Xmx64m"}}, monitor.AttachOnDemand)
+		monitortest.Start(t, m, profile.Alloc, monitor.Rate{})
+		for _, on := range []bool{true, false} {
+			testjvm.Eventually(t, func() error {
+				if jvm.Ask("large 100"); strings.Contains(m.Recording().Status.Problem, "large objects") != on {
+					return fmt.Errorf("with alloc on=%v: %+v", on, m.Recording().Status)
+				}
+				return nil
+			})
+			m.StopAll()
+		}
+	})
+}

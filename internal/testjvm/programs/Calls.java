@@ -5,10 +5,11 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.zip.Deflater;
 
-/** Throws, starts threads and leaks native memory, as often as each line of its input says. */
+/** Throws, starts threads, makes large objects and leaks native memory, as often as each line of its input says. */
 public class Calls {
     static final List<Deflater> deflaters = new ArrayList<>();
     static final List<ByteBuffer> buffers = new ArrayList<>();
+    static volatile Object escape;
 
     static class Refused extends IllegalStateException {
         private static final long serialVersionUID = 1;
@@ -55,6 +56,8 @@ public class Calls {
                     order();
                 } else if (words[0].equals("threads")) {
                     hire();
+                } else if (words[0].equals("large")) {
+                    escape = new byte[200_000];
                 } else {
                     tidy();
                     leakDeflater();
