@@ -123,6 +123,8 @@ func (s *plainSource) chooseEvents(cpu int) (err error) {
 		return err
 	}
 	if s.config.Event == profile.CPU && try(everyProcess, unix.PerfBitExcludeIdle) == nil {
+		before, _ := s.config.Process.CPUTime()
+		s.decoder.losses = losses{cpuTime: s.config.Process.CPUTime, accounted: before}
 		s.events = &cpuEvents{open: func(period uint64, cpu int) (perfEvent, error) { return s.open(period, everyProcess, cpu) }}
 		return nil
 	}
@@ -212,7 +214,7 @@ func (s *plainSource) drain(_ Backlog, visit func(*Sample)) {
 	d.drained()
 }
 
-func (s *plainSource) ringFull() uint64 { return uint64(s.decoder.lost) }
+func (s *plainSource) ringFull() uint64 { return s.decoder.losses.settled }
 
 func (s *plainSource) close() {
 	for _, ring := range s.rings {

@@ -2,6 +2,7 @@ package sampler
 
 import (
 	"os"
+	"os/exec"
 	"runtime"
 	"strings"
 	"testing"
@@ -110,6 +111,26 @@ func TestAFullRingIsCountedAndWrapsAround(t *testing.T) {
 			})
 		}
 	})
+}
+
+func TestOtherProcessesLossesAreNotTheTargets(t *testing.T) {
+	idle := exec.CommandContext(t.Context(), "sleep", "1h")
+	must(t, idle.Start())
+	t.Cleanup(func() { _ = idle.Wait() })
+	const period = 200_003
+	process := &proc.Process{PID: idle.Process.Pid}
+	s, err := Open(Config{Process: process, Event: profile.CPU, Period: period, MaxStackBytes: 1 << 20, MaxRingBytes: 1, Method: Perf})
+	must(t, err)
+	defer s.Close()
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	for range 4 {
+		burn(20 * time.Millisecond) // a hundred samples, for rings that hold three
+		s.Drain(s.Backlog(), func(*Sample) {})
+	}
+	if used, _ := process.CPUTime(); s.RingFull() > uint64(used)/period {
+		t.Errorf("a process that has run for %v has lost %d samples", used, s.RingFull())
+	}
 }
 
 func TestTooFewDescriptorsGetTheCure(t *testing.T) {

@@ -32,11 +32,9 @@ type plainDecoder struct {
 	// inherited is true for events that follow threads.
 	inherited bool
 	unloads   unloadCount
-	lost      float64
-	// ownShare is the part of recent samples that were the target's.
-	ownShare float64
-	sample   Sample
-	scratch  []byte
+	losses    losses
+	sample    Sample
+	scratch   []byte
 }
 
 // opening stands for the events that were opened together.
@@ -55,10 +53,29 @@ type unloadCount struct {
 	floor, later uint64 // before any sample that waits now, and before any that comes after the latest backlog
 }
 
+// losses counts the target's samples that a ring had no room for.
+type losses struct {
+	reported, settled uint64
+	// cpuTime is nil unless the rings take the samples of all processes, whose losses the kernel reports as one.
+	cpuTime func() (time.Duration, error)
+	// accounted is the target's CPU time from before the sampling, and that of its samples and losses since.
+	accounted time.Duration
+}
+
+// settle takes no more of a shared loss than the target's CPU time can explain.
+func (l *losses) settle(period uint64) {
+	own := l.reported
+	if l.cpuTime != nil {
+		used, _ := l.cpuTime() // 0 once the target has exited
+		own = min(own, uint64(max(used-l.accounted, 0))/period)
+	}
+	l.reported, l.settled, l.accounted = 0, l.settled+own, l.accounted+time.Duration(own*period)
+}
+
 func newPlainDecoder(config Config) plainDecoder {
 	d := plainDecoder{
 		process: config.Process, files: config.Process.TaskFiles(), threads: map[int]*plainThread{},
-		unloads: unloadCount{address: config.Probe.ClassUnloads}, ownShare: 1,
+		unloads: unloadCount{address: config.Probe.ClassUnloads},
 	}
 	d.beforeBacklog()
 	d.drained()
@@ -74,6 +91,9 @@ func (d *plainDecoder) beforeBacklog() {
 
 func (d *plainDecoder) drained() {
 	d.unloads.floor = d.unloads.later
+	if d.losses.reported > 0 {
+		d.losses.settle(d.openings[len(d.openings)-1].period)
+	}
 	if now := time.Now(); now.Sub(d.purged) > threadMemory {
 		d.purged = now
 		maps.DeleteFunc(d.threads, func(_ int, thread *plainThread) bool {
@@ -123,10 +143,9 @@ func (d *plainDecoder) noteName(body []byte) {
 	}
 }
 
-// noteLoss estimates the target's part of a loss, as the kernel counts that of all processes.
 func (d *plainDecoder) noteLoss(body []byte) {
 	if fields := words(body); len(fields) >= 2 {
-		d.lost += float64(fields[1]) * d.ownShare
+		d.losses.reported += fields[1]
 	}
 }
 
@@ -138,7 +157,6 @@ func words(body []byte) []uint64 {
 func (d *plainDecoder) decode(body []byte, cpu int) bool {
 	const timeField, idField, chainField, registers = 1, 2, 3, len(unwind.Registers{})
 	thread, tid := d.thread(body)
-	d.ownShare += (float64(bit(thread != nil)) - d.ownShare) / 64
 	fields := words(body)
 	if thread == nil || len(fields) <= chainField || fields[chainField] >= uint64(len(fields)-chainField-1) {
 		return false
@@ -148,6 +166,7 @@ func (d *plainDecoder) decode(body []byte, cpu int) bool {
 		return false
 	}
 	d.lookUp(thread, tid)
+	d.losses.accounted += time.Duration(from.period)
 	kernel, rest := fields[chainField+1:][:fields[chainField]], fields[chainField+1+fields[chainField]:]
 	if len(kernel) > 0 {
 		kernel = kernel[1:] // after PERF_CONTEXT_KERNEL

@@ -94,7 +94,7 @@ func checkRoom(threads, cpus, more int) error {
 	var limit unix.Rlimit
 	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) // fails only on a bad pointer
 	inUse, _ := os.ReadDir("/proc/self/fd")
-	cure := ""
+	var cure string
 	switch needed := len(inUse) + more + spareDescriptors; {
 	case more == 0:
 		return nil

@@ -43,7 +43,7 @@ func FindInRoot(root *os.File, path string) (*os.File, error) {
 		}
 	}
 	defer backTo(1)
-	fail := func(err error) (*os.File, error) { return nil, &fs.PathError{Op: "open", Path: path, Err: err} }
+	fail := func(err error) error { return &fs.PathError{Op: "open", Path: path, Err: err} }
 	var target [unix.PathMax]byte
 	for rest, links := path, 0; rest != ""; {
 		var name string
@@ -55,17 +55,17 @@ func FindInRoot(root *os.File, path string) (*os.File, error) {
 		}
 		fd, err := unix.Openat(trail[len(trail)-1], name, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 		if err != nil {
-			return fail(err)
+			return nil, fail(err)
 		}
 		if trail = append(trail, fd); len(trail) > maxDepth {
-			return fail(unix.ENAMETOOLONG)
+			return nil, fail(unix.ENAMETOOLONG)
 		}
 		length, err := unix.Readlinkat(fd, "", target[:])
 		if err != nil {
 			continue // no link
 		}
 		if links++; links > maxLinks {
-			return fail(unix.ELOOP)
+			return nil, fail(unix.ELOOP)
 		}
 		if rest = string(target[:length]) + "/" + rest; rest[0] == '/' {
 			backTo(1)
@@ -74,7 +74,7 @@ func FindInRoot(root *os.File, path string) (*os.File, error) {
 	}
 	fd, err := unix.FcntlInt(uintptr(trail[len(trail)-1]), unix.F_DUPFD_CLOEXEC, 0)
 	if err != nil {
-		return fail(err)
+		return nil, fail(err)
 	}
 	return os.NewFile(uintptr(fd), path), nil
 }

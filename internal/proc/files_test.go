@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -34,7 +35,7 @@ func TestFindInRootAgreesWithOpenat2(t *testing.T) {
 		for _, asked := range rapid.SliceOfN(path, 20, 20).Draw(t, "paths") {
 			var want, got unix.Stat_t
 			fd, wantErr := -1, error(unix.EAGAIN)
-			for wantErr == unix.EAGAIN { // it gives up when anything on the machine is renamed or mounted
+			for errors.Is(wantErr, unix.EAGAIN) { // it gives up when anything on the machine is renamed or mounted
 				fd, wantErr = unix.Openat2(int(root.Fd()), asked, &unix.OpenHow{Flags: unix.O_PATH, Resolve: unix.RESOLVE_IN_ROOT})
 			}
 			if wantErr == nil {
