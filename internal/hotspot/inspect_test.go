@@ -159,7 +159,7 @@ func checkCollections(vm *VM) error {
 
 func TestInspectWhileObjectsMove(t *testing.T) {
 	testjvm.EachCollector(t, func(t *testing.T, jdk testjvm.JDK, flags []string) {
-		vm, _ := startVM(t, jdk, testjvm.Program{Main: "Inspected", Flags: append(flags, "-Xmx32m"), Args: []string{"collect"}})
+		vm, _ := startVM(t, jdk, testjvm.Program{Main: "Inspected", Flags: append(flags, "-Xmx256m"), Args: []string{"collect"}})
 		clean := 0
 		testjvm.Eventually(t, func() error {
 			if err := checkCollections(vm); err == nil {

@@ -110,8 +110,12 @@ func TestSizesAreTheJVMs(t *testing.T) {
 		}
 	}
 	testjvm.Each(t, 8, func(t *testing.T, jdk testjvm.JDK) { check(t, jdk) })
-	for _, flag := range []string{"-XX:-UseCompressedOops", "-XX:ObjectAlignmentInBytes=16", "-XX:+UseZGC"} {
-		t.Run(flag, func(t *testing.T) { check(t, testjvm.Newest(t), "-XX:+UnlockExperimentalVMOptions", flag) })
+	newest, flags := testjvm.Newest(t), []string{"-XX:-UseCompressedOops", "-XX:ObjectAlignmentInBytes=16"}
+	if newest.Major >= 11 {
+		flags = append(flags, "-XX:+UseZGC")
+	}
+	for _, flag := range flags {
+		t.Run(flag, func(t *testing.T) { check(t, newest, "-XX:+UnlockExperimentalVMOptions", flag) })
 	}
 }
 
