@@ -122,7 +122,7 @@ func (s *scene) judgeHeap(t trend) (f Finding, grows bool) {
 		f.Title += ", and will be full in about " + span(left)
 		f.Evidence[0] += fmt.Sprintf(" The limit is %s.", text.Bytes(limit))
 	}
-	s.during(t).blameGrowth(&f, g)
+	guessed := s.during(t).blameGrowth(&f, g)
 	large := t.growth() >= much && g.rises > 1
 	relentless := t.steady() && !g.fell && g.rises >= several && left < near
 	switch {
@@ -132,6 +132,9 @@ func (s *scene) judgeHeap(t trend) (f Finding, grows bool) {
 		s.excuseWarmUp(&f)
 	default:
 		f.say("It may still be garbage that the collector has not looked at. A longer look will tell.")
+		if guessed { // neither the leak nor the line is sure
+			f.Lead.Site = profile.Call{}
+		}
 	}
 	return f, true
 }
@@ -144,11 +147,12 @@ func (s *scene) hasSurvivedSuch(g heapGrowth) bool {
 	return !s.Target.Started.IsZero() && age > settled && g.perSecond*age.Seconds() > times*float64(s.vitals.Heap.Max)
 }
 
-func (s *scene) blameGrowth(f *Finding, g heapGrowth) {
+// blameGrowth reports whether the site rests on no more than a likeness of rates, and of estimated ones.
+func (s *scene) blameGrowth(f *Finding, g heapGrowth) (guessed bool) {
 	if kept := s.blame(s.growthOf(profile.Live)); kept.found() {
 		f.point(kept, profile.Live)
 		f.say("%s makes %s of what stays, mostly as %s.", kept, percent(kept.share), s.commonestClass(kept.stacks))
-		return
+		return false
 	}
 	f.say("Of what is allocated, %s stays.", percent(g.survival))
 	weights, event := s.allocations()
@@ -158,8 +162,10 @@ func (s *scene) blameGrowth(f *Finding, g heapGrowth) {
 	// Where the two shares overlap, part of what stays must be the suspect's.
 	if suspect.found() && suspect.share+g.survival < 1.2 {
 		f.say("That only makes it the likeliest site. The event live tells for certain, with --attach.")
+		guessed = event != profile.Alloc && event != profile.TLAB
 	}
 	f.Lead.View = HeapView
+	return guessed
 }
 
 // closestShare returns the samples of the application's method whose share is nearest to the given one. A site that
