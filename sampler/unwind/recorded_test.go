@@ -38,7 +38,7 @@ type recording struct {
 	Blocks   map[uint64][]byte
 	Samples  []recordedSample
 
-	live *proc.Process // while it is being made
+	live proc.Memory // while it is being made
 }
 
 type recordedSample struct {

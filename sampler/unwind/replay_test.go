@@ -1,6 +1,7 @@
 package unwind_test
 
 import (
+	"debug/elf"
 	"encoding/binary"
 	"maps"
 	"math/rand/v2"
@@ -30,15 +31,19 @@ func TestReplay(t *testing.T) {
 	} else if *importFrom != "" {
 		importAll(t, *importFrom)
 	}
-	missing := map[string]bool{"Virtual": true, "Foreign": true}
-	for _, hard := range hardCases {
-		missing[hard.name] = true
+	missing := map[string]bool{"EM_AARCH64 " + asleepCase: true}
+	for _, machine := range []string{"EM_X86_64 ", "EM_AARCH64 "} {
+		missing[machine+"Virtual"], missing[machine+"Foreign"] = true, true
+		for _, hard := range hardCases {
+			missing[machine+hard.name] = true
+		}
 	}
+	delete(missing, "EM_AARCH64 osr") // the arm64 recordings have no sample of that case
 	eachRecording(t, func(t *testing.T, r *recording) {
 		w := r.walker(t)
 		for _, pass := range []string{"cold", "warm"} {
 			for _, sample := range r.Samples {
-				delete(missing, sample.Case)
+				delete(missing, w.machine.String()+" "+sample.Case)
 				if got := shape(w.stack(&sample.Input)); got != sample.Want {
 					t.Errorf("%s, %s:\n got %s\nwant %s", sample.Case, pass, got, sample.Want)
 				}
@@ -47,6 +52,40 @@ func TestReplay(t *testing.T) {
 	})
 	if len(missing) > 0 {
 		t.Errorf("no recorded sample of %v", missing)
+	}
+}
+
+// The key and the stack pointer decide a signature, so any other is as right as the recorded one.
+func TestSignaturesOfReturnAddressesDoNotMatter(t *testing.T) {
+	const signatureBits = 0x007f << 48
+	random, signed := rand.New(rand.NewPCG(7, 8)), 0
+	eachRecording(t, func(t *testing.T, r *recording) {
+		w := r.walker(t)
+		if w.machine != elf.EM_AARCH64 {
+			return
+		}
+		resign := func(word uint64) uint64 {
+			if word&signatureBits == 0 || word&^signatureBits>>40 != 0xff {
+				return word
+			}
+			signed++
+			return word&^signatureBits | random.Uint64()&signatureBits
+		}
+		for _, sample := range r.Samples {
+			in := clone(&sample.Input)
+			for i, word := range in.Registers {
+				in.Registers[i] = resign(word)
+			}
+			for data := in.Stack.Data; len(data) >= 8; data = data[8:] {
+				binary.LittleEndian.PutUint64(data, resign(binary.LittleEndian.Uint64(data)))
+			}
+			if got := shape(w.stack(&in)); got != sample.Want {
+				t.Errorf("%s:\n got %s\nwant %s", sample.Case, got, sample.Want)
+			}
+		}
+	})
+	if signed < 100 {
+		t.Errorf("only %d words are signed", signed)
 	}
 }
 

@@ -1,6 +1,7 @@
 package unwind_test
 
 import (
+	"debug/elf"
 	"fmt"
 	"regexp"
 	"slices"
@@ -60,6 +61,7 @@ func (s stack) String() string {
 type walker struct {
 	*unwind.Unwinder
 	recorder *profile.Recorder
+	machine  elf.Machine
 }
 
 func newWalker(process symbols.Process, library proc.Mapping, kernel func() *symbols.Kernel) (walker, error) {
@@ -69,7 +71,7 @@ func newWalker(process symbols.Process, library proc.Mapping, kernel func() *sym
 	}
 	recorder := profile.NewRecorder(time.Now())
 	sources := unwind.Sources{Process: process, VM: vm, Agent: &symbols.Table{}, Kernel: kernel, Recorder: recorder}
-	return walker{unwind.New(sources, depth), recorder}, nil
+	return walker{unwind.New(sources, depth), recorder, vm.Machine}, nil
 }
 
 func (w walker) stack(in *unwind.Input) stack {
