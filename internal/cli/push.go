@@ -14,6 +14,7 @@ import (
 	"jtop/internal/events"
 	"jtop/internal/fleet"
 	"jtop/internal/monitor"
+	"jtop/internal/otlp"
 	"jtop/internal/profile"
 	"jtop/internal/text"
 )
@@ -114,6 +115,9 @@ func (j *pushJob) run(cmd *cobra.Command) error {
 	}
 	counts := jvms.Counts()
 	summary := fmt.Sprintf("sent %d profiles; %d refused, %d dropped, %d left unsent", counts.Sent, counts.Rejected, counts.Dropped, counts.Waiting)
+	if findings := jvms.FindingCounts(); findings != (otlp.Counts{}) {
+		summary += fmt.Sprintf("; sent %d findings, and lost %d", findings.Sent, findings.Rejected+findings.Dropped+findings.Waiting)
+	}
 	if counts.Sent == 0 && counts.Rejected+counts.Dropped+counts.Waiting > 0 {
 		return errors.New(summary)
 	}

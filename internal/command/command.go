@@ -18,6 +18,7 @@ type Command struct {
 	Takes   Arguments
 
 	Guest  bool // the JVM's own user may run it, as it writes no file and reaches nothing beyond that JVM
+	Urgent bool // it takes next to no memory or time, so it need not wait for a guest's other commands
 	Grave  bool // it needs a yes
 	OneOff bool // it does all its work before it returns, and needs no history
 

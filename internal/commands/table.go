@@ -52,11 +52,11 @@ func (p *Parts) Commands() command.Set {
 			Run:     p.start, Cost: p.startCost,
 		},
 		{
-			Name: "stop", Usage: "[EVENT...]", Takes: takes(command.Events), Guest: true,
+			Name: "stop", Usage: "[EVENT...]", Takes: takes(command.Events), Guest: true, Urgent: true,
 			Summary: "stop recording the events, or all; the history stays", Run: p.stop,
 		},
 		{Name: "reset", Guest: true, Summary: "forget the history, and go on recording", Run: p.reset},
-		{Name: "status", Guest: true, Summary: "show what is being recorded, and the number of samples", Run: p.status},
+		{Name: "status", Guest: true, Urgent: true, Summary: "show what is being recorded, and the number of samples", Run: p.status},
 		{
 			Name: "samples", Usage: "[EVENT] [COUNT]", Takes: takes(command.Events), Guest: true,
 			Summary: "list the methods with most samples", Run: p.listing(export.WriteMethods, 20),

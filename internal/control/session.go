@@ -88,10 +88,6 @@ func (s *session) nextRequest() (request, error) {
 }
 
 func (s *session) answer(ctx context.Context, r request) error {
-	if s.guestTurn != nil {
-		s.guestTurn.Lock()
-		defer s.guestTurn.Unlock()
-	}
 	var failure error
 	if bug := s.monitor.Guard(func() { failure = s.execute(ctx, r) }); bug != nil {
 		failure = bug
@@ -113,6 +109,10 @@ func (s *session) execute(ctx context.Context, r request) error {
 	call := &command.Call{Out: dataWriter{s.conn}, Progress: s.note, Files: &clientFiles{ctx: ctx, session: s}, Guest: s.guestTurn != nil}
 	if call.Guest && !verb.Guest {
 		return fmt.Errorf("permission denied: the JVM's user may only control profiling, and %s does more: use sudo", verb.Name)
+	}
+	if call.Guest && !verb.Urgent {
+		s.guestTurn.Lock()
+		defer s.guestTurn.Unlock()
 	}
 	// The client converts and saves the snapshot: with its own rights, in its own folder, and in its own memory.
 	if verb.Name == "dump" {

@@ -6,15 +6,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"jtop/internal/collect"
 	"jtop/internal/proc"
 	"jtop/internal/profile"
 	"jtop/internal/text"
 )
+
+// endPatience keeps a collector that is stuck in a read of the JVM from holding back a recording.
+const endPatience = 5 * time.Second
 
 var errStopped = errors.New("the event was stopped before it had started")
 
@@ -31,13 +36,15 @@ type Board struct {
 	rates    map[profile.Event]collect.Rate
 	turns    map[profile.Event]collect.Turn
 	starting map[*context.CancelCauseFunc]profile.Event
+	// resetting are the events that a reset is to start again, unless they are ended meanwhile.
+	resetting map[profile.Event]bool
 }
 
 // NewBoard returns a board on which no event is on. reach calls a collector by its name in the table of events.
 func NewBoard(env collect.Env, reach func(collector string, work func(collect.Source) error) error) *Board {
 	return &Board{
 		env: env, reach: reach, rates: map[profile.Event]collect.Rate{}, turns: map[profile.Event]collect.Turn{},
-		starting: map[*context.CancelCauseFunc]profile.Event{},
+		starting: map[*context.CancelCauseFunc]profile.Event{}, resetting: map[profile.Event]bool{},
 	}
 }
 
@@ -164,10 +171,25 @@ func (b *Board) End(events ...profile.Event) {
 			for _, starting := range b.starting {
 				events = append(events, starting)
 			}
+			events = slices.AppendSeq(events, maps.Keys(b.resetting))
+		}
+		for _, event := range events {
+			delete(b.resetting, event)
 		}
 	})
+	stopped := make(chan struct{}, len(events))
 	for _, event := range events {
-		b.Stop(event)
+		if !b.env.Go(func() { b.Stop(event); stopped <- struct{}{} }) {
+			return
+		}
+	}
+	patience := time.After(endPatience)
+	for range events {
+		select {
+		case <-stopped:
+		case <-patience:
+			return
+		}
 	}
 }
 
@@ -179,11 +201,18 @@ func (b *Board) Reset(restart bool) error {
 		running = b.settings(b.Active())
 	}
 	for _, s := range running {
+		b.locked(func() { b.resetting[s.Event] = true })
+	}
+	for _, s := range running {
 		b.Stop(s.Event)
 	}
 	b.env.Store.Forget()
 	var failures []error
 	for _, s := range slices.Backward(running) {
+		var wanted bool
+		if b.locked(func() { wanted = b.resetting[s.Event]; delete(b.resetting, s.Event) }); !wanted {
+			continue
+		}
 		// These must go on even if the caller has gone.
 		if err := b.Start(b.env.Life, s.Event, s.Rate); err != nil {
 			failures = append(failures, fmt.Errorf("the history is empty, but %v did not start again: %w", s.Event, err))

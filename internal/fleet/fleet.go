@@ -15,6 +15,7 @@ import (
 	"jtop/internal/discover"
 	"jtop/internal/monitor"
 	"jtop/internal/otlp"
+	"jtop/internal/proc"
 	"jtop/internal/profile"
 )
 
@@ -22,7 +23,8 @@ const (
 	// The queues hold compressed requests, of some kilobytes for each JVM and interval.
 	profileQueueBytes, findingQueueBytes = 32 << 20, 1 << 20
 	// lastPatience is how long jtop's end waits for the collector.
-	lastPatience = 3 * time.Second
+	lastPatience             = 3 * time.Second
+	firstRetry, longestRetry = 15 * time.Second, time.Hour
 	// With many JVMs, each is read this seldom, and keeps only what the verdict looks back on.
 	leisure      = 5 * time.Second
 	historyBytes = profile.MinBudget
@@ -66,6 +68,14 @@ func New(options Options) (*Fleet, error) {
 
 // Counts says what has become of the profiles.
 func (f *Fleet) Counts() otlp.Counts { return f.profiles.Counts() }
+
+// FindingCounts says what has become of the findings.
+func (f *Fleet) FindingCounts() otlp.Counts {
+	if f.findings == nil {
+		return otlp.Counts{}
+	}
+	return f.findings.Counts()
+}
 
 // sending runs the queues during some work, and for a moment after it.
 func (f *Fleet) sending(work func() error) error {
@@ -119,16 +129,28 @@ func (f *Fleet) FollowAll(ctx context.Context, base monitor.Options) error {
 	})
 }
 
-// followNew lets no JVM end the watch of the others.
+// followNew lets no JVM end the watch of the others. It tries again, ever more seldom, for as long as the JVM lives.
 func (f *Fleet) followNew(ctx context.Context, options monitor.Options) {
-	m, err := monitor.Open(options)
-	if err == nil {
-		defer m.Close()
-		bug := m.Guard(func() { err = f.follow(ctx, m, "") })
-		err = errors.Join(err, bug)
-	}
+	process, err := proc.Open(options.PID)
 	if err != nil {
-		f.options.Note(fmt.Sprintf("leaving out %d: %v", options.PID, err))
+		return
+	}
+	defer process.Close()
+	for pause := firstRetry; ctx.Err() == nil && !process.Exited(); pause = min(2*pause, longestRetry) {
+		m, err := monitor.Open(options)
+		if err == nil {
+			bug := m.Guard(func() { err = f.follow(ctx, m, "") })
+			m.Close()
+			err = errors.Join(err, bug)
+		}
+		if err == nil {
+			return
+		}
+		f.options.Note(fmt.Sprintf("leaving out %d for %v: %v", options.PID, pause, err))
+		select {
+		case <-ctx.Done():
+		case <-time.After(pause):
+		}
 	}
 }
 

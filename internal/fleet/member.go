@@ -23,9 +23,10 @@ type member struct {
 	attributes otlp.Attributes
 	findings   atomic.Pointer[[]verdict.Finding] // the latest that are more than notes
 
-	sentUntil int            // the first second that has not been sent
-	told      map[string]int // the second at which each finding was last sent
-	problem   string
+	sentUntil  int            // the first second that has not been sent
+	told       map[string]int // the second at which each finding was last sent
+	problem    string         // the last that was told
+	quietUntil int            // the second from which another may be, as the figures in one can keep changing
 }
 
 func (f *Fleet) follow(ctx context.Context, m *monitor.Monitor, service string) error {
@@ -72,11 +73,12 @@ func (f *Fleet) send(jvm *member, ended bool) error {
 	if until <= jvm.sentUntil {
 		return nil
 	}
-	if problem := recording.Status.Problem; problem != "" && jvm.problem == "" {
+	if problem := recording.Status.Problem; problem != "" && problem != jvm.problem && until >= jvm.quietUntil {
+		jvm.problem, jvm.quietUntil = problem, until+reminder
 		f.options.Note(fmt.Sprintf("%d: %s", recording.Target.PID, problem))
 	}
 	request, count := otlp.EncodeProfiles(jvm.attributes, recording, jvm.sentUntil, until)
-	jvm.sentUntil, jvm.problem = until, recording.Status.Problem
+	jvm.sentUntil = until
 	if count > 0 {
 		if err := f.profiles.Add(request, count); err != nil {
 			return err

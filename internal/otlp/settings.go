@@ -47,6 +47,7 @@ func (s Signal) variable(name string) (fullName, value string) {
 func NewClient(signal Signal, to string) (*Client, error) {
 	c := &Client{signal: signal, timeout: 10 * time.Second, headers: http.Header{}}
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, Protocols: new(http.Protocols), IdleConnTimeout: 90 * time.Second}
+	transport.HTTP2 = &http.HTTP2Config{SendPingTimeout: 15 * time.Second} // or a dead connection is used for ever
 	// A redirect would take the headers, which hold credentials, to another place.
 	c.http = &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	var tlsErr error

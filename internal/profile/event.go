@@ -79,7 +79,8 @@ var events = [eventCount]EventInfo{
 	},
 	NativeAlloc: {
 		Name: "native", Unit: Bytes, Interval: 32 << 10, Collector: "calls", Level: true,
-		Hooks: "Each malloc and free takes a few microseconds longer, for breakpoints that end with jtop. " + backsOff,
+		Hooks: "Each malloc and free takes a few microseconds longer, for breakpoints that end with jtop. " + backsOff +
+			" It gives up if the frees alone take a tenth.",
 	},
 	ClassDefine: {
 		Name: "class-define", Unit: Count, Interval: 1, Collector: "calls",

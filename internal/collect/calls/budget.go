@@ -6,7 +6,9 @@ import "time"
 const (
 	trapsPerSecond = 15_000
 	// Frees cannot be followed only now and then, as every one that is missed would look like a leak.
-	freesPerSecond = 100_000
+	freesPerSecond = 75_000
+	// A trap that is single-stepped counts as so many.
+	slowTrap = 5
 
 	// burst is the time whose traps can be saved up, so that a short storm is counted whole.
 	burst = 2 * time.Second

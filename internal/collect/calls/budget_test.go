@@ -1,6 +1,7 @@
 package calls
 
 import (
+	"runtime"
 	"testing"
 	"time"
 
@@ -42,6 +43,25 @@ func TestReturnHooksAreRefusedOnlyWhereTheyKill(t *testing.T) {
 	for release, kills := range map[string]bool{"6.11.0-29-generic": true, "6.13": true, "6.1.0": false, "6.14.2": false, "6.110.0": false} {
 		if returnHooksKill(release, filtered) != kills || returnHooksKill(release, free) {
 			t.Errorf("%s is judged wrongly", release)
+		}
+	}
+}
+
+func TestBreakpointsGoWhereTheKernelEmulates(t *testing.T) {
+	const pad, test = "\xf3\x0f\x1e\xfa", "\x48\x85\xff"
+	for _, c := range []struct {
+		code        string
+		frees, slow bool
+		skip        uint64
+	}{
+		{"\x55", false, false, 0}, {pad + "\x41\x54", false, false, 4}, {test + "\x0f\x84", true, false, 3}, {pad + test + "\x74", true, false, 7},
+		{test + "\x74", false, true, 0}, {pad + "\x48\x83\xec\x08", true, true, 0},
+	} {
+		if runtime.GOARCH != "amd64" {
+			c.skip, c.slow = 0, true
+		}
+		if skip, slow := cheapEntry(append([]byte(c.code), make([]byte, 8)...), c.frees); skip != c.skip || slow != c.slow {
+			t.Errorf("% x: skips %d, slow %v", c.code, skip, slow)
 		}
 	}
 }

@@ -42,7 +42,7 @@ func (c *Collector) Start(_ context.Context, event profile.Event, rate collect.R
 	config := c.base
 	config.Process, config.Event, config.MaxStackBytes = c.env.Process, event, c.walker.MaxBytes()
 	config.Period = uint64(max(cmp.Or(rate.Interval, event.Info().Interval), 1))
-	if running := c.running()[event]; running != nil && running.step == config.Period {
+	if running := c.running()[event]; running != nil && running.step == config.Period && !running.ended() {
 		return nil
 	}
 	c.Stop(event)

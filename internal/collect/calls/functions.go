@@ -83,6 +83,7 @@ type place struct {
 	file   *os.File
 	offset uint64
 	role   calls.ProgramRole
+	slow   bool // the kernel has to single-step the instruction
 }
 
 // library is a file that the target has loaded.
@@ -125,7 +126,7 @@ func (f *finder) find(wanted []function) (places []place, err error) {
 			continue
 		}
 		if fn.role >= calls.ProgramRoleROLE_MALLOC && fn.role < calls.ProgramRoleROLE_RETURN {
-			places = append(places, place{at.file, at.offset, calls.ProgramRoleROLE_RETURN})
+			places = append(places, place{at.file, at.offset, calls.ProgramRoleROLE_RETURN, at.slow})
 		}
 		places = append(places, at)
 	}
@@ -149,10 +150,10 @@ func (f *finder) locate(mappings []proc.Mapping, fn function, wanted []function)
 			return at, false, fmt.Errorf("read %s: %w", path.Base(mapping.Path), err)
 		}
 		if offset, exported := loaded.offsetOf(fn.name); exported {
-			if fn.name == "free" {
-				offset += pastNullTest(loaded.file, offset)
-			}
-			return place{loaded.file, offset, fn.role}, true, nil
+			var code [16]byte
+			_, _ = loaded.file.ReadAt(code[:], int64(offset)) // zeros match nothing
+			skip, slow := cheapEntry(code[:], fn.role == calls.ProgramRoleROLE_FREE)
+			return place{loaded.file, offset + skip, fn.role, slow}, true, nil
 		}
 	}
 	return at, false, nil
@@ -209,17 +210,22 @@ func (l *library) offsetOf(name string) (offset uint64, found bool) {
 	return 0, false
 }
 
-// pastNullTest skips the `test rdi, rdi` with which free begins on x86-64. The kernel emulates the branch that
-// follows, but has to single-step the test, which takes ten times as long in a virtual machine.
-func pastNullTest(file *os.File, offset uint64) uint64 {
-	const landingPad, test = "\xf3\x0f\x1e\xfa", "\x48\x85\xff"
-	code := make([]byte, len(landingPad+test)+2)
-	_, _ = file.ReadAt(code, int64(offset)) // zeros match nothing
-	rest, tests := bytes.CutPrefix(bytes.TrimPrefix(code, []byte(landingPad)), []byte(test))
-	if runtime.GOARCH == "amd64" && tests && (rest[0] == 0x74 || bytes.HasPrefix(rest, []byte{0x0f, 0x84})) {
-		return uint64(len(code) - len(rest))
+// cheapEntry finds an instruction at a function's start that the kernel emulates: on x86-64, a push or a branch.
+// Any other it has to single-step, which takes ten times as long in a virtual machine. A landing pad changes nothing
+// and can be passed, as can the `test rdi, rdi` with which free begins.
+func cheapEntry(code []byte, frees bool) (skip uint64, slow bool) {
+	if runtime.GOARCH != "amd64" {
+		return 0, true
 	}
-	return 0
+	rest := bytes.TrimPrefix(code, []byte("\xf3\x0f\x1e\xfa"))
+	if frees {
+		rest = bytes.TrimPrefix(rest, []byte("\x48\x85\xff"))
+	}
+	push, branch := bytes.TrimPrefix(rest, []byte{0x41})[0]&^7 == 0x50, rest[0]&^15 == 0x70 || rest[0] == 0x0f && rest[1]&^15 == 0x80
+	if push || branch {
+		return uint64(len(code) - len(rest)), false
+	}
+	return 0, true
 }
 
 // checkReturnHooks refuses where they would kill the JVM. From Linux 6.11 they return through a new system call,

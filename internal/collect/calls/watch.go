@@ -78,7 +78,7 @@ func (w *watch) topic() store.Topic {
 // hook sets the breakpoints that follow frees, or all others. It returns those that it has set, on an error too.
 func (w *watch) hook(frees bool) (hooks []io.Closer, err error) {
 	for _, at := range w.places {
-		if (at.role >= calls.ProgramRoleROLE_FREE) == frees {
+		if at.followsFrees() == frees {
 			hook, err := w.program.Hook(at.file, at.offset, at.role)
 			if err != nil {
 				return hooks, err
@@ -134,11 +134,14 @@ func (w *watch) run(life context.Context) {
 		rest, hopeless := w.account(now)
 		ending := life.Err() != nil || hopeless
 		w.program.Pause(ending || rest > 0)
+		if rest > 0 {
+			unhook(&w.sampling) // before the drain, which may have to wait for the unwinder
+		}
 		w.drain(1 + rested.Seconds()/now.Sub(began).Seconds())
 		if hopeless {
 			w.giveUp(life)
 		}
-		if began, rested = now, 0; ending || rest > 0 && !w.rest(life, rest) {
+		if began, rested = now, 0; ending || rest > 0 && !w.rest(life, now.Add(rest)) {
 			return
 		}
 		if rest > 0 {
@@ -160,14 +163,30 @@ func (w *watch) account(now time.Time) (rest time.Duration, hopeless bool) {
 	if w.counts = w.program.Counts(); w.counts.Lost > before.Lost {
 		w.env.Store.CountLost("no room for a sample of "+w.event.String(), w.counts.Lost-before.Lost)
 	}
-	return w.budget.spend(now, w.counts.Traps-before.Traps, w.counts.Frees-before.Frees, w.env.Process.CPUTime)
+	traps, frees := (w.counts.Traps-before.Traps)*w.trapCost(false), (w.counts.Frees-before.Frees)*w.trapCost(true)
+	return w.budget.spend(now, traps, frees, w.env.Process.CPUTime)
+}
+
+func (at place) followsFrees() bool { return at.role >= calls.ProgramRoleROLE_FREE }
+
+// trapCost goes by the first function of its kind, which is the one that is called most.
+func (w *watch) trapCost(frees bool) uint64 {
+	if i := slices.IndexFunc(w.places, func(at place) bool { return at.followsFrees() == frees }); i >= 0 && w.places[i].slow {
+		return slowTrap
+	}
+	return 1
+}
+
+// ended reports whether the watch has given up or failed.
+func (w *watch) ended() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.program == nil
 }
 
 // rest reports whether the sampling goes on afterwards.
-func (w *watch) rest(life context.Context, pause time.Duration) bool {
+func (w *watch) rest(life context.Context, until time.Time) bool {
 	w.env.Store.SetProblem(w.topic(), fmt.Sprintf("to spare the JVM, jtop looked only now and then for %v, so those figures are estimates", w.event))
-	until := time.Now().Add(pause)
-	unhook(&w.sampling)
 	if wait(life, time.Until(until)); w.env.Life.Err() != nil || w.env.Process.Exited() {
 		return false
 	}

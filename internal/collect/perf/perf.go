@@ -4,6 +4,7 @@ package perf
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"sync"
@@ -64,7 +65,12 @@ func (c *Collector) Start(_ context.Context, event profile.Event, rate collect.R
 	if running := c.streams[event]; running != nil && (rate == collect.Rate{} || rate == running.rate) {
 		return nil
 	}
-	return c.open(event, rate)
+	running := c.streams[event]
+	err := c.open(event, rate)
+	if err != nil && running != nil && c.streams[event] == nil {
+		err = errors.Join(err, c.open(event, running.rate)) // the event is still listed as on
+	}
+	return err
 }
 
 // open replaces the event's stream, as the ring's size depends on the rate and the depth.

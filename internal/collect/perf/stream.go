@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"runtime"
 	"slices"
 	"time"
 
@@ -69,7 +70,7 @@ func (s *stream) lowered() store.Topic {
 func (s *stream) run(life context.Context) {
 	defer close(s.done)
 	defer s.sampler.Close()
-	pause := fastDrain
+	pause, slowest := fastDrain, s.slowestDrain()
 	timer := time.NewTimer(pause)
 	for last := time.Now(); ; timer.Reset(s.env.UntilBeat(pause)) {
 		select {
@@ -86,7 +87,6 @@ func (s *stream) run(life context.Context) {
 		wanted := time.Duration(float64(now.Sub(last)) * fillPerDrain / max(fill, 0.001))
 		// The pause grows slowly. Bursts of deep stacks come again, and what is in the ring when a JVM exits
 		// cannot be unwound, which would be much of a short program.
-		slowest := max(slowDrain, s.env.Leisure/5)
 		pause, last = max(min(wanted, pause+now.Sub(last)/100*(slowest/slowDrain), slowest), fastDrain), now
 		if lost := s.countLoss(); s.rate == (collect.Rate{}) {
 			s.adjustRate(now, lost)
@@ -95,6 +95,13 @@ func (s *stream) run(life context.Context) {
 			s.env.Store.SetProblem(missedCPU, s.audit.add(used, time.Duration(s.weight), time.Duration(s.period)))
 		}
 	}
+}
+
+// slowestDrain is longer at leisure, as far as the ring has room for a sudden burst on every CPU.
+func (s *stream) slowestDrain() time.Duration {
+	const recordBytes = 10 << 10
+	perSecond := s.sampler.Fill(sampler.Backlog(runtime.NumCPU() * hzOf(s.usual) * recordBytes))
+	return max(slowDrain, min(s.env.Leisure/5, time.Duration(float64(time.Second)/max(perSecond, 1))))
 }
 
 // cpuTimeForAudit reads the JVM's own CPU time once a second.

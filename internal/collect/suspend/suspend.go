@@ -48,7 +48,7 @@ func (c *Collector) Cost(args []string) string {
 		return ""
 	}
 	return strings.TrimSpace("The thread stops where it is and keeps its locks, so others, or the whole JVM, may come to " +
-		"wait for it. It goes on at `resume`, when jtop ends, or when jtop has been stopped for 5 c. " + c.link.Cost())
+		"wait for it. It goes on at `resume`, when jtop ends, or when jtop has been stopped for 5 s. " + c.link.Cost())
 }
 
 // Suspend is the command suspend.

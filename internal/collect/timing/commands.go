@@ -135,14 +135,21 @@ func (c *Collector) Timings(ctx context.Context, call *command.Call) error {
 	if len(call.Args) > 0 {
 		return errors.New("timings takes no argument but reset")
 	}
-	return c.turn.Take(ctx, func() error {
-		if len(c.running) > 0 {
-			_ = c.read(ctx) // a failure shows as the report's problem
+	ctx, cancel := context.WithTimeout(ctx, resetPatience)
+	defer cancel()
+	_ = c.turn.Take(ctx, func() error { // a failure shows as the report's problem
+		if len(c.running) == 0 {
+			return nil
 		}
-		report := c.env.Store.Current().TimingReport
-		if report == nil || len(report.Methods) == 0 {
-			return errNotTiming
-		}
-		return export.WriteTimings(call.Out, report)
+		return c.read(ctx)
 	})
+	report := c.env.Store.Current().TimingReport
+	if report == nil || len(report.Methods) == 0 {
+		return errNotTiming
+	}
+	if ctx.Err() != nil {
+		report = new(*report)
+		report.Problem = "The JVM does not answer, so these are the last figures that it gave."
+	}
+	return export.WriteTimings(call.Out, report)
 }
