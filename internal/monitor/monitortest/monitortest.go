@@ -94,19 +94,22 @@ func Hang(t testing.TB, m *monitor.Monitor) (release func()) {
 		t.Fatal(err)
 	}
 	frozen, thaw := make(chan error), make(chan struct{})
-	go func() {
-		runtime.LockOSThread() // a tracer is a thread, and lets go when it ends
+	var tracer sync.WaitGroup
+	tracer.Go(func() {
+		runtime.LockOSThread() // a tracer is a thread
+		defer runtime.UnlockOSThread()
 		var err error
 		for _, task := range tasks {
 			if task.TID != m.Process.PID && unix.PtraceSeize(task.TID) == nil {
 				err = errors.Join(err, unix.PtraceInterrupt(task.TID))
 				_, _ = unix.Wait4(task.TID, nil, unix.WALL, nil) // it has stopped, or ended
+				defer func() { _ = unix.PtraceDetach(task.TID) }()
 			}
 		}
 		frozen <- err
 		<-thaw
-	}()
-	release = sync.OnceFunc(func() { close(thaw) })
+	})
+	release = sync.OnceFunc(func() { close(thaw); tracer.Wait() })
 	t.Cleanup(release)
 	if err := <-frozen; err != nil {
 		t.Fatal(err)
