@@ -23,7 +23,7 @@ func nativeLeak(s *scene) []Finding {
 			continue
 		}
 		f := s.judgeNative(t)
-		if t.growth() < much || s.during(t).meanJITCPU() >= compilingCPU {
+		if t.growth() < much || s.during(t).compiling() {
 			f.Severity = Note
 			f.say("The JIT compilers and the JVM's own tables can take that much for a while. A longer look will tell.")
 		}
@@ -43,7 +43,11 @@ func (t trend) partGrowth(part string) float64 {
 	return float64(t.last().Vitals.Heap.Resident.Part(part) - t.floors[0].Vitals.Heap.Resident.Part(part))
 }
 
-func (s *scene) meanJITCPU() float64 { return profile.MergeVitals(s.moments).Threads.JITCPU }
+// compiling also goes by the compilers' share, since on a crowded machine they get little of a core.
+func (s *scene) compiling() bool {
+	threads := vitalsOf(s.moments).Threads
+	return threads.JITCPU >= compilingCPU || threads.JITCPU >= max(threads.CPU/4, compilingCPU/5)
+}
 
 func (s *scene) judgeNative(t trend) Finding {
 	const explains = 0.5
