@@ -17,7 +17,7 @@ const (
 	noDescriptor = "()L;" // as async-profiler writes for native code
 )
 
-// constants remembers what a chunk's constants became. Their keys mean nothing in the next chunk.
+// constants remembers what a chunk's constants became.
 type constants struct {
 	stacks    memo[stack]
 	methods   memo[method]
@@ -29,8 +29,9 @@ type constants struct {
 	leaves    map[leaf]profile.StackID
 	scratch   []profile.FrameID
 
-	ownMethods *class // what jtop adds to the methods that it writes
-	tellsC2    bool   // the JDK itself does not say which compiler made a frame
+	earlierStacks memo[stack] // of the chunk before, if this one continues it
+	ownMethods    *class      // what jtop adds to the methods that it writes
+	tellsC2       bool        // the JDK itself does not say which compiler made a frame
 }
 
 type stack struct {
@@ -92,7 +93,16 @@ func (r *reader) internStack(frames []profile.FrameID) profile.StackID {
 	return r.Stack(frames)
 }
 
-func (r *reader) stackOf(event value) stack { return r.stacks.of(event.get("stackTrace"), r.readStack) }
+func (r *reader) stackOf(event value) stack {
+	reference := event.get("stackTrace")
+	return r.stacks.of(reference, func(trace value) stack {
+		// The stack of an event that was under way when the chunk began can be in the one before.
+		if key, pooled := reference.key(); pooled && !trace.present() {
+			return r.earlierStacks[key]
+		}
+		return r.readStack(trace)
+	})
+}
 
 func (r *reader) readStack(trace value) (s stack) {
 	r.scratch = r.scratch[:0]

@@ -98,12 +98,15 @@ func (r *reader) readChunk(c *chunk, events *stream) error {
 	if r.from.Abs() > longest || c.Duration < 0 || c.Duration > int64(longest) {
 		return errors.New("its chunks are years apart")
 	}
+	earlier := r.stacks
+	if r.constants = newConstants(c); (r.from - r.until).Abs() < time.Second {
+		r.earlierStacks = earlier
+	}
 	r.until = r.from + time.Duration(c.Duration)
 	r.first, r.last = min(r.first, r.from), max(r.last, r.until)
 	if c.cut || c.Unfinished != 0 {
 		r.until += 24 * time.Hour // the header may be older than the last events
 	}
-	r.constants = newConstants(c)
 	r.sampling.begin(c)
 	for _, class := range c.classes {
 		class.read = eventReaders[class.name]
@@ -219,7 +222,7 @@ func (r *reader) finish() (*profile.Recording, error) {
 	recording.Sampled = profile.Period{From: r.origin.Add(r.first), To: r.origin.Add(r.last)}
 	recording.Status.Events = recording.RecordedEvents()
 	if recording.ThreadReport, _ = recording.ThreadsAt(recording.End()); recording.ThreadReport != nil {
-		recording.ThreadReport.Problem = "JFR shows a thread only while it is sampled, in a long wait that has ended, or in a thread dump."
+		recording.ThreadReport.Problem = "JFR shows only the threads that were sampled, dumped or in a long wait."
 	}
 	return recording, nil
 }

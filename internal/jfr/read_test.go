@@ -159,8 +159,25 @@ func topsOf(r *profile.Recording) map[top]sum {
 	return sums
 }
 
-// sameSums allows for the JDK's rounding of each wait to a nanosecond.
-var sameSums = cmp.Comparer(func(a, b sum) bool { return a.Count == b.Count && max(a.Weight-b.Weight, b.Weight-a.Weight) <= a.Count })
+// compareTops allows for the JDK's rounding of each wait to a nanosecond. And the JDK's tool finds no stack that is
+// in the chunk before its event, so of a thread with such an event only the totals are compared.
+func compareTops(t *testing.T, want, got map[top]sum) {
+	t.Helper()
+	merged := func(sums map[top]sum) map[top]sum {
+		kept := map[top]sum{}
+		for place, part := range sums {
+			if stackless := (top{Event: place.Event, TID: place.TID}); want[stackless].Count > got[stackless].Count {
+				place = stackless
+			}
+			kept[place] = sum{kept[place].Count + part.Count, kept[place].Weight + part.Weight}
+		}
+		return kept
+	}
+	same := cmp.Comparer(func(a, b sum) bool { return a.Count == b.Count && max(a.Weight-b.Weight, b.Weight-a.Weight) <= a.Count })
+	if diff := cmp.Diff(merged(want), merged(got), same); diff != "" || len(want) < 4 {
+		t.Errorf("of %d places:\n%s", len(want), diff)
+	}
+}
 
 func hasMethod(r *profile.Recording, event profile.Event, want profile.Method) bool {
 	methods, _ := r.TopMethods(r.Whole(event))
@@ -193,7 +210,7 @@ func checkClaims(t *testing.T, claims map[string]bool) {
 	}
 }
 
-var visit = profile.Method{Name: "Flight.visit", Descriptor: "(I)V", File: "Flight.java"}
+var compute = profile.Method{Name: "Flight.compute", Descriptor: "()V", File: "Flight.java"}
 
 func TestRecordingsOfEveryJDKReadAsTheJDKReadsThem(t *testing.T) {
 	t.Parallel()
@@ -204,19 +221,17 @@ func TestRecordingsOfEveryJDKReadAsTheJDKReadsThem(t *testing.T) {
 		fly(t, jdk, "-Dshop.password=hunter2", "-XX:StartFlightRecording=settings=profile,filename="+path,
 			"-XX:StartFlightRecording=settings=profile,delay=1s")
 		r := open(t, path)
-		if diff := cmp.Diff(topsByTheJDK(t, jdk, path, 10*time.Millisecond, false), topsOf(r), sameSums); diff != "" {
-			t.Error(diff)
-		}
+		compareTops(t, topsByTheJDK(t, jdk, path, 10*time.Millisecond, false), topsOf(r))
 		data, _ := os.ReadFile(path)
 		reports, _ := json.Marshal(r.Reports)
 		vitals, collections := profile.MergeVitals(r.Moments), jfrPrint(t, jdk, path, "jdk.GarbageCollection")
 		checkClaims(t, map[string]bool{
 			"several chunks":   bytes.Count(data, []byte(Magic)) > 1,
 			"the JVM's name":   r.Target.Name == "Flight" && strings.HasPrefix(strings.TrimPrefix(r.Target.JDK, "1."), fmt.Sprint(jdk.Major)),
-			"the method":       hasMethod(r, profile.CPU, visit),
-			"a lambda's name":  hasMethod(r, profile.CPU, profile.Method{Name: "Flight$$Lambda.run", Descriptor: "()V"}),
+			"the method":       hasMethod(r, profile.CPU, compute),
+			"a lambda's name":  hasMethod(r, profile.Lock, profile.Method{Name: "Flight$$Lambda.run", Descriptor: "()V"}),
 			"the class":        hasMethod(r, profile.Alloc, profile.Method{Name: "byte[]", Origin: profile.Class}),
-			"the cut stacks":   hasMethod(r, profile.CPU, profile.TooDeep.Method()) && r.Status.TotalUnfinished() > 0,
+			"the cut stacks":   hasMethod(r, profile.Lock, profile.TooDeep.Method()) && r.Status.TotalUnfinished() > 0,
 			"a thread's name":  slices.ContainsFunc(r.Threads, func(t profile.Thread) bool { return t.Name == "worker-注文" }),
 			"the warning":      strings.Contains(r.Status.Problem, "biased") && !strings.Contains(r.Status.Problem, "unfinished"),
 			"the collections":  vitals.Heap.Collections == len(collections) && vitals.Heap.Paused > 0 && vitals.Heap.Live > 0,
@@ -235,16 +250,14 @@ func TestRecordingOfAsyncProfilerReadsAsTheJDKReadsIt(t *testing.T) {
 	jdk, path := testjvm.JDKs(t)[0], filepath.Join(t.TempDir(), "async.jfr")
 	fly(t, jdk, "-agentpath:"+testjvm.AsyncProfiler(t)+"=start,event=itimer,interval=2ms,wall=50ms,alloc=64k,lock=1ms,nativemem=1k,file="+path)
 	r := open(t, path)
-	if diff := cmp.Diff(topsByTheJDK(t, testjvm.Newest(t), path, 2*time.Millisecond, true), topsOf(r), sameSums); diff != "" {
-		t.Error(diff)
-	}
+	compareTops(t, topsByTheJDK(t, testjvm.Newest(t), path, 2*time.Millisecond, true), topsOf(r))
 	var samples, weight int64
 	for _, row := range r.Rows(r.Whole(profile.Wall)) {
 		samples, weight = samples+int64(row.Count), weight+row.Weight
 	}
 	leaked, _ := r.Profile(r.Whole(profile.NativeAlloc), profile.Shape{}).Search(func(m *profile.Method) bool { return m.Name == "java.util.zip.Deflater.init" })
 	checkClaims(t, map[string]bool{
-		"the method":          hasMethod(r, profile.CPU, visit),
+		"the method":          hasMethod(r, profile.CPU, compute),
 		"native code":         hasMethod(r, profile.Wall, profile.Method{Name: "JVM_Sleep", File: "libjvm.so", Origin: profile.Native}) || jdk.Major > 17,
 		"the wall's period":   samples > 0 && weight == samples*int64(50*time.Millisecond),
 		"the ten leaks alone": leaked > 10*200_000 && leaked < 12*300_000,
@@ -278,14 +291,14 @@ func TestUnfinishedFileOfAKilledJVM(t *testing.T) {
 	checkClaims(t, map[string]bool{
 		"the exceptions":      slices.Contains(innermost(r, profile.Exception), [2]string{"java.lang.IllegalArgumentException", "Flight.compute"}),
 		"the threads' starts": hasMethod(r, profile.ThreadStart, profile.Method{Name: "Flight.main", Descriptor: "([Ljava/lang/String;)V", File: "Flight.java"}),
-		"the method":          hasMethod(r, profile.CPU, visit),
+		"the method":          hasMethod(r, profile.CPU, compute),
 		"the warning":         strings.Contains(r.Status.Problem, "unfinished"),
 		"the deadlock":        found.Worst() != nil && found.Worst().Rule == "deadlock" && strings.HasPrefix(found.Worst().Site, "Flight.cross(Flight.java:"),
 	})
 
 	data, _ := os.ReadFile(chunks[0])
 	cut, err := readBytes(data[:len(data)-len(data)/50])
-	if err != nil || !hasMethod(cut, profile.CPU, visit) {
+	if err != nil || !hasMethod(cut, profile.CPU, compute) {
 		t.Errorf("a file that lacks its end: %v", err)
 	}
 	random := rand.New(rand.NewPCG(1, 2))

@@ -162,8 +162,7 @@ func (r *reader) weighSamples() {
 			r.Status.Hz = int(int64(time.Second) / m.weight)
 		}
 		if t.timer == javaTimer {
-			r.note("JFR's own samples are biased: they miss native code, the JVM's threads and what they cannot walk, " +
-				"and cut stacks at 64 frames by default.")
+			r.note("JFR's own samples are biased, and by default cut at 64 frames.")
 			if !r.sampling.hasCPUTime {
 				r.addRow(t.at, row)
 			}

@@ -177,6 +177,28 @@ func later(chunk []byte, by time.Duration) []byte {
 	return chunk
 }
 
+func TestStackInTheChunkBefore(t *testing.T) {
+	r := shop()
+	first := written(r)
+	// The pool of stacks comes first, and becomes an event of no known type.
+	second := later(first, 2*time.Second)
+	for at, d := headerSize, (decoder{}); ; {
+		size, rest := d.varint(second[at:])
+		if rest[0] == checkpointEvent {
+			rest[0] = 127
+			break
+		}
+		at += int(size)
+	}
+	for gap, want := range map[time.Duration]int64{0: 12 * period, time.Hour: 6 * period} {
+		got, err := readBytes(slices.Concat(first, later(second, gap)))
+		must(t, err)
+		if methods, _ := got.TopMethods(got.Whole(profile.CPU)); methods[0].Self != want {
+			t.Errorf("after a gap of %v, %s has %d, want %d", gap, methods[0].Name, methods[0].Self, want)
+		}
+	}
+}
+
 func TestChunksInAnyOrderAndFarApartKeepTheirTotals(t *testing.T) {
 	chunk := written(shop())
 	r, err := readBytes(slices.Concat(chunk, later(chunk, 30*24*time.Hour), later(chunk, -time.Hour), chunk[:100]))

@@ -31,15 +31,14 @@ public class Flight {
         sink = x;
     }
 
-    static void descend(int depth) {
+    static void descend(int depth) throws Exception {
         if (depth > 0) descend(depth - 1);
-        else visit(1_000_000);
+        else reserve();
     }
 
     static void compute() throws Exception {
         visit(3_000_000);
         visit("one");
-        descend(100);
         for (int i = 0; i < 200; i++) kept = new byte[4096];
         kept = new IllegalArgumentException("not thrown");
         if (rounds < 10) leaked.add(new Deflater());
@@ -90,7 +89,7 @@ public class Flight {
         repeat("worker-注文", Flight::compute);
         for (int i = 1; i <= 2; i++) {
             repeat("booker-" + i, Flight::book);
-            repeat("reserver-" + i, Flight::reserve);
+            repeat("reserver-" + i, () -> descend(100));
         }
         repeat("dead-a", () -> cross(left, right));
         repeat("dead-b", () -> cross(right, left));
