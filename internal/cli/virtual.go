@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"runtime/debug"
 	"slices"
 	"strconv"
 
@@ -37,6 +38,11 @@ func addVirtualThreads(cmd *cobra.Command, m *monitor.Monitor, recording *profil
 			notef(cmd, "%s left out: add --virtual", countVirtual(known.Virtual.Total))
 		}
 		return nil
+	}
+	// Nearly all that the list takes stays in use until it is written, so collecting early only costs time.
+	const affordable = 200_000
+	if known.Virtual.Total <= affordable {
+		debug.SetGCPercent(400)
 	}
 	// The monitor outlives Ctrl-C, and a million threads take a while.
 	listed := make(chan *profile.ThreadReport, 1)

@@ -1,9 +1,6 @@
 package hotspot
 
-import (
-	"math/bits"
-	"strings"
-)
+import "math/bits"
 
 // Limits on a ConcurrentHashMap. A bin becomes a tree at 8 entries, and still lists them all.
 const (
@@ -125,7 +122,7 @@ func (h *movingHeap) readNodes(entries []hashEntry, nodes []hashNode) (_ []hashE
 	for i, node := range nodes {
 		copied, r := fetched.at(i), &reader{memory: &h.cache}
 		c := h.classIn(copied)
-		if c == nil || c != last && !(strings.HasPrefix(c.name, hashMapClass) && c.extends(hashMapClass+"$Node")) {
+		if c == nil || c != last && !c.extends(hashMapClass+"$Node") {
 			broken++
 			continue
 		}

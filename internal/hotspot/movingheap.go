@@ -1,6 +1,8 @@
 package hotspot
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"jtop/internal/proc"
@@ -107,25 +109,68 @@ func (h *movingHeap) follow(reference uint64) uint64 {
 	return 0
 }
 
-// want adds to the next fetch, and returns the index of the copy there.
-func (h *movingHeap) want(address, size uint64) int {
+// want adds to the next fetch.
+func (h *movingHeap) want(address, size uint64) {
+	h.spans = append(h.spans, proc.Span{Address: address, Into: h.room(size)})
+}
+
+func (h *movingHeap) room(size uint64) []byte {
 	const arenaBytes = 256 << 10
 	used := uint64(len(h.arena))
 	if used+size > uint64(cap(h.arena)) {
 		h.arena, used = make([]byte, 0, max(size, min(2*uint64(cap(h.arena)), 16*arenaBytes), arenaBytes)), 0
 	}
 	h.arena = h.arena[:used+size]
-	h.spans = append(h.spans, proc.Span{Address: address, Into: h.arena[used:]})
-	return len(h.spans) - 1
+	return h.arena[used:]
 }
 
 // copies are the result of a fetch. They are valid until the next want, and their bytes until the next attempt.
 type copies []proc.Span
 
-// fetch reads all that is wanted, in that order.
+// fetchInOrder reads all that is wanted, one after the other.
+func (h *movingHeap) fetchInOrder() copies {
+	h.vm.memory.ReadMany(h.spans)
+	return h.fetched()
+}
+
+// fetch reads all that is wanted. The kernel's cost is by the span, and objects that were made together mostly lie
+// together, so it reads neighbours as one.
 func (h *movingHeap) fetch() copies {
+	const near, longest = 1024, 32 << 10
+	order := make([]int, len(h.spans))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortFunc(order, func(a, b int) int { return cmp.Compare(h.spans[a].Address, h.spans[b].Address) })
+	var joined []proc.Span
+	var members [][]int
+	for len(order) > 0 {
+		start, count, length := h.spans[order[0]].Address, 0, uint64(0)
+		for ; count < len(order) && h.spans[order[count]].Address-start <= min(length+near, longest); count++ {
+			span := &h.spans[order[count]]
+			length = max(length, span.Address-start+uint64(len(span.Into)))
+		}
+		into := h.spans[order[0]].Into
+		if count > 1 {
+			into = h.room(length)
+		}
+		joined, members, order = append(joined, proc.Span{Address: start, Into: into}), append(members, order[:count]), order[count:]
+	}
+	h.vm.memory.ReadMany(joined)
+	for i, whole := range joined {
+		for _, member := range members[i] {
+			if span := &h.spans[member]; whole.OK {
+				span.Into, span.OK = whole.Into[span.Address-whole.Address:][:len(span.Into)], true
+			} else if len(members[i]) > 1 { // one of them may reach past the heap's end
+				span.OK = h.vm.memory.Read(span.Address, span.Into) == nil
+			}
+		}
+	}
+	return h.fetched()
+}
+
+func (h *movingHeap) fetched() copies {
 	fetched := h.spans
-	h.vm.memory.ReadMany(fetched)
 	h.spans = h.spans[:0]
 	h.cache.Forget()
 	return fetched

@@ -56,14 +56,14 @@ func (t *reading) require(plausible bool) bool {
 func (h *movingHeap) linkOf(reference uint64) link { return link{reference, h.follow(reference)} }
 
 // level fetches for each pending thread, and then lets it take its copies.
-func (v *VirtualReader) level(batch []reading, want func(*reading), take func(*reading, copies)) {
+func (v *VirtualReader) level(batch []reading, want func(*reading), fetch func() copies, take func(*reading, copies)) {
 	for i := range batch {
 		if t := &batch[i]; t.outcome == pending {
 			t.copy = len(v.spans)
 			want(t)
 		}
 	}
-	fetched := v.fetch()
+	fetched := fetch()
 	for i := range batch {
 		if t := &batch[i]; t.outcome == pending {
 			take(t, fetched[t.copy:])
@@ -79,18 +79,18 @@ func (v *VirtualReader) readBatch(set *VirtualSet, entries []hashEntry, done map
 		batch[i] = reading{hash: entry.hash, thread: v.linkOf(entry.key)}
 		batch[i].Set = set
 	}
-	v.level(batch, v.wantThread, func(t *reading, c copies) { v.takeThread(t, c.at(0), done) })
-	v.level(batch, v.wantParts, v.takeParts)
-	v.level(batch, v.wantNameAndTail, v.takeNameAndTail)
+	v.level(batch, v.wantThread, v.fetch, func(t *reading, c copies) { v.takeThread(t, c.at(0), done) })
+	v.level(batch, v.wantParts, v.fetch, v.takeParts)
+	v.level(batch, v.wantNameAndTail, v.fetch, v.takeNameAndTail)
 	for slices.ContainsFunc(batch, func(t reading) bool { return t.outcome == pending && t.nextChunk != 0 }) {
-		v.level(batch, v.wantChunk, v.takeChunk)
+		v.level(batch, v.wantChunk, v.fetch, v.takeChunk)
 	}
 	for rest := batch; len(rest) > 0; {
 		count, size := 0, uint64(0)
 		for ; count < len(rest) && size < framesPerFetch; count++ {
 			size += rest[count].frozenBytes
 		}
-		v.level(rest[:count], v.wantAll, v.takeAll)
+		v.level(rest[:count], v.wantAll, v.fetchInOrder, v.takeAll)
 		calm := undisturbed()
 		for i := range rest[:count] {
 			if t := &rest[i]; t.outcome == pending && t.require(calm && visit(t)) {

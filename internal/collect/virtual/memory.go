@@ -1,6 +1,7 @@
 package virtual
 
 import (
+	"math"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -13,9 +14,7 @@ const (
 	// A sample seldom meets a small row twice, so its threads are followed. Of a large row a few are, to tell for how
 	// long its threads wait.
 	maxFollowed, smallRow, followedOfLargeRow = 400, 100, 5
-	// fewHits is the number of sampled threads below which a row's count is too noisy to show as it is.
-	fewHits = 16
-	maxTID  = 1 << 30
+	maxTID                                    = 1 << 30
 )
 
 // memory is what one grouped report leaves to the next.
@@ -40,27 +39,34 @@ type pastWait struct {
 	longer         bool // it had begun before the first reading
 }
 
-// number gives rows their counts, and the ids that they had before.
-func (m *memory) number(rows []*row, sampled bool) {
-	now := make(map[rowKey]*pastRow, len(rows))
-	for _, w := range rows {
-		var exact, unmet, hits float64
+// number gives rows their counts, and the ids that they had before. A count that differs from the last by no more than
+// the luck of the draw moves only part of the way, so that it can be read.
+func (m *memory) number(rows []*row) {
+	now, exact := make(map[rowKey]*pastRow, len(rows)), make([]float64, len(rows))
+	var sampled, smoothed float64
+	for i, w := range rows {
+		var unmet, variance float64
 		for _, t := range w.threads {
-			if t.weight() == 1 {
-				exact++
+			if weight := t.weight(); weight == 1 {
+				exact[i]++
 			} else {
-				unmet, hits = unmet+t.weight(), hits+1
+				unmet, variance = unmet+weight, variance+weight*weight
 			}
 		}
 		past := m.rows[w.rowKey]
-		if past == nil {
+		if sampled += unmet; past == nil {
 			m.lastTID = m.lastTID%maxTID + 1
 			past = &pastRow{tid: -m.lastTID}
-		} else if sampled && hits < fewHits {
-			unmet = past.unmet + (unmet-past.unmet)/3
+		} else if math.Abs(unmet-past.unmet) < 4*math.Sqrt(variance) {
+			unmet = past.unmet + (unmet-past.unmet)/4
 		}
 		past.unmet, past.recent, now[w.rowKey] = unmet, past.recent.Push(w.state), past
-		w.tid, w.count = past.tid, max(whole(exact+unmet), len(w.threads))
+		smoothed += unmet
+	}
+	for i, w := range rows {
+		past := now[w.rowKey]
+		// The sets tell their sizes, so the sample's sum is right.
+		w.tid, w.count = past.tid, max(whole(exact[i]+past.unmet*sampled/max(smoothed, 1)), len(w.threads))
 	}
 	m.rows = now
 }

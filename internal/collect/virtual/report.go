@@ -20,7 +20,7 @@ func (r *reading) addRows() []*stacks.Stack {
 			w.tid, w.count = i-len(rows), 1
 		}
 	} else {
-		r.memory.number(rows, r.coverage.Sampled)
+		r.memory.number(rows)
 	}
 	summary := &profile.VirtualSummary{
 		Read: len(r.threads), Missed: whole(r.coverage.Missed), Untracked: r.coverage.Untracked, Carriers: r.reader.Carriers(),

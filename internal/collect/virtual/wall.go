@@ -15,7 +15,7 @@ import (
 const (
 	// A round reads about so many threads, and is followed by a pause of so many times its cost, within bounds.
 	roundSample     = 200
-	roundPause      = 80
+	roundPause      = 125
 	maxRoundPause   = time.Second
 	idleRoundPause  = 250 * time.Millisecond // until the JVM has virtual threads
 	maxProfileNames = 256
