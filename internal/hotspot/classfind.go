@@ -56,16 +56,15 @@ func (o *objects) classNamed(r *reader, name string) *class {
 
 // static reads a static field as it is stored, so a reference needs decode. The field lies in the mirror of the
 // class that declares it, which may be a superclass. It fails if there is no such field.
-func (o *objects) static(r *reader, c *class, name string) (value uint64, f field) {
-	f = o.fieldOf(r, c, name)
+func (o *objects) static(r *reader, c *class, name string) uint64 {
+	f := o.fieldOf(r, c, name)
 	for f.found && c.fields[name] != f {
 		c = c.super
 	}
-	return r.get(o.mirror(r, c), f), f
+	return r.get(o.mirror(r, c), f)
 }
 
 // staticReference returns the object that a static field refers to, or 0 for null.
 func (o *objects) staticReference(r *reader, c *class, name string) uint64 {
-	value, _ := o.static(r, c, name)
-	return o.decode(r, value)
+	return o.decode(r, o.static(r, c, name))
 }

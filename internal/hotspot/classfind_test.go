@@ -19,13 +19,13 @@ func TestFindsClassesByNameAndReadsTheirStatics(t *testing.T) {
 		if len(found) != 4 || r.err != nil {
 			t.Fatalf("found %v (%v)", found, r.err)
 		}
-		if least, _ := o.static(r, found["java/lang/Integer"][0], "MIN_VALUE"); int64(least) != math.MinInt32 {
+		if least := o.static(r, found["java/lang/Integer"][0], "MIN_VALUE"); int64(least) != math.MinInt32 {
 			t.Errorf("Integer.MIN_VALUE is %d", int64(least))
 		}
 		if separator := o.string(r, o.staticReference(r, found["java/io/File"][0], "separator")); separator != "/" {
 			t.Errorf("File.separator is %q", separator)
 		}
-		inherited, _ := o.static(r, o.classNamed(r, "java/lang/ref/Finalizer$FinalizerThread"), "MAX_PRIORITY")
+		inherited := o.static(r, o.classNamed(r, "java/lang/ref/Finalizer$FinalizerThread"), "MAX_PRIORITY")
 		if inherited != 10 || r.err != nil {
 			t.Errorf("the inherited MAX_PRIORITY is %d (%v)", inherited, r.err)
 		}

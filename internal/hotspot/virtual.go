@@ -148,8 +148,7 @@ func (v *VirtualReader) readStates(r *reader) {
 		if !v.fieldOf(r, l.thread, name).found {
 			return 0, false
 		}
-		value, _ := v.static(r, l.thread, name)
-		return value, true
+		return v.static(r, l.thread, name), true
 	}
 	l.statuses = map[uint64]ThreadStatus{}
 	for name, status := range map[string]ThreadStatus{
