@@ -103,10 +103,10 @@ func BenchmarkVirtualDumpUnderGC(b *testing.B) {
 	})
 }
 
-// BenchmarkVirtualWallShares reports by how many points the worst share differs from the program's split.
+// BenchmarkVirtualWallShares reports by how many points the worst share differs from the program's own clock.
 func BenchmarkVirtualWallShares(b *testing.B) {
 	eachSwarmJDK(b, func(b *testing.B, jdk testjvm.JDK) {
-		for _, count := range []int{10, 10_000} {
+		for _, count := range []int{10, 1000, 10_000} {
 			b.Run(strconv.Itoa(count), func(b *testing.B) {
 				jvm := testjvm.StartSwarm(b, jdk, nil, fmt.Sprint("split:", count))
 				time.Sleep(2 * time.Second) // the threads start over one second
@@ -115,11 +115,19 @@ func BenchmarkVirtualWallShares(b *testing.B) {
 					check(b, err)
 					m.Run()
 					check(b, m.Start(b.Context(), profile.Wall, monitor.Rate{}))
+					var began, truth [3]float64
+					_, err = fmt.Sscan(jvm.Ask("clock"), &began[0], &began[1], &began[2])
+					check(b, err)
 					time.Sleep(10 * time.Second)
+					_, err = fmt.Sscan(jvm.Ask("clock"), &truth[0], &truth[1], &truth[2])
+					check(b, err)
+					for i := range truth {
+						truth[i] -= began[i]
+					}
 					m.StopAll()
 					m.Close()
 					phases := []string{"Swarm.sixty", "Swarm.thirty", "Swarm.ten"}
-					b.ReportMetric(worstShare(m.Recording(), profile.Wall, "split-*", phases, []float64{6, 3, 1}), "wall-points")
+					b.ReportMetric(worstShare(m.Recording(), profile.Wall, "split-*", phases, truth[:]), "wall-points")
 				}
 			})
 		}

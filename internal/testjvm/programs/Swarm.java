@@ -22,6 +22,7 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.stream.IntStream;
@@ -43,6 +44,7 @@ public final class Swarm {
 
     private static final Queue<Thread> waiting = new ConcurrentLinkedQueue<>();
     private static final List<Object> kept = new ArrayList<>();
+    private static final AtomicLongArray spent = new AtomicLongArray(3);
     private static final Object[] garbage = new Object[1 << 14];
 
     public static void main(String[] args) throws Exception {
@@ -73,6 +75,7 @@ public final class Swarm {
             case "collect" -> System.gc();
             case "calls" -> calls(count, words[2]);
             case "split" -> split(count);
+            case "clock" -> answer = spent.get(0) + " " + spent.get(1) + " " + spent.get(2);
             case "roam" -> roam(count);
             case "churn" -> churn(count);
             case "dump" -> dump(words[1]);
@@ -282,16 +285,17 @@ public final class Swarm {
         }
     }
 
-    /** Each thread spends 60%, 30% and 10% of its time in three methods. */
+    /** Each thread spends 60%, 30% and 10% of its time in three methods, or what the command clock says. */
     private static void split(int count) {
         for (int i = 0; i < count; i++) {
             long offset = 1000L * i / count;
             Thread.ofVirtual().name("split-" + i).start(unchecked(() -> {
                 Thread.sleep(offset);
-                while (true) {
-                    sixty();
-                    thirty();
-                    ten();
+                Body[] phases = {Swarm::sixty, Swarm::thirty, Swarm::ten};
+                for (int phase = 0; ; phase = (phase + 1) % phases.length) {
+                    long began = System.nanoTime();
+                    phases[phase].run();
+                    spent.addAndGet(phase, System.nanoTime() - began);
                 }
             }));
         }
