@@ -12,7 +12,7 @@ const (
 	setCost       = 16
 	maxScopeDepth = 32
 	// fairSample is the number of threads from which a set's own size corrects the luck of the draw.
-	fairSample = 32
+	fairSample = 16
 )
 
 // Coverage says what a Sample left out.
@@ -51,7 +51,13 @@ func (v *VirtualReader) Sample(ctx context.Context, limit int, patience time.Dur
 	return pass.Coverage
 }
 
-func setsFor(limit int) int { return (limit + setCost - 1) / setCost }
+func setsFor(limit int) int {
+	const fewest = 12 // the JDK's and a server's own pools are sets too, if empty ones
+	if limit == 0 {
+		return 0
+	}
+	return max(limit/setCost, fewest)
+}
 
 func totalOf(sets []*VirtualSet) (threads float64) {
 	for _, set := range sets {
