@@ -13,7 +13,7 @@ import (
 type Arrivals struct{ known map[int]sighting }
 
 type sighting struct {
-	threads uint64
+	threads int
 	jvm     *proc.Process // tells its end from another process with its id; nil unless it is a JVM
 }
 
@@ -25,10 +25,10 @@ func (a *Arrivals) Next() (pids []int) {
 	for _, entry := range entries {
 		var tasks unix.Stat_t
 		pid, err := strconv.Atoi(entry.Name())
-		if err != nil || unix.Stat("/proc/"+entry.Name()+"/task", &tasks) != nil || uint64(tasks.Nlink) < fewestThreads+otherLinks {
+		if err != nil || unix.Stat("/proc/"+entry.Name()+"/task", &tasks) != nil || int(tasks.Nlink) < fewestThreads+otherLinks {
 			continue
 		}
-		now, before := sighting{threads: uint64(tasks.Nlink)}, a.known[pid]
+		now, before := sighting{threads: int(tasks.Nlink)}, a.known[pid]
 		if before.jvm != nil && !before.jvm.Exited() {
 			now.jvm = before.jvm
 			delete(a.known, pid)

@@ -111,7 +111,7 @@ func (q *Queue) Run(ctx context.Context, closing <-chan struct{}) {
 		case <-ctx.Done():
 		case <-closing:
 			last = true
-			q.sendAll(ctx)
+			_ = q.sendAll(ctx) // what is left stays counted as waiting
 		}
 	}
 }

@@ -35,7 +35,7 @@ func (m *Image) Links() iter.Seq[Link] {
 		kinds := linkKinds[m.Machine]
 		plain := min(tags[elf.DT_RELACOUNT], tags[elf.DT_RELASZ]/entryBytes) * entryBytes // these come first, and name nothing
 		tables := [][2]uint64{
-			{m.address(tags[elf.DT_JMPREL]), tags[elf.DT_PLTRELSZ]}, {m.address(tags[elf.DT_RELA]) + plain, tags[elf.DT_RELASZ] - plain},
+			{m.address(tags[elf.DT_JMPREL]), tags[elf.DT_PLTRELSZ]}, {m.address(tags[elf.DT_RELA]) + plain, tags[elf.DT_RELASZ] - plain}, //nolint:misspell // ELF spells it so
 		}
 		for _, table := range tables {
 			entries := make([]elf.Rela64, min(table[1]/entryBytes, maxRelocations))

@@ -229,7 +229,7 @@ func TestShowsVirtualThreads(t *testing.T) {
 				return thread.Java != nil && strings.HasSuffix(thread.Java.Carries, " mounted") && thread.State <= profile.Queued
 			}
 			lock := report.LockOf(threadNamed(t, report, "virtual-waiter"))
-			if !slices.ContainsFunc(report.Threads, carries) || !strings.HasSuffix(lock.NoOwner, `"parked-owner", which is virtual and not mounted`) {
+			if !slices.ContainsFunc(report.Threads, carries) || lock.Owner == 0 || report.NameOf(lock.Owner) != "parked-owner" {
 				return fmt.Errorf("no carrier, or the wrong owner in %+v", lock)
 			}
 			return nil

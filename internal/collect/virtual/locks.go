@@ -208,7 +208,12 @@ func (r *reading) addDeadlocks(rows map[int]*row) {
 		if slices.Min(cycle) > 0 {
 			return !slices.Contains(known, cycle[0])
 		}
-		return !r.confirmDeadlock(cycle, rows) || !r.confirmDeadlock(cycle, rows)
+		for range 2 {
+			if !r.confirmDeadlock(cycle, rows) {
+				return true
+			}
+		}
+		return false
 	})
 }
 
