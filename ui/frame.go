@@ -43,8 +43,9 @@ func (f *frame) forget() { clear(f.shown) }
 func (f *frame) Size() (width, height int) { return f.width, f.height }
 
 func (f *frame) PutStrStyled(x, y int, s string, style tcell.Style) {
-	for index, width := f.indexOf(style), 0; s != "" && x < f.width; x += width {
-		s, width = f.put(x, y, s, index)
+	for index := f.indexOf(style); s != "" && x < f.width; {
+		rest, width := f.put(x, y, s, index)
+		s, x = rest, x+width
 	}
 }
 

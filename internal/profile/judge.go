@@ -70,7 +70,7 @@ func (j *judge) owns(pkg, source string) bool {
 		return true
 	default:
 		// In the main class's jar, what lies under another owner's domain was bundled by the build.
-		return source == j.mainSource && !(j.mainHasDomain && hasDomain(pkg))
+		return source == j.mainSource && (!j.mainHasDomain || !hasDomain(pkg))
 	}
 }
 

@@ -16,11 +16,12 @@ func recordingOf(stacks ...[]string) *Recording {
 		var frames []FrameID
 		for _, name := range slices.Backward(names) {
 			method := Method{Name: "App." + name}
-			if name[0] == 'j' {
+			switch name[0] {
+			case 'j':
 				method.Name = "java.Lib." + name
-			} else if name[0] == 'n' {
+			case 'n':
 				method = Method{Name: name, Origin: Native}
-			} else if name[0] == '[' {
+			case '[':
 				method = Gap(name).Method()
 			}
 			frames = append(frames, r.PlainFrame(method))
