@@ -37,7 +37,7 @@ const (
 
 const (
 	// readingCost is the CPU time that a report may spend on its sample.
-	readingCost                = 8 * time.Millisecond
+	readingCost                = 6 * time.Millisecond
 	minSample, maxSample       = 300, 5000
 	thoroughSample             = 200_000
 	briefPatience, allPatience = 300 * time.Millisecond, 20 * time.Second

@@ -16,7 +16,7 @@ const (
 	// A round reads about so many threads, and is followed by a pause of so many times its cost, within bounds. Many
 	// small rounds beat a few large ones, since threads that were started together tend to move in step.
 	roundSample     = 32
-	roundPause      = 100
+	roundPause      = 125
 	maxRoundPause   = time.Second
 	idleRoundPause  = 250 * time.Millisecond // until the JVM has virtual threads
 	maxProfileNames = 256
