@@ -204,6 +204,11 @@ func TestAllViewsUnderAnotherLauncher(t *testing.T) {
 	onOldestAndNewest(t, func(t *testing.T, jdk testjvm.JDK) {
 		launcher, include := filepath.Join(t.TempDir(), "shopd"), filepath.Join(jdk.Home, "include")
 		compile := exec.Command("cc", "-Wall", "-Werror", "-I", include, "-I", include+"/linux", "-o", launcher, "testdata/launcher.c", "-ldl")
+		// A JDK that brings a newer C library needs a launcher that runs on that one.
+		if own := jdk.Home + "/glibc"; jdk.Loader() != "" {
+			compile.Args = append(compile.Args, "-Wl,--dynamic-linker="+jdk.Loader()+",--disable-new-dtags,-rpath,"+own+",--no-as-needed",
+				"-Wl,--allow-shlib-undefined", own+"/libm.so.6", own+"/libz.so.1", own+"/libstdc++.so.6", own+"/libgcc_s.so.1")
+		}
 		if output, err := compile.CombinedOutput(); err != nil {
 			t.Fatalf("%v: %s", err, output)
 		}

@@ -43,8 +43,8 @@ func (c Confinement) Prepare(cmd *exec.Cmd) {
 		launch += "unshare --map-root-user "
 	}
 	// A JDK with a C library of its own names that by a path which may be out of reach here.
-	if loaders, _ := filepath.Glob(home + "/glibc/ld-linux*"); len(loaders) > 0 {
-		launch += "/mnt/jdk/glibc/" + filepath.Base(loaders[0]) + " --inhibit-rpath '' --library-path /mnt/jdk/lib:/mnt/jdk/glibc "
+	if loader := (JDK{Home: home}).Loader(); loader != "" {
+		launch += "/mnt/jdk/glibc/" + filepath.Base(loader) + " --inhibit-rpath '' --library-path /mnt/jdk/lib:/mnt/jdk/glibc "
 	}
 	script = append(script, launch+`/mnt/jdk/bin/java "$@"`)
 

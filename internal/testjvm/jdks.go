@@ -30,6 +30,14 @@ func (j JDK) String() string { return fmt.Sprintf("jdk%d", j.Major) }
 // Tool returns the path of one of the JDK's programs.
 func (j JDK) Tool(name string) string { return filepath.Join(j.Home, "bin", name) }
 
+// Loader returns the dynamic loader of the JDK's own C library, or "" if it uses the system's.
+func (j JDK) Loader() string {
+	if loaders, _ := filepath.Glob(j.Home + "/glibc/ld-linux*"); len(loaders) > 0 {
+		return loaders[0]
+	}
+	return ""
+}
+
 var versionLine = regexp.MustCompile(`full version "(?:1\.)?(\d+)`)
 
 func (j JDK) within(oldest, newest int) bool { return oldest <= j.Major && j.Major <= newest }
