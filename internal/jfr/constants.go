@@ -3,6 +3,7 @@ package jfr
 import (
 	"cmp"
 	"strings"
+	"time"
 
 	"jtop/internal/profile"
 	"jtop/internal/text"
@@ -19,15 +20,16 @@ const (
 
 // constants remembers what a chunk's constants became.
 type constants struct {
-	stacks    memo[stack]
-	methods   memo[method]
-	threadIDs memo[profile.ThreadID]
-	types     memo[string]
-	states    memo[string]
-	kinds     memo[string]
-	frames    map[string]profile.FrameID // by their bytes
-	leaves    map[leaf]profile.StackID
-	scratch   []profile.FrameID
+	stacks     memo[stack]
+	methods    memo[profile.MethodID]
+	threadIDs  memo[profile.ThreadID]
+	types      memo[string]
+	classNames memo[string] // as the file spells them
+	states     memo[string]
+	kinds      memo[string]
+	frames     map[string]profile.FrameID // by their bytes
+	leaves     map[leaf]profile.StackID
+	scratch    []profile.FrameID
 
 	earlierStacks memo[stack] // of the chunk before, if this one continues it
 	ownMethods    *class      // what jtop adds to the methods that it writes
@@ -39,12 +41,6 @@ type stack struct {
 	gap profile.Gap
 }
 
-type method struct {
-	profile.Method
-	class string
-	exact bool
-}
-
 type leaf struct {
 	stack profile.StackID
 	class string
@@ -52,15 +48,29 @@ type leaf struct {
 
 func newConstants(c *chunk) constants {
 	k := constants{
-		stacks: memo[stack]{}, methods: memo[method]{}, threadIDs: memo[profile.ThreadID]{}, types: memo[string]{},
+		stacks: memo[stack]{}, methods: memo[profile.MethodID]{}, threadIDs: memo[profile.ThreadID]{}, types: memo[string]{},
 		states: memo[string]{}, kinds: memo[string]{}, frames: map[string]profile.FrameID{}, leaves: map[leaf]profile.StackID{},
-		ownMethods: c.named(ownMethodType),
+		classNames: memo[string]{}, ownMethods: c.named(ownMethodType),
 	}
 	kinds := c.named("jdk.types.FrameType")
 	for _, data := range kinds.pool {
 		k.tellsC2 = k.tellsC2 || value{decoder: &c.decoder, class: kinds, data: data}.text() == "C1 compiled"
 	}
 	return k
+}
+
+// nextConstants begins a chunk, which follows the one before after a gap.
+func (r *reader) nextConstants(gap time.Duration) {
+	const roomyFrames = 500_000
+	earlier := r.constants
+	if r.constants = newConstants(r.chunk); gap.Abs() < time.Second {
+		r.earlierStacks = earlier.stacks
+	}
+	// Only chunks of one JVM meet to the nanosecond, and a JVM never gives a method's key to another.
+	byJVM := !r.sampling.byAsync && r.ownMethods.name == ""
+	if gap == 0 && byJVM && earlier.frames != nil && len(earlier.frames) < roomyFrames {
+		r.methods, r.frames = earlier.methods, earlier.frames
+	}
 }
 
 func (r *reader) checkTables(names ...string) {
@@ -152,48 +162,40 @@ var tiers = map[string]profile.Tier{
 
 func (r *reader) readFrame(frame value) profile.FrameID {
 	reference, kind := frame.get("method"), r.kinds.of(frame.get("type"), value.text)
-	m := r.methods.of(reference, func(m value) method { return r.readMethod(m, reference) })
-	if !m.exact {
-		m.Method = m.named(kind)
-	}
-	f := profile.Frame{Method: r.internMethod(m.Method), BCI: profile.NoBCI}
-	if m.Origin == profile.Java || m.exact {
+	id := r.methods.of(reference, func(m value) profile.MethodID { return r.internMethod(r.readMethod(m, reference, kind)) })
+	f, isJava := profile.Frame{Method: id, BCI: profile.NoBCI}, r.Methods[id].Origin == profile.Java
+	if isJava || r.ownMethods.pool != nil {
 		f.Line, f.BCI = max(int32(frame.get("lineNumber").int()), 0), max(int32(frame.get("bytecodeIndex").int()), profile.NoBCI)
 	}
-	if tier := tiers[kind]; m.Origin == profile.Java && (tier != profile.C2 || r.tellsC2) {
+	if tier := tiers[kind]; isJava && (tier != profile.C2 || r.tellsC2) {
 		f.Tier = tier
 	}
 	return r.Frame(f)
 }
 
-func (r *reader) readMethod(v, reference value) method {
-	m := method{class: v.get("type").get("name").text()}
-	m.Name, m.Descriptor = v.get("name").text(), v.get("descriptor").text()
-	if reference.class = r.ownMethods; !reference.pooled {
-		return m
+// readMethod spells a method as jtop does. kind is that of a frame in it. async-profiler gives native code its
+// library as a class, and a stub or an error of its own no class.
+func (r *reader) readMethod(v, reference value, kind string) profile.Method {
+	if reference.class = r.ownMethods; reference.pooled {
+		own := reference.resolved()
+		if origin := profile.Origin(own.get("origin").int()); own.present() && origin.Valid() {
+			return profile.Method{Name: own.get("name").text(), Descriptor: own.get("descriptor").text(), File: own.get("file").text(), Origin: origin}
+		}
 	}
-	if own := reference.resolved(); own.present() && profile.Origin(own.get("origin").int()).Valid() {
-		m.exact, m.Origin, m.File = true, profile.Origin(own.get("origin").int()), own.get("file").text()
-		m.Name, m.Descriptor = own.get("name").text(), own.get("descriptor").text()
-	}
-	return m
-}
-
-// named spells a method as jtop does. async-profiler gives native code its library as a class, and a stub or an
-// error of its own no class.
-func (m method) named(kind string) profile.Method {
-	switch {
-	case m.Name == "":
+	class := r.classNames.of(v.get("type"), func(class value) string { return class.get("name").text() })
+	switch name, descriptor := v.get("name").text(), v.get("descriptor").text(); {
+	case name == "":
 		return profile.Method{Name: "[unknown]", Origin: profile.Marker}
 	case kind == "Kernel":
-		return profile.Method{Name: strings.TrimSuffix(m.Name, "_[k]"), File: "kernel", Origin: profile.Kernel}
-	case m.class != "" && m.Descriptor != noDescriptor && kind != "C++":
-		class := profile.JavaClassName(m.class)
-		return profile.Method{Name: profile.JavaMethodName(class, m.Name), Descriptor: m.Descriptor, File: sourceOf(class)}
-	case m.class == "" && kind != "C++" && kind != "Native":
-		return profile.Method{Name: m.Name, Origin: profile.Stub}
+		return profile.Method{Name: strings.TrimSuffix(name, "_[k]"), File: "kernel", Origin: profile.Kernel}
+	case class != "" && descriptor != noDescriptor && kind != "C++":
+		class = r.typeName(v.get("type"))
+		return profile.Method{Name: class + "." + profile.WithoutCounters(name), Descriptor: descriptor, File: sourceOf(class)}
+	case class == "" && kind != "C++" && kind != "Native":
+		return profile.Method{Name: name, Origin: profile.Stub}
+	default:
+		return profile.Method{Name: name, File: class, Origin: profile.Native}
 	}
-	return profile.Method{Name: m.Name, File: m.class, Origin: profile.Native}
 }
 
 // sourceOf names the file that a class is in by convention, for JFR records none.

@@ -1,6 +1,9 @@
 package jfr
 
-import "strconv"
+import (
+	"slices"
+	"strconv"
+)
 
 // maxElements bounds the description of a chunk's types. The JDK's own has about 10,000 elements.
 const maxElements = 1 << 20
@@ -27,6 +30,7 @@ type class struct {
 	name   string
 	kind   kind
 	fields []field
+	flat   bool // all its fields are numbers, as are those of the frames that make up most of a file
 	pool   map[int64][]byte
 	events int // in the chunk
 	read   func(*reader, value)
@@ -56,6 +60,9 @@ func (d *decoder) readMetadata(data []byte) map[int64]*class {
 		m.strings, m.data = append(m.strings, d.string(m.data, maxNameBytes)), d.skipString(m.data)
 	}
 	m.readElement(nil, 0)
+	for _, c := range m.classes {
+		c.flat = c.kind == structure && !slices.ContainsFunc(c.fields, func(f field) bool { return f.array || !f.pooled && f.class.kind != integer })
+	}
 	return m.classes
 }
 
@@ -88,20 +95,27 @@ func (m *metadata) readElement(owner *class, depth int) {
 	if m.elements++; depth > maxNesting || m.elements > maxElements {
 		m.fail(errMalformed)
 	}
-	tag, attributes := m.word(), map[string]string{}
+	var name, id string
+	tag, f := m.word(), field{}
 	for count := m.number(maxElements); count > 0 && m.err == nil; count-- {
-		name := m.word()
-		attributes[name] = m.word()
+		switch attribute, text := m.word(), m.word(); attribute {
+		case "name":
+			name = text
+		case "id", "class":
+			id = text
+		case "constantPool":
+			f.pooled = text == "true"
+		case "dimension":
+			f.array = text == "1"
+		}
 	}
 	switch {
 	case tag == "class":
-		owner = m.classOf(attributes["id"])
-		owner.name, owner.kind, owner.fields = attributes["name"], primitives[attributes["name"]], nil
+		owner = m.classOf(id)
+		owner.name, owner.kind, owner.fields = name, primitives[name], nil
 	case tag == "field" && owner != nil:
-		owner.fields = append(owner.fields, field{
-			name: attributes["name"], class: m.classOf(attributes["class"]),
-			pooled: attributes["constantPool"] == "true", array: attributes["dimension"] == "1",
-		})
+		f.name, f.class = name, m.classOf(id)
+		owner.fields = append(owner.fields, f)
 	}
 	for count := m.number(maxElements); count > 0 && m.err == nil; count-- {
 		m.readElement(owner, depth+1)

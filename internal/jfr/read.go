@@ -98,16 +98,13 @@ func (r *reader) readChunk(c *chunk, events *stream) error {
 	if r.from.Abs() > longest || c.Duration < 0 || c.Duration > int64(longest) {
 		return errors.New("its chunks are years apart")
 	}
-	earlier := r.stacks
-	if r.constants = newConstants(c); (r.from - r.until).Abs() < time.Second {
-		r.earlierStacks = earlier
-	}
+	r.sampling.begin(c)
+	r.nextConstants(r.from - r.until)
 	r.until = r.from + time.Duration(c.Duration)
 	r.first, r.last = min(r.first, r.from), max(r.last, r.until)
 	if c.cut || c.Unfinished != 0 {
 		r.until += 24 * time.Hour // the header may be older than the last events
 	}
-	r.sampling.begin(c)
 	for _, class := range c.classes {
 		class.read = eventReaders[class.name]
 	}

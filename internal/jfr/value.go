@@ -112,7 +112,11 @@ func (d *decoder) skip(c *class, data []byte, depth int) []byte {
 			return d.fail(errMalformed)
 		}
 		for i := range c.fields {
-			data = d.skipField(&c.fields[i], data, depth+1)
+			if c.flat {
+				_, data = d.varint(data)
+			} else {
+				data = d.skipField(&c.fields[i], data, depth+1)
+			}
 		}
 	}
 	return data

@@ -49,6 +49,9 @@ var generators = []struct {
 
 // WithoutCounters removes from a dotted Java name what its generator numbered or drew at random.
 func WithoutCounters(name string) string {
+	if !strings.ContainsAny(name, "$0123456789") {
+		return name
+	}
 	for _, generator := range generators {
 		if strings.Contains(name, generator.mark) {
 			name = generator.pattern.ReplaceAllString(name, "${1}${2}")
