@@ -113,7 +113,7 @@ func (r *reader) readChunk(c *chunk, events *stream) error {
 	}
 	r.weighSamples()
 	r.matchMemoryCalls()
-	return r.chunk.err
+	return r.err
 }
 
 // eventReaders has all the events that jtop takes from a file.
@@ -211,8 +211,8 @@ func (r *reader) finish() (*profile.Recording, error) {
 	t := r.layOut()
 	r.fillVitals(t)
 	r.fillThreads(t)
-	if r.chunk.err != nil {
-		return nil, r.chunk.err
+	if r.err != nil {
+		return nil, r.err
 	}
 	recording := r.Recording()
 	recording.Start, recording.Moments = r.origin.Add(t.start), t.moments

@@ -196,9 +196,10 @@ func (g *gathering) publish(moment *profile.Moment) (work int) {
 		}
 		info.Stack = stackIndex[seen.stack]
 		report.Threads = append(report.Threads, info)
-		if p.state == profile.Running {
+		switch p.state {
+		case profile.Running:
 			vitals.Running++
-		} else if p.state == profile.Blocked {
+		case profile.Blocked:
 			vitals.Blocked++
 		}
 	}
