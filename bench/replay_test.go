@@ -10,16 +10,16 @@ import (
 	"jtop/internal/hotspot"
 	"jtop/internal/proc"
 	"jtop/internal/profile"
+	"jtop/internal/stacks"
+	"jtop/internal/store"
 	"jtop/internal/testjvm"
 	"jtop/sampler"
 	"jtop/sampler/unwind"
-	"jtop/symbols"
 )
 
 // BenchmarkReplay unwinds, names and aggregates samples of javac that are about 100 frames deep, in the batches
 // that 64 busy cores at 997 Hz would give.
 func BenchmarkReplay(b *testing.B) {
-	const batch, batches = 64 * 997 / 20, 400
 	jvm := testjvm.RealPrograms[0].Start(b, peerJDK(b))
 	time.Sleep(15 * time.Second)
 	process, err := proc.Open(jvm.PID)
@@ -27,11 +27,14 @@ func BenchmarkReplay(b *testing.B) {
 	defer process.Close()
 	vm, err := hotspot.Open(process)
 	check(b, err)
-	recorder, kernel := profile.NewRecorder(time.Now()), symbols.ReadKernel()
-	unwinder := unwind.New(unwind.Sources{
-		Process: process, VM: vm, Agent: &symbols.Table{}, Kernel: func() *symbols.Kernel { return kernel }, Recorder: recorder,
-	}, 2048)
-	defer unwinder.Close()
+	walker := stacks.New(process, vm, stacks.DefaultDepth)
+	defer walker.Close()
+	walker.Turn(func(turn *stacks.Batch) { replay(b, process, turn) })
+}
+
+func replay(b *testing.B, process *proc.Process, turn *stacks.Batch) {
+	const batch, batches = 64 * 997 / 20, 400
+	unwinder, history := turn.Unwinder, store.New(profile.DefaultBudget)
 	inputs := captureDeep(b, process, unwinder, batch)
 	check(b, process.Signal(syscall.SIGSTOP))
 	// Some of their code has been freed since, which a sample does not live to see.
@@ -46,7 +49,7 @@ func BenchmarkReplay(b *testing.B) {
 		unwinder.Begin(time.Minute + time.Duration(i)*50*time.Millisecond)
 		for j := range inputs {
 			stack, _ := unwinder.Walk(&inputs[j])
-			recorder.Add(profile.Key{Stack: recorder.Stack(stack)}, 1, 1)
+			history.Update(func(r *profile.Recorder) { r.Add(profile.Key{Stack: turn.Intern(r, stack)}, 1, 1) })
 			frames += len(stack)
 		}
 	}

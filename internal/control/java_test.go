@@ -83,7 +83,8 @@ func TestJavaLibraryWithoutPrivilege(t *testing.T) {
 			testjvm.Confinement{UID: jvmUser}.Prepare(cmd)
 		},
 	})
-	want(t, jvm.Ask("start"), "refused: ", "no permission", "-Djtop.sudo=true", "jtop serve")
+	want(t, jvm.Ask("start"), "recording cpu") // with the perf sampler
+	want(t, jvm.Ask("start exception"), "refused: ", "no permission", "-Djtop.sudo=true", "jtop serve")
 
 	newShell(t, jvm, root).serve()
 	takeTour(t, jvm)
