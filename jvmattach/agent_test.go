@@ -141,7 +141,7 @@ func TestCodeIsReplayedAndThenFollowed(t *testing.T) {
 
 		churn := func() { jvm.Ask("churn") }
 		fresh := loads.await(t, churn, isNewHot)
-		for _, line := range []int32{19, 20} {
+		for _, line := range []int32{20, 21} {
 			if !slices.ContainsFunc(fresh.Lines, func(l Line) bool { return l.Line == line && l.Offset <= fresh.Size }) {
 				t.Errorf("line %d is not in %v", line, fresh.Lines)
 			}

@@ -34,6 +34,18 @@ func (o *objects) eachClass(r *reader, visit func(address uint64, name string)) 
 // classesNamed finds loaded classes by names such as "java/nio/Bits", in one pass. Each loader can define a name
 // anew. Among classes with one superclass the oldest comes first, which is the JDK's own if there is one.
 func (o *objects) classesNamed(r *reader, names ...string) map[string][]*class {
+	// A class that is unloaded during the pass can break it off.
+	const retries = 3
+	for range retries {
+		attempt := &reader{memory: r.memory}
+		if found := o.searchClasses(attempt, names); attempt.err == nil {
+			return found
+		}
+	}
+	return o.searchClasses(r, names)
+}
+
+func (o *objects) searchClasses(r *reader, names []string) map[string][]*class {
 	found := map[string][]*class{}
 	o.eachClass(r, func(address uint64, name string) {
 		// The JVM puts a new class at the front of its siblings.

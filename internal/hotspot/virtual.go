@@ -2,6 +2,7 @@ package hotspot
 
 import (
 	"errors"
+	"strings"
 	"time"
 )
 
@@ -24,6 +25,13 @@ type VirtualThread struct {
 	// Imprint is the same at two looks if the thread has not run between them, and else almost surely differs. Once
 	// the collector has rewritten its frames it is 0, until the thread runs again.
 	Imprint uint64
+}
+
+// FitsInnermost reports whether the thread's frames can end in a method. One that parks has yielded by itself. If
+// it ran and parked again while it was read, its chunks may have held only the frames that it had not yet taken back.
+func (t *VirtualThread) FitsInnermost(method string) bool {
+	const continuation = "jdk.internal.vm.Continuation."
+	return t.Status&statusParked == 0 || strings.HasPrefix(method, continuation+"yield") || method == continuation+"doYield"
 }
 
 // VirtualRef leads to a thread again, wherever the collector has put it. Without a Set, that takes a search.

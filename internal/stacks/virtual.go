@@ -18,11 +18,11 @@ func Of(calls []profile.Call) *Stack {
 }
 
 // OfUnmounted returns the frames that a virtual thread has in the heap, or nil unless all are valid.
-func (w *Walker) OfUnmounted(chunks []hotspot.Chunk) (stack *Stack) {
+func (w *Walker) OfUnmounted(thread *hotspot.VirtualThread) (stack *Stack) {
 	w.Turn(func(b *Batch) {
-		frames := b.WalkResting(&unwind.Input{Unmounted: true, Frozen: bytesOf(chunks)})
+		frames := b.WalkResting(&unwind.Input{Unmounted: true, Frozen: bytesOf(thread.Chunks)})
 		// A walk that fails leaves nothing but its marker.
-		if len(frames) > 1 {
+		if len(frames) > 1 && thread.FitsInnermost(b.Tables.Methods[b.Tables.Frames[frames[0]].Method].Name) {
 			stack = b.Keep(frames)
 		}
 	})

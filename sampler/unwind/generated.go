@@ -38,9 +38,13 @@ func (u *Unwinder) blobAt(pc uint64) *blob {
 	return b
 }
 
-// freed reports whether pc is in the code cache, where no code is now.
+// freed reports whether pc is in the code cache, where no code is now, or only code that may have come after the sample.
 func (u *Unwinder) freed(pc uint64) bool {
-	return u.code != nil && u.code.Contains(pc) && !u.code.Interpreter.Contains(pc) && u.blobAt(pc) == nil
+	if u.code == nil || !u.code.Contains(pc) || u.code.Interpreter.Contains(pc) {
+		return false
+	}
+	b := u.blobAt(pc)
+	return b == nil || b.Compiled != nil && b.owner.mayBeYoungerThan(u.in)
 }
 
 func (u *Unwinder) resolveGenerated(pc uint64, from site) *step {

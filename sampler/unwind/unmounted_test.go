@@ -62,7 +62,7 @@ func (s *swarm) read(t *testing.T, limit int) (threads []unmounted, coverage hot
 				s.unwinder.Begin(0)
 			}
 			frames, gap := s.unwinder.Walk(&in)
-			if gap != "" {
+			if gap != "" || !thread.FitsInnermost(s.tables.Calls(frames[:1])[0].Name) {
 				return false
 			}
 			for _, call := range s.tables.Calls(frames) {

@@ -39,7 +39,7 @@ func (ts *traces) ofUnmounted(t *hotspot.VirtualThread) (_ *trace, valid bool) {
 	if len(t.Chunks) == 0 {
 		return nil, true
 	}
-	stack := ts.walker.OfUnmounted(t.Chunks)
+	stack := ts.walker.OfUnmounted(t)
 	if stack == nil {
 		return nil, false
 	}
