@@ -33,7 +33,10 @@ func deoptimization(s *scene) []Finding {
 	if compiled := s.vitals.JVM.Compilations; compiled > 0 {
 		f.say("The JIT compiles %s methods a second, with %.0f%% of a core.", count(float64(compiled)/s.seconds), s.vitals.Threads.JITCPU)
 	}
-	s.excuseWarmUp(&f)
+	// A start deoptimizes a little everywhere. A call site that keeps changing makes classes too, and only looks like one.
+	if share < 3*ofCPU || site.share < 0.9 {
+		s.excuseWarmUp(&f)
+	}
 	return []Finding{f}
 }
 
