@@ -18,7 +18,7 @@ import (
 )
 
 // BenchmarkReplay unwinds, names and aggregates samples of javac that are about 100 frames deep, in the batches
-// that 64 busy cores at 997 Hz would give.
+// that 64 busy cores at 997 Hz would give. They are taken at that rate too, as closer ones would share more frames.
 func BenchmarkReplay(b *testing.B) {
 	jvm := testjvm.RealPrograms[0].Start(b, peerJDK(b))
 	time.Sleep(15 * time.Second)
@@ -39,8 +39,8 @@ func replay(b *testing.B, process *proc.Process, turn *stacks.Batch) {
 	check(b, process.Signal(syscall.SIGSTOP))
 	// Some of their code has been freed since, which a sample does not live to see.
 	unwinder.Begin(time.Minute)
-	inputs = slices.DeleteFunc(inputs, func(in unwind.Input) bool {
-		_, gap := unwinder.Walk(&in)
+	inputs = slices.DeleteFunc(inputs, func(in sampler.Sample) bool {
+		_, gap := unwinder.Walk(&in.Input)
 		return gap != ""
 	})
 
@@ -48,8 +48,8 @@ func replay(b *testing.B, process *proc.Process, turn *stacks.Batch) {
 	for i := range batches {
 		unwinder.Begin(time.Minute + time.Duration(i)*50*time.Millisecond)
 		for j := range inputs {
-			stack, _ := unwinder.Walk(&inputs[j])
-			history.Update(func(r *profile.Recorder) { r.Add(profile.Key{Stack: turn.Intern(r, stack)}, 1, 1) })
+			stack, _ := unwinder.Walk(&inputs[j].Input)
+			history.Update(func(r *profile.Recorder) { r.Add(profile.Key{Stack: turn.Intern(r, stack, inputs[j].TID)}, 1, 1) })
 			frames += len(stack)
 		}
 	}
@@ -59,9 +59,9 @@ func replay(b *testing.B, process *proc.Process, turn *stacks.Batch) {
 	b.ReportMetric(0, "ns/op")
 }
 
-func captureDeep(b *testing.B, process *proc.Process, unwinder *unwind.Unwinder, count int) (inputs []unwind.Input) {
+func captureDeep(b *testing.B, process *proc.Process, unwinder *unwind.Unwinder, count int) (inputs []sampler.Sample) {
 	s, err := sampler.Open(sampler.Config{
-		Process: process, Probe: unwinder.Probe, Event: profile.CPU, Period: uint64(time.Second / 9973), MaxStackBytes: 512 << 10,
+		Process: process, Probe: unwinder.Probe, Event: profile.CPU, Period: uint64(time.Second / 997), MaxStackBytes: 512 << 10,
 	})
 	check(b, err)
 	defer s.Close()
@@ -70,7 +70,7 @@ func captureDeep(b *testing.B, process *proc.Process, unwinder *unwind.Unwinder,
 		unwinder.Begin(0)
 		s.Drain(backlog, func(sample *sampler.Sample) {
 			if frames, gap := unwinder.Walk(&sample.Input); gap == "" && len(frames) >= 90 && len(inputs) < count {
-				in := sample.Input
+				in := *sample
 				in.Kernel, in.Stack.Data = slices.Clone(in.Kernel), slices.Clone(in.Stack.Data)
 				inputs = append(inputs, in)
 			}

@@ -52,14 +52,16 @@ type Source interface {
 	Stop(event profile.Event)
 }
 
-// UntilBeat rounds a pause of a beat or more so that it ends on one. Waking costs more than most of the work that
-// follows, so all periodic work wakes together.
+// UntilBeat rounds a pause of a beat or more so that it ends on one, and a longer pause on one of fewer beats. Waking
+// costs more than most of the work that follows, so all periodic work wakes together.
 func (e Env) UntilBeat(pause time.Duration) time.Duration {
-	if pause < Beat {
-		return pause
-	}
 	now := time.Since(e.Store.Start())
-	return (now + pause).Round(Beat) - now
+	for _, beat := range [...]time.Duration{time.Second, 4 * Beat, 2 * Beat, Beat} {
+		if pause >= beat {
+			return (now + pause).Round(beat) - now
+		}
+	}
+	return pause
 }
 
 // Repeat reads in the background for as long as the scope and the JVM last: at the interval, or more seldom if

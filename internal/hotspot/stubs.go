@@ -33,6 +33,9 @@ func (b *Blob) Deoptimizes() bool {
 	return b.Name == "DeoptimizationBlob" || b.Name == "UncommonTrapBlob"
 }
 
+// IsUpcall reports whether the blob is what native code calls in place of a Java method.
+func (b *Blob) IsUpcall() bool { return strings.HasPrefix(b.Name, "upcall_stub") }
+
 // IsAdapter reports whether the blob leads from one calling convention into a method of another.
 func (b *Blob) IsAdapter() bool { return strings.HasSuffix(b.Name, " adapters") }
 

@@ -70,7 +70,7 @@ func (r *Recorder) compact(used *usage) {
 		from: r, to: next, frames: make([]FrameID, len(r.Frames)), threads: make([]ThreadID, len(r.Threads)),
 		facts: make([]uint32, len(r.ThreadHistory.Facts)),
 	}
-	full := next.child(EmptyStack, next.PlainFrame(HistoryFull.Method()))
+	full := next.Child(EmptyStack, next.PlainFrame(HistoryFull.Method()))
 	exactIDs, estimatedIDs := move.nodes(used.exact, EmptyStack, full), move.nodes(used.estimated, full, full)
 
 	next.moments = r.moments
@@ -112,7 +112,7 @@ func (m *tableMove) nodes(used []bool, root, full StackID) []StackID {
 		if frame := m.frame(node.Frame); node.Parent == EmptyStack && frame == m.to.Nodes[full].Frame {
 			ids[id] = full
 		} else {
-			ids[id] = m.to.child(ids[node.Parent], frame)
+			ids[id] = m.to.Child(ids[node.Parent], frame)
 		}
 	}
 	return ids

@@ -29,7 +29,7 @@ type ownCode struct {
 
 func newOwnCode(r *Recording) *ownCode {
 	o := &ownCode{sites: r.Sites(), to: NewRecorder(r.Start), stacks: make([]StackID, len(r.Nodes)), frames: make([]FrameID, len(r.Frames))}
-	root := func(method Method) StackID { return o.to.child(EmptyStack, o.to.PlainFrame(method)) }
+	root := func(method Method) StackID { return o.to.Child(EmptyStack, o.to.PlainFrame(method)) }
 	o.onlyJVM, o.onlyLibraries = root(OnlyJVM), root(OnlyLibraries)
 	o.stacks[EmptyStack] = o.onlyJVM
 	return o
@@ -77,7 +77,7 @@ func (o *ownCode) extend(stack StackID, old FrameID) StackID {
 	case stack == o.onlyJVM && rank == foreignSite:
 		return o.onlyLibraries
 	case stack == o.onlyJVM && from.Methods[frame.Method].Origin == Marker: // the missing frames may be the application's
-		return o.to.child(EmptyStack, o.to.PlainFrame(from.Methods[frame.Method]))
+		return o.to.Child(EmptyStack, o.to.PlainFrame(from.Methods[frame.Method]))
 	case rank != ownSite:
 		return stack
 	case stack == o.onlyJVM || stack == o.onlyLibraries:
@@ -88,7 +88,7 @@ func (o *ownCode) extend(stack StackID, old FrameID) StackID {
 		o.frames[old] = o.to.Frame(frame) + 1
 	}
 	next := o.frames[old] - 1
-	return o.to.child(o.outsideCycle(stack, o.to.Frames[next].Method), next)
+	return o.to.Child(o.outsideCycle(stack, o.to.Frames[next].Method), next)
 }
 
 // outsideCycle returns the stack to which a call of the method is added. If the call would repeat a whole run of

@@ -81,7 +81,7 @@ func intern[T comparable, ID ~uint32](ids map[T]ID, table *[]T, value T) ID {
 func (r *Recorder) Stack(frames []FrameID) StackID {
 	stack := EmptyStack
 	for _, frame := range slices.Backward(frames) {
-		if node := (Node{stack, frame}); r.followsParent(node) { // child, spelled out to save the call
+		if node := (Node{stack, frame}); r.followsParent(node) { // Child, spelled out to save the call
 			stack++
 		} else {
 			stack = r.children.intern(&r.Nodes, node)
@@ -90,7 +90,8 @@ func (r *Recorder) Stack(frames []FrameID) StackID {
 	return stack
 }
 
-func (r *Recorder) child(parent StackID, frame FrameID) StackID {
+// Child interns the stack that has one more frame than its parent.
+func (r *Recorder) Child(parent StackID, frame FrameID) StackID {
 	node := Node{parent, frame}
 	if r.followsParent(node) {
 		return parent + 1

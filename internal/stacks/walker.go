@@ -64,9 +64,7 @@ type Batch struct {
 	chunks  *hotspot.FrozenReader // nil until a carrier is read
 	known   map[profile.StackID]*Stack
 
-	stored     []profile.FrameID // by the ids of Tables: the store's id plus 1, or 0
-	generation int               // of the store
-	scratch    []profile.FrameID
+	interned interned
 }
 
 // New returns a walker that has read nothing yet.
@@ -110,7 +108,7 @@ func (w *Walker) Turn(work func(*Batch)) {
 	if len(b.Tables.Frames) > maxFrames || len(b.Tables.Nodes) > maxNodes {
 		b.Tables.Reset()
 		clear(b.known)
-		b.stored, b.checked = nil, 0
+		b.interned, b.checked = interned{}, 0
 	}
 	b.Unwinder.Depth = w.Depth()
 	// A panic may leave the unwinder in any state, so it is kept only if the work returns.
@@ -128,25 +126,6 @@ func (w *Walker) Turn(work func(*Batch)) {
 func (b *Batch) Begin() {
 	b.checked = proc.Monotonic()
 	b.Unwinder.Begin(b.checked)
-}
-
-// Intern returns the store's id for the frames of a walk. Call it within an update of the store.
-func (b *Batch) Intern(r *profile.Recorder, frames []profile.FrameID) profile.StackID {
-	if b.generation != r.Generation() {
-		b.generation = r.Generation()
-		clear(b.stored)
-	}
-	b.stored = append(b.stored, make([]profile.FrameID, len(b.Tables.Frames)-len(b.stored))...)
-	b.scratch = append(b.scratch[:0], frames...)
-	for i, id := range frames {
-		if b.stored[id] == 0 {
-			frame := b.Tables.Frames[id]
-			frame.Method = r.Method(b.Tables.Methods[frame.Method])
-			b.stored[id] = r.Frame(frame) + 1
-		}
-		b.scratch[i] = b.stored[id] - 1
-	}
-	return r.Stack(b.scratch)
 }
 
 // Close releases the libraries' files, unless a walk is stuck in a read of the JVM.

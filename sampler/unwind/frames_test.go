@@ -133,7 +133,13 @@ const foreignPattern = `Foreign\.work/.*;nep_invoker_blob/stub;qsort_r/n;.*upcal
 func TestForeignCalls(t *testing.T) {
 	eachJDK(t, 22, func(t *testing.T, jdk testjvm.JDK) {
 		jvm := testjvm.Start(t, jdk, testjvm.Program{Main: "Foreign"})
-		checkFinished(t, newRig(t, jvm).collect(until(2000, foreignPattern)))
+		stacks := newRig(t, jvm).collect(until(2000, foreignPattern, `upcall_stub[^;]*/stub;UpcallLinker::on_e`))
+		checkFinished(t, stacks)
+		for _, s := range stacks {
+			if text := s.String(); s.gap == "" && strings.Contains(text, "UpcallLinker::on_e") && !strings.Contains(text, "qsort") {
+				t.Fatalf("the native frames are missing, unmarked: %v", s)
+			}
+		}
 	})
 }
 

@@ -76,6 +76,7 @@ func (u *Unwinder) stubInMethod(b *blob, pc uint64, name string) *step {
 
 func (u *Unwinder) resolveStub(b *blob, pc uint64, from site) *step {
 	s := &step{owner: b.owner, failure: profile.BadStub, switching: b.SwitchesContinuations(), rebuildsFrames: b.Deoptimizes()}
+	s.upcall = b.IsUpcall()
 	if from == returnSite && s.switching && u.code.IsReturnBarrier(pc) {
 		s.kind, s.switching = returnBarrier, false
 		return s

@@ -142,7 +142,9 @@ func (u *Unwinder) Begin(now time.Duration) {
 	if u.generation != u.recorder.Generation() || u.steps.count > maxSteps || u.methodBytes > maxMethodBytes {
 		u.forget()
 	}
-	u.now = now
+	if u.now = now; u.trails.full && now-u.trails.since > fullTrailsLast {
+		u.forgetTrails()
+	}
 	u.round++
 	u.codeEpoch.advance()
 	if unloads := u.readClassUnloads(); unloads != u.classUnloads {

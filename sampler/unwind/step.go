@@ -50,6 +50,7 @@ type step struct {
 	switching bool
 	// rebuildsFrames is true in the stubs that turn a compiled frame into interpreted ones.
 	rebuildsFrames bool
+	upcall         bool   // its caller is native code, so an anchor is of frames further out
 	nameless       bool   // its frame is the marker Unloaded
 	method         uint64 // of an interpreted frame
 

@@ -239,7 +239,7 @@ func (w *watch) record(batch *stacks.Batch, sample *sampler.Sample, detail [2]ui
 	}
 	w.env.Store.Update(func(r *profile.Recorder) {
 		if r.Status.Samples++; w.blocks == nil {
-			key := profile.Key{Stack: batch.Intern(r, frames), Thread: r.Thread(thread), Event: w.event, State: profile.Running}
+			key := profile.Key{Stack: batch.Intern(r, frames, sample.TID), Thread: r.Thread(thread), Event: w.event, State: profile.Running}
 			count := uint32(min(weight, math.MaxUint32))
 			if w.event.Unit() == profile.Bytes {
 				count = 1

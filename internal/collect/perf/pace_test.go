@@ -45,3 +45,25 @@ func TestPaceWaitsLongerAfterRisingTooSoon(t *testing.T) {
 		t.Error("the rate rises as soon as before")
 	}
 }
+
+func TestDrainsFollowFillUnloadingAndAge(t *testing.T) {
+	now := time.Unix(1e9, 0)
+	settle := func(age time.Duration, fillPerSecond float64, unloading bool) time.Duration {
+		p := drainPace{slowest: slowDrain, born: now.Add(-age), last: now, pause: slowDrain / 2}
+		for at := now; at.Sub(now) < 5*time.Second; p.next(at) {
+			at = at.Add(p.pause)
+			p.note(fillPerSecond*p.pause.Seconds(), unloading)
+		}
+		return p.pause.Round(time.Millisecond)
+	}
+	for name, c := range map[string]struct{ got, want time.Duration }{
+		"calm":      {settle(time.Hour, 0.1, false), slowDrain},
+		"filling":   {settle(time.Hour, 15, false), 10 * time.Millisecond},
+		"unloading": {settle(time.Hour, 0.1, true), fastDrain},
+		"young":     {settle(0, 0.1, false), 50 * time.Millisecond},
+	} {
+		if c.got != c.want {
+			t.Errorf("%s: %v, want %v", name, c.got, c.want)
+		}
+	}
+}

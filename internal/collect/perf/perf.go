@@ -40,8 +40,14 @@ func New(env collect.Env, walker *stacks.Walker, names *threadnames.Names, base 
 	return &Collector{env: env, walker: walker, names: names, base: base, streams: map[profile.Event]*stream{}}
 }
 
-// Tick has nothing to do, as each stream keeps its own pace.
-func (c *Collector) Tick(time.Time) {}
+// Tick drains every ring, so that each sample counts for the second in which it was taken.
+func (c *Collector) Tick(time.Time) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, s := range c.streams {
+		s.whileOpen(s.drain)
+	}
+}
 
 // Close has nothing to do, as the streams end with their scope.
 func (c *Collector) Close() {}

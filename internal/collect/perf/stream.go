@@ -6,6 +6,7 @@ import (
 	"math"
 	"runtime"
 	"slices"
+	"sync"
 	"time"
 
 	"jtop/internal/collect"
@@ -19,12 +20,6 @@ import (
 const (
 	minHz = 11 // that jtop lowers a rate to
 
-	// Compiled code can be freed soon after a sample, so the ring is drained often even when it has room.
-	slowDrain = collect.Beat
-	fastDrain = 2 * time.Millisecond
-	// fillPerDrain is the share of the ring that the pace of draining aims at.
-	fillPerDrain = 0.15
-
 	// LostRingFull is the reason under which the status counts samples that the ring had no room for.
 	LostRingFull = "ring full"
 	// LostSamples stands for them in the profile, so that its total stays true.
@@ -33,21 +28,25 @@ const (
 
 var missedCPU = store.Topic{Rank: store.Degraded, Name: "missed cpu"}
 
-// stream is one event on its way from the ring to the history. Until done is closed, only its goroutine uses it.
+// stream is one event on its way from the ring to the history.
 type stream struct {
 	*Collector
 	sampler *sampler.Sampler
 	event   profile.Event
 	rate    collect.Rate
 	usual   uint64 // the period, unless overload has raised it
-	period  uint64
 
-	gaps    map[profile.Gap]uint64 // not yet published
-	lost    uint64
-	weight  uint64 // of all samples so far: recorded, filtered or lost
-	pace    pace
-	audit   audit
-	audited time.Time
+	// draining guards the rest, and the sampler.
+	draining sync.Mutex
+	closed   bool
+	period   uint64
+	drains   drainPace
+	gaps     map[profile.Gap]uint64 // not yet published
+	lost     uint64
+	weight   uint64 // of all samples so far: recorded, filtered or lost
+	pace     pace
+	audit    audit
+	audited  time.Time
 
 	stop context.CancelFunc
 	done chan struct{}
@@ -58,6 +57,7 @@ func newStream(c *Collector, opened *sampler.Sampler, event profile.Event, rate 
 		Collector: c, sampler: opened, event: event, rate: rate, usual: period, period: period,
 		gaps: map[profile.Gap]uint64{}, stop: stop, done: make(chan struct{}),
 	}
+	s.drains = drainPace{slowest: s.slowestDrain(), born: c.env.Store.Latest().Target.Started, last: time.Now(), pause: fastDrain}
 	s.audit.userOnly = opened.Traits().UserOnly
 	c.env.Store.SetProblem(s.lowered(), "")
 	return s
@@ -69,39 +69,55 @@ func (s *stream) lowered() store.Topic {
 
 func (s *stream) run(life context.Context) {
 	defer close(s.done)
-	defer s.sampler.Close()
-	pause, slowest := fastDrain, s.slowestDrain()
-	timer := time.NewTimer(pause)
-	for last := time.Now(); ; timer.Reset(s.env.UntilBeat(pause)) {
+	defer s.whileOpen(func() {
+		s.closed = true
+		s.sampler.Close()
+	})
+	timer := time.NewTimer(fastDrain)
+	for {
 		select {
 		case <-life.Done():
-			s.sampler.Stop()
-			s.drain()
-			s.countLoss()
+			s.whileOpen(func() {
+				s.sampler.Stop()
+				s.drain()
+				s.countLoss()
+			})
 			return
 		case <-timer.C:
-		}
-		now := time.Now()
-		used, auditing := s.cpuTimeForAudit(now)
-		fill := s.drain()
-		wanted := time.Duration(float64(now.Sub(last)) * fillPerDrain / max(fill, 0.001))
-		// The pause grows slowly. Bursts of deep stacks come again, and what is in the ring when a JVM exits
-		// cannot be unwound, which would be much of a short program.
-		pause, last = max(min(wanted, pause+now.Sub(last)/100*(slowest/slowDrain), slowest), fastDrain), now
-		if lost := s.countLoss(); s.rate == (collect.Rate{}) {
-			s.adjustRate(now, lost)
-		}
-		if auditing {
-			s.env.Store.SetProblem(missedCPU, s.audit.add(used, time.Duration(s.weight), time.Duration(s.period)))
+			s.whileOpen(func() { timer.Reset(s.env.UntilBeat(s.round(time.Now()))) })
 		}
 	}
 }
 
-// slowestDrain is longer at leisure, as far as the ring has room for a sudden burst on every CPU.
+func (s *stream) whileOpen(work func()) {
+	s.draining.Lock()
+	defer s.draining.Unlock()
+	if !s.closed {
+		work()
+	}
+}
+
+// round drains the ring, and returns the pause until the next time.
+func (s *stream) round(now time.Time) time.Duration {
+	used, auditing := s.cpuTimeForAudit(now)
+	s.drain()
+	if lost := s.countLoss(); s.rate == (collect.Rate{}) {
+		s.adjustRate(now, lost)
+	}
+	if auditing {
+		s.env.Store.SetProblem(missedCPU, s.audit.add(used, time.Duration(s.weight), time.Duration(s.period)))
+	}
+	return s.drains.next(now)
+}
+
+// slowestDrain leaves the ring room for a sudden burst of deep stacks on every CPU.
 func (s *stream) slowestDrain() time.Duration {
-	const recordBytes = 10 << 10
+	const recordBytes = 32 << 10
+	if s.event != profile.CPU { // the others have no highest rate
+		return collect.Beat
+	}
 	perSecond := s.sampler.Fill(sampler.Backlog(runtime.NumCPU() * hzOf(s.usual) * recordBytes))
-	return max(slowDrain, min(s.env.Leisure/5, time.Duration(float64(time.Second)/max(perSecond, 1))))
+	return max(collect.Beat, min(max(slowDrain, s.env.Leisure/5), time.Duration(float64(time.Second)/max(perSecond, 1))))
 }
 
 // cpuTimeForAudit reads the JVM's own CPU time once a second.
@@ -114,19 +130,18 @@ func (s *stream) cpuTimeForAudit(now time.Time) (used time.Duration, due bool) {
 	return used, err == nil
 }
 
-// drain returns how full the ring was.
-func (s *stream) drain() float64 {
+func (s *stream) drain() {
 	backlog := s.sampler.Backlog()
 	if backlog == 0 {
-		return 0
+		return
 	}
 	s.walker.Turn(func(batch *stacks.Batch) {
 		batch.Begin()
 		s.sampler.Drain(backlog, func(sample *sampler.Sample) { s.record(batch, sample) })
 	})
 	s.env.Store.CountGaps(s.gaps)
+	s.drains.note(s.sampler.Fill(backlog), s.gaps[profile.Unloaded] > 0)
 	clear(s.gaps)
-	return s.sampler.Fill(backlog)
 }
 
 func (s *stream) record(batch *stacks.Batch, sample *sampler.Sample) {
@@ -140,7 +155,7 @@ func (s *stream) record(batch *stacks.Batch, sample *sampler.Sample) {
 		s.gaps[gap]++
 	}
 	s.env.Store.Update(func(r *profile.Recorder) {
-		stack := batch.Intern(r, frames)
+		stack := batch.Intern(r, frames, sample.TID)
 		s.add(r, thread, stack, 1, sample.Period)
 		if r.Status.Samples++; s.event == profile.CPU {
 			s.names.Sampled(r, sample.TID, sample.Virtual, stack)

@@ -1,0 +1,43 @@
+package perf
+
+import (
+	"time"
+
+	"jtop/internal/collect"
+)
+
+const (
+	fastDrain = 2 * time.Millisecond
+	slowDrain = 4 * collect.Beat
+	// fillPerDrain is the share of the ring that the pace aims at.
+	fillPerDrain = 0.15
+)
+
+// drainPace decides when to drain a ring. Each time costs a wake-up, but a sample that waits can find its code freed.
+type drainPace struct {
+	slowest time.Duration
+	born    time.Time // the JVM's start
+	last    time.Time
+	pause   time.Duration
+
+	// Since the last time:
+	fill    float64
+	tooLate bool // for the code of some sample
+}
+
+func (p *drainPace) note(fill float64, tooLate bool) {
+	p.fill, p.tooLate = p.fill+fill, p.tooLate || tooLate
+}
+
+// next returns the pause. It grows slowly, as bursts of deep stacks and of unloading come again.
+func (p *drainPace) next(now time.Time) time.Duration {
+	elapsed := now.Sub(p.last)
+	if p.pause += elapsed / 25; p.tooLate {
+		p.pause /= 4
+	}
+	roomy := time.Duration(float64(elapsed) * fillPerDrain / max(p.fill, 0.001))
+	// What is in the ring when a JVM exits cannot be unwound, which would be much of a short program.
+	p.pause = max(min(p.pause, roomy, p.slowest, now.Sub(p.born)/100), fastDrain)
+	p.last, p.fill, p.tooLate = now, 0, false
+	return p.pause
+}
