@@ -23,6 +23,7 @@ const (
 	stoppingWorld
 	askingForGC
 	locking
+	usingSocket
 )
 
 // marked lists the beginnings of the methods' names. Stubs' names differ between JDKs, so parts of them count too.
@@ -69,6 +70,7 @@ var marked = []struct {
 		"sun.management.ThreadImpl.findMonitorDeadlockedThreads0", "com.sun.management.internal.HotSpotDiagnostic.dumpHeap0",
 		"com.sun.management.internal.DiagnosticCommandImpl.executeDiagnosticCommand", "sun.instrument.InstrumentationImpl.re",
 	}},
+	{usingSocket, []string{"sun.nio.ch.SocketDispatcher.", "java.net.SocketOutputStream.socketWrite", "tcp_sendmsg", "tcp_recvmsg"}},
 	{askingForGC, []string{"java.lang.Runtime.gc"}},
 	{locking, []string{
 		"ObjectMonitor::", "ObjectSynchronizer::", "SharedRuntime::complete_monitor", "java.util.concurrent.locks.AbstractQueuedSynchronizer.",
@@ -105,7 +107,7 @@ func marksOfMethod(method *profile.Method) (marks mark) {
 		if marks = inJava; !hasPrefix(method.Name, "java.", "jdk.", "sun.", "com.sun.") {
 			return marks
 		}
-	case profile.Kernel, profile.Class:
+	case profile.Class:
 		return 0
 	}
 	for _, entry := range marked {

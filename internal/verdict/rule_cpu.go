@@ -9,7 +9,7 @@ import (
 
 // cpuHot reports a site that has most of the CPU time of a busy JVM.
 func cpuHot(s *scene) []Finding {
-	const busy, dominant, notable, focused, mostCrowded = 0.5, 0.5, 0.25, 0.5, 8
+	const busy, dominant, notable, focused, mostCrowded, mostlySending = 0.5, 0.5, 0.25, 0.5, 8, 0.5
 	if !s.hasCPU() {
 		return s.lacks(noCPU)
 	}
@@ -42,7 +42,13 @@ func cpuHot(s *scene) []Finding {
 		f.Advice = "A regular expression takes the time: look for nested repetition such as (a+)+, and compile it only once."
 	}
 	s.sayCaller(&f, hot)
-	f.raise(Warning, s.timed && hot.share >= dominant)
+	// Every busy server spends much of its time in sending its answers, mostly from one line.
+	sending := s.with(hot.stacks, usingSocket).total() / hot.weight
+	if sending >= mostlySending {
+		f.say("%s of that is in reading and writing sockets.", percent(sending))
+		f.Advice = "That is usual for a busy server. If the line sends little at a time, buffer it."
+	}
+	f.raise(Warning, s.timed && hot.share*(1-sending) >= dominant)
 	s.excuseWarmUp(&f)
 	return []Finding{f}
 }

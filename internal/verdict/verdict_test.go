@@ -25,6 +25,14 @@ func TestOnlyFocusedWorkIsHot(t *testing.T) {
 	expect(t, burning(5), "cpu-hot", "Build.java:12)")
 }
 
+func TestSendingAnswersIsNotHot(t *testing.T) {
+	expectQuiet(t, now(record(10, func(s *stage) {
+		s.burn(0.6, "sun.nio.ch.SocketDispatcher.writev0 io.netty.channel.AbstractChannel.flush com.acme.Orders.answer:40")
+		s.burn(0.2, "com.acme.Orders.answer:38")
+		s.burn(0.2, "sun.nio.ch.EPoll.wait io.netty.channel.nio.NioEventLoop.run")
+	})))
+}
+
 func TestTheThrowerIsNotTheExceptionsConstructor(t *testing.T) {
 	expect(t, now(record(10, func(s *stage) {
 		s.burn(1, "java.lang.Throwable.fillInStackTrace java.lang.Throwable.<init> java.lang.Exception.<init> com.acme.Invalid.<init>:3 com.acme.Cart.add:77")
@@ -41,6 +49,15 @@ func TestALoopOfRecompilingDiffersFromWarmUp(t *testing.T) {
 	}
 	expectQuiet(t, deoptimizing(func(second int) string { return fmt.Sprintf("java.util.Step%d.run", second) }))
 	expect(t, deoptimizing(func(int) string { return "" }), "deoptimization", "Prices.java:12)", "over and over")
+}
+
+// Each new target of a call site is a class, so the JVM looks as if it were starting.
+func TestDeoptimizingAtOneSiteIsNoWarmUp(t *testing.T) {
+	expect(t, now(record(10, func(s *stage) {
+		s.Vitals.JVM.Classes += int64(100 * s.second)
+		s.burn(0.3, "com.acme.Prices.sum:30")
+		s.burn(0.2, "java.lang.invoke.MethodHandleNatives.setCallSiteTargetNormal com.acme.Prices.change:12")
+	})), "deoptimization", "Prices.java:12)")
 }
 
 func TestTheManualHasEveryRule(t *testing.T) {
