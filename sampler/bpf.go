@@ -16,7 +16,7 @@ import (
 
 // The ring is mapped twice, and counts twice in jtop's RSS.
 const (
-	minRingBytes = 4 << 20
+	minRingBytes = 2 << 20
 	maxRingBytes = 16 << 20
 	// The ring has room for a fifth of a second of stacks of this size, with every CPU busy.
 	typicalRecordBytes = 12 << 10

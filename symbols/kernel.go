@@ -37,7 +37,8 @@ func ReadKernel() *Kernel {
 }
 
 func parseKallsyms(text io.Reader) *Kernel {
-	k := &Kernel{}
+	const usualFunctions, usualName = 100_000, 24
+	k := &Kernel{make([]kernelFunction, 0, usualFunctions), make([]byte, 0, usualFunctions*usualName)}
 	for lines := bufio.NewScanner(text); lines.Scan(); {
 		number, rest, _ := bytes.Cut(lines.Bytes(), []byte(" "))
 		kind, rest, _ := bytes.Cut(rest, []byte(" "))

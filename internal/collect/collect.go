@@ -68,7 +68,12 @@ func (e Env) UntilBeat(pause time.Duration) time.Duration {
 // that would cost too much.
 func (e Env) Repeat(interval time.Duration, read func()) {
 	e.Go(func() {
-		for !e.Process.Exited() {
+		for checked := (time.Time{}); ; {
+			if time.Since(checked) > time.Second/2 { // the check costs more than the quickest reads
+				if checked = time.Now(); e.Process.Exited() {
+					return
+				}
+			}
 			cost := CPUTimeOf(read)
 			select {
 			case <-e.Life.Done():

@@ -49,5 +49,8 @@ func fitFootprint(process *proc.Process, history int64, alone bool) (footprint, 
 	if alone && os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(heap)
 	}
+	if alone && os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50) // most of the heap is tables without pointers, which cost the collector little
+	}
 	return fitted, nil
 }

@@ -15,21 +15,24 @@ import (
 
 // The cost of watching threads off the CPU is bounded, whatever their number.
 const (
-	looksPerSecond = 1600
+	// A round costs little beside the wake-up before it, so there are few unless the user names a rate.
+	usualRounds    = 41
+	looksPerSecond = 800
 	// After a sweep of all threads comes a pause of so many times its cost, within bounds.
-	sweepPauseFactor             = 100
-	minSweepPause, maxSweepPause = 20 * time.Millisecond, 500 * time.Millisecond
+	sweepPauseFactor             = 200
+	minSweepPause, maxSweepPause = 100 * time.Millisecond, 500 * time.Millisecond
 )
 
 // offCPU records the events wall and lock, but for the time on a CPU, which CPU samples give.
 //
 // The kernel counts exactly how long each thread ran and queued, so the rest of its time is known too. Looks at
-// the thread only divide that among stacks. The application's threads that ran in the last second are looked at in
-// turn, at the full rate. The others cost nothing until a sweep finds that they have run.
+// the thread only divide that among stacks. The application's threads that were seen to do several things in the
+// last second are looked at in turn. The others cost nothing until a sweep finds that they have run.
 type offCPU struct {
 	watch      *Collector
 	wall, lock bool
-	period     time.Duration
+	period     time.Duration // that one count stands for
+	pause      time.Duration // between rounds
 	stopLooks  context.CancelFunc
 
 	active    []*thread
@@ -51,6 +54,7 @@ func (c *Collector) Start(_ context.Context, event profile.Event, rate collect.R
 		o.begin()
 	}
 	o.period = time.Second / time.Duration(cmp.Or(rate.Hz, profile.DefaultHz))
+	o.pause = time.Second / time.Duration(cmp.Or(rate.Hz, usualRounds))
 	o.set(event, true)
 	return nil
 }
@@ -103,8 +107,7 @@ func (o *offCPU) begin() {
 	})
 }
 
-// round looks at the threads whose turn it is, and returns the pause until the next round. That varies, so
-// as not to fall in step with periodic work.
+// round looks at the threads whose turn it is, and returns the pause until the next round.
 func (o *offCPU) round(ctx context.Context) time.Duration {
 	c := o.watch
 	c.mu.Lock()
@@ -119,17 +122,20 @@ func (o *offCPU) round(ctx context.Context) time.Duration {
 		o.lookAtWoken()
 		// An average, so that the time of the next sweep hardly depends on what this one saw.
 		o.sweepCost += (time.Since(began) - o.sweepCost) / 8
-		o.nextSweep = time.Now().Add(min(max(o.sweepCost*sweepPauseFactor, minSweepPause), maxSweepPause))
+		o.nextSweep = time.Now().Add(about(min(max(o.sweepCost*sweepPauseFactor, minSweepPause), maxSweepPause)))
 	}
-	for range min(len(o.active), max(int(looksPerSecond*o.period.Seconds()), 1)) {
+	for range min(len(o.active), max(int(looksPerSecond*o.pause.Seconds()), 1)) {
 		o.turn = (o.turn + 1) % len(o.active)
 		o.look(o.active[o.turn])
 	}
 	if len(o.active) == 0 {
 		return time.Until(o.nextSweep)
 	}
-	return o.period/2 + rand.N(o.period)
+	return about(o.pause)
 }
+
+// about varies a pause, so as not to fall in step with periodic work.
+func about(pause time.Duration) time.Duration { return pause/2 + rand.N(pause) }
 
 // lookAtWoken serves the threads that take no turns, and have run since the sweep before.
 func (o *offCPU) lookAtWoken() {
@@ -204,7 +210,7 @@ func (o *offCPU) settle(r *profile.Recorder) {
 	}
 	o.ended, o.active = nil, o.active[:0]
 	for _, t := range o.watch.table.threads {
-		if t.off.active = t.isApp() && t.ranAfter(t.off.task.Runtime); t.off.active {
+		if t.off.active = t.isApp() && t.off.varied(); t.off.active {
 			o.active = append(o.active, t)
 		}
 		o.settleThread(r, t, o.watch.table.sweptAt)

@@ -71,6 +71,9 @@ func (a *offCPUAccount) see(seen activity, now time.Time) {
 	a.credit(now)
 }
 
+// varied reports whether the looks since the account was last closed have seen more than one activity.
+func (a *offCPUAccount) varied() bool { return len(a.shares) > 1 || len(a.shares) == 1 && a.awake > 0 }
+
 // close ends the account at an instant, for which the kernel's counters are given. It scales the looks to the
 // time that the thread really slept, and adds its waits for a CPU: those on waking go to the sleeps, and those
 // after it was preempted are returned apart. The shares are valid until the next look.
