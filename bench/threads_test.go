@@ -98,10 +98,12 @@ func BenchmarkWallShares(b *testing.B) {
 			}
 			for b.Loop() {
 				m := monitorOnDemand(b, jvm)
+				m.Run()
 				check(b, errors.Join(m.Start(b.Context(), profile.Lock, monitor.Rate{}), m.Start(b.Context(), profile.Wall, monitor.Rate{})))
 				began := clock()
 				time.Sleep(6 * time.Second)
 				truth := clock()
+				m.StopAll()
 				m.Close()
 				for i := range truth {
 					truth[i] -= began[i]

@@ -47,6 +47,9 @@ func (s *threadStacks) readWithState(table *threadTable, t *thread) {
 		t.task.State, t.task.Runtime = now.State, max(now.Runtime, t.task.Runtime)
 		table.read(t)
 	}
+	if t.stack == nil {
+		t.task.State = 'R' // it never stayed asleep for the length of a read
+	}
 }
 
 // read leaves the thread without a stack if it runs Java code, or moved on while it was read.
