@@ -319,12 +319,14 @@ static __always_inline void take_sample(context ctx, struct header *header)
 	if (config.class_unloads)
 		header->class_unloads = peek(config.class_unloads);
 
-	// A pthread's own block lies just above its stack, so the thread pointer bounds the stack too, but less tightly.
+	// A pthread's own block lies just above its frames, and the JVM counts it as stack. So the lower bound holds.
 	__u64 sp = header->regs[REG_SP];
 	__u64 thread_pointer = on_arm64 ? BPF_CORE_READ(task, thread.uw.tp_value) : BPF_CORE_READ(task, thread.fsbase);
 	__u64 end = probe_thread(ctx, header, jvm_thread(thread_pointer));
+	if (thread_pointer - sp < end - sp)
+		end = thread_pointer;
 	if (end - sp > MAX_STACK_SIZE)
-		end = thread_pointer - sp > MAX_STACK_SIZE ? sp + BLIND_BYTES : thread_pointer;
+		end = sp + BLIND_BYTES;
 	header->start = sp - RED_ZONE;
 	__u64 bytes = end - header->start;
 	if (bytes > config.max_stack_bytes) {

@@ -128,7 +128,7 @@ func (u *Unwinder) stepInterpreted(s *step) *step {
 	if frame == nil {
 		return nil
 	}
-	u.frames, u.stops[len(u.stops)-1].method = append(u.frames, frame.frames[0]), frame
+	u.frames = append(u.frames, frame.frames[0])
 	return u.returnTo(stack.at(fp, wordBytes), max(callerSP, fp+2*wordBytes), stack.word(fp))
 }
 

@@ -142,9 +142,7 @@ func (u *Unwinder) Begin(now time.Duration) {
 	if u.generation != u.recorder.Generation() || u.steps.count > maxSteps || u.methodBytes > maxMethodBytes {
 		u.forget()
 	}
-	if u.now = now; u.trails.full && now-u.trails.since > fullTrailsLast {
-		u.forgetTrails()
-	}
+	u.now = now
 	u.round++
 	u.codeEpoch.advance()
 	if unloads := u.readClassUnloads(); unloads != u.classUnloads {

@@ -47,7 +47,6 @@ type Unwinder struct {
 	blobs         map[uint64]*blob
 	methods       map[uint64]*method
 	methodBytes   int
-	trails        trails
 	hidden        map[profile.Method]bool
 	libraryOwners map[*symbols.Library]*owner
 	stubs         []hotspot.Stub
@@ -92,7 +91,6 @@ func (u *Unwinder) Close() { u.libraries.Close() }
 func (u *Unwinder) forget() {
 	u.generation = u.recorder.Generation()
 	u.steps, u.methodBytes = newStepTable(), 0
-	u.forgetTrails()
 	u.blobs, u.methods, u.libraryOwners = map[uint64]*blob{}, map[uint64]*method{}, map[*symbols.Library]*owner{}
 }
 

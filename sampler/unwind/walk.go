@@ -20,10 +20,6 @@ type walk struct {
 	switching    bool
 	frames       []profile.FrameID
 	gap          profile.Gap
-
-	following
-	stops []stop // innermost first
-	reach uint64 // the end of the outermost call wrapper that was read
 }
 
 // finished is the step after a thread's outermost frame.
@@ -34,10 +30,9 @@ var finished = &step{}
 func (u *Unwinder) Walk(in *Input) (frames []profile.FrameID, gap profile.Gap) {
 	u.walk = walk{
 		in: in, registers: in.Registers, interrupted: true, anchor: in.Anchor, continuation: in.ContinuationEntry,
-		frames: u.frames[:0], stops: u.stops[:0],
+		frames: u.frames[:0],
 	}
 	u.noteAge(in)
-	u.following = u.pickUpTrail()
 	for i, pc := range in.Kernel {
 		u.frames = append(u.frames, u.kernelFrame(pc-uint64(min(i, 1))))
 	}
@@ -48,9 +43,6 @@ func (u *Unwinder) Walk(in *Input) (frames []profile.FrameID, gap profile.Gap) {
 		}
 		u.mark(failure)
 		u.gap = failure
-	}
-	if u.gap == "" {
-		u.leaveTrail()
 	}
 	return u.frames, u.gap
 }
@@ -67,9 +59,6 @@ func (u *Unwinder) walkUser(limit int) profile.Gap {
 	}
 	// Some steps add no frame, so the frames alone do not bound the loop.
 	for steps := 0; steps < 2*u.Depth+16 && len(u.frames) <= limit; steps++ {
-		if u.stopAt(s, limit) {
-			return ""
-		}
 		u.appendFrames(s)
 		u.switching = u.switching || s.switching
 		caller := u.advance(s)
@@ -217,7 +206,6 @@ func (u *Unwinder) stepEntryFrame() *step {
 	if !ok || wrapper < fp || fp < u.registers[regSP] {
 		return nil
 	}
-	u.reach = max(u.reach, wrapper+layout.WrapperAnchor+anchorBytes)
 	if u.anchor = hotspot.AnchorIn(copied); u.anchor.SP == 0 {
 		return finished
 	}
