@@ -17,8 +17,8 @@ import (
 	"jtop/sampler/unwind"
 )
 
-// BenchmarkReplay unwinds, names and aggregates samples of javac that are about 100 frames deep, in batches.
-// It has samples of two rates, as the closer they follow each other, the more frames they share.
+// BenchmarkReplay unwinds, names and aggregates samples of javac that are about 100 frames deep, in the batches
+// that 64 busy cores at 997 Hz would give.
 func BenchmarkReplay(b *testing.B) {
 	jvm := testjvm.RealPrograms[0].Start(b, peerJDK(b))
 	time.Sleep(15 * time.Second)
@@ -29,19 +29,14 @@ func BenchmarkReplay(b *testing.B) {
 	check(b, err)
 	walker := stacks.New(process, vm, stacks.DefaultDepth)
 	defer walker.Close()
-	for _, hz := range []int{997, 9973} {
-		b.Run(fmt.Sprint(hz, "Hz"), func(b *testing.B) {
-			walker.Turn(func(turn *stacks.Batch) { replay(b, process, turn, hz) })
-		})
-	}
+	walker.Turn(func(turn *stacks.Batch) { replay(b, process, turn) })
 }
 
-func replay(b *testing.B, process *proc.Process, turn *stacks.Batch, hz int) {
-	const batch, batches = 1000, 1000
+func replay(b *testing.B, process *proc.Process, turn *stacks.Batch) {
+	const batch, batches = 64 * 997 / 20, 400
 	unwinder, history := turn.Unwinder, store.New(profile.DefaultBudget)
-	inputs := captureDeep(b, process, unwinder, batch, hz)
+	inputs := captureDeep(b, process, unwinder, batch)
 	check(b, process.Signal(syscall.SIGSTOP))
-	defer func() { check(b, process.Signal(syscall.SIGCONT)) }()
 	// Some of their code has been freed since, which a sample does not live to see.
 	unwinder.Begin(time.Minute)
 	inputs = slices.DeleteFunc(inputs, func(in sampler.Sample) bool {
@@ -64,9 +59,9 @@ func replay(b *testing.B, process *proc.Process, turn *stacks.Batch, hz int) {
 	b.ReportMetric(0, "ns/op")
 }
 
-func captureDeep(b *testing.B, process *proc.Process, unwinder *unwind.Unwinder, count, hz int) (inputs []sampler.Sample) {
+func captureDeep(b *testing.B, process *proc.Process, unwinder *unwind.Unwinder, count int) (inputs []sampler.Sample) {
 	s, err := sampler.Open(sampler.Config{
-		Process: process, Probe: unwinder.Probe, Event: profile.CPU, Period: uint64(1e9 / hz), MaxStackBytes: 512 << 10,
+		Process: process, Probe: unwinder.Probe, Event: profile.CPU, Period: uint64(time.Second / 9973), MaxStackBytes: 512 << 10,
 	})
 	check(b, err)
 	defer s.Close()

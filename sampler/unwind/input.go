@@ -4,6 +4,7 @@ package unwind
 
 import (
 	"encoding/binary"
+	"runtime"
 	"time"
 
 	"jtop/internal/hotspot"
@@ -41,6 +42,16 @@ type Bytes struct {
 }
 
 func (b *Bytes) end() uint64 { return b.Start + uint64(len(b.Data)) }
+
+// prefetch has the processor load the bytes all at once. A walk would wait for them frame by frame.
+func (b *Bytes) prefetch() {
+	const cacheLine, cacheable = 64, 128 << 10
+	var sum byte
+	for i, data := 0, b.Data[:min(len(b.Data), cacheable)]; i < len(data); i += cacheLine {
+		sum += data[i]
+	}
+	runtime.KeepAlive(sum)
+}
 
 func (b *Bytes) slice(address, length uint64) ([]byte, bool) {
 	offset := address - b.Start

@@ -32,6 +32,7 @@ func (u *Unwinder) Walk(in *Input) (frames []profile.FrameID, gap profile.Gap) {
 		in: in, registers: in.Registers, interrupted: true, anchor: in.Anchor, continuation: in.ContinuationEntry,
 		frames: u.frames[:0],
 	}
+	in.Stack.prefetch()
 	u.noteAge(in)
 	for i, pc := range in.Kernel {
 		u.frames = append(u.frames, u.kernelFrame(pc-uint64(min(i, 1))))
