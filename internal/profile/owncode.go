@@ -71,6 +71,9 @@ func (o *ownCode) stack(old StackID) StackID {
 }
 
 func (o *ownCode) extend(stack StackID, old FrameID) StackID {
+	if next := o.frames[old]; next != 0 && stack > o.onlyLibraries { // the usual case, which reads no method
+		return o.call(stack, next-1)
+	}
 	from := o.sites.recording
 	frame := from.Frames[old]
 	switch rank := o.sites.rank(frame.Method); {
@@ -87,8 +90,14 @@ func (o *ownCode) extend(stack StackID, old FrameID) StackID {
 		frame.Method = o.to.Method(from.Methods[frame.Method])
 		o.frames[old] = o.to.Frame(frame) + 1
 	}
-	next := o.frames[old] - 1
-	return o.to.Child(o.outsideCycle(stack, o.to.Frames[next].Method), next)
+	return o.call(stack, o.frames[old]-1)
+}
+
+func (o *ownCode) call(stack StackID, frame FrameID) StackID {
+	if len(o.to.Nodes) == cap(o.to.Nodes) { // append grows by a quarter, and would copy five times as much
+		o.to.Nodes = slices.Grow(o.to.Nodes, max(min(len(o.to.Nodes), len(o.stacks)-len(o.to.Nodes)), 0))
+	}
+	return o.to.Child(o.outsideCycle(stack, o.to.Frames[frame].Method), frame)
 }
 
 // outsideCycle returns the stack to which a call of the method is added. If the call would repeat a whole run of
