@@ -59,23 +59,27 @@ type window struct {
 	residentBytes float64
 }
 
-func (c contender) watch(b *testing.B, jdk testjvm.JDK, jvm *testjvm.JVM, hz int, warmup, length time.Duration) window {
+// watch starts the contender once, and measures so many windows in a row.
+func (c contender) watch(b *testing.B, jdk testjvm.JDK, jvm *testjvm.JVM, hz int, warmup, length time.Duration, count int) (windows []window) {
 	pid, stop := c.start(b, jdk, jvm, hz)
 	defer stop()
 	time.Sleep(warmup)
-	began := time.Now()
-	jvm.Ask("")
-	used, own, inBPF := cpuNanos(jvm.PID), cpuNanos(pid), bpfNanos(pid)
-	time.Sleep(length)
-	w := window{
-		samples: (cpuNanos(jvm.PID) - used) * float64(hz) / 1e9, ownNanos: cpuNanos(pid) - own, bpfNanos: bpfNanos(pid) - inBPF,
-		residentBytes: 1024 * procNumber(fmt.Sprintf("/proc/%d/status", pid), `VmHWM:\s+(\d+)`),
+	for range count {
+		began := time.Now()
+		jvm.Ask("")
+		used, own, inBPF := cpuNanos(jvm.PID), cpuNanos(pid), bpfNanos(pid)
+		time.Sleep(length)
+		w := window{
+			samples: (cpuNanos(jvm.PID) - used) * float64(hz) / 1e9, ownNanos: cpuNanos(pid) - own, bpfNanos: bpfNanos(pid) - inBPF,
+			residentBytes: 1024 * procNumber(fmt.Sprintf("/proc/%d/status", pid), `VmHWM:\s+(\d+)`),
+		}
+		gaps := fields(b, jvm.Ask(""))
+		if w.heldNanos = gaps["median_ns"]; gaps["gaps_per_s"]*time.Since(began).Seconds() < 0.6*w.samples {
+			b.Fatalf("%s did not sample at %d Hz: %v", c.name, hz, gaps)
+		}
+		windows = append(windows, w)
 	}
-	gaps := fields(b, jvm.Ask(""))
-	if w.heldNanos = gaps["median_ns"]; gaps["gaps_per_s"]*time.Since(began).Seconds() < 0.6*w.samples {
-		b.Fatalf("%s did not sample at %d Hz: %v", c.name, hz, gaps)
-	}
-	return w
+	return windows
 }
 
 func cpuNanos(pid int) float64 {
@@ -129,7 +133,7 @@ func BenchmarkSampleCost(b *testing.B) {
 			for round := range rounds {
 				for i := range contenders {
 					i = (i + round) % len(contenders)
-					held[i] = append(held[i], contenders[i].watch(b, jdk, jvm, holdHz, 400*time.Millisecond, 600*time.Millisecond))
+					held[i] = append(held[i], contenders[i].watch(b, jdk, jvm, holdHz, 400*time.Millisecond, 600*time.Millisecond, 1)...)
 				}
 			}
 			for i, c := range contenders {
@@ -143,9 +147,9 @@ func BenchmarkSampleCost(b *testing.B) {
 					b.ReportMetric(0, "ns/op")
 					if held[i][0].ownNanos > 0 {
 						b.ReportMetric(held[i][0].residentBytes/(1<<20), "MB")
-						c.reportAllCPU(b, jdk, jvm, holds, cpuRounds)
 					}
 					if c.name == "bpf" {
+						c.reportAllCPU(b, jdk, jvm, holds, cpuRounds)
 						c.reportBPFTime(b, jdk, jvm, cpuRounds)
 					}
 				})
@@ -159,8 +163,7 @@ func (c contender) reportAllCPU(b *testing.B, jdk testjvm.JDK, jvm *testjvm.JVM,
 	hold := slices.Sorted(slices.Values(holds))[len(holds)/2]
 	for _, hz := range []int{199, 997} {
 		var all []float64
-		for range rounds {
-			w := c.watch(b, jdk, jvm, hz, 2*time.Second, 2*time.Second)
+		for _, w := range c.watch(b, jdk, jvm, hz, 2*time.Second, time.Second, rounds) {
 			all = append(all, hold+w.ownNanos/1000/w.samples)
 		}
 		reportMedian(b, fmt.Sprintf("all-µs@%dHz", hz), all)
@@ -173,8 +176,7 @@ func (c contender) reportBPFTime(b *testing.B, jdk testjvm.JDK, jvm *testjvm.JVM
 	check(b, err)
 	defer counting.Close()
 	var times []float64
-	for range rounds {
-		w := c.watch(b, jdk, jvm, holdHz, 400*time.Millisecond, time.Second)
+	for _, w := range c.watch(b, jdk, jvm, holdHz, 400*time.Millisecond, time.Second, rounds) {
 		times = append(times, w.bpfNanos/1000/w.samples)
 	}
 	reportMedian(b, "in-bpf-µs", times)

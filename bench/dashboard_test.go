@@ -134,6 +134,26 @@ func BenchmarkKeys(b *testing.B) {
 	}
 }
 
+// BenchmarkFilter types a filter on 500,000 stacks, and reports the slowest letter.
+func BenchmarkFilter(b *testing.B) {
+	path := filepath.Join(b.TempDir(), "large.jtop")
+	check(b, export.Save(path, distinctStacks(500_000), export.Options{}))
+	s := openScreen(b, "open", path)
+	defer s.close()
+	s.await("SELF%")
+	for _, view := range []struct{ key, name string }{{"1", "methods"}, {"2", "tree"}, {"3", "flame"}} {
+		s.press(view.key)
+		s.press("/")
+		var slowest float64
+		for _, letter := range "Service17" {
+			slowest = max(slowest, s.press(string(letter)))
+		}
+		s.press("\x1b")
+		b.ReportMetric(slowest, view.name+"-ms")
+	}
+	b.ReportMetric(0, "ns/op")
+}
+
 // processorTime returns the CPU time that jtop has used.
 func (s *screen) processorTime() time.Duration {
 	var used unix.Timespec

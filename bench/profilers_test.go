@@ -58,7 +58,10 @@ func unprivileged(cmd *exec.Cmd) {
 
 func startJtop(b *testing.B, jvm *testjvm.JVM, hz int, prepare func(*exec.Cmd), flags []string) (pid int, stop func() []folded) {
 	output := filepath.Join(b.TempDir(), "jtop.collapsed")
-	args := []string{"record", "-p", fmt.Sprint(jvm.PID), "-F", fmt.Sprint(hz), "--threads", "-o", output}
+	args := []string{"record", "-p", fmt.Sprint(jvm.PID), "--threads", "-o", output}
+	if !slices.Contains(flags, "-e") {
+		args = append(args, "-F", fmt.Sprint(hz))
+	}
 	jtop := exec.Command(testjvm.Jtop(b), append(args, flags...)...)
 	if prepare != nil {
 		prepare(jtop)

@@ -3,47 +3,79 @@ package bench
 import (
 	"os/exec"
 	"regexp"
-	"slices"
 	"strconv"
 	"testing"
+	"time"
 
-	"jtop/internal/monitor"
 	"jtop/internal/profile"
 	"jtop/internal/testjvm"
 )
 
-var requestRate = regexp.MustCompile(`Requests/sec:\s+([\d.]+)`)
+var wrkFigures = regexp.MustCompile(`(?s)99%\s+(\S+).*Requests/sec:\s+([\d.]+)`)
 
-// BenchmarkThroughput gives Tomcat's requests a second under wrk with an event on, over those with none on just
-// before and after. It reports the median of the rounds, and their extremes.
+// service is what wrk saw.
+type service struct{ perSecond, p99 float64 }
+
+func underLoad(b *testing.B, url, duration string) service {
+	output, err := exec.Command("wrk", "--threads", "1", "--connections", "16", "--latency", "--duration", duration, url).Output()
+	check(b, err)
+	figures := wrkFigures.FindStringSubmatch(string(output))
+	p99, err := time.ParseDuration(figures[1])
+	check(b, err)
+	perSecond, err := strconv.ParseFloat(figures[2], 64)
+	check(b, err)
+	return service{perSecond, p99.Seconds()}
+}
+
+func dashboard(b *testing.B, _ testjvm.JDK, jvm *testjvm.JVM, _ int) (int, func()) {
+	s := openScreen(b, "-p", strconv.Itoa(jvm.PID))
+	s.await("SELF%")
+	return s.jtop.Process.Pid, s.close
+}
+
+// usualFlightRecorder has the settings that the JDK offers for profiling.
+func usualFlightRecorder(b *testing.B, _ testjvm.JDK, jvm *testjvm.JVM, _ int) (int, func()) {
+	jcmd(b, jvm, "JFR.start name=bench settings=profile")
+	return 0, func() { jcmd(b, jvm, "JFR.stop name=bench") }
+}
+
+// BenchmarkThroughput gives Tomcat's requests a second and their 99th percentile under wrk with each tool on, over
+// those with none on just before and after. The contender "none" shows the noise.
 func BenchmarkThroughput(b *testing.B) {
-	const rounds = 7
-	jvm := testjvm.Start(b, peerJDK(b), testjvm.Program{Main: "WebServer", ClassPath: testjvm.Tomcat(b)})
+	const rounds = 9
+	jdk := peerJDK(b)
+	jvm := testjvm.Start(b, jdk, testjvm.Program{Main: "WebServer", ClassPath: testjvm.Tomcat(b)})
 	url := "http://127.0.0.1:" + jvm.Ask("") + "/orders"
-	load := func(duration string) float64 {
-		output, err := exec.Command("wrk", "--threads", "1", "--connections", "16", "--duration", duration, url).Output()
-		check(b, err)
-		rate, err := strconv.ParseFloat(string(requestRate.FindSubmatch(output)[1]), 64)
-		check(b, err)
-		return rate
+	tools := []contender{
+		{"none", func(*testing.B, testjvm.JDK, *testjvm.JVM, int) (int, func()) { return 0, func() {} }},
+		{"dashboard", dashboard},
+		{"native", jtopProcess(nil, "-e", "native")},
+		{"async-profiler", withinJVM(asyncProfiler)},
+		{"JFR", usualFlightRecorder},
 	}
-	load("25s")
-	for _, event := range []profile.Event{profile.NativeAlloc, profile.CPU} {
-		b.Run(event.String(), func(b *testing.B) {
-			var ratios []float64
-			for before := load("2s"); len(ratios) < rounds; {
-				m := monitorOnDemand(b, jvm)
-				m.Run()
-				check(b, m.Start(b.Context(), event, monitor.Rate{}))
-				with := load("2s")
-				m.Close()
-				after := load("2s")
-				ratios, before = append(ratios, 2*with/(before+after)), after
-			}
-			slices.Sort(ratios)
-			b.ReportMetric(ratios[rounds/2], "of-none")
-			b.ReportMetric(ratios[0], "least")
-			b.ReportMetric(ratios[rounds-1], "most")
+	// A tool's first start has the JVM compile code anew.
+	for _, tool := range tools {
+		_, stop := tool.start(b, jdk, jvm, profile.DefaultHz)
+		underLoad(b, url, "5s")
+		stop()
+	}
+	rates, tails := make([][]float64, len(tools)), make([][]float64, len(tools))
+	before := underLoad(b, url, "2s")
+	for turn := range rounds * len(tools) {
+		i := turn % len(tools)
+		_, stop := tools[i].start(b, jdk, jvm, profile.DefaultHz)
+		underLoad(b, url, "2s")
+		with := underLoad(b, url, "2s")
+		stop()
+		after := underLoad(b, url, "2s")
+		rates[i] = append(rates[i], 2*with.perSecond/(before.perSecond+after.perSecond))
+		tails[i], before = append(tails[i], 2*with.p99/(before.p99+after.p99)), after
+	}
+	for i, tool := range tools {
+		b.Run(tool.name, func(b *testing.B) {
+			reportMedian(b, "requests/none", rates[i])
+			reportMedian(b, "p99/none", tails[i])
+			b.ReportMetric(0, "ns/op")
 		})
 	}
 }

@@ -76,8 +76,10 @@ func TestJavaLibraryWithoutPrivilege(t *testing.T) {
 	binary, err := os.ReadFile(testjvm.Jtop(t))
 	must(t, err)
 	must(t, os.WriteFile(classes+"/program", binary, 0o755))
+	// The JDK's helper for starting programs may need a C library that this user cannot reach.
+	flags := []string{"-Djtop.path=/mnt/classes/program", "-Djdk.lang.Process.launchMechanism=FORK"}
 	jvm := testjvm.Start(t, jdk, testjvm.Program{
-		Main: "SelfProfiler", ClassPath: []string{classes}, Flags: []string{"-Djtop.path=/mnt/classes/program"},
+		Main: "SelfProfiler", ClassPath: []string{classes}, Flags: flags,
 		Prepare: func(cmd *exec.Cmd) {
 			cmd.Args[slices.Index(cmd.Args, "-cp")+1] = classes
 			testjvm.Confinement{UID: jvmUser}.Prepare(cmd)

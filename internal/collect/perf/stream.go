@@ -117,7 +117,11 @@ func (s *stream) slowestDrain() time.Duration {
 		return collect.Beat
 	}
 	perSecond := s.sampler.Fill(sampler.Backlog(runtime.NumCPU() * hzOf(s.usual) * recordBytes))
-	return max(collect.Beat, min(max(slowDrain, s.env.Leisure/5), time.Duration(float64(time.Second)/max(perSecond, 1))))
+	usual := slowDrain
+	if s.sampler.Traits().Method != sampler.BPF { // its samples do not always tell when they have come too late
+		usual = collect.Beat
+	}
+	return max(collect.Beat, min(max(usual, s.env.Leisure/5), time.Duration(float64(time.Second)/max(perSecond, 1))))
 }
 
 // cpuTimeForAudit reads the JVM's own CPU time once a second.
