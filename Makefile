@@ -33,8 +33,8 @@ test: setup ## Run the tests on every JDK found, or on those in JTOP_JDKS; PACKA
 	go test $(TEST_AS_ROOT) -timeout 30m $(or $(PACKAGES),./...)
 	@go run ./internal/testjvm/lacking
 
-# The core, and what shares its goroutines. The race detector needs cgo, which jtop itself does without.
-RACY = ./ui $(addprefix ./internal/,store supervisor events commands agentlink monitor otlp collect/...)
+# The core, whose tests run every collector too. The race detector needs cgo, which jtop itself does without.
+RACY = ./ui $(addprefix ./internal/,store supervisor events commands agentlink monitor otlp)
 
 test-race: setup ## Run the tests of the core and the dashboard under the race detector
 	CGO_ENABLED=1 go test $(TEST_AS_ROOT) -race -timeout 30m $(or $(PACKAGES),$(RACY))

@@ -34,7 +34,9 @@ type collector struct {
 
 var buildCollector = sync.OnceValues(func() (string, error) {
 	binary := filepath.Join(testjvm.CacheDir(), "otel-collector")
-	if output, err := exec.Command("go", "build", "-C", "../otlp/testdata/collector", "-o", binary, ".").CombinedOutput(); err != nil {
+	// Optimising it would take longer than all that it does here.
+	build := exec.Command("go", "build", "-C", "../otlp/testdata/collector", "-gcflags=go.opentelemetry.io/...=-N -l -dwarf=false", "-ldflags=-s -w", "-o", binary, ".")
+	if output, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build the Collector: %w\n%s", err, output)
 	}
 	return binary, nil

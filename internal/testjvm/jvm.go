@@ -70,7 +70,7 @@ func Classes(t testing.TB, jdk JDK, main string, classPath ...string) string {
 	must(t, os.Chmod(draft, 0o755))
 	file := filepath.Join(draft, main+".java")
 	must(t, os.WriteFile(file, source, 0o644))
-	javac := exec.Command(jdk.Tool("javac"), "-J-XX:TieredStopAtLevel=1", "-g", "-Xlint:all,-path", "-Werror",
+	javac := exec.Command(jdk.Tool("javac"), "-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC", "-g", "-Xlint:all,-path", "-Werror",
 		"-encoding", "UTF-8", "-cp", strings.Join(append(classPath, draft), ":"), "-d", draft, file)
 	if output, err := javac.CombinedOutput(); err != nil {
 		t.Fatalf("javac %s: %v\n%s", main, err, output)

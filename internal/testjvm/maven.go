@@ -22,9 +22,10 @@ func Maven(t testing.TB, coordinates string) string {
 		return jar
 	}
 	mvn := exec.Command("mvn", "-B", "-q", "dependency:get", "-Dtransitive=false", "-Dartifact="+coordinates)
-	mvn.Dir = t.TempDir()
+	// Maven would spend most of its short run on compiling itself.
+	mvn.Dir, mvn.Env = t.TempDir(), append([]string{"MAVEN_OPTS=-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"}, os.Environ()...)
 	if _, err := exec.LookPath("java"); err != nil {
-		mvn.Env = append(os.Environ(), "JAVA_HOME="+Newest(t).Home)
+		mvn.Env = append(mvn.Env, "JAVA_HOME="+Newest(t).Home)
 	}
 	if output, err := mvn.CombinedOutput(); err != nil {
 		t.Fatalf("fetch %s (`make setup` installs Maven): %v\n%s", coordinates, err, output)

@@ -29,6 +29,7 @@ type Names struct {
 	files  *proc.TaskFiles
 	java   atomic.Pointer[hotspot.ThreadReader] // nil while the JVM's threads cannot be read
 	filter atomic.Pointer[profile.ThreadFilter]
+	reads  atomic.Uint64
 
 	// reading is held while the target is read, and guards what only those reads use.
 	reading     sync.Mutex
@@ -91,6 +92,9 @@ func (n *Names) Identify(sample Sample) (thread profile.Thread, admitted bool) {
 	return thread, admitted && filter.AdmitsState(profile.Running)
 }
 
+// Reads counts the samples for which a name had to be read from the JVM.
+func (n *Names) Reads() uint64 { return n.reads.Load() }
+
 func (n *Names) lookUp(innerTID int, filter *profile.ThreadFilter) (thread profile.Thread, admitted, settled bool) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -115,6 +119,7 @@ func (n *Names) entry(innerTID int) *entry {
 func (n *Names) readName(sample Sample) {
 	n.reading.Lock()
 	defer n.reading.Unlock()
+	n.reads.Add(1)
 	thread, attempts := profile.Thread{Name: proc.Comm(sample.Comm).String(), TID: n.outerTID(sample.TID)}, 1
 	reader := n.java.Load()
 	if reader != nil && sample.JavaThread == 0 {

@@ -18,6 +18,7 @@ func (n *Names) virtualThread(mounted hotspot.Mounted) profile.Thread {
 	defer n.reading.Unlock()
 	name, known := n.virtual[mounted.ID]
 	if java := n.java.Load(); !known && java != nil {
+		n.reads.Add(1)
 		if name, known = java.MountedName(mounted); known {
 			if len(n.virtual) >= maxVirtualNames {
 				clear(n.virtual)

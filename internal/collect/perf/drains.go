@@ -13,20 +13,26 @@ const (
 	fillPerDrain = 0.15
 )
 
-// drainPace decides when to drain a ring. Each time costs a wake-up, but a sample that waits can find its code freed.
+// drainPace decides when to drain a ring. Each time costs a wake-up, but a sample that waits can find its code freed,
+// or its thread ended.
 type drainPace struct {
-	slowest time.Duration
-	born    time.Time // the JVM's start
-	last    time.Time
-	pause   time.Duration
-
-	// Since the last time:
-	fill    float64
-	tooLate bool // for the code of some sample
+	slowest  time.Duration
+	forNames time.Duration // the slowest while new threads turn up
+	born     time.Time     // the JVM's start
+	last     time.Time
+	pause    time.Duration
+	drained  // since the last time
 }
 
-func (p *drainPace) note(fill float64, tooLate bool) {
-	p.fill, p.tooLate = p.fill+fill, p.tooLate || tooLate
+// drained is what was found in the ring.
+type drained struct {
+	fill       float64
+	tooLate    bool // for the code of some sample
+	newThreads bool
+}
+
+func (p *drainPace) note(d drained) {
+	p.drained = drained{p.fill + d.fill, p.tooLate || d.tooLate, p.newThreads || d.newThreads}
 }
 
 // next returns the pause. It grows slowly, as bursts of deep stacks and of unloading come again.
@@ -35,9 +41,12 @@ func (p *drainPace) next(now time.Time) time.Duration {
 	if p.pause += elapsed / 25; p.tooLate {
 		p.pause /= 4
 	}
+	if p.newThreads {
+		p.pause = min(p.pause, p.forNames)
+	}
 	roomy := time.Duration(float64(elapsed) * fillPerDrain / max(p.fill, 0.001))
 	// What is in the ring when a JVM exits cannot be unwound, which would be much of a short program.
 	p.pause = max(min(p.pause, roomy, p.slowest, now.Sub(p.born)/100), fastDrain)
-	p.last, p.fill, p.tooLate = now, 0, false
+	p.last, p.drained = now, drained{}
 	return p.pause
 }

@@ -48,19 +48,20 @@ func TestPaceWaitsLongerAfterRisingTooSoon(t *testing.T) {
 
 func TestDrainsFollowFillUnloadingAndAge(t *testing.T) {
 	now := time.Unix(1e9, 0)
-	settle := func(age time.Duration, fillPerSecond float64, unloading bool) time.Duration {
-		p := drainPace{slowest: slowDrain, born: now.Add(-age), last: now, pause: slowDrain / 2}
+	settle := func(age time.Duration, second drained) time.Duration {
+		p := drainPace{slowest: slowDrain, forNames: slowDrain / 5, born: now.Add(-age), last: now, pause: slowDrain / 2}
 		for at := now; at.Sub(now) < 5*time.Second; p.next(at) {
 			at = at.Add(p.pause)
-			p.note(fillPerSecond*p.pause.Seconds(), unloading)
+			p.note(drained{second.fill * p.pause.Seconds(), second.tooLate, second.newThreads})
 		}
 		return p.pause.Round(time.Millisecond)
 	}
 	for name, c := range map[string]struct{ got, want time.Duration }{
-		"calm":      {settle(time.Hour, 0.1, false), slowDrain},
-		"filling":   {settle(time.Hour, 15, false), 10 * time.Millisecond},
-		"unloading": {settle(time.Hour, 0.1, true), fastDrain},
-		"young":     {settle(0, 0.1, false), 50 * time.Millisecond},
+		"calm":      {settle(time.Hour, drained{fill: 0.1}), slowDrain},
+		"filling":   {settle(time.Hour, drained{fill: 15}), 10 * time.Millisecond},
+		"unloading": {settle(time.Hour, drained{tooLate: true}), fastDrain},
+		"threads":   {settle(time.Hour, drained{newThreads: true}), slowDrain / 5},
+		"young":     {settle(0, drained{}), 50 * time.Millisecond},
 	} {
 		if c.got != c.want {
 			t.Errorf("%s: %v, want %v", name, c.got, c.want)

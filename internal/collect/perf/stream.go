@@ -57,7 +57,7 @@ func newStream(c *Collector, opened *sampler.Sampler, event profile.Event, rate 
 		Collector: c, sampler: opened, event: event, rate: rate, usual: period, period: period,
 		gaps: map[profile.Gap]uint64{}, stop: stop, done: make(chan struct{}),
 	}
-	s.drains = drainPace{slowest: s.slowestDrain(), born: c.env.Store.Latest().Target.Started, last: time.Now(), pause: fastDrain}
+	s.drains = drainPace{slowest: s.slowestDrain(), forNames: max(collect.Beat, c.env.Leisure/5), born: c.env.Store.Latest().Target.Started, last: time.Now(), pause: fastDrain}
 	s.audit.userOnly = opened.Traits().UserOnly
 	c.env.Store.SetProblem(s.lowered(), "")
 	return s
@@ -139,12 +139,13 @@ func (s *stream) drain() {
 	if backlog == 0 {
 		return
 	}
+	nameReads := s.names.Reads()
 	s.walker.Turn(func(batch *stacks.Batch) {
 		batch.Begin()
 		s.sampler.Drain(backlog, func(sample *sampler.Sample) { s.record(batch, sample) })
 	})
 	s.env.Store.CountGaps(s.gaps)
-	s.drains.note(s.sampler.Fill(backlog), s.gaps[profile.Unloaded] > 0)
+	s.drains.note(drained{fill: s.sampler.Fill(backlog), tooLate: s.gaps[profile.Unloaded] > 0, newThreads: s.names.Reads() != nameReads})
 	clear(s.gaps)
 }
 
