@@ -143,8 +143,8 @@ func TestNamesBriefThreadsAndForgetsThem(t *testing.T) {
 	m, jvm := monitortest.Watch(t, testjvm.Newest(t), waitsProgram(), monitor.NeverAttach)
 	startEvents(t, m, profile.Wall)
 	jvm.Ask("brief")
-	// The kernel's name is all there is of a thread that has ended before its sample is read.
-	awaitSeconds(t, m, profile.CPU, "brief-with-a-lo*", 0.05)
+	// The kernel's name is all there is of a thread that has ended before its sample is read. JDK 27 cuts its middle.
+	awaitSeconds(t, m, profile.CPU, "brief-w*", 0.05)
 	testjvm.Eventually(t, func() error { return m.Threads.Do((*threads.Collector).KeepsOnlyTheLiving) })
 }
 
