@@ -1,6 +1,7 @@
 package hotspot
 
 import (
+	"slices"
 	"strings"
 
 	"jtop/internal/profile"
@@ -10,7 +11,7 @@ import (
 var (
 	// The VM thread does all of Serial's collecting, and leads the pauses of the others.
 	gcNames = []string{
-		"VM Thread", "GC ", "G1 ", "Gang worker", "CMS ", "Concurrent Mark", "ParGC", "Shenandoah", "String Dedup", "StrDedup",
+		"VM Thread", "GC ", "G1 ", "Gang worker", "CMS ", "Concurrent Mark", "ParGC", "Shen", "String Dedup", "StrDedup",
 		"ZWorker", "ZDriver", "ZDirector", "ZStat", "ZUncommit", "ZUnmapper", "XWorker", "XDriver", "XDirector",
 		"XStat", "XUncommit", "XUnmapper", "RuntimeWorker", "Safepoint Clean",
 	}
@@ -25,22 +26,25 @@ var (
 )
 
 func hasAnyPrefix(name string, prefixes []string) bool {
-	for _, prefix := range prefixes {
-		if strings.HasPrefix(name, prefix) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+}
+
+// commMatches allows for JDK 27, which gives the kernel the start and the end of a long name: "VM Peri..Thread".
+func commMatches(comm string, prefixes []string) bool {
+	const keptStart = 7
+	start, _, cut := strings.Cut(comm, "..")
+	return hasAnyPrefix(comm, prefixes) ||
+		cut && len(start) == keptStart && slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(prefix, start) })
 }
 
 // NativeThreadRole tells from its kernel name whose a thread without a Java side is.
 func NativeThreadRole(comm string) profile.Role {
 	switch {
-	case hasAnyPrefix(comm, gcNames):
+	case commMatches(comm, gcNames):
 		return profile.GCThread
-	case hasAnyPrefix(comm, jitNames):
+	case commMatches(comm, jitNames):
 		return profile.JITThread
-	case hasAnyPrefix(comm, jvmNames):
+	case commMatches(comm, jvmNames):
 		return profile.JVMThread
 	}
 	return profile.NativeThread

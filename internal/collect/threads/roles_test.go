@@ -1,0 +1,28 @@
+package threads_test
+
+import (
+	"fmt"
+	"testing"
+
+	"jtop/internal/monitor"
+	"jtop/internal/monitor/monitortest"
+	"jtop/internal/profile"
+	"jtop/internal/testjvm"
+)
+
+// A collector's thread that passed for native code's would have its CPU time charged to the application.
+func TestEveryThreadOfTheJVMHasItsRole(t *testing.T) {
+	testjvm.EachCollector(t, func(t *testing.T, jdk testjvm.JDK, flags []string) {
+		m, jvm := monitortest.Watch(t, jdk, testjvm.Program{Main: "Garbage", Flags: append(flags, "-Xmx64m")}, monitor.NeverAttach)
+		jvm.Ask("gc")
+		testjvm.Eventually(t, func() error {
+			for _, thread := range m.ReadThreads().Threads {
+				// JDK 8 gives the kernel no names, and the launcher has none.
+				if thread.Role == profile.NativeThread && thread.Name != "java" {
+					return fmt.Errorf("%q counts as a thread of native code", thread.Name)
+				}
+			}
+			return nil
+		})
+	})
+}
