@@ -164,7 +164,7 @@ func (s *screen) processorTime() time.Duration {
 
 // BenchmarkLiveDashboard times the start, and measures jtop's own CPU on two busy cores and 200 threads.
 func BenchmarkLiveDashboard(b *testing.B) {
-	const warmUp, length = 8 * time.Second, 15 * time.Second
+	const warmUp, length = 20 * time.Second, 15 * time.Second
 	testjvm.Jtop(b)
 	jvm := testjvm.Start(b, peerJDK(b), testjvm.Program{Main: "Crowded", Flags: []string{"-Xmx256m"}})
 	time.Sleep(2 * time.Second)

@@ -38,7 +38,7 @@ func (p *drainPace) note(d drained) {
 // next returns the pause. It grows slowly, as bursts of deep stacks and of unloading come again.
 func (p *drainPace) next(now time.Time) time.Duration {
 	elapsed := now.Sub(p.last)
-	if p.pause += elapsed / 25; p.tooLate {
+	if p.pause += elapsed / 100; p.tooLate {
 		p.pause /= 4
 	}
 	if p.newThreads {

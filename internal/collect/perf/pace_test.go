@@ -49,7 +49,7 @@ func TestPaceWaitsLongerAfterRisingTooSoon(t *testing.T) {
 func TestDrainsFollowFillUnloadingAndAge(t *testing.T) {
 	now := time.Unix(1e9, 0)
 	settle := func(age time.Duration, second drained) time.Duration {
-		p := drainPace{slowest: slowDrain, forNames: slowDrain / 5, born: now.Add(-age), last: now, pause: slowDrain / 2}
+		p := drainPace{slowest: slowDrain, forNames: slowDrain / 5, born: now.Add(-age), last: now, pause: slowDrain * 7 / 8}
 		for at := now; at.Sub(now) < 5*time.Second; p.next(at) {
 			at = at.Add(p.pause)
 			p.note(drained{second.fill * p.pause.Seconds(), second.tooLate, second.newThreads})

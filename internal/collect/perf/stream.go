@@ -57,7 +57,7 @@ func newStream(c *Collector, opened *sampler.Sampler, event profile.Event, rate 
 		Collector: c, sampler: opened, event: event, rate: rate, usual: period, period: period,
 		gaps: map[profile.Gap]uint64{}, stop: stop, done: make(chan struct{}),
 	}
-	s.drains = drainPace{slowest: s.slowestDrain(), forNames: max(collect.Beat, c.env.Leisure/5), born: c.env.Store.Latest().Target.Started, last: time.Now(), pause: fastDrain}
+	s.drains = drainPace{slowest: s.slowestDrain(), forNames: max(collect.Beat, c.env.Leisure/5), born: c.env.Store.Latest().Target.Started, last: time.Now(), pause: collect.Beat / 2}
 	s.audit.userOnly = opened.Traits().UserOnly
 	c.env.Store.SetProblem(s.lowered(), "")
 	return s

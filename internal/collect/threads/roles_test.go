@@ -17,8 +17,8 @@ func TestEveryThreadOfTheJVMHasItsRole(t *testing.T) {
 		jvm.Ask("gc")
 		testjvm.Eventually(t, func() error {
 			for _, thread := range m.ReadThreads().Threads {
-				// JDK 8 gives the kernel no names, and the launcher has none.
-				if thread.Role == profile.NativeThread && thread.Name != "java" {
+				// The launcher has no name of its own, nor has one thread of G1 in JDK 8.
+				if thread.Role == profile.NativeThread && thread.Name != "java" && thread.Name != "Unknown Thread" {
 					return fmt.Errorf("%q counts as a thread of native code", thread.Name)
 				}
 			}
