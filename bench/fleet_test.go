@@ -17,7 +17,7 @@ import (
 
 // BenchmarkFleet measures `jtop push --all` on 20 JVMs that each work a little, once it has settled.
 func BenchmarkFleet(b *testing.B) {
-	const jvms, settle, window = 20, 25 * time.Second, 30 * time.Second
+	const jvms, settle, window = 20, 45 * time.Second, 60 * time.Second
 	var requests atomic.Int64
 	sink := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)

@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const cpuCheckInterval = time.Second
+const cpuCheckInterval = 5 * time.Second
 
 // cpuEvents keeps one event on every online CPU, for whatever runs there.
 type cpuEvents struct {

@@ -56,6 +56,9 @@ type Source interface {
 // costs more than most of the work that follows, so all periodic work wakes together.
 func (e Env) UntilBeat(pause time.Duration) time.Duration {
 	now := time.Since(e.Store.Start())
+	if e.Leisure > 0 { // and that of all JVMs
+		now = proc.Monotonic()
+	}
 	for _, beat := range [...]time.Duration{time.Second, 4 * Beat, 2 * Beat, Beat} {
 		if pause >= beat {
 			return (now + pause).Round(beat) - now
@@ -67,6 +70,10 @@ func (e Env) UntilBeat(pause time.Duration) time.Duration {
 // Repeat reads in the background for as long as the scope and the JVM last: at the interval, or more seldom if
 // that would cost too much.
 func (e Env) Repeat(interval time.Duration, read func()) {
+	factor := time.Duration(rest)
+	if e.Leisure > 0 { // many JVMs share what one may cost
+		interval, factor = max(e.Leisure, 12*interval), 20*rest
+	}
 	e.Go(func() {
 		for checked := (time.Time{}); ; {
 			if time.Since(checked) > time.Second/2 { // the check costs more than the quickest reads
@@ -78,7 +85,7 @@ func (e Env) Repeat(interval time.Duration, read func()) {
 			select {
 			case <-e.Life.Done():
 				return
-			case <-time.After(e.UntilBeat(max(interval, e.Leisure, rest*cost))):
+			case <-time.After(e.UntilBeat(max(interval, factor*cost))):
 			}
 		}
 	})

@@ -16,12 +16,12 @@ const (
 // drainPace decides when to drain a ring. Each time costs a wake-up, but a sample that waits can find its code freed,
 // or its thread ended.
 type drainPace struct {
-	slowest  time.Duration
-	forNames time.Duration // the slowest while new threads turn up
-	born     time.Time     // the JVM's start
-	last     time.Time
-	pause    time.Duration
-	drained  // since the last time
+	slowest   time.Duration
+	leisurely bool      // one of many JVMs, for which the fill alone counts
+	born      time.Time // the JVM's start
+	last      time.Time
+	pause     time.Duration
+	drained   // since the last time
 }
 
 // drained is what was found in the ring.
@@ -42,11 +42,14 @@ func (p *drainPace) next(now time.Time) time.Duration {
 		p.pause /= 4
 	}
 	if p.newThreads {
-		p.pause = min(p.pause, p.forNames)
+		p.pause = min(p.pause, collect.Beat)
 	}
 	roomy := time.Duration(float64(elapsed) * fillPerDrain / max(p.fill, 0.001))
 	// What is in the ring when a JVM exits cannot be unwound, which would be much of a short program.
 	p.pause = max(min(p.pause, roomy, p.slowest, now.Sub(p.born)/100), fastDrain)
+	if p.leisurely {
+		p.pause = max(min(2*elapsed, roomy, p.slowest), fastDrain)
+	}
 	p.last, p.drained = now, drained{}
 	return p.pause
 }

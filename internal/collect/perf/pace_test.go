@@ -49,7 +49,7 @@ func TestPaceWaitsLongerAfterRisingTooSoon(t *testing.T) {
 func TestDrainsFollowFillUnloadingAndAge(t *testing.T) {
 	now := time.Unix(1e9, 0)
 	settle := func(age time.Duration, second drained) time.Duration {
-		p := drainPace{slowest: slowDrain, forNames: slowDrain / 5, born: now.Add(-age), last: now, pause: slowDrain * 7 / 8}
+		p := drainPace{slowest: slowDrain, born: now.Add(-age), last: now, pause: slowDrain * 7 / 8}
 		for at := now; at.Sub(now) < 5*time.Second; p.next(at) {
 			at = at.Add(p.pause)
 			p.note(drained{second.fill * p.pause.Seconds(), second.tooLate, second.newThreads})
@@ -60,7 +60,7 @@ func TestDrainsFollowFillUnloadingAndAge(t *testing.T) {
 		"calm":      {settle(time.Hour, drained{fill: 0.1}), slowDrain},
 		"filling":   {settle(time.Hour, drained{fill: 15}), 10 * time.Millisecond},
 		"unloading": {settle(time.Hour, drained{tooLate: true}), fastDrain},
-		"threads":   {settle(time.Hour, drained{newThreads: true}), slowDrain / 5},
+		"threads":   {settle(time.Hour, drained{newThreads: true}), slowDrain / 4},
 		"young":     {settle(0, drained{}), 50 * time.Millisecond},
 	} {
 		if c.got != c.want {

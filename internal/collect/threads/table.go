@@ -93,6 +93,7 @@ type threadTable struct {
 	files         *proc.TaskFiles
 	iterator      *tasks.Iterator // nil until it pays, or if it cannot be loaded
 	triedIterator bool
+	seldom        bool                  // sweeps are seconds apart
 	java          *hotspot.ThreadReader // nil if the JVM's threads cannot be read
 
 	threads []*thread // by OS id
@@ -104,8 +105,8 @@ type threadTable struct {
 	nextSleeper          int
 }
 
-func newThreadTable(process *proc.Process) *threadTable {
-	return &threadTable{process: process, files: process.TaskFiles(), byTID: map[int]*thread{}}
+func newThreadTable(process *proc.Process, seldom bool) *threadTable {
+	return &threadTable{seldom: seldom, process: process, files: process.TaskFiles(), byTID: map[int]*thread{}}
 }
 
 func (tt *threadTable) close() {
@@ -129,10 +130,10 @@ func (tt *threadTable) listTasks() ([]proc.Task, error) {
 }
 
 // iteratorPays weighs the two sources. The iterator is ten times cheaper for each thread, but takes some 30 ms to
-// load, which a short look at a small JVM never earns back.
+// load, which a short or seldom look at a small JVM never earns back.
 func (tt *threadTable) iteratorPays() bool {
 	const manyThreads, manySweeps = 1000, 4
-	return tt.sweeps > manySweeps || tt.files.Count() > manyThreads
+	return tt.sweeps > manySweeps && !tt.seldom || tt.files.Count() > manyThreads
 }
 
 // sweep takes the kernel's view of every thread, and returns those that have ended. When the process has

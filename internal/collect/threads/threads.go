@@ -60,7 +60,7 @@ type Collector struct {
 
 // New returns a collector that has read nothing yet.
 func New(env collect.Env, walker *stacks.Walker, names *threadnames.Names, extend Extension) *Collector {
-	c := &Collector{env: env, names: names, extend: extend, table: newThreadTable(env.Process), endpoints: env.Process.Endpoints()}
+	c := &Collector{env: env, names: names, extend: extend, table: newThreadTable(env.Process, env.Leisure > 0), endpoints: env.Process.Endpoints()}
 	c.stacks, c.offCPU = &threadStacks{walker: walker, names: names}, &offCPU{watch: c}
 	return c
 }
