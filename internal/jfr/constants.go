@@ -27,7 +27,7 @@ type constants struct {
 	classNames memo[string] // as the file spells them
 	states     memo[string]
 	kinds      memo[string]
-	frames     map[string]profile.FrameID // by their bytes
+	frames     map[frameBytes]profile.FrameID
 	leaves     map[leaf]profile.StackID
 	scratch    []profile.FrameID
 
@@ -41,6 +41,9 @@ type stack struct {
 	gap profile.Gap
 }
 
+// frameBytes is a frame as the file has it, which is quicker to look up than a string. Its numbers tell where it ends.
+type frameBytes [20]byte
+
 type leaf struct {
 	stack profile.StackID
 	class string
@@ -49,7 +52,7 @@ type leaf struct {
 func newConstants(c *chunk) constants {
 	k := constants{
 		stacks: memo[stack]{}, methods: memo[profile.MethodID]{}, threadIDs: memo[profile.ThreadID]{}, types: memo[string]{},
-		states: memo[string]{}, kinds: memo[string]{}, frames: map[string]profile.FrameID{}, leaves: map[leaf]profile.StackID{},
+		states: memo[string]{}, kinds: memo[string]{}, frames: map[frameBytes]profile.FrameID{}, leaves: map[leaf]profile.StackID{},
 		classNames: memo[string]{}, ownMethods: c.named(ownMethodType),
 	}
 	kinds := c.named("jdk.types.FrameType")
@@ -122,10 +125,13 @@ func (r *reader) readStack(trace value) (s stack) {
 			truncated = true
 			break
 		}
-		id, known := r.frames[string(frame.data)]
-		if !known {
-			id = r.readFrame(frame)
-			r.frames[string(frame.data)] = id
+		var key frameBytes
+		fits := copy(key[:], frame.data) == len(frame.data)
+		id, known := r.frames[key]
+		if !known || !fits {
+			if id = r.readFrame(frame); fits {
+				r.frames[key] = id
+			}
 		}
 		r.scratch = append(r.scratch, id)
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"iter"
 	"math"
+	"math/bits"
 	"strings"
 	"unicode/utf16"
 )
@@ -64,6 +65,31 @@ func (d *decoder) varint(data []byte) (number int64, rest []byte) {
 	return 0, d.fail(errMalformed)
 }
 
+// skipVarints looks at eight bytes at a time, as most of a file is the numbers of stack frames.
+func (d *decoder) skipVarints(data []byte, count int) []byte {
+	for count > 0 && d.err == nil {
+		var ends uint64 // a bit in each byte that ends a number
+		if len(data) >= 8 {
+			ends = ^binary.LittleEndian.Uint64(data) & 0x8080808080808080
+		}
+		if ends == 0 {
+			_, data = d.varint(data)
+			count--
+			continue
+		}
+		found := bits.OnesCount64(ends)
+		if found <= count {
+			data, count = data[bits.Len64(ends)/8:], count-found
+			continue
+		}
+		for range count - 1 {
+			ends &= ends - 1
+		}
+		return data[bits.TrailingZeros64(ends)/8+1:]
+	}
+	return data
+}
+
 // count reads the number of items that follow, each of which takes a byte at least.
 func (d *decoder) count(data []byte) (count int, rest []byte) {
 	number, rest := d.varint(data)
@@ -84,6 +110,9 @@ func (d *decoder) skipField(f *field, data []byte, depth int) []byte {
 	count := 1
 	if f.array {
 		count, data = d.count(data)
+	}
+	if numbers := count * len(f.class.fields); !f.pooled && f.class.flat && numbers > 0 && d.spend(numbers) {
+		return d.skipVarints(data, numbers)
 	}
 	for ; count > 0 && d.spend(1); count-- {
 		if f.pooled || f.class.kind == integer {
@@ -111,12 +140,11 @@ func (d *decoder) skip(c *class, data []byte, depth int) []byte {
 		if depth > maxNesting || !d.spend(len(c.fields)) {
 			return d.fail(errMalformed)
 		}
+		if c.flat {
+			return d.skipVarints(data, len(c.fields))
+		}
 		for i := range c.fields {
-			if c.flat {
-				_, data = d.varint(data)
-			} else {
-				data = d.skipField(&c.fields[i], data, depth+1)
-			}
+			data = d.skipField(&c.fields[i], data, depth+1)
 		}
 	}
 	return data

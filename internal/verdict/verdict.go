@@ -3,6 +3,7 @@ package verdict
 import (
 	"cmp"
 	"slices"
+	"sync"
 	"time"
 
 	"jtop/internal/profile"
@@ -107,8 +108,8 @@ func Over(recording *profile.Recording) Verdict {
 	}
 	first := recording.Moments[0].Second
 	step := max(Window/2, (verdict.From-first)/maxWindows)
-	for second := verdict.To - step; second >= first+Window; second -= step {
-		earlier := At(recording, second)
+	for _, judge := range atEach(recording, verdict.To-step, first+Window, step) {
+		earlier := judge()
 		for _, finding := range earlier.Findings {
 			same := func(known Finding) bool { return known.Rule == finding.Rule }
 			told := func(known Finding) bool { return same(known) && (known.Severity > Note || known.Cause != "") }
@@ -124,6 +125,20 @@ func Over(recording *profile.Recording) Verdict {
 	verdict.From = first
 	sortFindings(verdict.Findings)
 	return verdict
+}
+
+// atEach judges the seconds from one down to another. A second goroutine works towards the caller from the far end.
+func atEach(recording *profile.Recording, from, to, step int) (verdicts []func() Verdict) {
+	for second := from; second >= to; second -= step {
+		verdicts = append(verdicts, sync.OnceValue(func() Verdict { return At(recording, second) }))
+	}
+	go func() {
+		defer func() { _ = recover() }() // the caller gets the same panic, and can save the history
+		for _, judge := range slices.Backward(verdicts) {
+			judge()
+		}
+	}()
+	return verdicts
 }
 
 func clock(recording *profile.Recording, second int) string {
