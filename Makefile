@@ -50,7 +50,7 @@ else
 endif
 
 bench: setup ## Measure accuracy and cost beside async-profiler and JFR; BENCH=Name picks some
-	go test $(TEST_AS_ROOT) -timeout 90m -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x ./bench
+	go test $(TEST_AS_ROOT) -timeout 6h -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x ./bench
 
 soak: setup ## Attach, profile and get killed 100 times on each JDK
 	JTOP_SOAK_ROUNDS=$(or $(JTOP_SOAK_ROUNDS),100) go test $(TEST_AS_ROOT) -timeout 10h -count 1 -v -run Soak ./internal/cli
