@@ -35,21 +35,27 @@ func (p *drainPace) note(d drained) {
 	p.drained = drained{p.fill + d.fill, p.tooLate || d.tooLate, p.newThreads || d.newThreads}
 }
 
-// next returns the pause. It grows slowly, as bursts of deep stacks and of unloading come again.
+// next returns the pause, which always leaves the ring room.
 func (p *drainPace) next(now time.Time) time.Duration {
 	elapsed := now.Sub(p.last)
-	if p.pause += elapsed / 100; p.tooLate {
-		p.pause /= 4
-	}
-	if p.newThreads {
-		p.pause = min(p.pause, collect.Beat)
-	}
 	roomy := time.Duration(float64(elapsed) * fillPerDrain / max(p.fill, 0.001))
-	// What is in the ring when a JVM exits cannot be unwound, which would be much of a short program.
-	p.pause = max(min(p.pause, roomy, p.slowest, now.Sub(p.born)/100), fastDrain)
-	if p.leisurely {
-		p.pause = max(min(2*elapsed, roomy, p.slowest), fastDrain)
-	}
+	p.pause = max(min(p.wanted(now, elapsed), roomy, p.slowest), fastDrain)
 	p.last, p.drained = now, drained{}
 	return p.pause
+}
+
+// wanted grows slowly, as bursts of deep stacks and of unloading come again.
+func (p *drainPace) wanted(now time.Time, elapsed time.Duration) time.Duration {
+	if p.leisurely {
+		return 2 * elapsed
+	}
+	pause := p.pause + elapsed/100
+	if p.tooLate {
+		pause /= 4
+	}
+	if p.newThreads {
+		pause = min(pause, collect.Beat)
+	}
+	// What is in the ring when a JVM exits cannot be unwound, which would be much of a short program.
+	return min(pause, now.Sub(p.born)/100)
 }

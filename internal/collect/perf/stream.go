@@ -57,8 +57,10 @@ func newStream(c *Collector, opened *sampler.Sampler, event profile.Event, rate 
 		Collector: c, sampler: opened, event: event, rate: rate, usual: period, period: period,
 		gaps: map[profile.Gap]uint64{}, stop: stop, done: make(chan struct{}),
 	}
-	s.drains = drainPace{slowest: s.slowestDrain(), last: time.Now(), pause: collect.Beat / 2, leisurely: c.env.Leisure > 0}
-	s.drains.born = c.env.Store.Latest().Target.Started
+	s.drains = drainPace{
+		slowest: s.slowestDrain(), leisurely: c.env.Leisure > 0, born: c.env.Store.Latest().Target.Started,
+		last: time.Now(), pause: collect.Beat / 2,
+	}
 	s.audit.userOnly = opened.Traits().UserOnly
 	c.env.Store.SetProblem(s.lowered(), "")
 	return s
@@ -118,11 +120,11 @@ func (s *stream) slowestDrain() time.Duration {
 		return collect.Beat
 	}
 	perSecond := s.sampler.Fill(sampler.Backlog(runtime.NumCPU() * hzOf(s.usual) * recordBytes))
-	usual := slowDrain
+	longest := slowDrain
 	if s.sampler.Traits().Method != sampler.BPF { // its samples do not always tell when they have come too late
-		usual = collect.Beat
+		longest = collect.Beat
 	}
-	return max(collect.Beat, min(max(usual, s.env.Leisure/2), time.Duration(float64(time.Second)/perSecond)))
+	return max(collect.Beat, min(max(longest, s.env.Leisure/2), time.Duration(float64(time.Second)/perSecond)))
 }
 
 // cpuTimeForAudit reads the JVM's own CPU time once a second.
