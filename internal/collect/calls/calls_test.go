@@ -74,7 +74,10 @@ func TestBacksOffInAStormAndSaysSo(t *testing.T) {
 
 func TestNativeLeaksRankAheadOfATidyUserOnTheSameThread(t *testing.T) {
 	const deflaterBytes, bufferBytes = 268_000, 100_000 // zlib's state at its default level
-	m, jvm := monitortest.Watch(t, testjvm.Newest(t), calls, monitor.AttachOnDemand)
+	// The JVM keeps a little memory for a method's first call and for its compiled code, which a sample can hit.
+	interpreted := testjvm.Program{Main: calls.Main, Flags: []string{"-Xmx128m", "-Xint"}}
+	m, jvm := monitortest.Watch(t, testjvm.Newest(t), interpreted, monitor.AttachOnDemand)
+	jvm.Ask("native 1")
 	monitortest.Start(t, m, profile.NativeAlloc, monitor.Rate{})
 	jvm.Ask("native 200")
 	await := func(truth map[string]float64) {
