@@ -155,8 +155,12 @@ func TestCallsThatAnotherThreadRelaysHaveTheirPeer(t *testing.T) {
 		m, _ := watchSwarm(t, jdk, nil, "sockets:20", "futures:1", fmt.Sprint("calls:3:", silent.Addr().(*net.TCPAddr).Port))
 		testjvm.Eventually(t, func() error {
 			report, peer := m.ReadThreads(), silent.Addr().String()
-			if rows, _ := rowsNamed(report, "caller-*"); len(rows) != 1 || rows[0].Stall.Peer != peer || named(report, "platform-caller").Stall.Peer != peer {
-				return fmt.Errorf("no call to %s in %+v", peer, rows)
+			rows, _ := rowsNamed(report, "caller-*")
+			if len(rows) != 1 {
+				return fmt.Errorf("the callers are in %d rows", len(rows))
+			}
+			if platform := named(report, "platform-caller"); rows[0].Stall.Peer != peer || platform.Stall.Peer != peer {
+				return fmt.Errorf("no call to %s in %+v or in %+v", peer, *rows[0], platform)
 			}
 			if stall := named(report, "forgotten-0").Stall; stall.On != profile.OnFuture || stall.Peer != "" {
 				return fmt.Errorf("a plain future is %+v", stall)
