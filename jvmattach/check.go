@@ -1,6 +1,7 @@
 package jvmattach
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -18,7 +19,7 @@ func (t *Target) Check() error {
 	if owner.do(func() error { return nil }) != nil {
 		return errors.New("jtop cannot act as the JVM's user: it needs CAP_SETUID and CAP_SETGID")
 	}
-	if err := owner.checkNetwork(); err != nil || t.HasAgent() {
+	if err := cmp.Or(t.checkRoom(), owner.checkNetwork()); err != nil || t.HasAgent() {
 		return err
 	}
 	if disabled, _ := t.vm.BoolFlag("DisableAttachMechanism"); disabled {

@@ -16,12 +16,17 @@ import (
 	"golang.org/x/sys/unix"
 
 	"jtop/internal/proc"
+	"jtop/internal/text"
 )
 
 //go:generate agent/build.sh
 
 // libraryFolders are tried in turn: hardened systems mount some of them noexec.
 var libraryFolders = []string{"/tmp", "/var/tmp", "/dev/shm", "/run", "/dev", "/"}
+
+// roomForAgent is twice what the agent can come to take: 1 MiB to load it and list the compiled code, 4 MiB of
+// unread events, and the tables of sampled allocations.
+const roomForAgent = 16 << 20
 
 var errNoAgent = errors.New("the JVM has no jtop agent")
 
@@ -71,6 +76,9 @@ func (t *Target) connect(ctx context.Context) (*Agent, error) {
 
 // Attach connects to the agent, which it first loads if need be. An agent cannot be unloaded.
 func (t *Target) Attach(ctx context.Context) (*Agent, error) {
+	if err := t.checkRoom(); err != nil {
+		return nil, err
+	}
 	agent, err := t.connect(ctx)
 	if !errors.Is(err, errNoAgent) {
 		return agent, err
@@ -79,6 +87,15 @@ func (t *Target) Attach(ctx context.Context) (*Agent, error) {
 		return nil, err
 	}
 	return t.connect(ctx)
+}
+
+// checkRoom refuses a JVM that the agent could take over its memory limit, upon which the kernel kills it.
+func (t *Target) checkRoom() error {
+	if memory := t.process.Cgroup().Memory(); memory.Limit > 0 && memory.Room() < roomForAgent {
+		return fmt.Errorf("the JVM is only %s below its memory limit of %s, so the agent could get it killed: raise the limit to leave %s",
+			text.Bytes(memory.Room()), text.Bytes(memory.Limit), text.Bytes(roomForAgent))
+	}
+	return nil
 }
 
 // agentName tells builds of the agent apart, and JVMs that share a network namespace. An agent of another

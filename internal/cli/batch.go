@@ -47,7 +47,7 @@ func (f *batchFlags) run(cmd *cobra.Command) error {
 		return fmt.Errorf("--delay: %w", err)
 	}
 	delay = max(delay, time.Second) // the history's own step
-	m, err := f.target.open(monitor.AttachIfHarmless)
+	m, err := f.target.open(monitor.AttachOnDemand)
 	if err != nil {
 		return err
 	}

@@ -39,7 +39,7 @@ It takes no samples until the command start. A dashboard takes the same commands
 }
 
 func serve(cmd *cobra.Command, target *targetFlags) error {
-	m, err := target.open(monitor.AttachIfHarmless)
+	m, err := target.open(monitor.AttachOnDemand)
 	if err != nil {
 		return err
 	}
@@ -142,10 +142,8 @@ func (j *ctlJob) connect(name string) (disconnect func(), err error) {
 		return j.client.Close, nil
 	case !errors.Is(err, control.ErrNotServed):
 		return nil, err
-	case name == "-":
-		return j.watch(monitor.AttachIfHarmless)
-	case isOneOff(name):
-		return j.watch(monitor.AttachOnDemand)
+	case name == "-", isOneOff(name):
+		return j.watch()
 	}
 	process, err := proc.Open(pid)
 	if err != nil {
@@ -170,8 +168,8 @@ func (j *ctlJob) passFlags() (err error) {
 	return err
 }
 
-func (j *ctlJob) watch(policy monitor.AttachPolicy) (disconnect func(), err error) {
-	m, err := j.target.open(policy)
+func (j *ctlJob) watch() (disconnect func(), err error) {
+	m, err := j.target.open(monitor.AttachOnDemand)
 	if err != nil {
 		return nil, err
 	}

@@ -38,7 +38,7 @@ func onOldestAndNewest(t *testing.T, test func(t *testing.T, jdk testjvm.JDK)) {
 	}
 }
 
-// service is a program that works when asked to. It allows agents in so many words, so that jtop attaches unasked.
+// service is a program that works when asked to. It allows agents in so many words, so that it prints no warning.
 func service(jdk testjvm.JDK, prepare func(*exec.Cmd), flags ...string) testjvm.Program {
 	if jdk.Major >= 21 {
 		flags = append([]string{"-XX:+EnableDynamicAgentLoading"}, flags...)

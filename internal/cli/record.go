@@ -85,7 +85,7 @@ func (j *recordJob) run(program []string) error {
 	if len(program) > 0 {
 		return j.launch(program)
 	}
-	m, err := j.target.open(monitor.AttachIfHarmless)
+	m, err := j.target.open(monitor.AttachOnDemand)
 	if err != nil {
 		return err
 	}

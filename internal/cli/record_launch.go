@@ -63,7 +63,7 @@ func (c *child) wait() ExitStatus {
 
 // launch records a program from its start, and ends as the program does.
 func (j *recordJob) launch(program []string) error {
-	options, err := j.target.options(monitor.AttachIfHarmless)
+	options, err := j.target.options(monitor.AttachOnDemand)
 	if err != nil {
 		return err
 	}

@@ -111,6 +111,28 @@ func TestRecordSavesOnCtrlC(t *testing.T) {
 	run.await(fmt.Sprintf("%d cpu samples, 0 lost", samplesIn(collapsed, "")))
 }
 
+func TestCommandsLoadNoAgentUnasked(t *testing.T) {
+	t.Parallel()
+	onOldestAndNewest(t, func(t *testing.T, jdk testjvm.JDK) {
+		jvm := testjvm.Start(t, jdk, service(jdk, nil))
+		pid := strconv.Itoa(jvm.PID)
+		server := newJtopRun(t, "serve", "-p", pid).start().await("serving")
+		for _, args := range [][]string{{"record", "-e", "cpu,wall,lock", "-d", "1"}, {"threads", "--stacks"}, {"-b", "-n", "1", "--delay", "1"}} {
+			newJtopRun(t, append(args, "-p", pid)...).start().end(0)
+		}
+		demand(t, server.Process.Signal(os.Interrupt))
+		server.end(0)
+		script := newJtopRun(t, "ctl", "-p", pid, "-")
+		script.Stdin = strings.NewReader("start cpu\nstatus\n")
+		if status := script.start().end(0).stdout.String(); !strings.Contains(status, "read-only") {
+			t.Errorf("the status is %s", status)
+		}
+		if _, err := os.Lstat("/tmp/.java_pid" + pid); err == nil {
+			t.Error("the JVM has opened its attach socket")
+		}
+	})
+}
+
 func TestRecordLastsAsLongAsAsked(t *testing.T) {
 	t.Parallel()
 	_, pid := startBurst(t)
