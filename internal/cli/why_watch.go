@@ -41,7 +41,7 @@ func watchForVerdict(cmd *cobra.Command, target *targetFlags, length string) (*p
 	if target.attach {
 		warnOfAttach(cmd, m)
 	}
-	watch := &inquiry{Monitor: m, mayAttach: target.attach || !target.readOnly && m.VM.AgentHarm() == ""}
+	watch := &inquiry{Monitor: m, mayAttach: target.attach}
 	watch.note = func(line string) { noteLines(cmd, line) }
 	m.Run()
 	if isTerminal(os.Stderr) {
