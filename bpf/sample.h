@@ -80,7 +80,7 @@ struct header {
 	__u32 compilations, tid, cpu;
 	__u16 kind, flags;
 	__u8 comm[16];
-	__u64 detail[2]; // of a call: see calls/calls.c
+	__u64 detail[2], serial, allocated; // of a call: see calls/calls.c
 };
 
 struct record {
@@ -279,6 +279,11 @@ static __always_inline void copy_registers(struct header *header, struct task_st
 	}
 }
 
+static __always_inline __u64 thread_pointer_of(struct task_struct *task)
+{
+	return on_arm64 ? BPF_CORE_READ(task, thread.uw.tp_value) : BPF_CORE_READ(task, thread.fsbase);
+}
+
 // probe_thread returns the end of the thread's stack, if the JVM knows it.
 static __always_inline __u64 probe_thread(context ctx, struct header *header, __u64 thread)
 {
@@ -321,7 +326,7 @@ static __always_inline void take_sample(context ctx, struct header *header)
 
 	// A pthread's own block lies just above its frames, and the JVM counts it as stack. So the lower bound holds.
 	__u64 sp = header->regs[REG_SP];
-	__u64 thread_pointer = on_arm64 ? BPF_CORE_READ(task, thread.uw.tp_value) : BPF_CORE_READ(task, thread.fsbase);
+	__u64 thread_pointer = thread_pointer_of(task);
 	__u64 end = probe_thread(ctx, header, jvm_thread(thread_pointer));
 	if (thread_pointer - sp < end - sp)
 		end = thread_pointer;

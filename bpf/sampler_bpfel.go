@@ -41,6 +41,8 @@ type SamplerHeader struct {
 	Flags             uint16
 	Comm              [16]uint8
 	Detail            [2]uint64
+	Serial            uint64
+	Allocated         uint64
 }
 
 type SamplerKind uint32

@@ -3,68 +3,66 @@ package sampler
 import (
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"os"
 
 	"github.com/cilium/ebpf"
-	"github.com/cilium/ebpf/link"
 	"github.com/cilium/ebpf/rlimit"
 
 	"jtop/bpf"
 	"jtop/bpf/calls"
 )
 
-// Calls samples calls of the target's functions, through breakpoints that the kernel sets and removes again when
-// jtop ends in any way. It is not safe for concurrent use.
+// Calls samples calls of the target's functions through hooks: breakpoints, or the tracepoint of system calls. They go
+// out when they cost too much, and when jtop stops or ends in any way. It is not safe for concurrent use.
 type Calls struct {
-	pid     int
-	objects calls.ProgramObjects
-	source  bpfSource
+	pid         int
+	breakpoints []Breakpoint
+	objects     calls.ProgramObjects
+	source      bpfSource
+	keeper      *keeper
 
 	addresses, serials []uint64
 }
 
-// OpenCalls loads the program, which samples nothing until Hook. The config's Period is the least step between
-// samples: a count of calls, or of bytes.
-func OpenCalls(config Config) (*Calls, error) {
+// OpenCalls loads the program, which samples nothing until SetBudgets and Hook. Without breakpoints it follows
+// descriptors. The config's Period is the least step between samples: a count of calls, or of bytes.
+func OpenCalls(config Config, breakpoints []Breakpoint) (*Calls, error) {
 	// Without this the library would turn to tracefs, where a breakpoint outlives the process that set it.
-	if _, err := os.Stat("/sys/bus/event_source/devices/uprobe"); err != nil {
+	if _, err := os.Stat("/sys/bus/event_source/devices/uprobe"); err != nil && len(breakpoints) > 0 {
 		return nil, fmt.Errorf("this needs a kernel with CONFIG_UPROBE_EVENTS, and /sys mounted (%w)", err)
 	}
-	c := &Calls{pid: config.Process.PID, source: bpfSource{chunks: map[uint32]*chunks{}}}
-	spec, err := calls.LoadProgram()
-	if err == nil {
-		err = spec.Variables["step"].Set(config.Period)
-	}
-	if err == nil {
-		err = loadSampling(spec, config, ringBytes(config, 1), &c.objects)
-	}
-	if err != nil {
-		return nil, err
-	}
-	if c.source.ring, err = mapBPFRing(c.objects.Ring); err != nil {
+	c := &Calls{pid: config.Process.PID, breakpoints: breakpoints, source: bpfSource{chunks: map[uint32]*chunks{}}}
+	if err := c.load(config); err != nil {
 		c.Close()
 		return nil, err
 	}
 	return c, nil
 }
 
-// Hook sets a breakpoint at an offset in a file that the target has mapped. Other processes that map it get none.
-func (c *Calls) Hook(file *os.File, offset uint64, role calls.ProgramRole) (io.Closer, error) {
-	code, err := link.OpenExecutable(fmt.Sprint("/proc/self/fd/", file.Fd()))
+func (c *Calls) load(config Config) error {
+	spec, err := calls.LoadProgram()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	attach := code.Uprobe
-	if role == calls.ProgramRoleROLE_RETURN {
-		attach = code.Uretprobe
+	for name, value := range map[string]any{
+		"step": config.Period, "prices": startingPrices(c.breakpoints),
+		"allocated_at": config.Probe.Allocated, "buffer_start_at": config.Probe.BufferStart, "buffer_top_at": config.Probe.BufferTop,
+	} {
+		if err := spec.Variables[name].Set(value); err != nil {
+			return err
+		}
 	}
-	hook, err := attach("jtop", c.objects.Call, &link.UprobeOptions{Address: offset, PID: c.pid, Cookie: uint64(role)})
-	if errors.Is(err, fs.ErrPermission) {
-		return nil, errors.New("no permission to set a breakpoint: run jtop with sudo (in a container, it needs CAP_SYS_ADMIN)")
+	if RemovesAtOnce() {
+		spec.Programs["call"].AttachType = ebpf.AttachTraceUprobeMulti
 	}
-	return hook, err
+	if err := loadSampling(spec, config, ringBytes(config, 1), &c.objects); err != nil {
+		return err
+	}
+	if c.source.ring, err = mapBPFRing(c.objects.Ring); err != nil {
+		return err
+	}
+	c.keeper, err = startKeeper(c.objects.Alarms)
+	return err
 }
 
 // Pause stops or resumes the sampling at once, whatever hooks there are.
@@ -73,27 +71,37 @@ func (c *Calls) Pause(paused bool) { _ = c.objects.Paused.Set(bit(paused)) } // 
 // Backlog returns what waits in the ring now.
 func (c *Calls) Backlog() Backlog { return c.source.backlog() }
 
-// Drain visits the samples of a backlog, each with the detail that its role gives.
-// The step between samples, which grows with each few dozen, begins anew.
-func (c *Calls) Drain(backlog Backlog, visit func(sample *Sample, detail [2]uint64)) {
-	c.source.drainRecords(backlog, func(header *bpf.SamplerHeader) { visit(&c.source.sample, header.Detail) })
+// CallDetail is what a sample of a call has beyond its stack.
+type CallDetail struct {
+	// Words are the head of an exception, or the address and serial of a block.
+	Words [2]uint64
+	// Serial counts exceptions, sampled or not. Allocated is how many bytes of the heap their thread has allocated, or 0.
+	Serial, Allocated int64
+}
+
+// Drain visits the samples of a backlog. The step between samples, which grows with each few dozen, begins anew.
+func (c *Calls) Drain(backlog Backlog, visit func(*Sample, CallDetail)) {
+	c.source.drainRecords(backlog, func(header *bpf.SamplerHeader) {
+		visit(&c.source.sample, CallDetail{header.Detail, int64(header.Serial), int64(header.Allocated)})
+	})
 	_ = c.objects.RecentSamples.Set(uint64(0)) // cannot fail while c is open
 }
 
-// CallCounts are totals since OpenCalls.
-type CallCounts struct {
-	Traps, Frees uint64 // hits of the breakpoints: those that follow frees, and all others
-	Lost         uint64 // samples that the ring or the table of blocks had no room for
+// Offered sums the counts or bytes of all calls that could have been sampled.
+func (c *Calls) Offered() (sum uint64) {
+	_ = c.objects.Offered.Get(&sum) // cannot fail while c is open
+	return sum
 }
 
-// Counts returns the totals.
-func (c *Calls) Counts() CallCounts {
-	read := func(counter *ebpf.Variable) (count uint64) {
-		_ = counter.Get(&count) // cannot fail while c is open
-		return count
-	}
-	return CallCounts{Traps: read(c.objects.Traps), Frees: read(c.objects.Frees), Lost: read(c.objects.RingFull) + read(c.objects.Untracked)}
+// Lost counts the samples that the ring or the table of blocks had no room for.
+func (c *Calls) Lost() uint64 {
+	var ringFull, untracked uint64
+	_, _ = c.objects.RingFull.Get(&ringFull), c.objects.Untracked.Get(&untracked) // cannot fail while c is open
+	return ringFull + untracked
 }
+
+// Forget stops following a block.
+func (c *Calls) Forget(address uint64) { _ = c.objects.Blocks.Delete(address) } // it may have been freed just now
 
 // Blocks visits the sampled blocks of memory that have not been freed.
 func (c *Calls) Blocks(visit func(address, serial uint64)) error {
@@ -114,8 +122,11 @@ func (c *Calls) Blocks(visit func(address, serial uint64)) error {
 	}
 }
 
-// Close releases everything but the hooks.
+// Close releases everything.
 func (c *Calls) Close() {
+	if c.keeper != nil {
+		c.keeper.close()
+	}
 	c.source.ring.close()
 	c.objects.Close()
 }

@@ -13,6 +13,26 @@ import (
 	"github.com/cilium/ebpf"
 )
 
+type ProgramAccount struct {
+	_         structs.HostLayout
+	Due       uint64
+	Overdrawn uint64
+}
+
+type ProgramAccountName uint32
+
+const (
+	ProgramAccountNameACCOUNT_SAMPLES ProgramAccountName = 0
+	ProgramAccountNameACCOUNT_FREES   ProgramAccountName = 1
+	ProgramAccountNameACCOUNT_COUNT   ProgramAccountName = 2
+)
+
+type ProgramBudget struct {
+	_         structs.HostLayout
+	Repayment uint64
+	Burst     uint64
+}
+
 type ProgramCall struct {
 	_        structs.HostLayout
 	Time     uint64
@@ -20,6 +40,12 @@ type ProgramCall struct {
 	ResultAt uint64
 	Weight   uint64
 	Role     uint64
+}
+
+type ProgramHit struct {
+	_     structs.HostLayout
+	Ended uint64
+	Hook  uint64
 }
 
 type ProgramRole uint32
@@ -33,10 +59,8 @@ const (
 	ProgramRoleROLE_SIZE_SECOND    ProgramRole = 5
 	ProgramRoleROLE_POSIX_MEMALIGN ProgramRole = 6
 	ProgramRoleROLE_MMAP           ProgramRole = 7
-	ProgramRoleROLE_OPEN           ProgramRole = 8
-	ProgramRoleROLE_RETURN         ProgramRole = 9
-	ProgramRoleROLE_FREE           ProgramRole = 10
-	ProgramRoleROLE_CLOSE          ProgramRole = 11
+	ProgramRoleROLE_RETURN         ProgramRole = 8
+	ProgramRoleROLE_FREE           ProgramRole = 9
 )
 
 type ProgramSettings struct {
@@ -75,22 +99,32 @@ type ProgramSettings struct {
 //
 // Used for safe lookups in a Collection or CollectionSpec.
 const (
-	ProgramMapBlocks        = "blocks"
-	ProgramMapRing          = "ring"
-	ProgramMapUnderWay      = "under_way"
-	ProgramProgCall         = "call"
-	ProgramVarConfig        = "config"
-	ProgramVarFrees         = "frees"
-	ProgramVarPaused        = "paused"
-	ProgramVarRecentSamples = "recent_samples"
-	ProgramVarRingFull      = "ring_full"
-	ProgramVarStep          = "step"
-	ProgramVarTraps         = "traps"
-	ProgramVarUntracked     = "untracked"
-	ProgramVarUnusedFlag    = "unused_flag"
-	ProgramVarUnusedKind    = "unused_kind"
-	ProgramVarUnusedRecord  = "unused_record"
-	ProgramVarUnusedRole    = "unused_role"
+	ProgramMapAlarms            = "alarms"
+	ProgramMapBlocks            = "blocks"
+	ProgramMapLastHit           = "last_hit"
+	ProgramMapRing              = "ring"
+	ProgramMapUnderWay          = "under_way"
+	ProgramProgCall             = "call"
+	ProgramProgSystemCall       = "system_call"
+	ProgramVarAllocatedAt       = "allocated_at"
+	ProgramVarBudgets           = "budgets"
+	ProgramVarBufferStartAt     = "buffer_start_at"
+	ProgramVarBufferTopAt       = "buffer_top_at"
+	ProgramVarConfig            = "config"
+	ProgramVarFreesAccount      = "frees_account"
+	ProgramVarOffered           = "offered"
+	ProgramVarPaused            = "paused"
+	ProgramVarPrices            = "prices"
+	ProgramVarRecentSamples     = "recent_samples"
+	ProgramVarRingFull          = "ring_full"
+	ProgramVarSamplesAccount    = "samples_account"
+	ProgramVarStep              = "step"
+	ProgramVarUntracked         = "untracked"
+	ProgramVarUnusedAccountName = "unused_account_name"
+	ProgramVarUnusedFlag        = "unused_flag"
+	ProgramVarUnusedKind        = "unused_kind"
+	ProgramVarUnusedRecord      = "unused_record"
+	ProgramVarUnusedRole        = "unused_role"
 )
 
 // LoadProgram returns the embedded CollectionSpec for Program.
@@ -135,14 +169,17 @@ type ProgramSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type ProgramProgramSpecs struct {
-	Call *ebpf.ProgramSpec `ebpf:"call"`
+	Call       *ebpf.ProgramSpec `ebpf:"call"`
+	SystemCall *ebpf.ProgramSpec `ebpf:"system_call"`
 }
 
 // ProgramMapSpecs contains maps before they are loaded into the kernel.
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type ProgramMapSpecs struct {
+	Alarms   *ebpf.MapSpec `ebpf:"alarms"`
 	Blocks   *ebpf.MapSpec `ebpf:"blocks"`
+	LastHit  *ebpf.MapSpec `ebpf:"last_hit"`
 	Ring     *ebpf.MapSpec `ebpf:"ring"`
 	UnderWay *ebpf.MapSpec `ebpf:"under_way"`
 }
@@ -151,18 +188,25 @@ type ProgramMapSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type ProgramVariableSpecs struct {
-	Config        *ebpf.VariableSpec `ebpf:"config"`
-	Frees         *ebpf.VariableSpec `ebpf:"frees"`
-	Paused        *ebpf.VariableSpec `ebpf:"paused"`
-	RecentSamples *ebpf.VariableSpec `ebpf:"recent_samples"`
-	RingFull      *ebpf.VariableSpec `ebpf:"ring_full"`
-	Step          *ebpf.VariableSpec `ebpf:"step"`
-	Traps         *ebpf.VariableSpec `ebpf:"traps"`
-	Untracked     *ebpf.VariableSpec `ebpf:"untracked"`
-	UnusedFlag    *ebpf.VariableSpec `ebpf:"unused_flag"`
-	UnusedKind    *ebpf.VariableSpec `ebpf:"unused_kind"`
-	UnusedRecord  *ebpf.VariableSpec `ebpf:"unused_record"`
-	UnusedRole    *ebpf.VariableSpec `ebpf:"unused_role"`
+	AllocatedAt       *ebpf.VariableSpec `ebpf:"allocated_at"`
+	Budgets           *ebpf.VariableSpec `ebpf:"budgets"`
+	BufferStartAt     *ebpf.VariableSpec `ebpf:"buffer_start_at"`
+	BufferTopAt       *ebpf.VariableSpec `ebpf:"buffer_top_at"`
+	Config            *ebpf.VariableSpec `ebpf:"config"`
+	FreesAccount      *ebpf.VariableSpec `ebpf:"frees_account"`
+	Offered           *ebpf.VariableSpec `ebpf:"offered"`
+	Paused            *ebpf.VariableSpec `ebpf:"paused"`
+	Prices            *ebpf.VariableSpec `ebpf:"prices"`
+	RecentSamples     *ebpf.VariableSpec `ebpf:"recent_samples"`
+	RingFull          *ebpf.VariableSpec `ebpf:"ring_full"`
+	SamplesAccount    *ebpf.VariableSpec `ebpf:"samples_account"`
+	Step              *ebpf.VariableSpec `ebpf:"step"`
+	Untracked         *ebpf.VariableSpec `ebpf:"untracked"`
+	UnusedAccountName *ebpf.VariableSpec `ebpf:"unused_account_name"`
+	UnusedFlag        *ebpf.VariableSpec `ebpf:"unused_flag"`
+	UnusedKind        *ebpf.VariableSpec `ebpf:"unused_kind"`
+	UnusedRecord      *ebpf.VariableSpec `ebpf:"unused_record"`
+	UnusedRole        *ebpf.VariableSpec `ebpf:"unused_role"`
 }
 
 // ProgramObjects contains all objects after they have been loaded into the kernel.
@@ -185,14 +229,18 @@ func (o *ProgramObjects) Close() error {
 //
 // It can be passed to LoadProgramObjects or ebpf.CollectionSpec.LoadAndAssign.
 type ProgramMaps struct {
+	Alarms   *ebpf.Map `ebpf:"alarms"`
 	Blocks   *ebpf.Map `ebpf:"blocks"`
+	LastHit  *ebpf.Map `ebpf:"last_hit"`
 	Ring     *ebpf.Map `ebpf:"ring"`
 	UnderWay *ebpf.Map `ebpf:"under_way"`
 }
 
 func (m *ProgramMaps) Close() error {
 	return _ProgramClose(
+		m.Alarms,
 		m.Blocks,
+		m.LastHit,
 		m.Ring,
 		m.UnderWay,
 	)
@@ -202,30 +250,39 @@ func (m *ProgramMaps) Close() error {
 //
 // It can be passed to LoadProgramObjects or ebpf.CollectionSpec.LoadAndAssign.
 type ProgramVariables struct {
-	Config        *ebpf.Variable `ebpf:"config"`
-	Frees         *ebpf.Variable `ebpf:"frees"`
-	Paused        *ebpf.Variable `ebpf:"paused"`
-	RecentSamples *ebpf.Variable `ebpf:"recent_samples"`
-	RingFull      *ebpf.Variable `ebpf:"ring_full"`
-	Step          *ebpf.Variable `ebpf:"step"`
-	Traps         *ebpf.Variable `ebpf:"traps"`
-	Untracked     *ebpf.Variable `ebpf:"untracked"`
-	UnusedFlag    *ebpf.Variable `ebpf:"unused_flag"`
-	UnusedKind    *ebpf.Variable `ebpf:"unused_kind"`
-	UnusedRecord  *ebpf.Variable `ebpf:"unused_record"`
-	UnusedRole    *ebpf.Variable `ebpf:"unused_role"`
+	AllocatedAt       *ebpf.Variable `ebpf:"allocated_at"`
+	Budgets           *ebpf.Variable `ebpf:"budgets"`
+	BufferStartAt     *ebpf.Variable `ebpf:"buffer_start_at"`
+	BufferTopAt       *ebpf.Variable `ebpf:"buffer_top_at"`
+	Config            *ebpf.Variable `ebpf:"config"`
+	FreesAccount      *ebpf.Variable `ebpf:"frees_account"`
+	Offered           *ebpf.Variable `ebpf:"offered"`
+	Paused            *ebpf.Variable `ebpf:"paused"`
+	Prices            *ebpf.Variable `ebpf:"prices"`
+	RecentSamples     *ebpf.Variable `ebpf:"recent_samples"`
+	RingFull          *ebpf.Variable `ebpf:"ring_full"`
+	SamplesAccount    *ebpf.Variable `ebpf:"samples_account"`
+	Step              *ebpf.Variable `ebpf:"step"`
+	Untracked         *ebpf.Variable `ebpf:"untracked"`
+	UnusedAccountName *ebpf.Variable `ebpf:"unused_account_name"`
+	UnusedFlag        *ebpf.Variable `ebpf:"unused_flag"`
+	UnusedKind        *ebpf.Variable `ebpf:"unused_kind"`
+	UnusedRecord      *ebpf.Variable `ebpf:"unused_record"`
+	UnusedRole        *ebpf.Variable `ebpf:"unused_role"`
 }
 
 // ProgramPrograms contains all programs after they have been loaded into the kernel.
 //
 // It can be passed to LoadProgramObjects or ebpf.CollectionSpec.LoadAndAssign.
 type ProgramPrograms struct {
-	Call *ebpf.Program `ebpf:"call"`
+	Call       *ebpf.Program `ebpf:"call"`
+	SystemCall *ebpf.Program `ebpf:"system_call"`
 }
 
 func (p *ProgramPrograms) Close() error {
 	return _ProgramClose(
 		p.Call,
+		p.SystemCall,
 	)
 }
 

@@ -16,13 +16,13 @@ import (
 	"jtop/internal/verdict"
 )
 
-// closeHz finds the line of something rare by CPU samples alone. It is for a JVM that uses little CPU.
-const closeHz = 997
+// closeHz finds the line of something rare by CPU samples alone. It is for a JVM that uses little CPU. Where an interrupt
+// is dear, as in a virtual machine, it takes 1% of a busy thread's time.
+const closeHz = 499
 
 // inquiry watches a JVM for a verdict, and looks closer at whatever grows.
 type inquiry struct {
 	*monitor.Monitor
-	note      func(string)
 	mayAttach bool
 	tried     []profile.Event
 }
@@ -42,7 +42,6 @@ func watchForVerdict(cmd *cobra.Command, target *targetFlags, length string) (*p
 		warnOfAttach(cmd, m)
 	}
 	watch := &inquiry{Monitor: m, mayAttach: target.attach}
-	watch.note = func(line string) { noteLines(cmd, line) }
 	m.Run()
 	if isTerminal(os.Stderr) {
 		notef(cmd, "watching %s for %v", m.Recording().Target.Name, duration)
@@ -83,9 +82,6 @@ func (q *inquiry) lookCloser(ctx context.Context) (started bool) {
 			continue
 		}
 		q.tried = append(q.tried, event)
-		if event == profile.NativeAlloc && !q.Link.ReadOnly() { // the one that is dear on a sound JVM too
-			q.note("Native memory grows, so jtop looks for who allocates it. " + event.Info().Hooks)
-		}
 		if q.Start(ctx, event, rateToTell(event, recording)) == nil || event == profile.Exception || event == profile.NativeAlloc {
 			continue
 		}
@@ -103,7 +99,7 @@ func (q *inquiry) lookCloser(ctx context.Context) (started bool) {
 func rateToTell(event profile.Event, recording *profile.Recording) monitor.Rate {
 	const samplesPerSecond, finest = 500, 64 << 10
 	if event != profile.Live {
-		return monitor.Rate{}
+		return monitor.Rate{Unasked: true}
 	}
 	allocated := recording.HeapActivity(0, recording.End()).AllocationRate
 	return monitor.Rate{Interval: min(max(allocated/samplesPerSecond, finest), event.Info().Interval)}

@@ -41,6 +41,8 @@ const MaxHz = 10_000
 type Rate struct {
 	Hz       int   // for events that measure time; a rate given here is never lowered
 	Interval int64 // for the others, in the event's unit
+	// Unasked is true if jtop itself wants the event. It must then cost the JVM next to nothing, or not start.
+	Unasked bool
 }
 
 // Source is a collector that records events.

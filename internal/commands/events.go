@@ -36,7 +36,7 @@ func (p *Parts) checkGuest(s events.Setting) error {
 	case info.Agent && p.Link.Current() == nil:
 		return fmt.Errorf("%v needs the agent, which the JVM's user may not load: run `sudo jtop ctl -p %d attach`", s.Event, p.Process.PID)
 	case info.Hooks != "":
-		return fmt.Errorf("%v puts breakpoints in the JVM, which the JVM's user may not ask for: use sudo", s.Event)
+		return fmt.Errorf("%v hooks the JVM's calls, which the JVM's user may not ask for: use sudo", s.Event)
 	case s.Rate.Hz > maxGuestHz:
 		return fmt.Errorf("the JVM's user may sample at up to %d Hz: lower the rate, or use sudo", maxGuestHz)
 	case !info.Agent && s.Rate.Interval != 0 && s.Rate.Interval < info.Interval:

@@ -19,6 +19,8 @@ type Probe struct {
 	OSThread, Pthread uint64
 	// Offsets in a JavaThread.
 	Anchor, StackBase, Deoptimizing uint64
+	// Allocated has the bytes that a thread has allocated before its present buffer, which is used from BufferStart to BufferTop.
+	Allocated, BufferStart, BufferTop uint64
 	// Addresses of two counters, which tell whether code is younger than a sample.
 	Compilations, ClassUnloads uint64
 	Virtual                    VirtualProbe
@@ -49,6 +51,9 @@ func (vm *VM) Probe(code *Code, private Private) Probe {
 		StackBase:    offset("JavaThread::_stack_base"),
 		Deoptimizing: offset("JavaThread::_vframe_array_head"),
 		Compilations: private("_ZN13CompileBroker15_compilation_idE"),
+	}
+	if threads, err := vm.ThreadList(); err == nil {
+		probe.Allocated, probe.BufferStart, probe.BufferTop = threads.allocated.offset, threads.tlabLow.offset, threads.tlabTop.offset
 	}
 	probe.ClassUnloads, _ = vm.CounterAddress("java.cls.unloadedClasses")
 	if code != nil && vm.structs.field("JavaThread::_vthread").found {

@@ -51,7 +51,7 @@ type EventInfo struct {
 	Collector string // the name of the one that records it, if any does
 	Agent     bool   // it needs the agent in the JVM
 	Level     bool   // each moment has the amount at its end, so moments do not add up
-	// Hooks says what it costs to record the event, if that puts breakpoints in the JVM's code.
+	// Hooks says what it costs to record the event, if that hooks the JVM's calls.
 	Hooks string
 }
 
@@ -88,7 +88,7 @@ var events = [eventCount]EventInfo{
 	},
 	Descriptor: {
 		Name: "descriptor", Unit: Count, Interval: 1, Collector: "calls", Level: true,
-		Hooks: "Each open and close takes a few microseconds longer, for breakpoints that end with jtop. " + backsOff,
+		Hooks: "Each system call takes a fraction of a microsecond longer, for a tracepoint that ends with jtop. " + backsOff,
 	},
 	TLAB: {
 		Name: "tlab", Unit: Bytes, Interval: 64 << 10, Collector: "calls",

@@ -3,6 +3,7 @@ package verdict
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"jtop/internal/profile"
 )
@@ -26,10 +27,10 @@ func descriptorLeak(s *scene) []Finding {
 		Severity: Warning, Title: fmt.Sprintf("%.0f of at most %.0f files and sockets are open", open, limit),
 		Advice: "Close what is opened there, with try-with-resources.", Lead: Lead{View: JVMView},
 	}
-	during := s
+	during, kept := s, 0.0
 	if grows {
 		f.Title = fmt.Sprintf("The number of open files and sockets grows by %s a minute, and is now %.0f", count(60*t.perSecond()), open)
-		during = s.during(t)
+		during, kept = s.during(t), t.growth()
 		if left := timeToFill(limit-open, t.perSecond()); limit > 0 {
 			f.say("The limit of %.0f will be reached in about %s.", limit, span(left))
 			f.raise(Critical, left < soon)
@@ -43,7 +44,7 @@ func descriptorLeak(s *scene) []Finding {
 		// More clients are no leak, and a server that does not close their sockets shows them as ended.
 		f.Severity, f.Advice = Note, "If the clients are not meant to be so many, find out why they stay; otherwise raise the limit."
 	} else {
-		during.blameOpener(&f, opened)
+		during.blameOpener(&f, opened, kept)
 	}
 	s.excuseWarmUp(&f)
 	if spent {
@@ -52,7 +53,8 @@ func descriptorLeak(s *scene) []Finding {
 	return []Finding{f}
 }
 
-func (s *scene) blameOpener(f *Finding, opened string) {
+// blameOpener names who opened the descriptors that were added and kept.
+func (s *scene) blameOpener(f *Finding, opened string, kept float64) {
 	if opener := s.blame(s.growthOf(profile.Descriptor)); opener.found() {
 		f.point(opener, profile.Descriptor)
 		f.say("%s opens %s of those that stay open.", opener, percent(opener.share))
@@ -65,7 +67,9 @@ func (s *scene) blameOpener(f *Finding, opened string) {
 	} else if strings.Contains(opened, "file") {
 		marks = openingFile
 	}
-	if opener := s.blame(s.weigh(profile.CPU, marks)); opener.found() {
+	// More time than this for each one that stays means that most are closed again, perhaps all of those sampled.
+	const dearestOpen = float64(time.Millisecond)
+	if opener := s.blame(s.weigh(profile.CPU, marks)); opener.found() && opener.weight <= kept*dearestOpen {
 		f.point(opener, profile.CPU)
 		f.say("%s opens most, going by CPU samples.", opener)
 		s.sayCaller(f, opener)

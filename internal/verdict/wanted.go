@@ -34,7 +34,7 @@ func Wanted(recording *profile.Recording) []profile.Event {
 	return wanted
 }
 
-// keepsMore asks for two rises and no fall, because the event live loads the agent, which stays.
+// keepsMore asks for two rises and no fall, as a sawtooth is no reason for the event live.
 func keepsMore(moments []profile.Moment) bool {
 	rises := 0
 	for i := 1; i < len(moments); i++ {

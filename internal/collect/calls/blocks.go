@@ -3,6 +3,7 @@ package calls
 import (
 	"maps"
 	"math"
+	"time"
 
 	"jtop/internal/profile"
 	"jtop/internal/stacks"
@@ -21,6 +22,8 @@ type block struct {
 	serial uint64
 	bytes  int64 // that it stands for
 	round  int   // in which it was last found
+	time   time.Duration
+	target string // of a descriptor whose close may have gone unseen
 }
 
 // site is who has allocated a block.
@@ -31,10 +34,9 @@ type site struct {
 
 func newBlocks() *blocks { return &blocks{byAddress: map[uint64]block{}} }
 
-func (b *blocks) add(address, serial uint64, from site, bytes int64) {
-	if from.stack != nil {
-		b.byAddress[address], b.last = block{site: from, serial: serial, bytes: bytes}, from
-	}
+func (b *blocks) add(h *hit) {
+	address, serial := h.Words[0], h.Words[1]
+	b.byAddress[address], b.last = block{site: h.site, serial: serial, bytes: h.weight, time: h.time}, h.site
 }
 
 // dropFreed keeps the blocks that list yields.

@@ -1,45 +1,76 @@
 package calls
 
-import "time"
+import (
+	"time"
 
-// A trap takes one to two microseconds. The rates are for each core that the JVM keeps busy, and for at least one.
-const (
-	trapsPerSecond = 15_000
-	// Frees cannot be followed only now and then, as every one that is missed would look like a leak.
-	freesPerSecond = 75_000
-	// A trap that is single-stepped counts as so many.
-	slowTrap = 5
-
-	// burst is the time whose traps can be saved up, so that a short storm is counted whole.
-	burst = 2 * time.Second
-	// Setting and removing a breakpoint has its own cost.
-	shortestRest, longestRest = 500 * time.Millisecond, 2 * time.Second
+	"jtop/internal/proc"
+	"jtop/internal/profile"
+	"jtop/sampler"
 )
 
-// budget keeps the time that the breakpoints take from the JVM to a few percent.
-type budget struct {
-	at           time.Time
-	traps, frees float64 // spent beyond what time has repaid, in seconds of their rates
-
-	cores    float64
-	measured time.Time
-	used     time.Duration
+// allowance is the share of a thread's time that an event's hooks may take.
+type allowance struct {
+	sampling float64
+	// Frees cannot be followed only now and then, as every one that is missed would look like a leak.
+	freeing float64
+	// burst is the time whose allowance can be saved up, so that a short storm is counted whole.
+	burst time.Duration
+	// rest is the least time without the hooks after they have taken too much.
+	rest time.Duration
+	// eachCore gives that much to each core that the JVM keeps busy. Otherwise all threads share it, so that it holds for each.
+	eachCore bool
 }
 
-// spend takes the traps since its last call. It says how long to do without the breakpoints, or that those on frees
-// cost too much by themselves.
-func (b *budget) spend(now time.Time, traps, frees uint64, cpuTime func() (time.Duration, error)) (rest time.Duration, hopeless bool) {
-	if since := now.Sub(b.measured); since >= time.Second {
-		used, _ := cpuTime() // that of a JVM that has ended does not matter
-		b.cores, b.measured, b.used = max((used-b.used).Seconds()/since.Seconds(), 1), now, used
+var (
+	asked = allowance{sampling: 0.03, freeing: 0.10, burst: 2 * time.Second, rest: time.Second / 2, eachCore: true}
+	// With several events and the CPU samples, this stays under 2% in any second.
+	unasked = allowance{sampling: 0.0025, freeing: 0.005, burst: time.Second, rest: time.Second}
+)
+
+// longestRest forgives older debts, which would leave seconds without a figure.
+const longestRest = 2 * time.Second
+
+func allowanceFor(event profile.Event, isUnasked bool) allowance {
+	a := asked
+	if isUnasked {
+		a = unasked
 	}
-	passed := min(now.Sub(b.at), 2*longestRest).Seconds()
-	b.at = now
-	b.traps = max(b.traps+float64(traps)/(trapsPerSecond*b.cores)-passed, 0)
-	b.frees = max(b.frees+float64(frees)/(freesPerSecond*b.cores)-passed, 0)
-	if b.traps > burst.Seconds() {
-		rest = min(max(time.Duration(b.traps*float64(time.Second))-burst, shortestRest), longestRest)
-		b.traps = min(b.traps, (burst + longestRest).Seconds()) // a debt from long ago is no reason to rest
+	if event == profile.Descriptor { // whose one hook follows closes too
+		a.sampling = min(2*a.sampling, a.freeing)
 	}
-	return rest, b.frees > burst.Seconds()
+	return a
+}
+
+// budgets scales the allowance to the cores that the JVM has.
+func (a allowance) budgets(busy, quota float64) (sampling, freeing sampler.Budget) {
+	cores := 1.0
+	if a.eachCore {
+		cores = max(busy, 1)
+	}
+	if quota > 0 {
+		cores = min(cores, quota)
+	}
+	return sampler.Budget{Cores: a.sampling * cores, Burst: a.burst}, sampler.Budget{Cores: a.freeing * cores, Burst: a.burst}
+}
+
+// restUntil says when hooks that went out at a time may go in again.
+func (a allowance) restUntil(ended time.Duration, balance sampler.Balance) time.Duration {
+	return min(max(balance.Due, ended)+a.rest, ended+longestRest)
+}
+
+// coreMeter measures how many cores a process keeps busy.
+type coreMeter struct{ at, used time.Duration }
+
+// measure gives no figure more than once a second, and 0 at first.
+func (m *coreMeter) measure(process *proc.Process) (cores float64, due bool) {
+	now := proc.Monotonic()
+	if now-m.at < time.Second {
+		return 0, false
+	}
+	used, _ := process.CPUTime() // that of a JVM that has ended does not matter
+	if m.at > 0 {
+		cores = (used - m.used).Seconds() / (now - m.at).Seconds()
+	}
+	m.at, m.used = now, used
+	return cores, true
 }

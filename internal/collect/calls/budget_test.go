@@ -1,46 +1,62 @@
 package calls
 
 import (
+	"math"
 	"runtime"
 	"testing"
 	"time"
 
-	"jtop/internal/collect"
+	"jtop/sampler"
 )
 
-// simulate runs a minute of a JVM that keeps some cores busy, and returns the traps a second that it suffered.
-func simulate(cores, trapRate, freeRate float64) (suffered float64, hopeless bool) {
-	var b budget
-	began := time.Now()
-	now := began
-	cpuTime := func() (time.Duration, error) { return time.Duration(cores * float64(now.Sub(began))), nil }
-	for rest := time.Duration(0); now.Sub(began) < time.Minute && !hopeless; {
-		now = now.Add(rest + collect.Beat)
-		traps := trapRate * collect.Beat.Seconds()
-		suffered += traps
-		rest, hopeless = b.spend(now, uint64(traps), uint64(freeRate*(rest+collect.Beat).Seconds()), cpuTime)
-	}
-	return suffered / now.Sub(began).Seconds(), hopeless
-}
-
-func TestBudgetBoundsTheTraps(t *testing.T) {
-	for _, c := range []struct{ cores, rate, least, most float64 }{
-		{0.1, 10_000, 9_999, 10_001},
-		{1, 300_000, 10_000, 17_000},
-		{16, 200_000, 190_000, 200_001},
+func TestBudgetsFollowTheCoresThatTheJVMHas(t *testing.T) {
+	for _, c := range []struct {
+		allowance
+		busy, quota, want float64
+	}{
+		{unasked, 16, 0, 0.0025}, {unasked, 0.25, 0.25, 0.000625}, {asked, 0.1, 0, 0.03}, {asked, 4, 0, 0.12}, {asked, 0.5, 0.5, 0.015},
 	} {
-		if got, hopeless := simulate(c.cores, c.rate, 0); got < c.least || got > c.most || hopeless {
-			t.Errorf("%+v: %.0f traps a second, hopeless %v", c, got, hopeless)
+		if got, _ := c.budgets(c.busy, c.quota); math.Abs(got.Cores-c.want) > 1e-9 {
+			t.Errorf("%+v: %v cores", c, got.Cores)
 		}
 	}
-	if _, hopeless := simulate(1, 0, 3*freesPerSecond); !hopeless {
-		t.Error("frees are followed at any cost")
+}
+
+// lookAt has 100 samples of one thread's exceptions of 700 bytes, evenly spread over the end of a look of a length.
+func lookAt(length, storm time.Duration, exceptions, allocated int64) *look {
+	l := &look{rested: time.Second, ended: length}
+	for i := range int64(100) {
+		serial := i * exceptions / 100
+		l.hits = append(l.hits, hit{
+			tid: 1, time: length - storm + storm*time.Duration(i+1)/100, CallDetail: sampler.CallDetail{Serial: serial, Allocated: allocated + 700*serial},
+		})
+	}
+	return l
+}
+
+func TestEstimatesTheRestAfterAStorm(t *testing.T) {
+	const ms = time.Millisecond
+	for name, c := range map[string]struct {
+		*look
+		before map[int]int64
+		want   float64
+	}{
+		"slowed to a third":          {lookAt(3*ms, 3*ms, 2000, 700*2_000_000), map[int]int64{1: 0}, 2_000_000},
+		"a new thread":               {lookAt(20*ms, 20*ms, 2000, 1<<30), nil, 100_000},
+		"bursts among other garbage": {lookAt(50*ms, ms, 2000, 1<<40), map[int]int64{1: 0}, 40_000},
+	} {
+		if got := c.unseen(2000, c.before); math.Abs(got-c.want) > 0.05*c.want {
+			t.Errorf("%s: %.0f exceptions, want %.0f", name, got, c.want)
+		}
 	}
 }
 
 func TestReturnHooksAreRefusedOnlyWhereTheyKill(t *testing.T) {
 	filtered, free := []byte("NoNewPrivs:\t1\nSeccomp:\t2\n"), []byte("Seccomp:\t0\nSeccomp_filters:\t0\n")
-	for release, kills := range map[string]bool{"6.11.0-29-generic": true, "6.13": true, "6.1.0": false, "6.14.2": false, "6.110.0": false} {
+	for release, kills := range map[string]bool{
+		"6.11.0-29-generic": true, "6.12.13": true, "6.13": true, "6.13.2-arch1": true,
+		"6.1.0": false, "6.12.14": false, "6.12.48+deb13-amd64": false, "6.13.3": false, "6.14.2": false, "6.110.0": false,
+	} {
 		if returnHooksKill(release, filtered) != kills || returnHooksKill(release, free) {
 			t.Errorf("%s is judged wrongly", release)
 		}

@@ -1,5 +1,5 @@
 // Package calls records the events that are calls of native functions: starts of threads, new exceptions, and native
-// memory that has not been freed. The kernel's breakpoints need no agent, and end with jtop.
+// memory that has not been freed. The kernel's breakpoints and tracepoints need no agent, and end with jtop.
 package calls
 
 import (
@@ -37,7 +37,7 @@ func New(env collect.Env, walker *stacks.Walker, names *threadnames.Names, base 
 // Start sets the event's breakpoints.
 func (c *Collector) Start(_ context.Context, event profile.Event, rate collect.Rate) error {
 	if c.readOnly {
-		return fmt.Errorf("%v puts breakpoints in the JVM, which --read-only forbids: start jtop without it", event)
+		return fmt.Errorf("%v hooks the JVM's calls, which --read-only forbids: start jtop without it", event)
 	}
 	config := c.base
 	config.Process, config.Event, config.MaxStackBytes = c.env.Process, event, c.walker.MaxBytes()
@@ -47,7 +47,7 @@ func (c *Collector) Start(_ context.Context, event profile.Event, rate collect.R
 	}
 	c.Stop(event)
 	config.Probe, _ = c.walker.Probe()
-	w, err := openWatch(c, config)
+	w, err := openWatch(c, config, rate.Unasked)
 	if err != nil {
 		return fmt.Errorf("cannot record %v: %w", event, err)
 	}

@@ -1,13 +1,16 @@
 package calls_test
 
 import (
+	"bufio"
 	"bytes"
+	"errors"
 	"fmt"
 	"math"
 	"os"
 	"os/exec"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 
 	"jtop/internal/monitor"
@@ -54,22 +57,107 @@ func TestCountsExceptionsAndThreadStartsAtTheirSites(t *testing.T) {
 	})
 }
 
-func TestBacksOffInAStormAndSaysSo(t *testing.T) {
-	m, jvm := monitortest.Watch(t, testjvm.Newest(t), calls, monitor.AttachOnDemand)
+func storm(kind string, flags ...string) testjvm.Program {
+	return testjvm.Program{Main: "Storm", Flags: append([]string{"-Xmx128m", "-XX:+UseSerialGC"}, flags...), Args: []string{kind}}
+}
+
+func operationsOf(t *testing.T, jvm *testjvm.JVM) (count float64) {
+	if _, err := fmt.Sscanf(jvm.Ask(""), "operations=%f", &count); err != nil {
+		t.Fatal(err)
+	}
+	return count
+}
+
+func total(m *monitor.Monitor, event profile.Event) (weight float64) {
+	recording := m.Recording()
+	for _, row := range recording.Rows(recording.Whole(event)) {
+		weight += float64(row.Weight)
+	}
+	return weight
+}
+
+func TestCountsAStormThatItLooksAtOnlyNowAndThen(t *testing.T) {
+	m, jvm := monitortest.Watch(t, testjvm.Newest(t), storm("throw"), monitor.AttachOnDemand)
 	monitortest.Start(t, m, profile.Exception, monitor.Rate{})
-	var thrown float64
+	before, began := operationsOf(t, jvm), m.Recording().End()
 	testjvm.Eventually(t, func() error {
-		jvm.Ask("throw 50000")
-		thrown += 100_000
-		if status := m.Recording().Status; !strings.Contains(status.Problem, "estimates") {
-			return fmt.Errorf("got %+v", status)
+		if recording := m.Recording(); recording.End() < began+6 || !strings.Contains(recording.Status.Problem, "estimates") {
+			return fmt.Errorf("got %+v", recording.Status)
 		}
 		return nil
 	})
+	thrown := operationsOf(t, jvm) - before
 	m.StopAll()
-	if status := m.Recording().Status; float64(status.Samples) > thrown/4 || weightIn(m, profile.Exception, "") < 2*float64(status.Samples) {
-		t.Errorf("%d samples of %v exceptions stand for %v", status.Samples, thrown, weightIn(m, profile.Exception, ""))
+	if got := total(m, profile.Exception); math.Abs(got-thrown) > 0.2*thrown {
+		t.Errorf("%.0f exceptions, want %.0f", got, thrown)
 	}
+}
+
+func hasProbesMapping(t *testing.T, m *monitor.Monitor) bool {
+	mappings, err := os.ReadFile(m.Process.Path("maps"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return bytes.Contains(mappings, []byte("[uprobes"))
+}
+
+func TestUnaskedHooksDoNotFollowAStormOfFrees(t *testing.T) {
+	m, jvm := monitortest.Watch(t, testjvm.Newest(t), storm("malloc"), monitor.AttachOnDemand)
+	testjvm.Eventually(t, func() error {
+		if operationsOf(t, jvm) < 1e6 {
+			return errors.New("the storm has not begun")
+		}
+		return nil
+	})
+	err := m.Start(t.Context(), profile.NativeAlloc, monitor.Rate{Unasked: true})
+	if err == nil {
+		awaitProblem(t, m, "too often")
+	} else if !strings.Contains(err.Error(), "too often") {
+		t.Error(err)
+	}
+	awaitBreakpoints(t, m, false)
+}
+
+func TestUnaskedHooksLeaveNoMappingInAJVMWithCheckpoints(t *testing.T) {
+	program := storm("throw", "-XX:+IgnoreUnrecognizedVMOptions", "-XX:CRaCCheckpointTo=image")
+	m, _ := monitortest.Watch(t, testjvm.Newest(t), program, monitor.AttachOnDemand)
+	if err := m.Start(t.Context(), profile.NativeAlloc, monitor.Rate{Unasked: true}); err == nil || !strings.Contains(err.Error(), "checkpoint") {
+		t.Errorf("native: %v", err)
+	}
+	monitortest.Start(t, m, profile.Descriptor, monitor.Rate{Unasked: true})
+	if m.Start(t.Context(), profile.Exception, monitor.Rate{Unasked: true}) == nil {
+		awaitProblem(t, m, "estimates")
+	}
+	if hasProbesMapping(t, m) {
+		t.Error("the JVM has the mapping")
+	}
+}
+
+func TestDescriptorsNeedNoBreakpointAndATidyStormIsNotBlamed(t *testing.T) {
+	m, _ := monitortest.Watch(t, testjvm.Newest(t), storm("open"), monitor.AttachOnDemand)
+	monitortest.Start(t, m, profile.Descriptor, monitor.Rate{})
+	awaitProblem(t, m, "estimates")
+	if changedCode(t, m) || hasProbesMapping(t, m) {
+		t.Error("the JVM's code has changed")
+	}
+	m.StopAll()
+	recording := m.Recording()
+	for _, row := range recording.Rows(recording.Whole(profile.Descriptor)) {
+		// The one that is open at the end is no error.
+		if site, _ := recording.Sites().Of(row.Stack); site.Name == "Storm.tidyFile" && row.Count > 1 {
+			t.Errorf("%d of the tidy descriptors count as open", row.Count)
+		}
+	}
+}
+
+func awaitProblem(t *testing.T, m *monitor.Monitor, words string) {
+	t.Helper()
+	testjvm.Eventually(t, func() error {
+		if problem := m.Recording().Status.Problem; !strings.Contains(problem, words) {
+			return fmt.Errorf("the header says %q, want %q", problem, words)
+		}
+		return nil
+	})
 }
 
 func TestNativeLeaksRankAheadOfATidyUserOnTheSameThread(t *testing.T) {
@@ -118,24 +206,38 @@ func changedCode(t *testing.T, m *monitor.Monitor) (changed bool) {
 	return changed
 }
 
-func TestKillingJtopLeavesNoBreakpoint(t *testing.T) {
-	m, jvm := monitortest.Watch(t, testjvm.Newest(t), calls, monitor.NeverAttach)
-	jtop := exec.Command(testjvm.Jtop(t), "record", "-p", strconv.Itoa(jvm.PID), "-e", "native", "-o", t.TempDir()+"/native.jtop")
-	var said bytes.Buffer
-	if jtop.Stderr = &said; jtop.Start() != nil {
-		t.Fatal("jtop did not start")
-	}
-	for _, want := range []bool{true, false} {
-		testjvm.Eventually(t, func() error {
-			if changedCode(t, m) != want {
-				return fmt.Errorf("breakpoints are not %v", want)
+func awaitBreakpoints(t *testing.T, m *monitor.Monitor, want bool) {
+	t.Helper()
+	testjvm.Eventually(t, func() error {
+		if changedCode(t, m) != want {
+			return fmt.Errorf("breakpoints are not %v", want)
+		}
+		return nil
+	})
+}
+
+func TestBreakpointsGoOutWhenJtopIsKilledOrStopped(t *testing.T) {
+	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGSTOP} {
+		t.Run(signal.String(), func(t *testing.T) {
+			t.Parallel()
+			m, jvm := monitortest.Watch(t, testjvm.Newest(t), calls, monitor.NeverAttach)
+			jtop := exec.Command(testjvm.Jtop(t), "record", "-p", strconv.Itoa(jvm.PID), "-e", "native", "-o", t.TempDir()+"/native.jtop")
+			output, err := jtop.StderrPipe()
+			if err != nil || jtop.Start() != nil {
+				t.Fatal("jtop did not start")
 			}
-			return nil
+			var said string
+			for lines := bufio.NewScanner(output); !strings.Contains(said, "jtop: recording") && lines.Scan(); {
+				said += lines.Text()
+			}
+			awaitBreakpoints(t, m, true)
+			_ = jtop.Process.Signal(signal)
+			awaitBreakpoints(t, m, false)
+			_ = jtop.Process.Kill()
+			_ = jtop.Wait()
+			if jvm.Ask("native 5"); !strings.Contains(said, "Each malloc and free takes") {
+				t.Errorf("jtop did not state the cost first: %q", said)
+			}
 		})
-		_ = jtop.Process.Kill()
-	}
-	_ = jtop.Wait()
-	if jvm.Ask("native 5"); !strings.Contains(said.String(), "Each malloc and free takes") {
-		t.Errorf("jtop did not state the cost first: %q", &said)
 	}
 }

@@ -12,12 +12,10 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
 	"jtop/bpf/calls"
-	"jtop/internal/collect"
 	"jtop/internal/proc"
 	"jtop/internal/profile"
+	"jtop/sampler"
 	"jtop/symbols"
 )
 
@@ -38,7 +36,7 @@ var (
 	allocator = regexp.MustCompile(`^(libc[.-]|ld-musl|lib(je|tc|mi)malloc)`)
 )
 
-// functions say where each event's breakpoints go. The first must exist.
+// functions say where each event's breakpoints go. The first must exist. Descriptors need none: system calls give them.
 var functions = map[profile.Event][]function{
 	profile.ThreadStart: {{jvm, "JVM_StartThread", calls.ProgramRoleROLE_COUNT}},
 	profile.Exception:   {{jvm, "JVM_FillInStackTrace", calls.ProgramRoleROLE_THROW}},
@@ -59,31 +57,11 @@ var functions = map[profile.Event][]function{
 		{jvm, "JVM_DefineClass", calls.ProgramRoleROLE_COUNT},
 		{jvm, "JVM_LookupDefineClass", calls.ProgramRoleROLE_COUNT},
 	},
-	profile.Descriptor: {
-		{libc, "open", calls.ProgramRoleROLE_OPEN},
-		{libc, "open64", calls.ProgramRoleROLE_OPEN},
-		{libc, "openat", calls.ProgramRoleROLE_OPEN},
-		{libc, "openat64", calls.ProgramRoleROLE_OPEN},
-		{libc, "socket", calls.ProgramRoleROLE_OPEN},
-		{libc, "epoll_create", calls.ProgramRoleROLE_OPEN},
-		{libc, "epoll_create1", calls.ProgramRoleROLE_OPEN},
-		{libc, "inotify_init", calls.ProgramRoleROLE_OPEN},
-		{libc, "close", calls.ProgramRoleROLE_CLOSE},
-		{libc, "__close_nocancel", calls.ProgramRoleROLE_CLOSE},
-	},
 	// The JVM calls these whether or not Flight Recorder is on.
 	profile.TLAB: {
 		{jvm, "_ZN11AllocTracer27send_allocation_in_new_tlabEP5KlassPP12HeapWordImplmmP10JavaThread", calls.ProgramRoleROLE_SIZE_THIRD},
 		{jvm, "_ZN11AllocTracer28send_allocation_outside_tlabEP5KlassPP12HeapWordImplmP10JavaThread", calls.ProgramRoleROLE_SIZE_THIRD},
 	},
-}
-
-// place is where a breakpoint goes.
-type place struct {
-	file   *os.File
-	offset uint64
-	role   calls.ProgramRole
-	slow   bool // the kernel has to single-step the instruction
 }
 
 // library is a file that the target has loaded.
@@ -93,7 +71,7 @@ type library struct {
 	exports map[string]uint64 // addresses in the file
 }
 
-// finder turns functions into places. Its files stay open for as long as the places are needed.
+// finder turns functions into breakpoints. Its files stay open for as long as those are needed.
 type finder struct {
 	process   *proc.Process
 	libraries map[uint64]*library // by address
@@ -105,7 +83,7 @@ func (f *finder) close() {
 	}
 }
 
-func (f *finder) find(wanted []function) (places []place, err error) {
+func (f *finder) find(wanted []function) (places []sampler.Breakpoint, err error) {
 	mappings, err := f.process.NamedMappings()
 	if err != nil {
 		return nil, err
@@ -126,7 +104,9 @@ func (f *finder) find(wanted []function) (places []place, err error) {
 			continue
 		}
 		if fn.role >= calls.ProgramRoleROLE_MALLOC && fn.role < calls.ProgramRoleROLE_RETURN {
-			places = append(places, place{at.file, at.offset, calls.ProgramRoleROLE_RETURN, at.slow})
+			onReturn := at
+			onReturn.Role = calls.ProgramRoleROLE_RETURN
+			places = append(places, onReturn)
 		}
 		places = append(places, at)
 	}
@@ -140,7 +120,7 @@ func rank(mapping proc.Mapping) int {
 	return 0
 }
 
-func (f *finder) locate(mappings []proc.Mapping, fn function, wanted []function) (at place, found bool, err error) {
+func (f *finder) locate(mappings []proc.Mapping, fn function, wanted []function) (at sampler.Breakpoint, found bool, err error) {
 	for _, mapping := range mappings {
 		if mapping.Offset != 0 || !fn.library.MatchString(path.Base(mapping.Path)) {
 			continue
@@ -153,7 +133,7 @@ func (f *finder) locate(mappings []proc.Mapping, fn function, wanted []function)
 			var code [16]byte
 			_, _ = loaded.file.ReadAt(code[:], int64(offset)) // zeros match nothing
 			skip, slow := cheapEntry(code[:], fn.role == calls.ProgramRoleROLE_FREE)
-			return place{loaded.file, offset + skip, fn.role, slow}, true, nil
+			return sampler.Breakpoint{File: loaded.file, Offset: offset + skip, Role: fn.role, Stepped: slow}, true, nil
 		}
 	}
 	return at, false, nil
@@ -226,22 +206,4 @@ func cheapEntry(code []byte, frees bool) (skip uint64, slow bool) {
 		return uint64(len(code) - len(rest)), false
 	}
 	return 0, true
-}
-
-// checkReturnHooks refuses where they would kill the JVM. From Linux 6.11 they return through a new system call,
-// which seccomp filters such as Docker's forbid until 6.14.
-func checkReturnHooks(env collect.Env) error {
-	var system unix.Utsname
-	status, err := os.ReadFile(env.Process.Path("status"))
-	if err := errors.Join(err, unix.Uname(&system)); err != nil {
-		return err
-	}
-	if runtime.GOARCH == "amd64" && returnHooksKill(unix.ByteSliceToString(system.Release[:]), status) {
-		return errors.New("on Linux 6.11 to 6.13 this would crash a JVM under seccomp: use the event page-faults, or a later kernel")
-	}
-	return nil
-}
-
-func returnHooksKill(release string, status []byte) bool {
-	return regexp.MustCompile(`^6\.1[123]\b`).MatchString(release) && regexp.MustCompile(`(?m)^Seccomp:\s*[1-9]`).Match(status)
 }

@@ -2,18 +2,16 @@ package calls
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"io"
-	"math"
 	"math/rand/v2"
-	"slices"
 	"strings"
 	"sync"
 	"time"
 
-	"jtop/bpf/calls"
 	"jtop/internal/collect"
 	"jtop/internal/hotspot"
+	"jtop/internal/proc"
 	"jtop/internal/profile"
 	"jtop/internal/stacks"
 	"jtop/internal/store"
@@ -21,21 +19,22 @@ import (
 	"jtop/sampler"
 )
 
-// watch is one event on its way from the breakpoints to the history.
+// watch is one event on its way from the hooks to the history.
 type watch struct {
 	*Collector
-	event   profile.Event
-	step    uint64
-	finder  finder
-	places  []place
-	classes *hotspot.ClassNamer
-	stop    context.CancelFunc
-	drained chan struct{}
+	event     profile.Event
+	step      uint64
+	allowance allowance
+	finder    finder
+	classes   *hotspot.ClassNamer
+	stop      context.CancelFunc
+	drained   chan struct{}
 
 	// These belong to the watch's goroutine.
-	sampling, freeing []io.Closer
-	budget            budget
-	counts            sampler.CallCounts
+	cores         coreMeter
+	look          look
+	allocated     map[int]int64 // by each thread, at its last sample
+	lost, offered uint64
 
 	// mu guards the program, which is nil once closed, and the blocks.
 	mu      sync.Mutex
@@ -43,27 +42,18 @@ type watch struct {
 	blocks  *blocks // nil unless the event is a level
 }
 
-func openWatch(c *Collector, config sampler.Config) (w *watch, err error) {
-	w = &watch{
-		Collector: c, event: config.Event, step: config.Period, classes: c.env.VM.NewClassNamer(), drained: make(chan struct{}),
+var errManyFrees = errors.New("the JVM frees memory too often to be followed cheaply")
+
+func openWatch(c *Collector, config sampler.Config, unasked bool) (*watch, error) {
+	w := &watch{
+		Collector: c, event: config.Event, step: config.Period, allowance: allowanceFor(config.Event, unasked),
+		classes: c.env.VM.NewClassNamer(), drained: make(chan struct{}),
 		finder: finder{process: c.env.Process, libraries: map[uint64]*library{}},
 	}
 	if w.event.Info().Level {
-		w.blocks, err = newBlocks(), checkReturnHooks(c.env)
+		w.blocks = newBlocks()
 	}
-	if err == nil {
-		w.program, err = sampler.OpenCalls(config)
-	}
-	if err == nil {
-		w.places, err = w.finder.find(functions[w.event])
-	}
-	if err == nil {
-		w.freeing, err = w.hook(true) // first, so that no block is freed unseen
-	}
-	if err == nil {
-		err = w.resume()
-	}
-	if err != nil {
+	if err := w.open(config, unasked); err != nil {
 		w.close()
 		return nil, err
 	}
@@ -71,82 +61,93 @@ func openWatch(c *Collector, config sampler.Config) (w *watch, err error) {
 	return w, nil
 }
 
+func (w *watch) open(config sampler.Config, unasked bool) error {
+	breakpoints, err := w.finder.find(functions[w.event])
+	if err == nil && unasked {
+		err = checkUnasked(w.env, w.event, breakpoints)
+	}
+	if err == nil && w.event == profile.NativeAlloc {
+		err = checkReturnHooks(w.env)
+	}
+	if err != nil {
+		return err
+	}
+	if w.program, err = sampler.OpenCalls(config, breakpoints); err != nil {
+		return err
+	}
+	w.fitBudgets()
+	// Frees go first, so that no block is freed unseen.
+	if err := w.program.Hook(sampler.Freeing); err != nil {
+		return err
+	}
+	if unasked && w.event == profile.NativeAlloc {
+		wait(w.env.Life, collect.Beat) // to see what they cost, before the dearer breakpoints go in
+		if !w.program.Hooked(sampler.Freeing) {
+			return errManyFrees
+		}
+	}
+	return w.resume()
+}
+
 func (w *watch) topic() store.Topic {
 	return store.Topic{Rank: store.Remark, Name: "calls of " + w.event.String()}
 }
 
-// hook sets the breakpoints that follow frees, or all others. It returns those that it has set, on an error too.
-func (w *watch) hook(frees bool) (hooks []io.Closer, err error) {
-	for _, at := range w.places {
-		if at.followsFrees() == frees {
-			hook, err := w.program.Hook(at.file, at.offset, at.role)
-			if err != nil {
-				return hooks, err
-			}
-			hooks = append(hooks, hook)
-		}
+func (w *watch) fitBudgets() {
+	if busy, due := w.cores.measure(w.env.Process); due {
+		w.program.SetBudgets(w.allowance.budgets(busy, w.env.Process.Cgroup().CPU().Cores))
 	}
-	return hooks, nil
 }
 
-// unhook closes all at once, as the kernel waits for every CPU after each.
-func unhook(hooks *[]io.Closer) {
-	var closing sync.WaitGroup
-	for _, hook := range *hooks {
-		closing.Go(func() { hook.Close() })
+// resume begins a look, which stands for the rest since the last.
+func (w *watch) resume() error {
+	w.program.Pause(w.event == profile.NativeAlloc) // a call counts only with both its entry and its return
+	began := proc.Monotonic()
+	err := w.program.Hook(sampler.Sampling)
+	if w.event == profile.NativeAlloc {
+		began = proc.Monotonic()
+		w.program.Pause(false)
 	}
-	closing.Wait()
-	*hooks = nil
-}
-
-func (w *watch) resume() (err error) {
-	w.program.Pause(true)
-	w.sampling, err = w.hook(false)
-	w.program.Pause(err != nil)
+	if w.look.ended > 0 {
+		w.look.rested = began - w.look.ended
+	}
+	w.look.began = began
 	return err
 }
 
 func (w *watch) close() {
-	all := slices.Concat(w.sampling, w.freeing)
-	unhook(&all)
-	w.finder.close()
 	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.program != nil {
-		w.program.Close()
-		w.program = nil
+	program := w.program
+	w.program = nil
+	w.mu.Unlock()
+	if program != nil {
+		program.Close()
 	}
+	w.finder.close()
 }
 
-// run looks for a beat at a time. Over the budget it takes the breakpoints out for a while, and the first look after
-// that stands for the rest too. The look before would overstate a burst.
+// run looks for a beat at a time. Hooks that pass their budget go out for a while, and the first look after that
+// stands for the rest too. The look before would overstate a burst.
 func (w *watch) run(life context.Context) {
 	defer w.close()
 	defer close(w.drained)
 	defer w.publishBlocks()
-	for began, rested := time.Now(), time.Duration(0); ; {
-		if rested > 0 {
+	for {
+		if w.look.rested > 0 {
 			wait(w.env.Life, collect.Beat) // after a stop too
 		} else {
 			wait(life, w.env.UntilBeat(collect.Beat))
 		}
-		now := time.Now()
-		rest, hopeless := w.account(now)
-		ending := life.Err() != nil || hopeless
-		w.program.Pause(ending || rest > 0)
-		if rest > 0 {
-			unhook(&w.sampling) // before the drain, which may have to wait for the unwinder
-		}
-		w.drain(1 + rested.Seconds()/now.Sub(began).Seconds())
-		if hopeless {
+		w.fitBudgets()
+		if !w.program.Hooked(sampler.Freeing) {
 			w.giveUp(life)
-		}
-		if began, rested = now, 0; ending || rest > 0 && !w.rest(life, now.Add(rest)) {
 			return
 		}
-		if rest > 0 {
-			began = time.Now()
-			rested = began.Sub(now)
+		ending, hooked := life.Err() != nil, w.program.Hooked(sampler.Sampling)
+		w.program.Pause(ending || !hooked)
+		w.endLook(hooked)
+		if ending || !hooked && !w.rest(life) {
+			return
 		}
 	}
 }
@@ -158,25 +159,6 @@ func wait(ctx context.Context, pause time.Duration) {
 	}
 }
 
-func (w *watch) account(now time.Time) (rest time.Duration, hopeless bool) {
-	before := w.counts
-	if w.counts = w.program.Counts(); w.counts.Lost > before.Lost {
-		w.env.Store.CountLost("no room for a sample of "+w.event.String(), w.counts.Lost-before.Lost)
-	}
-	traps, frees := (w.counts.Traps-before.Traps)*w.trapCost(false), (w.counts.Frees-before.Frees)*w.trapCost(true)
-	return w.budget.spend(now, traps, frees, w.env.Process.CPUTime)
-}
-
-func (at place) followsFrees() bool { return at.role >= calls.ProgramRoleROLE_FREE }
-
-// trapCost goes by the first function of its kind, which is the one that is called most.
-func (w *watch) trapCost(frees bool) uint64 {
-	if i := slices.IndexFunc(w.places, func(at place) bool { return at.followsFrees() == frees }); i >= 0 && w.places[i].slow {
-		return slowTrap
-	}
-	return 1
-}
-
 // ended reports whether the watch has given up or failed.
 func (w *watch) ended() bool {
 	w.mu.Lock()
@@ -185,11 +167,16 @@ func (w *watch) ended() bool {
 }
 
 // rest reports whether the sampling goes on afterwards.
-func (w *watch) rest(life context.Context, until time.Time) bool {
+func (w *watch) rest(life context.Context) bool {
+	w.program.Unhook(sampler.Sampling)
 	w.env.Store.SetProblem(w.topic(), fmt.Sprintf("to spare the JVM, jtop looked only now and then for %v, so those figures are estimates", w.event))
-	if wait(life, time.Until(until)); w.env.Life.Err() != nil || w.env.Process.Exited() {
+	balance := w.program.Balance(sampler.Sampling)
+	until := w.allowance.restUntil(w.look.ended, balance)
+	wait(life, until-proc.Monotonic())
+	if w.env.Life.Err() != nil || w.env.Process.Exited() {
 		return false
 	}
+	w.program.SetBalance(sampler.Sampling, sampler.Balance{Due: min(balance.Due, until-w.allowance.rest)})
 	err := w.resume()
 	if err != nil {
 		w.env.Store.SetProblem(w.topic(), fmt.Sprintf("%v is no longer recorded: %v", w.event, err))
@@ -200,54 +187,97 @@ func (w *watch) rest(life context.Context, until time.Time) bool {
 // giveUp keeps showing the blocks as they were last known, until the event is stopped.
 func (w *watch) giveUp(life context.Context) {
 	w.publishBlocks()
-	w.env.Store.SetProblem(w.topic(), fmt.Sprintf("the JVM frees memory too often to be followed cheaply, so %v stands still as it was at %s",
-		w.event, time.Now().Format(time.TimeOnly)))
+	reason := errManyFrees.Error()
+	if w.program.Balance(sampler.Freeing).Overdrawn == 0 {
+		reason = "the hooks went out while jtop was stopped"
+	}
+	w.env.Store.SetProblem(w.topic(), fmt.Sprintf("%s, so %v stands still as it was at %s", reason, w.event, time.Now().Format(time.TimeOnly)))
 	w.close()
 	<-life.Done()
 }
 
-func (w *watch) drain(scale float64) {
+// endLook puts the samples of the look in the history, and begins the next.
+func (w *watch) endLook(hooked bool) {
+	l := &w.look
+	l.ended = proc.Monotonic()
+	if overdrawn := w.program.Balance(sampler.Sampling).Overdrawn; overdrawn != 0 {
+		l.ended = overdrawn
+	}
+	if lost := w.program.Lost(); lost > w.lost {
+		w.env.Store.CountLost("no room for a sample of "+w.event.String(), lost-w.lost)
+		w.lost = lost
+	}
+	scale := w.drain()
+	if seen := scale * l.weight(); seen > 0 {
+		scale *= 1 + l.unseen(seen, w.allocated)/seen
+	}
+	for i := range l.hits {
+		l.hits[i].weight = int64(scale*float64(l.hits[i].weight) + rand.Float64())
+	}
+	w.record(l.hits)
+	if w.event == profile.Descriptor && !hooked {
+		w.doubtDescriptors(l.ended)
+	}
+	if len(l.hits) > 0 {
+		w.allocated = l.allocated()
+	}
+	*l = look{began: l.ended, ended: l.ended, hits: l.hits[:0]}
+}
+
+// drain returns the factor that takes the chance out of the total of a storm's samples.
+func (w *watch) drain() (correction float64) {
+	before := w.offered
+	w.offered = w.program.Offered()
 	backlog := w.program.Backlog()
 	if backlog == 0 {
-		return
+		return 1
 	}
+	var sampled uint64
+	thinned := false
 	gaps := map[profile.Gap]uint64{}
 	w.walker.Turn(func(batch *stacks.Batch) {
-		w.mu.Lock()
-		defer w.mu.Unlock()
 		batch.Begin()
-		w.program.Drain(backlog, func(sample *sampler.Sample, detail [2]uint64) {
-			if gap := w.record(batch, sample, detail, int64(scale*float64(sample.Period)+rand.Float64())); gap != "" {
+		w.program.Drain(backlog, func(sample *sampler.Sample, detail sampler.CallDetail) {
+			sampled, thinned = sampled+sample.Period, thinned || sample.Period > 1
+			thread, admitted := w.names.Identify(threadnames.Sample{TID: sample.TID, JavaThread: sample.Thread, Comm: sample.Comm, Virtual: sample.Virtual})
+			if !admitted {
+				return
+			}
+			frames, gap := batch.Unwinder.Walk(&sample.Input)
+			if gap != "" {
 				gaps[gap]++
+			}
+			if w.event == profile.Exception {
+				frames = atThrower(batch.Tables, frames, w.classes.Name(detail.Words))
+			}
+			if stack := batch.Keep(frames); stack != nil {
+				w.look.hits = append(w.look.hits, hit{site{stack, thread}, detail, sample.TID, sample.Time, int64(sample.Period)})
 			}
 		})
 	})
 	w.env.Store.CountGaps(gaps)
+	if !thinned || w.blocks != nil || w.event.Unit() != profile.Count {
+		return 1
+	}
+	return float64(w.offered-before) / float64(sampled)
 }
 
-func (w *watch) record(batch *stacks.Batch, sample *sampler.Sample, detail [2]uint64, weight int64) profile.Gap {
-	thread, admitted := w.names.Identify(threadnames.Sample{TID: sample.TID, JavaThread: sample.Thread, Comm: sample.Comm, Virtual: sample.Virtual})
-	if !admitted {
-		return ""
+func (w *watch) record(hits []hit) {
+	if len(hits) == 0 {
+		return
 	}
-	frames, gap := batch.Unwinder.Walk(&sample.Input)
-	if w.event == profile.Exception {
-		frames = atThrower(batch.Tables, frames, w.classes.Name(detail))
-	}
-	if w.blocks != nil {
-		w.blocks.add(detail[0], detail[1], site{batch.Keep(frames), thread}, weight)
-	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	w.env.Store.Update(func(r *profile.Recorder) {
-		if r.Status.Samples++; w.blocks == nil {
-			key := profile.Key{Stack: batch.Intern(r, frames, sample.TID), Thread: r.Thread(thread), Event: w.event, State: profile.Running}
-			count := uint32(min(weight, math.MaxUint32))
-			if w.event.Unit() == profile.Bytes {
-				count = 1
+		r.Status.Samples += uint64(len(hits))
+		for i := range hits {
+			if w.blocks != nil {
+				w.blocks.add(&hits[i])
+			} else {
+				hits[i].addTo(r, w.event)
 			}
-			r.Add(key, count, weight)
 		}
 	})
-	return gap
 }
 
 // atThrower puts an exception's class in the place of its constructors, so that the next frame is the one that made it.
@@ -276,6 +306,9 @@ func (w *watch) publishBlocks() {
 	defer w.mu.Unlock()
 	if w.program != nil && w.blocks.dropFreed(w.program.Blocks) != nil {
 		return
+	}
+	if w.program != nil {
+		w.dropClosedUnseen()
 	}
 	w.env.Store.Update(func(r *profile.Recorder) { w.blocks.publish(r, w.event) })
 }
