@@ -57,6 +57,13 @@ func (a *Agent) WatchCode(ctx context.Context, replay bool, handler CodeHandler)
 	return err
 }
 
+// ReportMethods turns the reports on compiled methods off or on again after WatchCode, and with them the debug
+// info between safepoints. Stubs are still reported.
+func (a *Agent) ReportMethods(ctx context.Context, on bool) error {
+	_, err := a.call(ctx, opReportMethods, encoder{}.bool(on))
+	return err
+}
+
 // handle subscribes a handler, which may be nil, to the events of a kind that decode without error.
 func handle[T any](a *Agent, what kind, decode func(*decoder) T, handler func(T)) {
 	a.subscribe(what, func(d *decoder) {

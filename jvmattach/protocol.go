@@ -23,6 +23,7 @@ const (
 	opStartAllocations
 	opStopAllocations
 	opSweepLive
+	opReportMethods
 )
 
 const (

@@ -160,6 +160,7 @@ func (l *Link) retireSession() {
 func (l *Link) Tick(time.Time) {
 	if session := l.session.Load(); session != nil {
 		session.countDropped()
+		session.limitReports()
 	}
 	l.turn.Try(l.retireSession)
 	if l.Current() == nil && l.retry.Swap(false) {

@@ -23,11 +23,15 @@ type Session struct {
 	table   *symbols.Table
 	code    *hotspot.Code // nil if jtop cannot decode this JVM; used only by the agent's handlers after start
 	dropped uint64        // of the agent's dropped events, those in the status
+	reports methodReports
 }
 
 func newSession(env collect.Env, agent *jvmattach.Agent, table *symbols.Table) *Session {
 	code, _ := env.VM.Code()
-	return &Session{Agent: agent, env: env, table: table, code: code}
+	counter, _ := env.VM.CounterAddress("java.cls.unloadedClasses")
+	s := &Session{Agent: agent, env: env, table: table, code: code, reports: methodReports{turn: collect.NewTurn(), counter: counter}}
+	s.reports.unloadedBefore = s.unloadedClasses()
+	return s
 }
 
 // Guarded keeps a panic in a handler of the agent's events within the scope.
@@ -74,6 +78,9 @@ func JavaMethod(method *jvmattach.Method) profile.Method {
 }
 
 func (s *Session) loaded(record jvmattach.CompiledMethod) {
+	if s.reports.off.Load() {
+		return // a last report, of code whose end nobody will tell
+	}
 	code := symbols.Compiled{
 		Start: record.Address, End: record.Address + uint64(record.Size), Method: JavaMethod(&record.Method),
 	}
@@ -119,15 +126,20 @@ func (s *Session) unloaded(record jvmattach.Unload) {
 		s.env.Store.Log(profile.LogCompile, "unloaded "+describeCode(code, profile.NoTier))
 	}
 	s.table.Unload(record.Address, record.Time)
+	s.reports.freed.Add(1)
 }
 
 func (s *Session) generated(stub jvmattach.Stub) {
 	s.table.Stub(stub.Name, stub.Address, stub.Address+uint64(stub.Size))
 }
 
-// end closes the connection. Nobody will say when the known code is freed, so its records end now.
 func (s *Session) end() {
 	s.Agent.Close()
+	s.forgetCode()
+}
+
+// forgetCode is for when nobody will say that the known code is freed: its records end now.
+func (s *Session) forgetCode() {
 	now := proc.Monotonic()
 	for _, code := range s.table.Living() {
 		s.table.Unload(code.Start, now)

@@ -89,6 +89,37 @@ func TestReplaysOnlyFewMethods(t *testing.T) {
 	}
 }
 
+func TestStopsReportsThatWouldGrowAJVMWithThrowAwayClasses(t *testing.T) {
+	testjvm.Each(t, 8, func(t *testing.T, jdk testjvm.JDK) {
+		for _, counters := range []string{"-XX:+UsePerfData", "-XX:-UsePerfData"} {
+			t.Run(counters, func(t *testing.T) {
+				t.Parallel()
+				m, jvm := monitortest.Watch(t, jdk, attachee("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", counters), monitor.AttachNow)
+				monitortest.AwaitMode(t, m, profile.Attached, "")
+				reportsCome := func(want bool) {
+					testjvm.Eventually(t, func() error {
+						jvm.Ask("flood")
+						if known := len(m.Stacks.Agent.Living()); (known > 0) != want {
+							return fmt.Errorf("the agent has reported %d living methods", known)
+						}
+						return nil
+					})
+				}
+				reportsCome(false)
+				session := m.Link.Current()
+				before := session.Compilations.Load()
+				jvm.Ask("flood")
+				if _, err := session.Agent.SweepLive(t.Context()); err != nil || session.Compilations.Load() != before {
+					t.Errorf("%d more methods were reported: %v", session.Compilations.Load()-before, err)
+				}
+				if err := session.WithReports(t.Context(), func() error { reportsCome(true); return nil }); err != nil {
+					t.Fatal(err)
+				}
+			})
+		}
+	})
+}
+
 func TestLogsClassesAndCompiledCode(t *testing.T) {
 	m, jvm := monitortest.Watch(t, testjvm.Newest(t), attachee("-XX:TieredStopAtLevel=1"), monitor.AttachNow)
 	monitortest.AwaitMode(t, m, profile.Attached, "")

@@ -65,6 +65,10 @@ func (m Mode) Run(ctx context.Context, call *command.Call) error {
 	if err != nil {
 		return err
 	}
+	return session.WithReports(ctx, func() error { return m.withSamples(ctx, session, call) })
+}
+
+func (m Mode) withSamples(ctx context.Context, session *agentlink.Session, call *command.Call) error {
 	if slices.Contains(m.Store.Current().Status.Events, profile.CPU) {
 		return m.recompile(ctx, session, call)
 	}

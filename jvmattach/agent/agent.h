@@ -27,6 +27,7 @@ enum op {
     OP_START_ALLOCATIONS,
     OP_STOP_ALLOCATIONS,
     OP_SWEEP_LIVE,
+    OP_REPORT_METHODS,
 };
 
 enum kind {

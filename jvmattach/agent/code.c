@@ -70,11 +70,15 @@ static void JNICALL on_stub(jvmtiEnv *jvmti, const char *name, const void *code,
     finish_record(c, KIND_STUB, &w);
 }
 
+static jvmtiError report_methods(struct connection *c, bool on) {
+    jvmtiError error = set_event(c, JVMTI_EVENT_COMPILED_METHOD_UNLOAD, on);
+    return error ? error : set_event(c, JVMTI_EVENT_COMPILED_METHOD_LOAD, on);
+}
+
 static jvmtiError watch_code(struct connection *c, bool replay_methods) {
     jvmtiEnv *jvmti = c->jvmti;
     jvmtiError error = (*jvmti)->AddCapabilities(jvmti, &(jvmtiCapabilities){.can_generate_compiled_method_load_events = 1});
-    if (!error) error = set_event(c, JVMTI_EVENT_COMPILED_METHOD_UNLOAD, true);
-    if (!error) error = set_event(c, JVMTI_EVENT_COMPILED_METHOD_LOAD, true);
+    if (!error) error = report_methods(c, true);
     if (!error) error = set_event(c, JVMTI_EVENT_DYNAMIC_CODE_GENERATED, true);
     __atomic_store_n(&replaying_thread, sys(SYS_gettid), __ATOMIC_RELAXED);
     if (!error) error = (*jvmti)->GenerateEvents(jvmti, JVMTI_EVENT_DYNAMIC_CODE_GENERATED);
@@ -85,9 +89,9 @@ static jvmtiError watch_code(struct connection *c, bool replay_methods) {
 
 static bool command(struct connection *c, JNIEnv *jni, u32 op, struct reader *request, struct writer *reply) {
     (void)jni;
-    if (op != OP_WATCH_CODE) return false;
-    bool replay_methods = get_u32(request);
-    if (!request->failed) succeeded(reply, "watch compiled code", watch_code(c, replay_methods));
+    if (op != OP_WATCH_CODE && op != OP_REPORT_METHODS) return false;
+    bool on = get_u32(request);
+    if (!request->failed) succeeded(reply, "watch compiled code", op == OP_WATCH_CODE ? watch_code(c, on) : report_methods(c, on));
     return true;
 }
 

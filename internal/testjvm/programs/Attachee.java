@@ -9,7 +9,7 @@ import java.util.function.LongUnaryOperator;
 /**
  * An idle program to attach to. It answers each line with that line, after doing what it says:
  * "heat" runs Hot until it is compiled, "churn" does so in a class loader that it then drops,
- * "crowd" starts threads with deep stacks, and "exit" ends the program.
+ * "flood" does that 50 times, "crowd" starts threads with deep stacks, and "exit" ends the program.
  */
 public final class Attachee {
     private static volatile long sink;
@@ -44,6 +44,12 @@ public final class Attachee {
             } else if (line.equals("churn")) {
                 heat(new Disposable().newHot());
                 System.gc();
+            } else if (line.equals("flood")) {
+                for (int i = 0; i < 50; i++) {
+                    heat(new Disposable().newHot());
+                }
+                System.gc();
+                heat(new Disposable().newHot());
             } else if (line.equals("crowd")) {
                 crowd();
             }
