@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"jtop/internal/profile"
+	"jtop/internal/secret"
 	"jtop/internal/text"
 )
 
@@ -84,7 +85,7 @@ func (r *timingReply) timings(known map[slowCallID][]profile.Call) ([]profile.Me
 				stacks[id] = known[id]
 			}
 			timings[i].Slowest = append(timings[i].Slowest, profile.SlowCall{
-				Duration: call.Time, Thread: call.Thread, Threw: call.Threw, Stack: stacks[id],
+				Duration: call.Time, Thread: secret.Name(call.Thread), Threw: call.Threw, Stack: stacks[id],
 				Ended: time.UnixMilli(min(max(call.EndedAt, 0), latestMilli)),
 			})
 		}

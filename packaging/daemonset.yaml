@@ -29,6 +29,7 @@ spec:
             appArmorProfile: {type: Unconfined}
             capabilities:
               drop: [ALL]
+              # Add SYS_ADMIN where kernel.perf_event_paranoid is 3 or more, as on Debian.
               add: [BPF, PERFMON, SYS_PTRACE, DAC_READ_SEARCH, CHECKPOINT_RESTORE, SYSLOG]
           resources:
             requests: {cpu: 50m, memory: 256Mi}

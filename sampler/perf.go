@@ -53,8 +53,8 @@ func attributesOf(event profile.Event, period uint64) (unix.PerfEventAttr, error
 func explainOpen(event profile.Event, err error) error {
 	switch level := proc.KernelSetting("perf_event_paranoid"); {
 	case errors.Is(err, unix.EACCES) && level > 2:
-		return fmt.Errorf("no permission to open perf events, as kernel.perf_event_paranoid is %d: run jtop with sudo, or "+
-			"`sudo sysctl kernel.perf_event_paranoid=2` lets you sample your own processes", level)
+		return fmt.Errorf("no permission to open perf events, as kernel.perf_event_paranoid is %d: run jtop with sudo "+
+			"(a service or a container needs CAP_SYS_ADMIN), or `sudo sysctl kernel.perf_event_paranoid=2` lets you sample your own processes", level)
 	case errors.Is(err, fs.ErrPermission):
 		return errors.New("no permission to open perf events: run jtop with sudo " +
 			"(in a container, it needs a seccomp profile that allows perf_event_open, as podman's does with CAP_SYS_ADMIN)")

@@ -178,7 +178,7 @@ func (s *plainSource) userOnly() bool { return s.attributes.Bits&unix.PerfBitExc
 func (s *plainSource) lacks() string {
 	lacks := fmt.Sprintf("virtual thread names, stacks over %d KiB", (s.attributes.Sample_stack_user+1023)>>10)
 	if s.userOnly() {
-		return "kernel time, " + lacks
+		return "kernel frames, " + lacks
 	}
 	return lacks
 }

@@ -94,7 +94,7 @@ type Sampler struct {
 // Traits say how a Sampler works, and what its samples lack.
 type Traits struct {
 	Method Method
-	// UserOnly is true if the kernel gives no sample while a thread runs in it, so that system time is missing.
+	// UserOnly is true if the kernel gives no sample while a thread runs in it.
 	UserOnly bool
 	// Lacks lists what BPF would give and this Sampler does not, in a few words. It is empty for BPF.
 	Lacks string

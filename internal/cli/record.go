@@ -272,7 +272,7 @@ func (j *recordJob) save(recording *profile.Recording) error {
 	if err == nil {
 		return nil
 	}
-	if path, spareErr := export.Snapshot.SaveNew(os.TempDir(), recording, export.Options{}); spareErr == nil {
+	if path, spareErr := export.Rescue(os.TempDir(), recording); spareErr == nil {
 		return fmt.Errorf("%w; the recording is safe in %s, for `jtop convert`", err, path)
 	}
 	return err

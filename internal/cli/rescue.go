@@ -24,7 +24,7 @@ func (f *targetFlags) rescue(cmd *cobra.Command, err *error) {
 		return
 	}
 	for _, folder := range []string{".", os.TempDir()} {
-		if path, saveErr := export.Snapshot.SaveNew(folder, f.opened.Store.Latest(), export.Options{}); saveErr == nil {
+		if path, saveErr := export.Rescue(folder, f.opened.Store.Latest()); saveErr == nil {
 			*err = fmt.Errorf("%w; the history is safe in %s", *err, path)
 			return
 		}

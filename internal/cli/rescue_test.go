@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -43,6 +44,9 @@ func wantRescue(t *testing.T, jvm *testjvm.JVM, bug func() error) {
 	saved, _ := filepath.Glob("*.jtop")
 	if len(saved) != 1 || !strings.Contains(err.Error(), "boom; the history is safe in "+saved[0]) {
 		t.Fatalf("got %v, and the files %v", err, saved)
+	}
+	if file, err := os.Stat(saved[0]); err != nil || file.Mode().Perm() != 0o600 {
+		t.Errorf("others can read the snapshot: %v, %v", file, err)
 	}
 	if recording, err := export.Open(saved[0]); err != nil || recording.Target.Name != "Calls" {
 		t.Errorf("the snapshot does not open: %v", err)

@@ -1,6 +1,9 @@
 package cli
 
 import (
+	"net/http"
+	"net/http/httptest"
+	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -9,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"jtop/internal/export"
 	"jtop/internal/profile"
 	"jtop/internal/testjvm"
 )
@@ -33,13 +37,45 @@ func TestAllViewsOfOnesOwnJVMWithNoPrivilege(t *testing.T) {
 	})
 }
 
+func TestSystemTimeGoesToItsCallerWithNoPrivilege(t *testing.T) {
+	t.Parallel()
+	jvm := testjvm.Start(t, testjvm.Newest(t), testjvm.Program{Main: "SystemCalls", Prepare: testjvm.Confinement{UID: serviceUser}.Prepare})
+	run := newJtopRun(t, "record", "-p", strconv.Itoa(jvm.PID), "-d", "20s", "-o", "cpu.jtop").as(serviceUser).start().end(0)
+	recording, err := export.Open(filepath.Join(run.Dir, "cpu.jtop"))
+	demand(t, err)
+	weights := map[string]float64{}
+	for _, row := range recording.Rows(recording.Whole(profile.CPU)) {
+		for _, call := range recording.Calls(recording.AppendFrames(nil, row.Stack)) {
+			weights[call.Name] += float64(row.Weight)
+		}
+	}
+	share := 100 * weights["SystemCalls.read"] / weights["SystemCalls.main"]
+	if t.Logf("%.1f%%", share); !(share > 50 && share < 70) || weights["[kernel]"] == 0 {
+		t.Errorf("the system calls take 60%%, and have %.1f%%", share)
+	}
+}
+
+func TestPushEndsIfItCanTakeNoSamples(t *testing.T) {
+	t.Parallel()
+	collector := httptest.NewServer(http.NotFoundHandler())
+	defer collector.Close()
+	// In a PID namespace of its own, there is no JVM for it to find.
+	run := newJtopRun(t, "push", "--all", "--to", collector.URL)
+	unshare, err := exec.LookPath("unshare")
+	demand(t, err)
+	run.Path, run.Args = unshare, append([]string{unshare, "--pid", "--fork", "--kill-child", "--mount-proc"}, run.Args...)
+	if said := run.startAfter(refuseCall(unix.SYS_PERF_EVENT_OPEN, unix.EACCES)).end(1).said(); !strings.Contains(said, "CAP_SYS_ADMIN") {
+		t.Errorf("jtop said: %s", said)
+	}
+}
+
 // The JVM has its own PID namespace, so that the events report other thread ids than it knows.
 func TestAllViewsOfAContainerWithoutBPF(t *testing.T) {
 	t.Parallel()
 	jdk := testjvm.Newest(t)
 	jvm := testjvm.Start(t, jdk, service(jdk, testjvm.Confinement{UID: serviceUser, Namespaces: syscall.CLONE_NEWPID}.Prepare))
 	run := newAttacher(t, jdk, jvm.PID).startAfter(refuseCall(unix.SYS_BPF, unix.ENOSYS))
-	if status := checkAllViews(t, jvm, run, profile.Attached).Status; status.Sampler != "perf" || strings.Contains(status.Problem, "kernel time") {
+	if status := checkAllViews(t, jvm, run, profile.Attached).Status; status.Sampler != "perf" || strings.Contains(status.Problem, "kernel frames") {
 		t.Errorf("the status is %+v", status)
 	}
 }

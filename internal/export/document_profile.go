@@ -71,6 +71,7 @@ func ownLines(r *profile.Recording, query profile.Query, total int64) *table {
 		weight int64
 		leaves map[profile.MethodID]int64
 	}
+	approximate := map[profile.MethodID]bool{}
 	stacks, lines, sites := map[profile.StackID]int64{}, map[profile.Call]*line{}, r.Sites()
 	for _, row := range r.Rows(query) {
 		stacks[row.Stack] += row.Weight
@@ -81,7 +82,9 @@ func ownLines(r *profile.Recording, query profile.Query, total int64) *table {
 				lines[site] = &line{Call: site, leaves: map[profile.MethodID]int64{}}
 			}
 			lines[site].weight += weight
-			lines[site].leaves[r.Leaf(stack).Method] += weight
+			leaf := r.Leaf(stack)
+			lines[site].leaves[leaf.Method] += weight
+			approximate[leaf.Method] = approximate[leaf.Method] || leaf.Approximate
 		}
 	}
 	sorted := slices.SortedFunc(maps.Values(lines), func(a, b *line) int {
@@ -89,9 +92,13 @@ func ownLines(r *profile.Recording, query profile.Query, total int64) *table {
 	})
 	t := &table{Columns: []column{{"SHARE%", 6}, {"TOTAL", 10}, {"LINE", 0}, {"MOST IN", 0}}}
 	for _, l := range sorted[:min(len(sorted), reportLines)] {
-		leaf := r.Methods[heaviestFirst(l.leaves)[0]]
+		id := heaviestFirst(l.leaves)[0]
+		leaf := r.Methods[id]
 		if leaf == l.Method {
 			leaf.Name = "itself"
+		}
+		if approximate[id] {
+			leaf.Name += profile.OrInlined
 		}
 		row := t.add(text.Percent(l.weight, total), text.Weight(l.weight, query.Event.Unit()), spelled(l.Call), leaf.Name)
 		row.Share, row.Own = text.Share(l.weight, total), true
@@ -118,7 +125,11 @@ func withSelf(methods []profile.MethodCost) []profile.MethodCost {
 func methodTable(r *profile.Recording, methods []profile.MethodCost, rows int, total int64, unit profile.Unit) *table {
 	t := &table{Columns: []column{{"SELF%", 6}, {"TOTAL%", 7}, {"SELF", 10}, {"METHOD", 0}}}
 	for _, m := range methods[:min(len(methods), rows)] {
-		row := t.add(text.Percent(m.Self, total), text.Percent(m.Total, total), text.Weight(m.Self, unit), text.Label(m))
+		name := text.Label(m)
+		if m.Approximate > 0 {
+			name += profile.OrInlined
+		}
+		row := t.add(text.Percent(m.Self, total), text.Percent(m.Total, total), text.Weight(m.Self, unit), name)
 		row.Share, row.Own = text.Share(m.Self, total), r.Application.Owns(*m.Method)
 	}
 	return t

@@ -249,8 +249,8 @@ func TestCollapsedReadsBackUnchanged(t *testing.T) {
 	if again := render(t, "collapsed", imported, Options{Query: imported.Whole(profile.Samples), Threads: true}); !bytes.Equal(again, written) {
 		t.Errorf("got\n%s\nwant\n%s", again, written)
 	}
-	if lines := strings.Count(string(written), "\n"); lines != 4 {
-		t.Errorf("%d lines for 4 stacks", lines)
+	if lines := strings.Count(string(written), "\n"); lines != 5 || !bytes.Contains(written, []byte(";com.acme.Cart.total;[com.acme.Cart.total or inlined] 40\n")) {
+		t.Errorf("got\n%s", written)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"jtop/internal/profile"
+	"jtop/internal/secret"
 )
 
 // Options say what part of a recording to export. A snapshot ignores them and holds everything.
@@ -89,6 +90,7 @@ func FormatNamed(name string) (*Format, error) {
 
 // Write writes a recording in the format.
 func (f *Format) Write(w io.Writer, recording *profile.Recording, options Options) error {
+	recording = secret.Shareable(recording)
 	// A report's findings need the stacks whole, so it cuts only those of its profiles.
 	if options.OwnCode && f != Snapshot && f != htmlReport && f != textReport {
 		recording = recording.OwnCode(options.Query)

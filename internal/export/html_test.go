@@ -32,8 +32,8 @@ func TestReportInChromium(t *testing.T) {
 	var seen map[string]string
 	must(t, json.Unmarshal([]byte(html.UnescapeString(result[1])), &seen))
 	if diff := cmp.Diff(map[string]string{
-		"hover":     "60.00% (600 ms), self 60.00%: com.acme.Cart.total",
-		"hostile":   "10.00% (100 ms), self 10.00%: " + text.Clean(hostileName),
+		"hover":     "60.00% (600 ms), self 20.00%: com.acme.Cart.total",
+		"hostile":   "10.00% (100 ms), self 0.00%: " + text.Clean(hostileName),
 		"pattern":   "80.00% matched",
 		"highlight": "232,121,249,255",
 		"nested":    "90.00% matched",
@@ -43,7 +43,7 @@ func TestReportInChromium(t *testing.T) {
 		"keys":      "20.00% (200 ms), self 0.00%: com.acme.Log.<init>",
 		"title":     text.Clean(hostileName) + " (4242): cpu",
 		"ownCode":   "20.00% (200 ms), self 20.00%: com.acme.Log.<init>",
-		"ownColor":  "129,179,248,255",
+		"ownColor":  "90,155,246,255",
 		"sections":  "Findings,Timeline,Threads,Locks,Heap,Profile: cpu,Profile: alloc,JVM",
 		"finding":   "com.acme.Cart.move(Cart.java:7)",
 		"drawn":     "255,255",

@@ -32,6 +32,6 @@ func writeJFR(out *bufio.Writer, r *profile.Recording, options Options) error {
 	for _, query := range options.queries(r) {
 		parts = append(parts, jfr.Part{Query: query, Period: samplePeriod(r, query)})
 	}
-	jfr.Write(out, r, parts)
+	jfr.Write(out, r.WithInlinedMarkers(), parts)
 	return nil
 }

@@ -107,7 +107,11 @@ func read(file io.ReaderAt, size int64) (*profile.Recording, error) {
 			return nil, err
 		}
 	}
-	return c.read()
+	recording, err := c.read()
+	if err == nil {
+		recording.FoldInlinedMarkers()
+	}
+	return recording, err
 }
 
 const (

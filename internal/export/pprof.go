@@ -80,6 +80,7 @@ type pprofWriter struct {
 }
 
 func writePprof(out *bufio.Writer, r *profile.Recording, options Options) error {
+	r = r.WithInlinedMarkers()
 	packed, _ := gzip.NewWriterLevel(out, gzip.BestSpeed)
 	w := &pprofWriter{
 		out: bufio.NewWriterSize(packed, 64<<10), recording: r, event: options.Query.Event, options: options, strings: map[string]int64{},

@@ -50,6 +50,19 @@ func (f *Format) SaveNew(folder string, recording *profile.Recording, options Op
 	return path, explainWrite(path, err)
 }
 
+// Rescue saves a snapshot that would otherwise be lost. Only its owner may read it, since nobody chose the folder.
+func Rescue(folder string, recording *profile.Recording) (string, error) {
+	file, err := os.CreateTemp(folder, fmt.Sprintf("jtop-%d-*.jtop", recording.Target.PID))
+	if err != nil {
+		return "", err
+	}
+	sudo.Give(file)
+	if err = errors.Join(Snapshot.Write(file, recording, Options{}), file.Close()); err != nil {
+		os.Remove(file.Name())
+	}
+	return file.Name(), err
+}
+
 // CheckWritable finds out, before there is anything to lose, whether a file can be saved at path.
 func CheckWritable(path string) error {
 	draft, err := writeDraft(path, func(w io.Writer) error {

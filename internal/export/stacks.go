@@ -30,6 +30,7 @@ type pathSet struct {
 }
 
 func collectPaths(r *profile.Recording, options Options) pathSet {
+	r = r.WithInlinedMarkers()
 	weights := map[profile.Key]int64{}
 	for _, row := range r.Rows(options.Query) {
 		key := profile.Key{Stack: row.Stack}

@@ -60,20 +60,27 @@ func identify(arguments, environment []string, cgroups string) otlp.Attributes {
 	value := func(list []string, name string) (last string) {
 		for _, setting := range list {
 			if given, is := strings.CutPrefix(setting, name+"="); is {
-				last = fmt.Sprintf("%.200s", given)
+				last = given
 			}
 		}
 		return last
 	}
-	attributes := otlp.Attributes{"service.name": cmp.Or(
+	serviceIn := func(list string) string {
+		pairs, _ := otlp.ParsePairs("", list) // the specification has a malformed list ignored
+		return pairs["service.name"]
+	}
+	attributes := otlp.Attributes{"service.name": bounded(cmp.Or(
 		value(arguments, "-Dotel.service.name"), value(environment, "OTEL_SERVICE_NAME"),
+		serviceIn(value(arguments, "-Dotel.resource.attributes")), serviceIn(value(environment, "OTEL_RESOURCE_ATTRIBUTES")),
 		value(arguments, "-Dspring.application.name"), value(environment, "SPRING_APPLICATION_NAME"),
-	)}
+	))}
 	if match := containerID.FindStringSubmatch(cgroups); match != nil {
 		attributes["container.id"] = match[1]
 	}
 	if match := podUID.FindStringSubmatch(cgroups); match != nil {
-		attributes["k8s.pod.uid"], attributes["k8s.pod.name"] = strings.ReplaceAll(match[1], "_", "-"), value(environment, "HOSTNAME")
+		attributes["k8s.pod.uid"], attributes["k8s.pod.name"] = strings.ReplaceAll(match[1], "_", "-"), bounded(value(environment, "HOSTNAME"))
 	}
 	return attributes
 }
+
+func bounded(value string) string { return fmt.Sprintf("%.200s", value) }

@@ -25,3 +25,10 @@ func TestFindsServiceContainerAndPod(t *testing.T) {
 		}
 	}
 }
+
+func TestTheServiceMayBeAmongTheResourceAttributes(t *testing.T) {
+	list := "OTEL_RESOURCE_ATTRIBUTES=team=" + strings.Repeat("x", 300) + ",service.name=my%20shop"
+	if got := identify([]string{"-Dspring.application.name=other"}, []string{list}, ""); len(got) != 1 || got["service.name"] != "my shop" {
+		t.Errorf("got %v", got)
+	}
+}

@@ -17,6 +17,7 @@ import (
 	"jtop/internal/otlp"
 	"jtop/internal/proc"
 	"jtop/internal/profile"
+	"jtop/sampler"
 )
 
 const (
@@ -102,6 +103,9 @@ func (f *Fleet) FollowOne(ctx context.Context, m *monitor.Monitor) error {
 
 // FollowAll watches every JVM that there is or comes to be, read-only, until the context ends.
 func (f *Fleet) FollowAll(ctx context.Context, base monitor.Options) error {
+	if err := checkSampling(base); err != nil {
+		return err
+	}
 	base.Attach, base.Leisure = monitor.NeverAttach, max(min(leisure, f.options.Every/2).Truncate(time.Second), time.Second)
 	if base.HistoryBytes == profile.DefaultBudget {
 		base.HistoryBytes = historyBytes
@@ -127,6 +131,22 @@ func (f *Fleet) FollowAll(ctx context.Context, base monitor.Options) error {
 			}
 		}
 	})
+}
+
+// checkSampling ends a service that could never take a sample, which would otherwise stay up and send nothing.
+func checkSampling(options monitor.Options) error {
+	self, err := proc.Open(os.Getpid())
+	if err != nil {
+		return err
+	}
+	defer self.Close()
+	trial, err := sampler.Open(sampler.Config{
+		Process: self, Event: profile.CPU, Period: uint64(time.Second), MaxStackBytes: os.Getpagesize(), Method: options.Sampler,
+	})
+	if err == nil {
+		trial.Close()
+	}
+	return err
 }
 
 // followNew lets no JVM end the watch of the others. It tries again, ever more seldom, for as long as the JVM lives.

@@ -158,7 +158,7 @@ func TestTheCollectorsTotalsEqualTheRecordingsThroughAnOutage(t *testing.T) {
 			checkMetrics(t, address, jvm.PID)
 			must(t, stop())
 
-			got, want, recording := map[string]int64{}, map[string]int64{}, m.Recording()
+			got, want, recording := map[string]int64{}, map[string]int64{}, m.Recording().WithInlinedMarkers()
 			for _, r := range c.received() {
 				for stack, weight := range r.Stacks {
 					got[r.Type+" "+stack] += weight
@@ -177,6 +177,26 @@ func TestTheCollectorsTotalsEqualTheRecordingsThroughAnOutage(t *testing.T) {
 				t.Errorf("with %+v, the Collector has\n%v\nand the recording\n%v", counts, got, want)
 			}
 		})
+	}
+}
+
+func TestFindingsDoNotWaitForTheEndOfALongInterval(t *testing.T) {
+	t.Parallel()
+	c := newCollector(t)
+	c.start()
+	jvm := testjvm.Start(t, testjvm.Newest(t), testjvm.Program{Main: "States"})
+	m, err := monitor.Open(monitor.Options{PID: jvm.PID, Attach: monitor.NeverAttach})
+	must(t, err)
+	defer m.Close()
+	f, err := New(Options{To: "http://" + c.http, Every: 10 * time.Minute, Events: []profile.Event{profile.CPU}, Note: func(string) {}})
+	must(t, err)
+	ctx, cancel := context.WithCancel(t.Context())
+	ended := make(chan error)
+	go func() { ended <- f.FollowOne(ctx, m) }()
+	defer func() { cancel(); must(t, <-ended) }()
+	c.await("deadlock", func(r received) bool { return r.Attributes["jtop.rule"] == "deadlock" })
+	if counts := f.Counts(); counts.Sent+counts.Waiting > 0 {
+		t.Errorf("profiles were sent early: %+v", counts)
 	}
 }
 

@@ -43,9 +43,17 @@ func (f *Fleet) follow(ctx context.Context, m *monitor.Monitor, service string) 
 	defer f.setMember(target.PID, nil)
 	f.options.Note(fmt.Sprintf("following %d %s", target.PID, target.Name))
 	const lag = 200 * time.Millisecond // for the monitor to close the second
+	untilNext := func(step time.Duration) time.Duration { return step - (time.Since(m.Store.Start())-lag).Abs()%step }
 	for ended := false; !ended; {
+		// A verdict looks back on one window, so a longer interval needs several.
+		untilSending, untilJudging := untilNext(f.options.Every), untilNext(verdict.Window*time.Second)
+		sending := f.options.Every <= verdict.Window*time.Second || untilSending < untilJudging+lag
+		pause := untilJudging
+		if sending {
+			pause = untilSending
+		}
 		select {
-		case <-time.After(f.options.Every - (time.Since(m.Store.Start())-lag).Abs()%f.options.Every):
+		case <-time.After(pause):
 		case <-ctx.Done():
 			ended = true
 		case <-m.Exited():
@@ -55,21 +63,31 @@ func (f *Fleet) follow(ctx context.Context, m *monitor.Monitor, service string) 
 		if ended {
 			m.StopAll()
 		}
-		if err := f.send(jvm, ended); err != nil {
-			return err
+		recording, until := jvm.completed(ended)
+		if sending || ended {
+			if err := f.sendProfiles(jvm, recording, until); err != nil {
+				return err
+			}
+		}
+		if news := jvm.judge(recording, until); len(news) > 0 && f.findings != nil {
+			if err := f.findings.Add(otlp.EncodeFindings(jvm.attributes, recording, news), len(news)); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
 
-// send queues the seconds that are complete, or at the end all that is left.
-func (f *Fleet) send(jvm *member, ended bool) error {
-	var until int
+// completed returns the recording, and the end of the seconds that are complete or, at the end, of all.
+func (jvm *member) completed(ended bool) (recording *profile.Recording, until int) {
 	jvm.Store.Update(func(r *profile.Recorder) { until = r.Second() })
-	recording := jvm.Recording()
-	if ended {
+	if recording = jvm.Recording(); ended {
 		until = recording.End()
 	}
+	return recording, until
+}
+
+func (f *Fleet) sendProfiles(jvm *member, recording *profile.Recording, until int) error {
 	if until <= jvm.sentUntil {
 		return nil
 	}
@@ -77,16 +95,12 @@ func (f *Fleet) send(jvm *member, ended bool) error {
 		jvm.problem, jvm.quietUntil = problem, until+reminder
 		f.options.Note(fmt.Sprintf("%d: %s", recording.Target.PID, problem))
 	}
-	request, count := otlp.EncodeProfiles(jvm.attributes, recording, jvm.sentUntil, until)
-	jvm.sentUntil = until
-	if count > 0 {
-		if err := f.profiles.Add(request, count); err != nil {
+	for _, request := range otlp.EncodeProfiles(jvm.attributes, recording, jvm.sentUntil, until) {
+		if err := f.profiles.Add(request, 1); err != nil {
 			return err
 		}
 	}
-	if news := jvm.judge(recording, until); len(news) > 0 && f.findings != nil {
-		return f.findings.Add(otlp.EncodeFindings(jvm.attributes, recording, news), len(news))
-	}
+	jvm.sentUntil = until
 	return nil
 }
 

@@ -81,7 +81,11 @@ func TestInspectAStoppedJVM(t *testing.T) {
 		if diff := cmp.Diff(wantConfig, shown(readStatic(vm, "Inspected.Config.INSTANCE"))); diff != "" {
 			t.Errorf("(-want +got):\n%s", diff)
 		}
+		if got := shown(readStatic(vm, "Inspected.parsed")); strings.Contains(got, "hunter2") || !strings.Contains(got, `host = "db"`) {
+			t.Errorf("a secret shows:\n%s", got)
+		}
 		for path, want := range map[string]string{
+			"Inspected.parsed[4].v":                                  "it = ****\n",
 			"Inspected$Config.INSTANCE.pool.self.sizes[2]":           "it = 3\n",
 			"Inspected.Config.inherited":                             "it = 7\n",
 			"Inspected.maps[0][2]":                                   "it = \"two\"\n",

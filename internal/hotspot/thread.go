@@ -1,5 +1,7 @@
 package hotspot
 
+import "jtop/internal/secret"
+
 // ThreadStatus is a thread's state as the JVM keeps it for Thread.getState: a set of JVMTI's bits.
 type ThreadStatus uint32
 
@@ -175,7 +177,7 @@ func (t *ThreadReader) Read(address uint64, last Thread) (Thread, error) {
 	const maxPriority = 10
 	r.require(thread.Status < statusLimit && thread.Priority > 0 && thread.Priority <= maxPriority)
 	if group := l.group.in(held); group != 0 && (thread.ID != last.ID || last.Group == "") {
-		thread.Group = t.optionalString(r, t.objects.reference(r, t.objects.decode(r, group), l.groupName))
+		thread.Group = t.readName(r, t.objects.reference(r, t.objects.decode(r, group), l.groupName))
 	}
 	if virtual := t.mountedObject(r, platform); virtual != 0 {
 		fields = r.bytes(virtual, l.size, maxThreadBytes)
@@ -209,15 +211,16 @@ func (t *ThreadReader) identity(r *reader, fields []byte, last Identity) Identit
 	if now.ID == last.ID && now.nameObject == last.nameObject {
 		return last
 	}
-	now.Name = t.optionalString(r, now.nameObject)
+	now.Name = t.readName(r, now.nameObject)
 	return now
 }
 
-func (t *ThreadReader) optionalString(r *reader, object uint64) string {
+// readName reads the name of a thread or a group, in which programs put the URL that they work on.
+func (t *ThreadReader) readName(r *reader, object uint64) string {
 	if object == 0 {
 		return ""
 	}
-	return t.objects.string(r, object)
+	return secret.Name(t.objects.string(r, object))
 }
 
 // Place is where the JVM has a thread.

@@ -3,6 +3,8 @@ package hotspot
 import (
 	"bytes"
 	"slices"
+
+	"jtop/internal/secret"
 )
 
 // A batch of threads is read level by level, with one fetch for each: the threads, their continuations and names,
@@ -187,12 +189,12 @@ func (v *VirtualReader) takeNameAndTail(t *reading, c copies) {
 	length := v.arrayLength.in(array)
 	if class := v.classIn(array); class.extends("[B") && t.latin1 && class.headerBytes()+length <= uint64(len(array)) {
 		if text := array[class.headerBytes():][:length]; !slices.ContainsFunc(text, func(b byte) bool { return b >= 0x80 }) {
-			t.Name = string(text)
+			t.Name = secret.Name(string(text))
 			return
 		}
 	}
 	r := &reader{memory: &v.cache}
-	t.Name = v.string(r, t.name.address)
+	t.Name = secret.Name(v.string(r, t.name.address))
 	t.require(r.err == nil)
 }
 

@@ -8,6 +8,8 @@ import (
 	"math"
 	"slices"
 	"unicode/utf16"
+
+	"jtop/internal/secret"
 )
 
 // Heap reads objects by their addresses. What it gives is not trusted.
@@ -178,6 +180,6 @@ func (r *reader) string(v Value) (s string) {
 // ThreadName returns the name of a java.lang.Thread, or "" if it cannot be read.
 func ThreadName(heap Heap, thread uint64) string {
 	r := &reader{heap: heap, left: maxReads}
-	name, _ := shown(r.string(r.object(reference(thread)).get("name")))
+	name, _ := shown(secret.Name(r.string(r.object(reference(thread)).get("name"))))
 	return name
 }

@@ -104,7 +104,7 @@ func (r *reader) describe(n *Node, o *Object, isTop bool) {
 			}
 		}
 		if o.is("java.lang.Thread") {
-			setText(r.string(o.get("name")), 0)
+			setText(secret.Name(r.string(o.get("name"))), 0)
 		}
 		if o.Element == 'B' {
 			s := decode(r.elements(self, 0, min(o.Length, maxChars)))

@@ -3,6 +3,7 @@ package inspect
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -111,15 +112,19 @@ func (r *reader) inside(at place, o *Object, width int) (places []place, more bo
 
 func (r *reader) fields(at place, o *Object) (places []place) {
 	// An object that pairs a name with a value is like a property: a map's entry, a header, a setting.
-	isPair := o.get("value", "val").Type != 0
-	hasSecretName := isPair && secret.IsName(r.string(o.get("key", "name")))
+	isPair := o.get("value", "val", "v0", "v").Type != 0
+	isCookie := slices.ContainsFunc(o.Classes, func(class string) bool { return strings.Contains(class, "Cookie") })
+	hasSecretName := isPair && (isCookie || secret.IsName(r.string(o.get("key", "name", "k0", "k"))))
+	secretFields := r.secretFields(o)
 	_, class, isJDKs := strings.Cut(o.class(), "sun.security.")
 	holdsKey := isJDKs && (strings.Contains(class, "Private") || strings.Contains(class, "Secret"))
 	times := map[string]int{}
 	for _, f := range o.Fields {
 		p := place{Value: f.Value, step: f.Name, masked: at.masked || holdsKey}
 		switch {
-		case f.Name == "value" || f.Name == "val":
+		case slices.Contains(secretFields, f.Name):
+			p.masked = true
+		case slices.Contains([]string{"value", "val", "v0", "v"}, f.Name):
 			p.masked = p.masked || hasSecretName
 		case f.Name != "key" || !isPair || !strings.HasPrefix(o.class(), "java.util."):
 			p.masked = p.masked || secret.IsName(f.Name)
@@ -130,6 +135,25 @@ func (r *reader) fields(at place, o *Object) (places []place) {
 		places = append(places, p)
 	}
 	return places
+}
+
+// secretFields names the fields of the JDK's classes that hold a secret without the text that gives it away.
+func (r *reader) secretFields(o *Object) (fields []string) {
+	if o.is("java.lang.Thread") {
+		if name := r.string(o.get("name")); secret.Name(name) != name {
+			return []string{"name"}
+		}
+	}
+	if !o.is("java.net.URI") && !o.is("java.net.URL") {
+		return nil
+	}
+	if o.get("userInfo").isObject() || strings.Contains(r.string(o.get("authority")), "@") {
+		fields = []string{"userInfo", "decodedUserInfo", "authority", "decodedAuthority", "schemeSpecificPart", "decodedSchemeSpecificPart"}
+	}
+	if url := "://" + r.string(o.get("host")) + r.string(o.get("path")); secret.Text(url) != url {
+		fields = append(fields, "path", "decodedPath", "file", "schemeSpecificPart", "decodedSchemeSpecificPart")
+	}
+	return fields
 }
 
 func (r *reader) entries(at place, c collection) func(yield func(place) bool) {

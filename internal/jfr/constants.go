@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"jtop/internal/profile"
+	"jtop/internal/secret"
 	"jtop/internal/text"
 )
 
@@ -223,7 +224,7 @@ func (r *reader) threadOf(v value) profile.ThreadID { return r.threadIDs.of(v, r
 
 func (r *reader) readThread(v value) profile.ThreadID {
 	javaName := v.get("javaName").text()
-	thread := profile.Thread{Name: cmp.Or(javaName, v.get("osName").text()), TID: int(max(int32(v.get("osThreadId").int()), 0))}
+	thread := profile.Thread{Name: secret.Name(cmp.Or(javaName, v.get("osName").text())), TID: int(max(int32(v.get("osThreadId").int()), 0))}
 	if thread.Virtual = v.get("virtual").int() != 0; thread.Virtual {
 		thread.Name, thread.TID = cmp.Or(thread.Name, profile.UnnamedVirtual), 0
 	}

@@ -8,6 +8,7 @@ import (
 	"unique"
 
 	"jtop/internal/profile"
+	"jtop/internal/secret"
 )
 
 // dump is one of the thread dumps that JFR takes, as text, once in a chunk or a minute. It alone shows a wait that
@@ -80,7 +81,7 @@ func (d *dumpReader) begin(line string) *dumpedThread {
 		return nil
 	}
 	tid, _ := strconv.ParseInt(parts[5], 0, 32)
-	t := &dumpedThread{Thread: profile.Thread{Name: strings.Clone(parts[1]), TID: int(tid)}}
+	t := &dumpedThread{Thread: profile.Thread{Name: secret.Name(strings.Clone(parts[1])), TID: int(tid)}}
 	if t.TID <= 0 {
 		return nil
 	}

@@ -16,6 +16,7 @@ import (
 	"strings"
 	"time"
 
+	collectlogs "go.opentelemetry.io/proto/slim/otlp/collector/logs/v1"
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 )
@@ -104,11 +105,12 @@ func (c *Client) send(ctx context.Context, body []byte) (partial, *failure) {
 		answer = grpcMessage(answer)
 	}
 	// The answers of all signals have this shape.
-	const partialSuccess, rejected, message = 1, 1, 2
-	_, refused := field(answer, partialSuccess)
-	count, _ := field(refused, rejected)
-	_, why := field(refused, message)
-	return partial{int64(count), fmt.Sprintf("%.300s", why)}, nil
+	var accepted collectlogs.ExportLogsServiceResponse
+	if kind := response.Header.Get("Content-Type"); strings.HasPrefix(kind, "text/html") || proto.Unmarshal(answer, &accepted) != nil {
+		return partial{}, &failure{error: fmt.Errorf("the answer is %.50q and not OTLP's: check the port and the path", kind)}
+	}
+	refused := accepted.GetPartialSuccess()
+	return partial{refused.GetRejectedLogRecords(), fmt.Sprintf("%.300s", refused.GetErrorMessage())}, nil
 }
 
 func (c *Client) httpFailure(response *http.Response, answer []byte) *failure {

@@ -30,6 +30,7 @@ func TestEndpointsFollowTheSpecification(t *testing.T) {
 		{"", "ENDPOINT=http://localhost/base/", "http://localhost/base/v1/logs"},
 		{"", "ENDPOINT=http://localhost:1 LOGS_ENDPOINT=http://localhost:2/mine", "http://localhost:2/mine"},
 		{"", "ENDPOINT=localhost:4317 PROTOCOL=grpc INSECURE=true", "http://localhost:4317" + Logs.grpcPath},
+		{"", "ENDPOINT=http://localhost:4317 PROTOCOL=GRPC COMPRESSION=GZIP", "http://localhost:4317" + Logs.grpcPath},
 		{"", "", "nowhere to send"},
 		{"localhost:4318", "", "--to is no URL"},
 		{"http://localhost", "PROTOCOL=http/json", "use http/protobuf or grpc"},
@@ -123,6 +124,24 @@ func TestRetriesOnlyWhatTheSpecificationAllows(t *testing.T) {
 	}
 	if times[2].Sub(times[1]) < time.Second {
 		t.Errorf("tried again after %v, before the server allowed it", times[2].Sub(times[1]))
+	}
+}
+
+func TestAnAnswerThatIsNotOTLPsIsARefusal(t *testing.T) {
+	saying := func(page string) func(http.ResponseWriter) {
+		return func(w http.ResponseWriter) { _, _ = io.WriteString(w, page) }
+	}
+	counts, _, _ := runQueue(t, 1<<20, []string{"a", "b", "c"}, saying("<!DOCTYPE html><p>Log in"), saying(`{"status":"ok"}`))
+	if counts != (Counts{Sent: 2, Rejected: 4}) {
+		t.Errorf("counted %+v", counts)
+	}
+}
+
+func TestPlainGRPCUsesNoProxy(t *testing.T) {
+	for to, want := range map[string]bool{"grpc://localhost": false, "grpcs://localhost": true, "http://localhost": true} {
+		if client, err := NewClient(Logs, to); err != nil || (client.http.Transport.(*http.Transport).Proxy != nil) != want {
+			t.Errorf("%s: %v", to, err)
+		}
 	}
 }
 

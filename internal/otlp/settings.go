@@ -55,6 +55,9 @@ func NewClient(signal Signal, to string) (*Client, error) {
 	if err := cmp.Or(c.setEndpoint(to), c.setOptions(), tlsErr); err != nil {
 		return nil, err
 	}
+	if c.grpc && c.url.Scheme == "http" {
+		transport.Proxy = nil // HTTP_PROXY is for HTTP/1, which cannot carry gRPC
+	}
 	transport.Protocols.SetHTTP1(!c.grpc)
 	transport.Protocols.SetHTTP2(true)
 	transport.Protocols.SetUnencryptedHTTP2(c.grpc)
@@ -70,6 +73,7 @@ func (c *Client) setEndpoint(to string) (err error) {
 		return fmt.Errorf("%w: add --to http://HOST:4318 or grpc://HOST:4317, or set %s", ErrNoEndpoint, source)
 	}
 	name, protocol := c.signal.variable("PROTOCOL")
+	protocol = strings.ToLower(protocol)
 	if c.grpc = protocol == "grpc"; !c.grpc && protocol != "" && protocol != "http/protobuf" {
 		return fmt.Errorf("%s=%s is not supported: use http/protobuf or grpc", name, protocol)
 	}
@@ -101,6 +105,7 @@ func (c *Client) setOptions() error {
 		c.timeout = cmp.Or(time.Duration(milliseconds)*time.Millisecond, time.Hour) // 0 means no limit
 	}
 	name, compression := c.signal.variable("COMPRESSION")
+	compression = strings.ToLower(compression)
 	if c.gzip = compression != "none"; c.gzip && compression != "" && compression != "gzip" {
 		return fmt.Errorf("%s=%s is not supported: use gzip or none", name, compression)
 	}

@@ -37,6 +37,13 @@ func (p *Process) CPUTime() (time.Duration, error) {
 	return time.Duration(now.Nano()), err
 }
 
+// UserTime is the part of CPUTime outside the kernel.
+func (p *Process) UserTime() (time.Duration, error) {
+	text, err := os.ReadFile(p.Path("stat"))
+	whole, _ := parseTaskStat(text)
+	return whole.User, err
+}
+
 // TaskFiles reads a process's threads from /proc. It is not safe for concurrent use.
 type TaskFiles struct {
 	process *Process

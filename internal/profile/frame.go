@@ -62,8 +62,8 @@ type Frame struct {
 	Line   int32 // 0 if unknown
 	BCI    int32
 	Tier   Tier
-	// Approximate marks a leaf in code that has debug info only at safepoints. The time may belong
-	// to another line, or to a method inlined here.
+	// Approximate marks the innermost Java frame of code that has debug info only at safepoints. The time may
+	// belong to a method that is inlined here, and the line is only the likeliest.
 	Approximate bool
 }
 

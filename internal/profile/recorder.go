@@ -115,6 +115,9 @@ func (r *Recorder) Add(key Key, count uint32, weight int64) {
 	r.rows[i].add(count, weight)
 }
 
+// OpenRows returns the rows of the moment that is still filling. They are valid until the next Add.
+func (r *Recorder) OpenRows() []Row { return r.rows }
+
 func (r *Row) add(count uint32, weight int64) {
 	r.Count += min(count, math.MaxUint32-r.Count)
 	r.Weight += weight

@@ -34,6 +34,8 @@ type Status struct {
 	Hz     int     `json:"hz"`
 	// Sampler is bpf or perf, once either has been opened.
 	Sampler string `json:"sampler,omitempty"`
+	// UserOnly is true while the kernel gives no CPU sample of its own code, so that its counts of system time stand in.
+	UserOnly bool `json:"user_only,omitempty"`
 	// Problem says why there are no samples, or poorer ones than usual, and the cure.
 	Problem string `json:"problem,omitempty"`
 

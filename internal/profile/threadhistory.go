@@ -62,6 +62,9 @@ func (f *ThreadFacts) size() int64 {
 // AddThreads keeps a report that was read at the given second, unless that second has one already. stacks are
 // the ids of report.Stacks.
 func (r *Recorder) AddThreads(second int, report *ThreadReport, stacks []StackID) {
+	// However small the budget, the readings that a verdict looks back on must fit.
+	const leastPerThread = 2 << 10
+	r.budget = max(r.budget, min(int64(len(report.Threads))*leastPerThread, DefaultBudget))
 	h, now := &r.ThreadHistory, int32(second)
 	if len(h.Readings) > 0 && now <= h.Readings[len(h.Readings)-1] || !r.hasRoomFor(report) {
 		return

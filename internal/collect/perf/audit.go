@@ -21,9 +21,6 @@ const (
 type audit struct {
 	first  auditMark
 	recent []auditMark
-	// userOnly says that a gap is to be expected, and to last. Then shownPercent is the figure last given for it.
-	userOnly     bool
-	shownPercent float64
 }
 
 type auditMark struct{ used, sampled time.Duration }
@@ -40,20 +37,8 @@ func (a *audit) add(used, sampled, period time.Duration) string {
 		gap := used - (now.sampled - since.sampled)
 		chance := gapDeviations * math.Sqrt(float64(max(used, 0))*float64(period))
 		if gap > leastGap && float64(gap) > max(gapShare*float64(used), chance) {
-			if a.userOnly {
-				return a.blameKernel(100 * float64(gap) / float64(used))
-			}
 			return fmt.Sprintf("the samples miss %s of the JVM's last %s of CPU time", text.Duration(gap), text.Duration(used))
 		}
 	}
 	return ""
-}
-
-// blameKernel keeps its words while the figure hardly moves, as `record` prints each change.
-func (a *audit) blameKernel(percent float64) string {
-	if math.Abs(percent-a.shownPercent) >= 100*gapShare {
-		a.shownPercent = percent
-	}
-	return fmt.Sprintf("the samples miss about %.0f%% of the JVM's CPU time: "+
-		"sudo, or kernel.perf_event_paranoid=1, adds that in the kernel", a.shownPercent)
 }

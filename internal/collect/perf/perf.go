@@ -99,7 +99,7 @@ func (c *Collector) open(event profile.Event, rate collect.Rate) error {
 	if err != nil {
 		return err
 	}
-	c.noteSampler(opened.Traits())
+	c.noteSampler(event, opened.Traits())
 	life, stop := context.WithCancel(c.env.Life)
 	s := newStream(c, opened, event, rate, period, stop)
 	if !c.env.Go(func() { s.run(life) }) {
@@ -121,11 +121,15 @@ func (c *Collector) noteCPU(period uint64, err error) {
 	c.env.Store.Update(func(r *profile.Recorder) { r.Status.Hz = hzOf(period) })
 }
 
-func (c *Collector) noteSampler(traits sampler.Traits) {
+func (c *Collector) noteSampler(event profile.Event, traits sampler.Traits) {
 	if traits.Lacks != "" {
 		c.env.Store.SetProblem(lesserSampler, traits.String())
 	}
-	c.env.Store.Update(func(r *profile.Recorder) { r.Status.Sampler = string(traits.Method) })
+	c.env.Store.Update(func(r *profile.Recorder) {
+		if r.Status.Sampler = string(traits.Method); event == profile.CPU {
+			r.Status.UserOnly = traits.UserOnly
+		}
+	})
 }
 
 // Stop closes the event, and drains what is left of it.

@@ -61,7 +61,6 @@ func newStream(c *Collector, opened *sampler.Sampler, event profile.Event, rate 
 		slowest: s.slowestDrain(), leisurely: c.env.Leisure > 0, born: c.env.Store.Latest().Target.Started,
 		last: time.Now(), pause: collect.Beat / 2,
 	}
-	s.audit.userOnly = opened.Traits().UserOnly
 	c.env.Store.SetProblem(s.lowered(), "")
 	return s
 }
@@ -132,7 +131,11 @@ func (s *stream) cpuTimeForAudit(now time.Time) (used time.Duration, due bool) {
 	if s.event != profile.CPU || now.Sub(s.audited) < time.Second {
 		return 0, false
 	}
-	used, err := s.env.Process.CPUTime()
+	read := s.env.Process.CPUTime
+	if s.sampler.Traits().UserOnly {
+		read = s.env.Process.UserTime
+	}
+	used, err := read()
 	s.audited = now
 	return used, err == nil
 }

@@ -23,6 +23,9 @@ const (
 	minSweepPause, maxSweepPause = 100 * time.Millisecond, 500 * time.Millisecond
 )
 
+// inRunQueue is the leaf of time spent waiting for a CPU, which is no method's own.
+const inRunQueue profile.Gap = "[waiting for a CPU]"
+
 // offCPU records the events wall and lock, but for the time on a CPU, which CPU samples give.
 //
 // The kernel counts exactly how long each thread ran and queued, so the rest of its time is known too. Looks at
@@ -205,49 +208,60 @@ func (o *offCPU) settle(r *profile.Recorder) {
 	if !o.recording() {
 		return
 	}
+	samples := readRecentSamples(r)
 	for _, t := range o.ended {
-		o.settleThread(r, t, t.off.endedAt)
+		o.settleThread(r, t, t.off.endedAt, samples[t.task.TID])
 	}
 	o.ended, o.active = nil, o.active[:0]
 	for _, t := range o.watch.table.threads {
 		if t.off.active = t.isApp() && t.off.varied(); t.off.active {
 			o.active = append(o.active, t)
 		}
-		o.settleThread(r, t, o.watch.table.sweptAt)
+		o.settleThread(r, t, o.watch.table.sweptAt, samples[t.task.TID])
 	}
 }
 
-func (o *offCPU) settleThread(r *profile.Recorder, t *thread, now time.Time) {
+func (o *offCPU) settleThread(r *profile.Recorder, t *thread, now time.Time, samples []placed) {
 	shares, preempted := t.off.close(now, t.task)
 	if !o.watch.names.Filter().Admits(t.identity()) {
 		return
 	}
 	for _, share := range shares {
-		o.add(r, t, share.activity, share.time)
+		if share.time <= 0 || !o.wall && share.lockClass == "" {
+			continue
+		}
+		place := placed{time: share.time}
+		if share.stack != nil {
+			place.stack = share.stack.In(r)
+		} else {
+			place.stack = below(r, profile.EmptyStack, unreadStack.Method())
+		}
+		o.add(r, t, share.state, place, share.lockClass)
 	}
-	if preempted > 0 {
-		o.add(r, t, activity{state: profile.Queued, stack: cmp.Or(o.watch.stacks.sampled(r, t), t.off.lastSleep.stack)}, preempted)
+	if o.wall && preempted > 0 {
+		for _, place := range spread(preempted, samples) {
+			o.add(r, t, profile.Queued, place, "")
+		}
 	}
 }
 
-func (o *offCPU) add(r *profile.Recorder, t *thread, seen activity, spent time.Duration) {
-	if spent <= 0 || !o.watch.names.Filter().AdmitsState(seen.state) || !o.wall && seen.lockClass == "" {
+func (o *offCPU) add(r *profile.Recorder, t *thread, state profile.State, place placed, lockClass string) {
+	if place.time <= 0 || !o.watch.names.Filter().AdmitsState(state) {
 		return
 	}
-	key := profile.Key{Thread: r.Thread(t.identity()), Event: profile.Wall, State: seen.state}
-	if seen.stack != nil {
-		key.Stack = seen.stack.In(r)
-	} else {
-		key.Stack = r.Stack([]profile.FrameID{r.PlainFrame(unreadStack.Method())})
+	thread, count := r.Thread(t.identity()), periodsIn(place.time, o.period)
+	if o.lock && lockClass != "" {
+		stack := below(r, place.stack, profile.Method{Name: lockClass, Origin: profile.Class})
+		r.Add(profile.Key{Stack: stack, Thread: thread, Event: profile.Lock, State: state}, count, int64(place.time))
 	}
-	// Rounding by chance keeps the count true for times much shorter than a period.
-	count := uint32((spent + rand.N(o.period)) / o.period)
-	if o.wall {
-		r.Add(key, count, int64(spent))
+	if !o.wall {
+		return
 	}
-	if o.lock && seen.lockClass != "" {
-		class := r.PlainFrame(profile.Method{Name: seen.lockClass, Origin: profile.Class})
-		key.Event, key.Stack = profile.Lock, r.Stack(r.AppendFrames([]profile.FrameID{class}, key.Stack))
-		r.Add(key, count, int64(spent))
+	if state == profile.Queued {
+		place.stack = below(r, place.stack, inRunQueue.Method())
 	}
+	r.Add(profile.Key{Stack: place.stack, Thread: thread, Event: profile.Wall, State: state}, count, int64(place.time))
 }
+
+// periodsIn rounds by chance, which keeps the count true for times much shorter than a period.
+func periodsIn(spent, period time.Duration) uint32 { return uint32((spent + rand.N(period)) / period) }

@@ -31,6 +31,7 @@ type thread struct {
 	reported reportMark
 	recent   profile.StateStrip
 	off      offCPUAccount
+	system   systemAccount
 	stall    stallMark
 }
 

@@ -52,6 +52,7 @@ type Collector struct {
 	table      *threadTable
 	stacks     *threadStacks
 	offCPU     *offCPU
+	systemTime *systemTime
 	rates      processRates
 	endpoints  *proc.Endpoints
 	unanswered unanswered
@@ -61,7 +62,7 @@ type Collector struct {
 // New returns a collector that has read nothing yet.
 func New(env collect.Env, walker *stacks.Walker, names *threadnames.Names, extend Extension) *Collector {
 	c := &Collector{env: env, names: names, extend: extend, table: newThreadTable(env.Process, env.Leisure > 0), endpoints: env.Process.Endpoints()}
-	c.stacks, c.offCPU = &threadStacks{walker: walker, names: names}, &offCPU{watch: c}
+	c.stacks, c.offCPU, c.systemTime = &threadStacks{walker: walker, names: names}, &offCPU{watch: c}, &systemTime{watch: c}
 	return c
 }
 
@@ -151,6 +152,7 @@ func (c *Collector) describe(extend Extension) (report *profile.ThreadReport, vi
 	c.findStalls(report)
 	c.env.Store.Update(func(r *profile.Recorder) {
 		shown = c.stacks.attach(r, c.table, report)
+		c.systemTime.settle(r)
 		c.offCPU.settle(r)
 	})
 	if c.table.sweeps > 1 { // the first look has neither rates nor stacks

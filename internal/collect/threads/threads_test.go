@@ -138,7 +138,7 @@ func TestStatesAgreeWithJava(t *testing.T) {
 				return fmt.Errorf("a second ago, the threads were %+v", earlier)
 			}
 			spinner := threadNamed(t, report, "spinner-with-a-name-longer-than-the-kernel-keeps")
-			acceptor := threadNamed(t, report, "acceptor;/api/orders?id=<b>7</b>")
+			acceptor := threadNamed(t, report, "acceptor;/api/orders/<b>7</b>")
 			if spinner.State > profile.Queued || spinner.User == 0 || acceptor.State != profile.Idle || acceptor.CPU() != 0 {
 				return fmt.Errorf("the spinner is %+v and the acceptor %+v", spinner, acceptor)
 			}

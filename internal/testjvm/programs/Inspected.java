@@ -45,6 +45,14 @@ public final class Inspected {
         Map.Entry<String, String> header = new AbstractMap.SimpleEntry<>("Authorization", "hunter2");
     }
 
+    /** Objects that hold a secret without a name or a text that gives it away. */
+    static final Object[] parsed = {
+        java.net.URI.create("postgres://shop:hunter2@db/orders"), java.net.URI.create("redis://hunter2@cache"),
+        java.net.URI.create("https://hooks.example.com/services/hunter2"), new java.net.HttpCookie("id", "hunter2"),
+        Collections.singletonMap("password", "hunter2"), "<password>hunter2</password>", "{\\\"password\\\": \\\"hunter2\\\"}",
+        new Thread("GET https://example.com/?q=hunter2"),
+    };
+
     static final class Config extends Base {
         static final Config INSTANCE = new Config();
         final Pool pool = new Pool();

@@ -40,9 +40,12 @@ func (printer) ConsumeProfiles(_ context.Context, profiles pprofile.Profiles) er
 					function := tables.LocationTable().At(int(location)).Lines().At(0).FunctionIndex()
 					stack += tables.StringTable().At(int(tables.FunctionTable().At(int(function)).NameStrindex())) + ";"
 				}
-				stacks[stack] += sample.Values().At(0)
+				for _, value := range sample.Values().All() {
+					stacks[stack] += value
+				}
+				stacks[stack] += int64(sample.TimestampsUnixNano().Len()) * profile.Period()
 			}
-			kind := tables.StringTable().At(int(profile.SampleType().TypeStrindex()))
+			kind := tables.StringTable().At(int(profile.PeriodType().TypeStrindex()))
 			emit(map[string]any{"resource": resource.Resource().Attributes().AsRaw(), "type": kind, "stacks": stacks})
 		}
 	}
