@@ -1,6 +1,7 @@
 package jvmattach
 
 import (
+	"cmp"
 	"context"
 	"math"
 )
@@ -20,8 +21,8 @@ type Allocation struct {
 	Objects float64
 	// Serial counts up, and names the object in SweepLive. It is 0 if the object is not tracked.
 	Serial     uint64
-	TID        int     // in the JVM's PID namespace
-	ThreadName string  // as the kernel has it
+	TID        int     // in the JVM's PID namespace; 0 for a virtual thread
+	ThreadName string  // as the kernel has it, unless the thread is virtual
 	Stack      []Frame // innermost first; valid only during the handler
 	Truncated  bool
 }
@@ -38,12 +39,15 @@ func (f Frame) Line() int32 { return f.Method.line(f.BCI) }
 // AllocationSampling says how to sample.
 type AllocationSampling struct {
 	Interval uint32 // the mean number of bytes that a thread allocates between two samples
-	Track    bool   // follow the sampled objects until they die
+	// JVMInterval, if set, is a shorter one for the JVM, whose samples the agent then thins.
+	JVMInterval uint32
+	Track       bool // follow the sampled objects until they die
 }
 
-// OnAllocation sets the handler of sampled allocations. Call it once, before SampleAllocations.
-func (a *Agent) OnAllocation(handler func(Allocation)) {
-	var reader allocationReader
+// OnAllocation sets the handler of sampled allocations. Call it once, before SampleAllocations. Unless it is nil,
+// onMethod gets each method with its jmethodID, before a stack holds it.
+func (a *Agent) OnAllocation(handler func(Allocation), onMethod func(id uint64, method *Method)) {
+	reader := allocationReader{onMethod: onMethod}
 	a.subscribe(kindMethod, reader.learnMethod)
 	handle(a, kindAllocation, reader.allocation, handler)
 }
@@ -51,7 +55,7 @@ func (a *Agent) OnAllocation(handler func(Allocation)) {
 // SampleAllocations starts sampling, or changes its settings. It needs JDK 11, and a JVM lets only one
 // profiler sample at a time.
 func (a *Agent) SampleAllocations(ctx context.Context, sampling AllocationSampling) error {
-	_, err := a.call(ctx, opStartAllocations, encoder{}.u32(sampling.Interval).bool(sampling.Track))
+	_, err := a.call(ctx, opStartAllocations, encoder{}.u32(sampling.Interval).u32(cmp.Or(sampling.JVMInterval, sampling.Interval)).bool(sampling.Track))
 	return err
 }
 
@@ -80,10 +84,14 @@ type allocationReader struct {
 	recent, older map[uint64]*Method
 	recentBytes   int
 	stack         []Frame
+	onMethod      func(uint64, *Method)
 }
 
 func (r *allocationReader) learnMethod(d *decoder) {
 	id, method := d.u64(), d.method()
+	if r.onMethod != nil {
+		r.onMethod(id, &method)
+	}
 	r.remember(id, &method)
 }
 
@@ -106,12 +114,12 @@ func (r *allocationReader) method(id uint64) *Method {
 }
 
 func (r *allocationReader) allocation(d *decoder) Allocation {
-	size, interval := d.u64(), d.u32()
+	size, interval, jvmInterval := d.u64(), d.u32(), d.u32()
 	if size == 0 || size > maxObjectBytes {
 		d.err = errMalformed
 	}
 	sample := Allocation{
-		Size: int64(size), Objects: objectsPerSample(float64(size), float64(interval)), Serial: d.u64(),
+		Size: int64(size), Objects: objectsPerSample(float64(size), float64(interval), float64(jvmInterval)), Serial: d.u64(),
 		Class: className(d.string()), TID: int(d.u32()), ThreadName: d.string(), Truncated: d.u32() != 0,
 	}
 	r.stack = r.stack[:0]
@@ -123,5 +131,7 @@ func (r *allocationReader) allocation(d *decoder) Allocation {
 }
 
 // objectsPerSample inverts an object's chance of being sampled. The JVM draws the bytes between two samples
-// from an exponential distribution.
-func objectsPerSample(size, interval float64) float64 { return -1 / math.Expm1(-size/interval) }
+// from an exponential distribution, and the agent keeps a share of them.
+func objectsPerSample(size, interval, jvmInterval float64) float64 {
+	return -1 / math.Expm1(-size/jvmInterval) / min((size+jvmInterval)/interval, 1)
+}

@@ -74,7 +74,7 @@ func TestASlowClientLosesEventsAndIsTold(t *testing.T) {
 	agent := attach(t, target)
 	resume := make(chan struct{})
 	must(t, agent.SampleAllocations(t.Context(), AllocationSampling{Interval: 0}))
-	agent.OnAllocation(func(Allocation) { <-resume })
+	agent.OnAllocation(func(Allocation) { <-resume }, nil)
 	for range 10 {
 		jvm.Ask("heat")
 	}

@@ -50,6 +50,13 @@ func className(signature string) string {
 	return signature
 }
 
+// MapLines replaces the number of each line.
+func (m *Method) MapLines(to func(line int32) int32) {
+	for i := range m.lines {
+		m.lines[i].line = to(m.lines[i].line)
+	}
+}
+
 // line returns the source line of a bytecode index, or 0.
 func (m *Method) line(bci int32) int32 {
 	i, exact := slices.BinarySearchFunc(m.lines, bci, func(l lineStart, bci int32) int { return cmp.Compare(l.bci, bci) })

@@ -72,7 +72,7 @@ func TestAThreadSuspendedInACallbackIsResumed(t *testing.T) {
 		for range 10 {
 			agent := attach(t, target)
 			var samples collector[string]
-			agent.OnAllocation(func(sample Allocation) { samples.add(sample.ThreadName) })
+			agent.OnAllocation(func(sample Allocation) { samples.add(sample.ThreadName) }, nil)
 			// The connection before this one may still hold the right to sample.
 			testjvm.Eventually(t, func() error { return agent.SampleAllocations(t.Context(), AllocationSampling{Interval: 1}) })
 			samples.await(t, func() {}, func(thread string) bool { return thread == "heart" })

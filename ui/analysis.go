@@ -241,6 +241,18 @@ func drawMethod(c canvas, method profile.MethodCost) {
 	c.spans(0, 0, span{name[:class], styleDim}, span{qualified[class:], stylePlain}, span{name[len(qualified):], styleDim})
 }
 
+// drawSelfOf is drawMethod beside a figure of self weight, which may be that of methods inlined in this one.
+func drawSelfOf(c canvas, method profile.MethodCost, self int64) {
+	const leastForName = 24
+	if self == 0 || method.Approximate == 0 || c.width < leastForName+len(profile.OrInlined) {
+		drawMethod(c, method)
+		return
+	}
+	name := c.sub(0, 0, c.width-len(profile.OrInlined), 1)
+	drawMethod(name, method)
+	c.text(text.Width(fitMethod(method, name.width)), 0, profile.OrInlined, styleDim)
+}
+
 func fitMethod(method profile.MethodCost, width int) string {
 	if method.Origin == profile.Java || method.Origin == profile.Class {
 		return text.Shorten(text.Label(method), width)

@@ -68,7 +68,11 @@ func (v *flameView) label(box flameBox, width int) string {
 	if width < 3 {
 		return ""
 	}
-	name := fitMethod(v.profile.CostOf(box.Method), width)
+	method := v.profile.CostOf(box.Method)
+	name := fitMethod(method, width)
+	if marked := name + profile.OrInlined; method.Approximate > 0 && box.Self > box.Total/2 && text.Width(marked) < width {
+		name = marked
+	}
 	if both := name + " " + v.d.share(box.Total) + "%"; text.Width(both) < width {
 		return both
 	}
@@ -123,7 +127,7 @@ func (v *flameView) drawSelected(c canvas, box flameBox) {
 	}
 	method := v.profile.CostOf(box.Method)
 	drawTier(c.from(x), method.Origin, box.Tier)
-	drawMethod(c.from(x+5), method)
+	drawSelfOf(c.from(x+5), method, box.Self)
 }
 
 func (v *flameView) drawLegend(c canvas) {

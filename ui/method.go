@@ -167,7 +167,7 @@ func (v *methodView) drawSummary(c canvas) {
 	x = c.phrases(0, 1, cost("self ", v.cost.Self), cost("total ", v.cost.Total))
 	drawTrend(c.sub(x, 1, len(v.trend), 1), v.trend)
 	if v.cost.Approximate > 0 {
-		c.phrases(x+len(v.trend)+2, 1, []span{{"~ " + d.share(v.cost.Approximate) + "% approximate", styleWarn}})
+		c.phrases(x+len(v.trend)+2, 1, []span{{"~ " + d.share(v.cost.Approximate) + "% here" + profile.OrInlined, styleWarn}})
 	}
 	v.drawTiers(c.row(2))
 }

@@ -42,7 +42,7 @@ func (v *methodsView) title() string { return "Methods" }
 
 func (v *methodsView) note() string {
 	if v.anyRough {
-		return v.d.profileNote(v.filter.note()) + " · ~ approximate"
+		return v.d.profileNote(v.filter.note()) + " · ~" + profile.OrInlined
 	}
 	return v.d.profileNote(v.filter.note())
 }
@@ -182,7 +182,7 @@ func (v *methodsView) columns() []column[*profile.Change] {
 		{title: "TOTAL", width: 9, right: true, needs: 130 + widerNeeds, text: func(r row) string { return v.d.amount(r.Total) }},
 		{title: " TREND", width: trendWidth + 1, needs: trendNeeds, draw: v.drawTrend},
 		{title: " TIER", width: 5, needs: 50, draw: func(c canvas, r row) { drawTier(c.from(1), r.Origin, r.Tier) }},
-		{title: "METHOD", weight: 3, compare: func(a, b row) int { return strings.Compare(a.Name, b.Name) }, draw: func(c canvas, r row) { drawMethod(c, r.MethodCost) }},
+		{title: "METHOD", weight: 3, compare: func(a, b row) int { return strings.Compare(a.Name, b.Name) }, draw: func(c canvas, r row) { drawSelfOf(c, r.MethodCost, r.Self) }},
 	}
 	if v.withSites {
 		columns = append(columns, column[row]{title: "SITE", weight: 2, needs: siteNeeds, draw: v.drawSite})

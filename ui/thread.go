@@ -151,7 +151,7 @@ func (v *threadView) drawMethods(c canvas) {
 	for y, method := range v.methods[:min(len(v.methods), c.height)] {
 		if method.Self > 0 {
 			c.sub(0, y, 6, 1).right(0, text.Percent(method.Self, v.total)+"%", stylePlain)
-			c.text(8, y, text.Shorten(text.Label(method), c.width-8), stylePlain)
+			drawSelfOf(c.sub(8, y, c.width-8, 1), method, method.Self)
 		}
 	}
 }

@@ -218,5 +218,5 @@ func (v *treeView) drawBranch(c canvas, row treeRow) {
 		name.text(0, 0, fitMethod(method, name.width), styleViolet.Bold(true))
 		return
 	}
-	drawMethod(name, method)
+	drawSelfOf(name, method, row.Self)
 }

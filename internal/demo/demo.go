@@ -85,9 +85,7 @@ func (p *Program) compile(bin string) error {
 
 func (p *Program) launch(bin string) error {
 	var complaints bytes.Buffer
-	// Once C2 has inlined Pricing.total into its caller, the coupon loop's time shows under the next
-	// method. That limit of inlined frames is no way to begin a tour.
-	p.java = p.command(filepath.Join(bin, "java"), "-Xmx256m", "-XX:CompileCommand=dontinline,shop.Pricing::total", "-cp", ".", "shop.Shop")
+	p.java = p.command(filepath.Join(bin, "java"), "-Xmx256m", "-cp", ".", "shop.Shop")
 	p.java.Stderr = &complaints
 	_, inErr := p.java.StdinPipe()
 	output, outErr := p.java.StdoutPipe()

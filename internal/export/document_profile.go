@@ -68,10 +68,10 @@ var eventMeanings = map[profile.Event]string{
 func ownLines(r *profile.Recording, query profile.Query, total int64) *table {
 	type line struct {
 		profile.Call
-		weight int64
-		leaves map[profile.MethodID]int64
+		weight      int64
+		leaves      map[profile.MethodID]int64
+		approximate map[profile.MethodID]bool
 	}
-	approximate := map[profile.MethodID]bool{}
 	stacks, lines, sites := map[profile.StackID]int64{}, map[profile.Call]*line{}, r.Sites()
 	for _, row := range r.Rows(query) {
 		stacks[row.Stack] += row.Weight
@@ -79,12 +79,12 @@ func ownLines(r *profile.Recording, query profile.Query, total int64) *table {
 	for stack, weight := range stacks {
 		if site, found := sites.Of(stack); found && weight > 0 && r.Application.Owns(site.Method) {
 			if lines[site] == nil {
-				lines[site] = &line{Call: site, leaves: map[profile.MethodID]int64{}}
+				lines[site] = &line{Call: site, leaves: map[profile.MethodID]int64{}, approximate: map[profile.MethodID]bool{}}
 			}
 			lines[site].weight += weight
 			leaf := r.Leaf(stack)
 			lines[site].leaves[leaf.Method] += weight
-			approximate[leaf.Method] = approximate[leaf.Method] || leaf.Approximate
+			lines[site].approximate[leaf.Method] = lines[site].approximate[leaf.Method] || leaf.Approximate
 		}
 	}
 	sorted := slices.SortedFunc(maps.Values(lines), func(a, b *line) int {
@@ -97,7 +97,7 @@ func ownLines(r *profile.Recording, query profile.Query, total int64) *table {
 		if leaf == l.Method {
 			leaf.Name = "itself"
 		}
-		if approximate[id] {
+		if l.approximate[id] {
 			leaf.Name += profile.OrInlined
 		}
 		row := t.add(text.Percent(l.weight, total), text.Weight(l.weight, query.Event.Unit()), spelled(l.Call), leaf.Name)

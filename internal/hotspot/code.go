@@ -2,6 +2,7 @@ package hotspot
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"jtop/internal/proc"
@@ -40,6 +41,8 @@ type Code struct {
 	blob    blobLayout
 	nmethod nmethodLayout
 	method  methodLayout
+
+	safepoint safepointLayout
 }
 
 // FrameLayout locates the fixed parts of interpreted and entry frames, in bytes from their frame pointer.
@@ -101,6 +104,7 @@ func (vm *VM) Code() (*Code, error) {
 	}
 	c.nmethod = need.nmethodLayout()
 	c.method = need.methodLayout()
+	c.safepoint = vm.structs.safepointLayout()
 	c.Frames = FrameLayout{
 		CallerSP: -1 * 8, Method: -3 * 8,
 		Locals: int64(vm.quirks.bytecodePointerSlot+1) * 8, BytecodePointer: int64(vm.quirks.bytecodePointerSlot) * 8,
@@ -233,6 +237,10 @@ func (r *reader) witness(base uint64, f field) proc.Witness {
 // plainStubName takes off what JDK 25 and later add around the name of a stub, so that profiles compare across JDKs.
 func plainStubName(name string) string {
 	if plain, _, ok := strings.Cut(name, "_blob ("); ok {
+		// An AOT cache brings the blobs of many routines back under their short names.
+		if slices.Contains([]string{"preuniverse", "initial", "continuation", "compiler", "final"}, plain) {
+			return "StubRoutines (" + plain + " stubs)"
+		}
 		return plain
 	}
 	for _, prefix := range []string{"C1 Runtime ", "C2 Runtime ", "Shared Runtime "} {

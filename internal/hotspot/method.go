@@ -21,6 +21,7 @@ type methodLayout struct {
 	constMethodBytes, poolBytes      uint64
 	poolLength, holder, className    field
 	poolSourceFile, classSourceFile  field
+	debugExtension                   field
 }
 
 func (n *needs) methodLayout() methodLayout {
@@ -41,6 +42,7 @@ func (n *needs) methodLayout() methodLayout {
 		className:        n.field("Klass::_name"),
 		poolSourceFile:   n.structs.field("ConstantPool::_source_file_name_index"),
 		classSourceFile:  n.structs.field("InstanceKlass::_source_file_name_index"),
+		debugExtension:   n.structs.field("InstanceKlass::_source_debug_extension"),
 	}
 }
 
@@ -52,6 +54,7 @@ type Method struct {
 	Bytecodes Range
 	Witnesses []proc.Witness
 	lines     varints
+	sourceMap sourceMap
 }
 
 // Method reads the method at an address. Most addresses that hold no method give an error.
@@ -89,6 +92,9 @@ func (c *Code) Method(address uint64) (*Method, error) {
 		lenient := c.reader()
 		m.File = l.symbol.read(lenient, lenient.u64(pool+l.poolBytes+8*index)&^1)
 	}
+	if strings.HasSuffix(m.File, ".kt") {
+		m.sourceMap = parseSourceMap(c.sourceMapText(class, pool, entries), m.File)
+	}
 	m.Bytecodes.Start = constMethod + l.constMethodBytes
 	m.Bytecodes.End = m.Bytecodes.Start + r.get(constMethod, l.codeBytes)
 	if r.get(constMethod, l.flags)&hasLineTable != 0 {
@@ -96,6 +102,12 @@ func (c *Code) Method(address uint64) (*Method, error) {
 		m.lines = c.vm.varints(r.bytes(m.Bytecodes.End, min(rest, maxLineTableBytes), maxLineTableBytes))
 	}
 	return m, r.err
+}
+
+// MethodOfID reads the method that a jmethodID points to. From JDK 26 on an id is no pointer, which gives an error.
+func (c *Code) MethodOfID(id uint64) (*Method, error) {
+	c.Forget()
+	return c.Method(c.reader().u64(id))
 }
 
 func (c *Code) sourceFileIndex(r *reader, pool, class uint64) uint64 {
@@ -117,11 +129,13 @@ func (m *Method) Permanent() bool {
 // Bytes is about the memory that the Method takes.
 func (m *Method) Bytes() int {
 	const fixed = 400
-	return fixed + len(m.Name) + len(m.Descriptor) + len(m.File) + len(m.lines.data)
+	return fixed + len(m.Name) + len(m.Descriptor) + len(m.File) + len(m.lines.data) + 16*cap(m.sourceMap)
 }
 
 // Line returns the source line of a bytecode index, or 0. The method's entry counts as its first line.
-func (m *Method) Line(bci int32) int32 {
+func (m *Method) Line(bci int32) int32 { return m.SourceLine(m.classFileLine(bci)) }
+
+func (m *Method) classFileLine(bci int32) int32 {
 	const end, long = 0, 0xff
 	var start, line, bestStart, best int32
 	for stream := m.lines; ; {

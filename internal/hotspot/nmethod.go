@@ -92,6 +92,9 @@ type Compiled struct {
 	records          uint64
 	recordCount      int
 	scopes, metadata uint64
+
+	oopMaps, oopMapCount uint64
+	nullChecks           Range
 }
 
 // InDeoptHandler reports whether pc is past the first instruction of one of DeoptHandlers. From there on the handler
@@ -156,11 +159,14 @@ func (c *Code) readCompiled(r *reader, address uint64, blob *Blob) {
 		m.recordCount--
 	}
 	// Each safepoint has one record and one oop map, so further records are of other places.
-	var safepoints uint64
-	if maps := r.get(address, l.oopMaps); maps != 0 {
-		safepoints = r.get(maps, l.oopMapCount)
+	m.oopMaps = r.get(address, l.oopMaps)
+	if m.oopMaps != 0 {
+		m.oopMapCount = min(r.get(m.oopMaps, l.oopMapCount), maxPCRecords)
 	}
-	m.Precise = m.recordCount-1 > int(safepoints)
+	m.Precise = m.recordCount-1 > int(m.oopMapCount)
+	if table := &c.safepoint; table.nullChecks.found && table.nullChecksEnd.found {
+		m.nullChecks = Range{debugInfo + r.get(address, table.nullChecks), debugInfo + r.get(address, table.nullChecksEnd)}
+	}
 }
 
 // metadataOf locates the array of the methods and classes that an nmethod refers to.

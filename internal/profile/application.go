@@ -92,14 +92,12 @@ func within(name, outer string) bool {
 
 // Site returns a stack's innermost application frame, or its innermost Java frame if it has none.
 // The stack is given innermost first.
-func (a *Application) Site(stack []Call) (site Call, found bool) {
-	return firstCall(stack, a.Owns, isJava)
-}
+func (a *Application) Site(stack []Call) (site Call, found bool) { return a.firstCall(stack, isJava) }
 
 // Where is like Site, for a person to read. In a stack without application frames it passes over the JDK, or at
 // least over the JDK's means of waiting, which are the same in every idle thread.
 func (a *Application) Where(stack []Call) (site Call, found bool) {
-	return firstCall(stack, a.Owns,
+	return a.firstCall(stack,
 		func(m Method) bool { return isJava(m) && !m.InJDK() },
 		func(m Method) bool { return isJava(m) && !hasAnyPrefix(m.Name, waitingCode) },
 		isJava)
@@ -107,8 +105,29 @@ func (a *Application) Where(stack []Call) (site Call, found bool) {
 
 func isJava(method Method) bool { return method.Origin == Java && !isGenerated(method.Name) }
 
-// firstCall returns the innermost call that passes the first test that any call passes.
-func firstCall(stack []Call, tests ...func(Method) bool) (Call, bool) {
+// proxied returns the application's method that a method of a generated subclass stands in for. A proxy can wait
+// before that has been called, as for the connection of a transaction.
+func (a *Application) proxied(proxy Method) (target Method, found bool) {
+	for _, mark := range []string{"$$SpringCGLIB.", "$$EnhancerBySpringCGLIB.", "_Subclass.", "_ClientProxy."} {
+		if class, name, marked := strings.Cut(proxy.Name, mark); marked && !strings.Contains(name, "$") {
+			target = Method{Name: class + "." + name, Descriptor: proxy.Descriptor}
+			return target, a.Owns(target)
+		}
+	}
+	return Method{}, false
+}
+
+// firstCall returns the application's innermost call, or else that of its innermost proxy, or else the innermost call
+// that passes the first test that any call passes.
+func (a *Application) firstCall(stack []Call, tests ...func(Method) bool) (Call, bool) {
+	if i := slices.IndexFunc(stack, func(call Call) bool { return a.Owns(call.Method) }); i >= 0 {
+		return stack[i], true
+	}
+	for _, call := range stack {
+		if target, found := a.proxied(call.Method); found {
+			return Call{Method: target}, true
+		}
+	}
 	for _, passes := range tests {
 		for _, call := range stack {
 			if passes(call.Method) {
@@ -140,6 +159,7 @@ const (
 	unranked siteRank = iota
 	noSite
 	foreignSite
+	proxySite
 	ownSite
 )
 
@@ -150,9 +170,12 @@ func (r *Recording) Sites() *Sites {
 
 func (s *Sites) rank(id MethodID) siteRank {
 	if s.ranks[id] == unranked {
-		switch method := s.recording.Methods[id]; {
+		method := s.recording.Methods[id]
+		switch _, isProxy := s.recording.Application.proxied(method); {
 		case s.recording.Application.Owns(method):
 			s.ranks[id] = ownSite
+		case isProxy:
+			s.ranks[id] = proxySite
 		case isJava(method):
 			s.ranks[id] = foreignSite
 		default:
@@ -174,8 +197,12 @@ func (s *Sites) Of(stack StackID) (site Call, found bool) {
 			best, bestRank = frame, s.rank(frame.Method)
 		}
 	}
-	if bestRank == noSite {
+	switch bestRank {
+	case noSite:
 		return Call{}, false
+	case proxySite:
+		target, _ := r.Application.proxied(r.Methods[best.Method])
+		return Call{Method: target}, true
 	}
 	return r.lineOf(best), true
 }

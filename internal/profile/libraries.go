@@ -51,7 +51,7 @@ var relocations = setOf("shaded shade shadow repackaged relocated thirdparty")
 
 // generatedMarks are in the names of proxies and other classes that are made while the JVM runs.
 var generatedMarks = []string{
-	"$$Lambda", "$Proxy", "CGLIB$$", "$$EnhancerBy", "$$FastClassBy", "$HibernateProxy", "$HibernateInstantiator", "$ByteBuddy$",
+	"$$Lambda", "$Proxy", "CGLIB$$", "$$SpringCGLIB", "$$EnhancerBy", "$$FastClassBy", "$HibernateProxy", "$HibernateInstantiator", "$ByteBuddy$",
 	"$MockitoMock$", "_$$_", "_ClientProxy.", "_Subclass.", "$Intercepted.", "$$InjectedInvoker", "$$StringConcat", "$$TypeSwitch",
 }
 

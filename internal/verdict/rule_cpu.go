@@ -20,7 +20,7 @@ func cpuHot(s *scene) []Finding {
 		return nil
 	}
 	f := Finding{
-		Title:  fmt.Sprintf("%s takes %s of the application's CPU time", short(hot.Name), percent(hot.share)),
+		Title:  fmt.Sprintf("%s takes %s of the application's CPU time", short(hot.Name)+orInlined(hot.approximate), percent(hot.share)),
 		Advice: "Make that line do less, or run it less often.",
 	}
 	f.point(hot, s.cpuEvent)
@@ -33,10 +33,15 @@ func cpuHot(s *scene) []Finding {
 	if focus < focused && s.timed {
 		return nil
 	}
+	below := short(leaf) + orInlined(s.approximateIn(s.endingIn(hot.stacks, leaf), leaf))
 	if callee := s.callee(hot); callee != "" && callee != leaf && leaf != hot.Name {
-		f.say("It calls %s, and the hottest method below is %s.", short(callee), short(leaf))
+		f.say("It calls %s, and the hottest method below is %s.", short(callee), below)
 	} else if leaf != hot.Name {
-		f.say("The hottest method below it is %s.", short(leaf))
+		f.say("The hottest method below it is %s.", below)
+	}
+	if hot.approximate {
+		f.say("This code has debug info only at safepoints, so the line is only the likeliest.")
+		f.Advice = "Make that method do less, or run it less often. `jtop record --precise` finds the inlined method and its line."
 	}
 	if strings.HasPrefix(leaf, "java.util.regex.") {
 		f.Advice = "A regular expression takes the time: look for nested repetition such as (a+)+, and compile it only once."
@@ -69,10 +74,18 @@ func (s *scene) focus(weights samples) (hottest string, share float64) {
 func (s *scene) leaves(weights samples) map[string]float64 {
 	leaves := map[string]float64{}
 	for stack, weight := range weights {
-		for s.Methods[s.Leaf(stack).Method].Origin != profile.Java {
-			stack = s.Nodes[stack].Parent
-		}
-		leaves[s.Methods[s.Leaf(stack).Method].Name] += weight
+		leaves[s.javaLeaf(stack)] += weight
 	}
 	return leaves
+}
+
+func (s *scene) endingIn(weights samples, method string) samples {
+	return weights.where(func(stack profile.StackID) bool { return s.javaLeaf(stack) == method })
+}
+
+func (s *scene) javaLeaf(stack profile.StackID) string {
+	for s.Methods[s.Leaf(stack).Method].Origin != profile.Java {
+		stack = s.Nodes[stack].Parent
+	}
+	return s.Methods[s.Leaf(stack).Method].Name
 }

@@ -193,11 +193,32 @@ type culprit struct {
 	weight float64
 	stacks samples // those of the site's method
 	stack  profile.StackID
+	// approximate is true if much of the weight may be of methods inlined in this one. The line is then only likely.
+	approximate bool
 }
 
 func (c culprit) found() bool { return c.Name != "" }
 
-func (c culprit) String() string { return c.Spelled() }
+func (c culprit) String() string { return c.Spelled() + orInlined(c.approximate) }
+
+func orInlined(approximate bool) string {
+	if approximate {
+		return profile.OrInlined + " code"
+	}
+	return ""
+}
+
+// approximateIn reports whether a method's innermost frame is approximate in much of some samples.
+func (s *scene) approximateIn(weights samples, name string) bool {
+	const much = 0.25
+	approximate := weights.where(func(stack profile.StackID) bool {
+		for stack != profile.EmptyStack && s.Methods[s.Leaf(stack).Method].Name != name {
+			stack = s.Nodes[stack].Parent
+		}
+		return stack != profile.EmptyStack && s.Leaf(stack).Approximate
+	})
+	return approximate.total() > much*weights.total()
+}
 
 // blame finds the heaviest line in the method that is the site of most weight. The application's sites come before
 // others unless they are small beside them.
@@ -228,7 +249,7 @@ func (s *scene) blame(weights samples) culprit {
 		delete(byLine, profile.Call{Method: method})
 	}
 	c.Call, c.weight = heaviest(byLine, byName), c.stacks.total()
-	c.share = c.weight / weights.total()
+	c.share, c.approximate = c.weight/weights.total(), s.approximateIn(c.stacks, method.Name)
 	c.stack = heaviest(c.stacks.where(func(stack profile.StackID) bool { return sites[stack] == c.Call }), cmp.Compare)
 	return c
 }

@@ -19,7 +19,8 @@ struct tracked {
 // The JVM lets one environment sample at a time, so one state serves all connections.
 static struct {
     struct connection *owner;
-    u32 interval;
+    u32 interval, jvm_interval;
+    u64 draws;
     bool tracking;
     u64 last_serial;
     u32 tracked_count, next_place;
@@ -88,12 +89,33 @@ static void plant_decoy(JNIEnv *jni) {
     if (decoy) track(jni, decoy);
 }
 
-// The kernel's name serves if the thread has ended by the time that jtop reads the sample.
-static void put_thread(struct writer *w) {
+// is_virtual calls IsVirtualThread, which the headers of older JDKs lack.
+static bool is_virtual(JNIEnv *jni, jthread thread) {
+    const int version_21 = 0x150000, slot = 234;
+    typedef jboolean(JNICALL * test)(JNIEnv *, jobject);
+    return thread && (*jni)->GetVersion(jni) >= version_21 && ((const test *)*jni)[slot](jni, thread);
+}
+
+// The kernel's name serves if the thread has ended by the time that jtop reads the sample. A virtual thread has
+// the id 0 and its own name.
+static void put_thread(struct writer *w, jvmtiEnv *jvmti, JNIEnv *jni, jthread thread) {
+    jvmtiThreadInfo info;
+    if (is_virtual(jni, thread) && !(*jvmti)->GetThreadInfo(jvmti, thread, &info)) {
+        put_u32(w, 0);
+        put_string(w, info.name);
+        release(jvmti, info.name);
+        return;
+    }
     char name[16] = {0};
     sys(SYS_prctl, PR_GET_NAME, name);
     put_u32(w, sys(SYS_gettid));
     put_string(w, name);
+}
+
+// is_kept thins the JVM's samples to the interval that was asked for, before their dear stacks are taken.
+static bool is_kept(u64 size, u64 interval, u64 jvm_interval) {
+    u64 draw = __atomic_add_fetch(&sampling.draws, 0x9E3779B97F4A7C15, __ATOMIC_RELAXED) >> 32;
+    return draw * interval >> 32 < size + jvm_interval;
 }
 
 // The thread may be near the end of its stack, so only a shallow trace is kept there.
@@ -118,18 +140,20 @@ static void put_stack(struct writer *w, struct connection *c, JNIEnv *jni) {
 }
 
 static void JNICALL on_allocation(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject object, jclass class, jlong size) {
-    (void)thread;
     struct connection *c = enter(jvmti);
     if (!c) return;
-    if (__atomic_load_n(&sampling.owner, __ATOMIC_ACQUIRE) == c) {
+    u32 interval = __atomic_load_n(&sampling.interval, __ATOMIC_RELAXED);
+    u32 jvm_interval = __atomic_load_n(&sampling.jvm_interval, __ATOMIC_RELAXED);
+    if (__atomic_load_n(&sampling.owner, __ATOMIC_ACQUIRE) == c && is_kept(size, interval, jvm_interval)) {
         bool tracking = __atomic_load_n(&sampling.tracking, __ATOMIC_RELAXED);
         struct writer w;
         writer_init(&w);
         put_u64(&w, size);
-        put_u32(&w, __atomic_load_n(&sampling.interval, __ATOMIC_RELAXED));
+        put_u32(&w, interval);
+        put_u32(&w, jvm_interval);
         put_u64(&w, tracking ? track(jni, object) : 0);
         put_class(&w, jvmti, class);
-        put_thread(&w);
+        put_thread(&w, jvmti, jni, thread);
         put_stack(&w, c, jni);
         emit(c, KIND_ALLOCATION, &w);
         writer_free(&w);
@@ -155,12 +179,14 @@ static bool take_ownership(struct connection *c, struct writer *reply) {
 // start also changes the settings of sampling that is under way.
 static void start(struct connection *c, JNIEnv *jni, struct reader *request, struct writer *reply) {
     u32 interval = get_u32(request);
+    u32 jvm_interval = get_u32(request);
     bool tracking = get_u32(request);
     if (request->failed || (sampling.owner != c && !take_ownership(c, reply))) return;
     __atomic_store_n(&sampling.interval, interval, __ATOMIC_RELAXED);
+    __atomic_store_n(&sampling.jvm_interval, jvm_interval, __ATOMIC_RELAXED);
     __atomic_store_n(&sampling.tracking, tracking, __ATOMIC_RELAXED);
     if (!tracking) sweep(jni, NULL);
-    jvmtiError error = (*c->jvmti)->SetHeapSamplingInterval(c->jvmti, interval);
+    jvmtiError error = (*c->jvmti)->SetHeapSamplingInterval(c->jvmti, jvm_interval);
     if (!error) error = set_event(c, JVMTI_EVENT_SAMPLED_OBJECT_ALLOC, true);
     succeeded(reply, "sample allocations", error);
 }

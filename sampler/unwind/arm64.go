@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math/bits"
 
+	"jtop/internal/proc"
 	"jtop/symbols"
 )
 
@@ -67,6 +68,38 @@ func (*arm64) addressMask(process symbols.Process) uint64 {
 
 func (*arm64) endsInCall(code *[callBytes]byte) bool {
 	return word(binary.LittleEndian.Uint32(code[callBytes-instructionBytes:])).isCall()
+}
+
+func (*arm64) transfer(code []byte) transfer {
+	if len(code) < instructionBytes {
+		return transfer{}
+	}
+	w, t := word(binary.LittleEndian.Uint32(code)), transfer{length: instructionBytes}
+	distance, conditional, direct := w.jump()
+	switch {
+	case conditional:
+		t.kind, t.distance = branches, distance
+	case direct:
+		t.kind, t.distance = jumps, distance
+	case w.is(0xfc000000, 0x94000000): // bl
+		t.kind, t.distance = callsOut, instructionBytes*w.signed(0, 26)
+	case w.isCall():
+		t.kind = callsOut
+	case w.is(0xfe000000, 0xd6000000): // br and ret
+		t.kind = leaves
+	case w.is(0xff000000, 0xd4000000): // brk, hlt, and dcps1, with which the JVM stops
+		t.kind = halts
+	}
+	return t
+}
+
+func (*arm64) callee(memory proc.Memory, address uint64) uint64 {
+	const trampoline = "\x48\x00\x00\x58\x00\x01\x1f\xd6" // ldr x8, the word after these; br x8
+	var code [2 * wordBytes]byte
+	if memory.Read(address, code[:]) != nil || string(code[:wordBytes]) != trampoline {
+		return address
+	}
+	return binary.LittleEndian.Uint64(code[wordBytes:])
 }
 
 func (*arm64) returnRule(t *tracer) rule {

@@ -21,6 +21,21 @@ func (w word) rm() uint32 { return w.field(16, 5) }
 // isCall covers bl, blr, and the forms of blr that check a signature.
 func (w word) isCall() bool { return w.is(0xfc000000, 0x94000000) || w.is(0xfeff0000, 0xd63f0000) }
 
+// jump says how far a direct jump or branch leads, in bytes, and whether it is conditional.
+func (w word) jump() (distance int64, conditional, ok bool) {
+	switch {
+	case w.is(0xfc000000, 0x14000000): // b
+		return instructionBytes * w.signed(0, 26), false, true
+	case w.is(0xff000000, 0x54000000): // b.cond; the last two conditions always hold
+		return instructionBytes * w.signed(5, 19), w.field(1, 3) != 7, true
+	case w.is(0x7e000000, 0x34000000): // cbz, cbnz
+		return instructionBytes * w.signed(5, 19), true, true
+	case w.is(0x7e000000, 0x36000000): // tbz, tbnz
+		return instructionBytes * w.signed(5, 14), true, true
+	}
+	return 0, false, false
+}
+
 // movesConstant covers movz, movn, and orr with the zero register.
 func (w word) movesConstant() bool {
 	return w.is(0xbf800000, 0x92800000) || w.is(0xff8003e0, 0xb20003e0)

@@ -36,21 +36,13 @@ func (cpu *arm64) execute(generic *tracer) (end ending, stopped bool) {
 }
 
 func (t arm64Tracer) control(w word) (end ending, stopped bool) {
-	branch := func(low, width int, conditional bool) (ending, bool) {
-		return deadEnd, !t.jump(t.pc+uint64(instructionBytes*(w.signed(low, width)-1)), conditional)
+	if distance, conditional, ok := w.jump(); ok {
+		return deadEnd, !t.jump(t.pc-instructionBytes+uint64(distance), conditional)
 	}
 	switch {
 	case w.isCall():
 		t.registers[regLink] = unknown
 		return calls, true
-	case w.is(0xfc000000, 0x14000000): // b
-		return branch(0, 26, false)
-	case w.is(0xff000000, 0x54000000): // b.cond; the last two conditions always hold
-		return branch(5, 19, w.field(1, 3) != 7)
-	case w.is(0x7e000000, 0x34000000): // cbz, cbnz
-		return branch(5, 19, true)
-	case w.is(0x7e000000, 0x36000000): // tbz, tbnz
-		return branch(5, 14, true)
 	case w.is(0xfffffbff, 0xd65f0bff), w.is(0xfeff03e0, 0xd61f0000|linkX<<5): // retaa, retab; br x30
 		return returns, true
 	case w.is(0xfffffc1f, 0xd65f0000): // ret

@@ -11,6 +11,7 @@ import (
 type blob struct {
 	*hotspot.Blob
 	owner *owner
+	flow  *flow // read when a sample first needs it
 }
 
 func (u *Unwinder) blobAt(pc uint64) *blob {
@@ -136,15 +137,17 @@ func (u *Unwinder) resolveCompiled(b *blob, pc uint64, from site) *step {
 	}
 	s.kind, s.rules = byRules, u.compiledRules(b, pc)
 	// Debug info means nothing in a prologue or an epilogue.
-	var scopes []hotspot.Scope
-	if inBody(s.rules[0], b.FrameBytes) {
-		if from == interrupted {
-			pc++
-		}
-		scopes, _ = u.code.Scopes(b.Compiled, pc)
-		return u.name(s, b, root, scopes, !b.Compiled.Precise)
+	if !inBody(s.rules[0], b.FrameBytes) {
+		return u.name(s, b, root, nil, false)
 	}
-	return u.name(s, b, root, scopes, false)
+	if from == interrupted {
+		pc++
+	}
+	if b.Compiled.Precise && !u.SafepointsOnly {
+		scopes, _ := u.code.Scopes(b.Compiled, pc)
+		return u.name(s, b, root, scopes, false)
+	}
+	return u.name(s, b, root, u.surroundingScopes(b, pc-1), true)
 }
 
 func (u *Unwinder) compiledRules(b *blob, pc uint64) []rule {

@@ -23,6 +23,11 @@ type processor interface {
 	// pastLostLink goes on beyond a native function whose return address is in a register that was not sampled.
 	pastLostLink(*Unwinder, *step) *step
 
+	// transfer decodes the first instruction of code as far as where it leads. Its length is 0 if it is not valid.
+	transfer(code []byte) transfer
+	// callee is the code that a call of an address comes to, past any trampoline in the caller.
+	callee(memory proc.Memory, address uint64) uint64
+
 	// execute runs the instruction at the tracer's pc, and reports whether the path stops there.
 	execute(*tracer) (end ending, stopped bool)
 	// returnRule is the rule for a tracer that stands at a function's first instruction, or at its return.

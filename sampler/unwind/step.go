@@ -67,6 +67,7 @@ const (
 	maxSteps = 100_000
 	// maxMethodBytes counts names and line tables, whose sizes the target chooses.
 	maxMethodBytes = 16 << 20
+	maxFlowBytes   = 8 << 20
 )
 
 // stepTable maps keys to steps. Each frame of each sample is looked up here, so it spares the work that a Go map

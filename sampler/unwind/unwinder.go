@@ -23,6 +23,8 @@ type Sources struct {
 type Unwinder struct {
 	// Depth is the most frames of user mode that a stack keeps.
 	Depth int
+	// SafepointsOnly ignores all other debug info, so that what is made of code without any can be held against it.
+	SafepointsOnly bool
 	// Probe says what a sample must carry.
 	Probe hotspot.Probe
 	// Unknown says why the JVM's code cannot be read, if so. Stacks then end at their first generated frame.
@@ -47,6 +49,7 @@ type Unwinder struct {
 	blobs         map[uint64]*blob
 	methods       map[uint64]*method
 	methodBytes   int
+	flowBytes     int
 	hidden        map[profile.Method]bool
 	libraryOwners map[*symbols.Library]*owner
 	stubs         []hotspot.Stub
@@ -90,7 +93,7 @@ func (u *Unwinder) Close() { u.libraries.Close() }
 
 func (u *Unwinder) forget() {
 	u.generation = u.recorder.Generation()
-	u.steps, u.methodBytes = newStepTable(), 0
+	u.steps, u.methodBytes, u.flowBytes = newStepTable(), 0, 0
 	u.blobs, u.methods, u.libraryOwners = map[uint64]*blob{}, map[uint64]*method{}, map[*symbols.Library]*owner{}
 }
 

@@ -1,6 +1,9 @@
 package unwind
 
-import "jtop/symbols"
+import (
+	"jtop/internal/proc"
+	"jtop/symbols"
+)
 
 // x86 is x86-64, on which a call pushes its return address.
 type x86 struct{}
@@ -38,6 +41,32 @@ func (x86) endsInCall(code *[callBytes]byte) bool {
 	}
 	return false
 }
+
+func (x86) transfer(code []byte) transfer {
+	in, ok := decode(code)
+	if !ok {
+		return transfer{}
+	}
+	t := transfer{length: in.length}
+	switch {
+	case in.isCall():
+		t.kind = callsOut
+	case in.isBranch():
+		t.kind = branches
+	case in.isJump():
+		t.kind = jumps
+	case in.isIndirectJump(), in.opcode == 0xc3:
+		t.kind = leaves
+	case in.halts():
+		t.kind = halts
+	}
+	if t.kind != goesOn && in.opcode != 0xff {
+		t.distance = int64(in.length) + in.immediate
+	}
+	return t
+}
+
+func (x86) callee(_ proc.Memory, address uint64) uint64 { return address }
 
 func (x86) pastLostLink(*Unwinder, *step) *step { return nil }
 

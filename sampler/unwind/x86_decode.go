@@ -201,3 +201,12 @@ func (in *instruction) isCall() bool {
 func (in *instruction) isBranch() bool {
 	return in.opcode&^15 == 0x70 || in.opcode&^15 == twoByte+0x80 || in.opcode&^3 == 0xe0
 }
+
+func (in *instruction) isJump() bool { return in.opcode == 0xe9 || in.opcode == 0xeb }
+
+func (in *instruction) isIndirectJump() bool { return in.opcode == 0xff && in.extension() == 4 }
+
+// halts covers int3, hlt and ud2.
+func (in *instruction) halts() bool {
+	return in.opcode == 0xcc || in.opcode == 0xf4 || in.opcode == twoByte+0x0b
+}

@@ -15,11 +15,11 @@ func (x86) execute(generic *tracer) (end ending, stopped bool) {
 	case in.isCall():
 		t.registers[rax] = unknown
 		return calls, true
-	case in.isBranch(), in.opcode == 0xe9, in.opcode == 0xeb:
+	case in.isBranch(), in.isJump():
 		return deadEnd, !t.jump(t.pc+uint64(in.immediate), in.isBranch())
-	case in.opcode == 0xff && in.extension() == 4 && in.memory:
+	case in.isIndirectJump() && in.memory:
 		return jumpsByTable, true
-	case in.opcode == 0xff && in.extension() == 4:
+	case in.isIndirectJump():
 		t.target = t.registers[in.rm]
 		return jumpsByValue, true
 	case in.opcode == 0xc3:
@@ -28,7 +28,7 @@ func (x86) execute(generic *tracer) (end ending, stopped bool) {
 		t.registers[rsp] = t.registers[rbp]
 		t.registers[rbp] = t.pop()
 		return leavesFrame, true
-	case in.opcode == 0xcc, in.opcode == 0xf4, in.opcode == twoByte+0x0b: // int3, hlt, ud2
+	case in.halts():
 		return deadEnd, true
 	}
 	t.move(in)

@@ -13,8 +13,8 @@ import (
 	"jtop/internal/agentlink"
 	"jtop/internal/collect"
 	"jtop/internal/profile"
+	"jtop/internal/secret"
 	"jtop/internal/stacks"
-	"jtop/internal/store"
 	"jtop/internal/text"
 	"jtop/internal/threadnames"
 	"jtop/jvmattach"
@@ -35,12 +35,16 @@ const (
 	maxFrameCacheBytes = 16 << 20
 	// Objects from about this size on often do not fit what is left of a thread's allocation buffer.
 	largeObjectBytes = 64 << 10
+	// fineInterval is so short that a large object is nearly always sampled.
+	fineInterval = 64 << 10
 )
 
 // allocSettings say which of the two events are on.
 type allocSettings struct {
 	alloc, live bool
 	interval    uint32
+	// coarse says that few objects are large, so that a JVM which misses those needs no fineInterval.
+	coarse bool
 }
 
 func (s allocSettings) on() bool { return s.alloc || s.live }
@@ -162,7 +166,7 @@ func (c *Collector) apply(ctx context.Context, agent *jvmattach.Agent, patience 
 			c.env.Store.Update(func(*profile.Recorder) { c.live = nil })
 			c.openSinks()
 			c.agent, c.applied = agent, allocSettings{}
-			agent.OnAllocation(agentlink.Guarded(c.env, c.record))
+			agent.OnAllocation(agentlink.Guarded(c.env, c.record), newLineMapper(c.env.VM))
 		}
 		wanted := c.want(func(*allocSettings) {})
 		if c.applied == wanted || !c.applied.on() && !wanted.on() {
@@ -171,7 +175,11 @@ func (c *Collector) apply(ctx context.Context, agent *jvmattach.Agent, patience 
 		if wanted.on() {
 			// Should no answer come, the agent may still begin, and must be told to stop.
 			c.applied = allocSettings{alloc: true}
-			err = agent.SampleAllocations(ctx, jvmattach.AllocationSampling{Interval: wanted.interval, Track: wanted.live})
+			sampling := jvmattach.AllocationSampling{Interval: wanted.interval, Track: wanted.live}
+			if c.env.VM.MissesLargeObjects() && !wanted.coarse {
+				sampling.JVMInterval = min(wanted.interval, fineInterval)
+			}
+			err = agent.SampleAllocations(ctx, sampling)
 		} else {
 			err = agent.StopAllocations(ctx)
 		}
@@ -184,10 +192,12 @@ func (c *Collector) apply(ctx context.Context, agent *jvmattach.Agent, patience 
 
 // Tick gives the open moment the objects that are alive.
 func (c *Collector) Tick(time.Time) {
-	var problem, bias string
+	var problem string
 	c.env.Store.Update(func(r *profile.Recorder) {
-		if c.wanted.on() && c.largeBytes > c.sampledBytes/10 && c.env.VM.MissesLargeObjects() {
-			bias = "this JDK samples too few large objects, so their figures can be a third too low: a smaller interval helps"
+		const enoughSamples, few = 100, 50
+		if c.sampledBytes > enoughSamples*int64(c.wanted.interval) {
+			c.wanted.coarse = c.largeBytes < c.sampledBytes/few && c.env.VM.MissesLargeObjects()
+			c.sampledBytes, c.largeBytes = 0, 0
 		}
 		if c.live == nil {
 			return
@@ -197,7 +207,6 @@ func (c *Collector) Tick(time.Time) {
 		}
 	})
 	c.env.Store.SetProblem(emptyLiveView, problem)
-	c.env.Store.SetProblem(store.Topic{Rank: store.Remark, Name: "large objects"}, bias)
 	if session := c.link.Current(); session != nil && c.refreshing.CompareAndSwap(false, true) {
 		c.env.Go(func() {
 			defer c.refreshing.Store(false)
@@ -229,10 +238,19 @@ func (c *Collector) Close() {
 	})
 }
 
-func (c *Collector) record(sample jvmattach.Allocation) {
+func (c *Collector) identify(sample jvmattach.Allocation) (thread profile.Thread, admitted bool) {
+	if sample.TID == 0 {
+		filter := c.names.Filter()
+		thread = profile.Thread{Name: cmp.Or(secret.Name(sample.ThreadName), profile.UnnamedVirtual), Virtual: true}
+		return thread, filter.Admits(thread) && filter.AdmitsState(profile.Running)
+	}
 	owner := threadnames.Sample{TID: sample.TID}
 	copy(owner.Comm[:], sample.ThreadName)
-	thread, admitted := c.names.Identify(owner)
+	return c.names.Identify(owner)
+}
+
+func (c *Collector) record(sample jvmattach.Allocation) {
+	thread, admitted := c.identify(sample)
 	if !admitted {
 		return
 	}

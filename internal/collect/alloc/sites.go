@@ -2,8 +2,10 @@ package alloc
 
 import (
 	"math"
+	"strings"
 
 	"jtop/internal/agentlink"
+	"jtop/internal/hotspot"
 	"jtop/internal/profile"
 	"jtop/internal/text"
 	"jtop/jvmattach"
@@ -54,4 +56,17 @@ func (c *Collector) frameOf(r *profile.Recorder, frame jvmattach.Frame) profile.
 		c.frameBytes += frame.Method.Bytes()
 	}
 	return id
+}
+
+// newLineMapper returns what gives a Kotlin method the lines of its source, which JVMTI does not know.
+func newLineMapper(vm *hotspot.VM) func(uint64, *jvmattach.Method) {
+	code, err := vm.Code()
+	return func(id uint64, method *jvmattach.Method) {
+		if err != nil || !strings.HasSuffix(method.File, ".kt") {
+			return
+		}
+		if read, err := code.MethodOfID(id); err == nil && read.Method == agentlink.JavaMethod(method) {
+			method.MapLines(read.SourceLine)
+		}
+	}
 }
