@@ -45,8 +45,8 @@ type AllocationSampling struct {
 }
 
 // OnAllocation sets the handler of sampled allocations. Call it once, before SampleAllocations. Unless it is nil,
-// onMethod gets each method with its jmethodID, before a stack holds it.
-func (a *Agent) OnAllocation(handler func(Allocation), onMethod func(id uint64, method *Method)) {
+// onMethod gets each method before a stack holds it.
+func (a *Agent) OnAllocation(handler func(Allocation), onMethod func(*Method)) {
 	reader := allocationReader{onMethod: onMethod}
 	a.subscribe(kindMethod, reader.learnMethod)
 	handle(a, kindAllocation, reader.allocation, handler)
@@ -84,13 +84,13 @@ type allocationReader struct {
 	recent, older map[uint64]*Method
 	recentBytes   int
 	stack         []Frame
-	onMethod      func(uint64, *Method)
+	onMethod      func(*Method)
 }
 
 func (r *allocationReader) learnMethod(d *decoder) {
 	id, method := d.u64(), d.method()
 	if r.onMethod != nil {
-		r.onMethod(id, &method)
+		r.onMethod(&method)
 	}
 	r.remember(id, &method)
 }
@@ -115,7 +115,7 @@ func (r *allocationReader) method(id uint64) *Method {
 
 func (r *allocationReader) allocation(d *decoder) Allocation {
 	size, interval, jvmInterval := d.u64(), d.u32(), d.u32()
-	if size == 0 || size > maxObjectBytes {
+	if size == 0 || size > maxObjectBytes || jvmInterval == 0 {
 		d.err = errMalformed
 	}
 	sample := Allocation{

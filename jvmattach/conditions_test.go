@@ -257,3 +257,14 @@ func TestGivingUpCausesNoThreadDump(t *testing.T) {
 	}
 	checkAttaches(t, jvm, target)
 }
+
+func TestAFullHeapIsLeftNoTriggerFile(t *testing.T) {
+	t.Parallel()
+	jvm := testjvm.Start(t, testjvm.Newest(t), testjvm.Program{Main: "Brimful", Flags: []string{"-Xmx16m", "-XX:+UseG1GC"}})
+	if _, err := targetOf(t, jvm.PID).Jcmd(t.Context(), "VM.version"); err == nil || !strings.Contains(err.Error(), "heap full") {
+		t.Errorf("got %v", err)
+	}
+	if _, err := os.Lstat(fmt.Sprint("/tmp/.attach_pid", jvm.PID)); err == nil {
+		t.Error("the file stays")
+	}
+}

@@ -40,7 +40,7 @@ func soundEvents() [][]byte {
 		message(kindStub, encoder{}.word(6).word(0x2000).u32(9).string("stub")),
 		message(kindClassLoad, encoder{}.string("La/B;")),
 		message(kindMethod, append(encoder{}.word(7), method...)),
-		message(kindAllocation, encoder{}.word(24).u32(1024).word(1).string("[B").u32(9).string("main").bool(false).word(7).u32(0)),
+		message(kindAllocation, encoder{}.word(24).u32(1024).u32(1024).word(1).string("[B").u32(9).string("main").bool(false).word(7).u32(0)),
 		message(kindDropped, encoder{}.word(3)),
 		message(kindFailure, encoder{}.string("no\x1b[2J").string("way")),
 	}
@@ -62,7 +62,7 @@ func receiveAll(t interface{ Fatalf(string, ...any) }, stream []byte) (events in
 			}
 		}
 		count(sample.Objects >= 1 && !math.IsInf(sample.Objects, 0) && sample.Size > 0 && len(sample.Class) <= maxNameBytes)
-	})
+	}, nil)
 	handle(agent, kindClassLoad, (*decoder).string, func(class string) { count(len(class) <= maxNameBytes) })
 	err = agent.WatchCode(ctx, true, CodeHandler{
 		Load:   func(code CompiledMethod) { count(len(code.Lines) <= len(stream)/8) },

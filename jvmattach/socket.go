@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -28,7 +29,7 @@ var ErrStopped = errors.New("the JVM is stopped: it can be attached to after `ki
 
 var (
 	errDisabled = errors.New("the JVM runs with -XX:+DisableAttachMechanism")
-	errSilent   = errors.New("the JVM does not answer attach requests: it may be hung")
+	errSilent   = errors.New("the JVM does not answer attach requests: it may be hung, or its heap full")
 	errNoSignal = errors.New("the JVM has no attach socket, and cannot be asked for one as it does not handle SIGQUIT (-Xrs)")
 )
 
@@ -108,14 +109,30 @@ func (s attachSocket) summon(ctx context.Context) error {
 	defer trigger.Close()
 	// The lock keeps two jtops from sending a signal each.
 	err = poll(ctx, func() (bool, error) { return unix.Flock(int(trigger.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil, nil })
+	handled := s.watchDispatcher()
 	if err == nil && !s.exists() {
 		err = s.signal(ctx)
 	}
-	// After a failure the file stays, as the signal may yet arrive.
-	if err == nil {
+	// While the signal may yet arrive the file stays, or the JVM would print its threads.
+	if err == nil || handled() || s.process.Exited() {
 		s.owner.remove(s.tmp, name)
 	}
 	return err
+}
+
+// watchDispatcher returns a test of whether the JVM's thread for signals has run since, and waits for the next.
+func (t *Target) watchDispatcher() (handled func() bool) {
+	files := t.process.TaskFiles()
+	tasks, _ := files.Tasks(nil)
+	i := slices.IndexFunc(tasks, func(task proc.Task) bool { return strings.HasPrefix(task.Comm.String(), "Signal ") })
+	if i < 0 {
+		return func() bool { return false }
+	}
+	before, rested := files.Resting(tasks[i].TID)
+	return func() bool {
+		now, _ := files.Resting(tasks[i].TID)
+		return rested && now == before && files.Runtime(tasks[i].TID) > tasks[i].Runtime
+	}
 }
 
 func (s attachSocket) signal(ctx context.Context) error {

@@ -52,12 +52,7 @@ func pauseStyle(pause time.Duration) tcell.Style {
 
 func newCollectionTable() table[profile.Collection, profile.Collection] {
 	type row = profile.Collection
-	pause := func(c row) string {
-		if c.Pauses == 0 {
-			return "-"
-		}
-		return text.Duration(c.Paused)
-	}
+	pause := func(c row) string { return text.Pause(c.Paused) }
 	return table[row, row]{
 		key: func(c row) row { return c }, empty: "No collection since jtop began to watch.",
 		columns: []column[row]{

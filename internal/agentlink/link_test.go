@@ -3,7 +3,6 @@ package agentlink_test
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"strings"
 	"syscall"
 	"testing"
@@ -92,19 +91,16 @@ func TestAttachesWhenAStoppedJVMContinues(t *testing.T) {
 
 func TestRefusesAJVMNearItsMemoryLimit(t *testing.T) {
 	group := testjvm.NewCgroup(t, "memory")
-	limit := map[bool]string{false: "memory.limit_in_bytes", true: "memory.max"}[group.Unified]
 	program := attachee()
-	program.Prepare = func(cmd *exec.Cmd) {
-		cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", `echo $$ >"$0"/cgroup.procs && exec "$@"`, group.Folder}, cmd.Args...)
-	}
-	group.Set(t, limit, "1G")
+	program.Prepare = group.Join
+	group.LimitMemory(t, 1<<30)
 	m, jvm := monitortest.Watch(t, testjvm.JDKs(t)[0], program, monitor.AttachOnDemand)
-	group.Set(t, limit, fmt.Sprint(m.Process.Cgroup().Memory().Used+2<<20))
+	group.LimitMemory(t, m.Process.Cgroup().Memory().Used+2<<20)
 	monitortest.WantOutcome(t, m, "attach", true, "below its memory limit")
 	monitortest.AwaitMode(t, monitortest.WatchAgain(t, jvm, monitor.AttachNow), profile.ReadOnly, "raise the limit")
 	if hasAttachSocket(jvm) || jvm.Ask("alive") != "alive" {
 		t.Error("the JVM was touched")
 	}
-	group.Set(t, limit, "1G")
+	group.LimitMemory(t, 1<<30)
 	monitortest.MustAnswer(t, m, "attach")
 }

@@ -21,10 +21,10 @@ type ExitStatus int
 
 func (s ExitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
-// Run executes a command line. SIGINT, SIGTERM and SIGHUP end the command's context, so that it can save
+// Run executes a command line. SIGINT, SIGTERM, SIGHUP and SIGQUIT end the command's context, so that it can save
 // what it has; a second one ends jtop.
 func Run(args []string) error {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
 	defer stop()
 	context.AfterFunc(ctx, stop)
 	root := NewRoot()

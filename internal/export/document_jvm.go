@@ -25,8 +25,10 @@ func heapBlocks(r *profile.Recording, query profile.Query) []block {
 		return nil
 	}
 	activity := r.HeapActivity(query.From, query.To)
-	lines := []string{fmt.Sprintf("The program allocated %s a second. Collections paused it for %.1f%% of the time, and for %s at most.",
-		text.Bytes(activity.AllocationRate), 100*activity.PausedShare, text.Duration(activity.LongestPause))}
+	lines := []string{fmt.Sprintf("The program allocated %s a second.", text.Bytes(activity.AllocationRate))}
+	if heap.PauseTotals != nil || activity.LongestPause > 0 {
+		lines[0] += fmt.Sprintf(" Collections paused it for %.1f%% of the time, and for %s at most.", 100*activity.PausedShare, text.Duration(activity.LongestPause))
+	}
 	if growth, known := r.LiveTrend(query.To); known && growth != 0 {
 		lines = append(lines, fmt.Sprintf("What collections leave changes by %s a minute.", text.Growth(growth, text.Bytes)))
 	}
@@ -61,7 +63,7 @@ func collectionTable(heap *profile.HeapReport) *table {
 	slices.SortStableFunc(longest, func(a, b profile.Collection) int { return int(b.Paused - a.Paused) })
 	t := &table{Columns: []column{{"TIME", 8}, {"PAUSED", 9}, {"FREED", 10}, {"LEFT", 10}, {"KIND", 0}, {"CAUSE", 0}}}
 	for _, c := range longest[:min(len(longest), reportCollections)] {
-		t.add(c.Time.Format(time.TimeOnly), text.Duration(c.Paused), text.Bytes(c.Freed), text.Bytes(c.After), text.CollectionKind(c), c.Cause)
+		t.add(c.Time.Format(time.TimeOnly), text.Pause(c.Paused), text.Bytes(c.Freed), text.Bytes(c.After), text.CollectionKind(c), c.Cause)
 	}
 	return t
 }

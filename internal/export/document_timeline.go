@@ -161,6 +161,6 @@ func vitalLines(moments []profile.Moment) []string {
 		fmt.Sprintf("CPU %.0f%% (app %.0f, gc %.0f, jit %.0f)  Threads %d (running %d, waiting %d, most blocked %d)",
 			threads.CPU, threads.AppCPU, threads.GCCPU, threads.JITCPU, threads.Total, threads.Running, threads.Waiting, threads.Blocked),
 		fmt.Sprintf("Heap %s / %s  allocated %s  GC %d (longest pause %s)  RSS %s", text.Bytes(heap.Used), text.Bytes(heap.Max),
-			text.Bytes(heap.Allocated), heap.Collections, text.Duration(heap.LongestPause), text.Limit(heap.RSS)),
+			text.Bytes(heap.Allocated), heap.Collections, text.Pause(heap.LongestPause), text.Limit(heap.RSS)),
 	}
 }

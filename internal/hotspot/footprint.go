@@ -35,7 +35,7 @@ func (vm *VM) NewFootprintReader(process *proc.Process) *FootprintReader {
 
 // Read takes a few milliseconds, and never holds the JVM up.
 func (f *FootprintReader) Read() (Footprint, error) {
-	resident, err := f.process.Resident()
+	resident, err := f.vm.Resident(f.process)
 	if err != nil {
 		return Footprint{}, err
 	}
@@ -68,10 +68,18 @@ func (f *FootprintReader) Read() (Footprint, error) {
 		left -= part.Bytes
 		footprint.Parts = append(footprint.Parts, part)
 	}
-	if f.vm.Collector() == ZGC && !f.vm.flagOn("ZGenerational") && f.vm.Version.Major < 24 {
-		footprint.Notes = append(footprint.Notes, "This ZGC maps its heap three times, and RSS counts each mapping.")
-	}
 	return footprint, nil
+}
+
+// Resident counts ZGC's heap once. With one generation it is mapped three times, and the kernel counts each mapping.
+func (vm *VM) Resident(process *proc.Process) (proc.Resident, error) {
+	resident, err := process.Resident()
+	if resident.Shared > 0 && vm.Collector() == ZGC {
+		if bytes, found := process.MemoryFileBytes("java_heap"); found {
+			resident.Shared = min(resident.Shared, bytes)
+		}
+	}
+	return resident, err
 }
 
 func (f *FootprintReader) addMetaspace(footprint *Footprint) (committed int64) {

@@ -17,6 +17,9 @@ const untoldCycleEnd = 2 * time.Second
 // shenandoahPauses is the most that one of its cycles has.
 const shenandoahPauses = 4
 
+// A concurrent collector's usual pause is shorter than the error of the JVM's counters, so only longer ones are timed.
+const shortestTimedPause = 10 * time.Millisecond
+
 // HeapWatcher turns frequent reads of the heap into collections. It is not safe for concurrent use.
 type HeapWatcher struct {
 	vm        *VM
@@ -94,6 +97,10 @@ func (w *HeapWatcher) Poll(now time.Time, thorough bool) (HeapChange, error) {
 	change, ended := HeapChange{Heap: state.Heap}, pausesBetween(w.last.pauses, state.pauses)
 	if w.collector == Shenandoah && w.cycle == nil && state.phases == w.last.phases {
 		ended = endedPauses{} // safepoints for something else
+	}
+	if w.concurrent() && ended.longest < shortestTimedPause {
+		ended.total, ended.longest = 0, 0
+		w.pauseBegan, w.pauseCounted = time.Time{}, 0
 	}
 	change.Pauses, change.LongestPause = ended.count, ended.longest
 	change.Paused, change.Pausing = w.timePaused(now, state, ended)
@@ -212,8 +219,11 @@ func (w *HeapWatcher) endCycle(now time.Time, change *HeapChange) {
 	w.cycle = nil
 }
 
-// PauseTotals returns the pauses of the JVM's life, as of the last poll.
+// PauseTotals returns the pauses of the JVM's life, as of the last poll. A concurrent collector has none.
 func (w *HeapWatcher) PauseTotals() []profile.PauseTotal {
+	if w.concurrent() {
+		return nil
+	}
 	var totals []profile.PauseTotal
 	for _, pause := range w.last.pauses {
 		totals = append(totals, pause.PauseTotal)
@@ -228,12 +238,10 @@ func (w *HeapWatcher) Notes() []string {
 		return []string{"-XX:-UsePerfData hides pause times, causes and metaspace."}
 	case w.collector == ZGC && len(w.last.pauses) == 0:
 		return []string{"ZGC on this JDK does not count its pauses."}
-	case w.collector == ZGC:
-		return []string{"ZGC's pauses last microseconds, and its counters have less of them than its log."}
+	case w.concurrent():
+		return []string{"Pauses under 10 ms are not timed: this collector's counters are too coarse."}
 	case w.collector == G1 && len(w.last.pauses) < 3:
 		return []string{"G1 on this JDK does not count its remark and cleanup pauses."}
-	case w.collector == Shenandoah:
-		return []string{"Shenandoah's pauses are taken to be the safepoints during its cycles."}
 	}
 	return nil
 }

@@ -120,8 +120,10 @@ func comparePauses(t *testing.T, vm *VM, jvm *testjvm.JVM, logged func() (int, t
 	}
 	count, total := logged()
 	count, total = count-countBefore, total-totalBefore
-	// Writing a line of the log takes microseconds, which are much of a concurrent collector's pause.
-	if w.pauses != count || count < 2 || (w.paused-total).Abs() > max(total/10, time.Duration(count)*10*time.Microsecond) {
+	if w.concurrent() && w.paused == 0 && w.PauseTotals() == nil && total < shortestTimedPause {
+		total = 0 // no figure, rather than a wrong one
+	}
+	if w.pauses != count || count < 2 || (w.paused-total).Abs() > total/10 {
 		return fmt.Errorf("%d pauses of %v in all, and the log has %d of %v", w.pauses, w.paused, count, total)
 	}
 	return nil

@@ -92,7 +92,7 @@ func (c *Code) Method(address uint64) (*Method, error) {
 		lenient := c.reader()
 		m.File = l.symbol.read(lenient, lenient.u64(pool+l.poolBytes+8*index)&^1)
 	}
-	if strings.HasSuffix(m.File, ".kt") {
+	if hasSourceMap(m.File) {
 		m.sourceMap = parseSourceMap(c.sourceMapText(class, pool, entries), m.File)
 	}
 	m.Bytecodes.Start = constMethod + l.constMethodBytes
@@ -102,12 +102,6 @@ func (c *Code) Method(address uint64) (*Method, error) {
 		m.lines = c.vm.varints(r.bytes(m.Bytecodes.End, min(rest, maxLineTableBytes), maxLineTableBytes))
 	}
 	return m, r.err
-}
-
-// MethodOfID reads the method that a jmethodID points to. From JDK 26 on an id is no pointer, which gives an error.
-func (c *Code) MethodOfID(id uint64) (*Method, error) {
-	c.Forget()
-	return c.Method(c.reader().u64(id))
 }
 
 func (c *Code) sourceFileIndex(r *reader, pool, class uint64) uint64 {
@@ -133,7 +127,7 @@ func (m *Method) Bytes() int {
 }
 
 // Line returns the source line of a bytecode index, or 0. The method's entry counts as its first line.
-func (m *Method) Line(bci int32) int32 { return m.SourceLine(m.classFileLine(bci)) }
+func (m *Method) Line(bci int32) int32 { return m.sourceMap.sourceLine(m.classFileLine(bci)) }
 
 func (m *Method) classFileLine(bci int32) int32 {
 	const end, long = 0, 0xff

@@ -3,6 +3,7 @@ package hotspot
 import (
 	"fmt"
 	"strings"
+	"time"
 )
 
 const maxSourceMapBytes = 1<<16 - 1
@@ -46,18 +47,20 @@ func parseSourceMap(text, file string) (runs sourceMap) {
 	return runs
 }
 
-// SourceLine turns a line of the class file into one of the method's source file, or 0 if it has none there.
-func (m *Method) SourceLine(line int32) int32 {
-	if len(m.sourceMap) == 0 {
+// sourceLine turns a line of the class file into one of its source file, or 0 if it has none there.
+func (m sourceMap) sourceLine(line int32) int32 {
+	if len(m) == 0 {
 		return line
 	}
-	for _, run := range m.sourceMap {
+	for _, run := range m {
 		if line >= run.first && (line-run.first)/run.step < run.count {
 			return run.source + (line-run.first)/run.step
 		}
 	}
 	return 0
 }
+
+func hasSourceMap(file string) bool { return strings.HasSuffix(file, ".kt") }
 
 // sourceMapText finds a class's SMAP. Most JVMs keep that attribute only for a debugger, but since Kotlin 1.8 an
 // annotation repeats it, among the last entries of the constant pool.
@@ -77,4 +80,44 @@ func (c *Code) sourceMapText(class, pool, entries uint64) string {
 		}
 	}
 	return ""
+}
+
+// SourceMaps finds the source maps of classes that are known only by name. It is not safe for concurrent use.
+type SourceMaps struct {
+	vm       *VM
+	code     *Code
+	objects  *objects
+	classes  map[string]uint64
+	nextList time.Time
+}
+
+// NewSourceMaps reads nothing yet.
+func (vm *VM) NewSourceMaps() *SourceMaps { return &SourceMaps{vm: vm} }
+
+// Lines returns what turns the lines of a class file into those of its source, or nil if they are the same.
+func (s *SourceMaps) Lines(class, file string) func(int32) int32 {
+	const listShare = 20 // listing the classes may take this part of the time
+	if !hasSourceMap(file) {
+		return nil
+	}
+	if s.code == nil {
+		s.code, _ = s.vm.Code()
+		s.objects, _ = s.vm.newObjects()
+	}
+	code, o := s.code, s.objects
+	if code == nil || o == nil {
+		return nil
+	}
+	code.Forget()
+	if began := time.Now(); s.classes[class] == 0 && began.After(s.nextList) {
+		s.classes = map[string]uint64{}
+		o.eachClass(s.vm.reader(), func(address uint64, name string) { s.classes[name] = address })
+		s.nextList = began.Add(listShare * time.Since(began))
+	}
+	r, address := s.vm.reader(), s.classes[class]
+	pool := r.get(address, o.classLayout.constants)
+	if code.method.symbol.read(r, r.get(address, code.method.className)) != class {
+		return nil
+	}
+	return parseSourceMap(code.sourceMapText(address, pool, r.get(pool, code.method.poolLength)), file).sourceLine
 }

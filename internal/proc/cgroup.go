@@ -2,6 +2,7 @@ package proc
 
 import (
 	"bytes"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -9,21 +10,45 @@ import (
 	"time"
 )
 
-// Cgroup locates the control groups that limit a process, in either version of their file system. A group
-// that jtop's mounts do not show sets no limit.
+// Cgroup locates the control groups that limit a process, in either version of their file system.
 type Cgroup struct{ memory, cpu hierarchy }
 
 // hierarchy is the folders of a group and of its visible ancestors, innermost first.
 type hierarchy struct {
 	folders []string
 	unified bool
+	hidden  bool     // there is a group, but no mount shows it
+	within  *Process // in whose root the folders are, unless they are in jtop's
 }
 
 // Cgroup finds the process's control groups.
 func (p *Process) Cgroup() Cgroup {
 	membership, _ := os.ReadFile(p.Path("cgroup"))
 	mounts, _ := os.ReadFile("/proc/self/mountinfo")
-	return findCgroup(string(membership), string(mounts))
+	found := findCgroup(string(membership), string(mounts))
+	if !found.memory.hidden && !found.cpu.hidden {
+		return found
+	}
+	// From another cgroup namespace only the process's own mounts show its group, and none of the ancestors.
+	own := findCgroup(string(membership), string(readBounded(os.Open(p.Path("mountinfo")))))
+	own.memory.within, own.cpu.within = p, p
+	if found.memory.hidden {
+		found.memory = own.memory
+	}
+	if found.cpu.hidden {
+		found.cpu = own.cpu
+	}
+	return found
+}
+
+func readBounded(file *os.File, err error) []byte {
+	const maxBytes = 4 << 20
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	text, _ := io.ReadAll(io.LimitReader(file, maxBytes))
+	return text
 }
 
 func findCgroup(membership, mounts string) Cgroup {
@@ -53,7 +78,7 @@ func findHierarchy(controller, membership, mounts string) hierarchy {
 		}
 		return hierarchy{folders: append(folders, mount[4]), unified: unified}
 	}
-	return hierarchy{}
+	return hierarchy{hidden: group != "" && group != "/"}
 }
 
 // groupOf prefers version 1, as a controller that is there is absent from the unified hierarchy.
@@ -77,8 +102,10 @@ func (h hierarchy) read(folder, version1, version2 string) []byte {
 	if h.unified {
 		name = version2
 	}
-	text, _ := os.ReadFile(filepath.Join(folder, name))
-	return text
+	if h.within != nil {
+		return readBounded(h.within.OpenInRoot(filepath.Join(folder, name)))
+	}
+	return readBounded(os.Open(filepath.Join(folder, name)))
 }
 
 // CgroupMemory is the memory of the group that is closest to its limit. It is zero if none has a limit.
@@ -110,10 +137,22 @@ func (c Cgroup) Memory() CgroupMemory {
 	return tightest
 }
 
+// Room is how much more a process in the groups can use, before they or the machine have no more.
+func (c Cgroup) Room() int64 {
+	machine := keyedNumber(readBounded(os.Open("/proc/meminfo")), "MemAvailable:") << 10
+	if memory := c.Memory(); memory.Limit > 0 {
+		return min(machine, memory.Room())
+	}
+	return machine
+}
+
+// HidesCPU reports whether there may be a CPU quota that cannot be read.
+func (c Cgroup) HidesCPU() bool { return c.cpu.hidden }
+
 // SharedMemory is Memory for those groups alone that another process is in as well.
 func (c Cgroup) SharedMemory(other Cgroup) CgroupMemory {
 	c.memory.folders = slices.DeleteFunc(slices.Clone(c.memory.folders), func(folder string) bool {
-		return !slices.Contains(other.memory.folders, folder)
+		return c.memory.within != other.memory.within || !slices.Contains(other.memory.folders, folder)
 	})
 	return c.Memory()
 }

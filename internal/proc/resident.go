@@ -3,6 +3,10 @@ package proc
 import (
 	"encoding/binary"
 	"os"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
 )
 
 // Resident is a process's memory in RAM, in bytes.
@@ -22,6 +26,19 @@ func (p *Process) Resident() (Resident, error) {
 	return Resident{Anonymous: size("RssAnon:") + size("HugetlbPages:"), Files: size("RssFile:"), Shared: size("RssShmem:")}, err
 }
 
+// MemoryFileBytes returns the RAM of a file that the process made with memfd_create as it started.
+func (p *Process) MemoryFileBytes(name string) (bytes int64, found bool) {
+	const firstDescriptors = 64
+	for fd := range firstDescriptors {
+		path := p.Path("fd/" + strconv.Itoa(fd))
+		var file unix.Stat_t
+		if link, _ := os.Readlink(path); strings.HasPrefix(link, "/memfd:"+name) && unix.Stat(path, &file) == nil {
+			return file.Blocks * 512, true
+		}
+	}
+	return 0, false
+}
+
 // Range is a part of an address space.
 type Range struct{ Start, Size uint64 }
 
@@ -30,13 +47,10 @@ var (
 	blockPages = pageBytes / 8 // one page table
 )
 
-// AnonymousIn looks at all of a range of up to 65,536 pages, and at as many pages of a larger one.
-const (
-	windowPages = 16
-	maxWindows  = 4096
-)
+// maxBlocks are 32 GiB, and take some tens of milliseconds to read.
+const maxBlocks = 16 << 10
 
-// AnonymousIn returns how much private memory is resident in the ranges; in a large one it takes a sample.
+// AnonymousIn returns how much private memory is resident in the ranges; in a vast one it takes a sample.
 // It reads pagemap, because smaps would hold the process's mmap lock for a whole heap at a time.
 func (p *Process) AnonymousIn(ranges ...Range) (int64, error) {
 	pagemap, err := os.Open(p.Path("pagemap"))
@@ -48,14 +62,11 @@ func (p *Process) AnonymousIn(ranges ...Range) (int64, error) {
 	buffer := make([]byte, 8*blockPages)
 	for _, r := range ranges {
 		first, pages := r.Start/pageBytes, r.Size/pageBytes
-		stride, window := blockPages, blockPages
-		if pages > windowPages*maxWindows {
-			stride, window = (pages/(maxWindows*blockPages)+1)*blockPages, windowPages
-		}
-		// The kernel walks to the end of a page table however little is asked for, so a window ends there.
+		// A sample is of whole blocks, an odd number apart. A heap's regions are a power of two, and end in unused pages.
+		stride := ((pages/(maxBlocks*blockPages+1) + 1) | 1) * blockPages
 		for from := first; from < first+pages; {
-			to := min((from/stride+1)*stride, first+pages)
-			count := min(window, to-from)
+			to := min(from+stride, first+pages)
+			count := min(blockPages, to-from)
 			if _, err := pagemap.ReadAt(buffer[:8*count], int64(to-count)*8); err != nil {
 				return 0, err
 			}

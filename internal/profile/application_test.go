@@ -54,9 +54,11 @@ func TestTheJVMOverrulesNamesAndTheUserOverrulesBoth(t *testing.T) {
 
 func TestTheSiteIsTheInnermostApplicationFrame(t *testing.T) {
 	for want, names := range map[string][]string{
-		"com.acme.Cart.total(A.java:41)":   {"java.util.HashMap.get", "com.acme.Cart$$Lambda.run", "com.acme.Cart.total", "com.acme.Shop.main"},
-		"java.util.HashMap.get(A.java:41)": {"java.util.HashMap.get", "io.netty.Loop.run"},
-		"":                                 nil,
+		"com.acme.Cart.total(A.java:41)":         {"java.util.HashMap.get", "com.acme.Cart$$Lambda.run", "com.acme.Cart.total", "com.acme.Shop.main"},
+		"java.util.HashMap.get(A.java:41)":       {"java.util.HashMap.get", "io.netty.Loop.run"},
+		"com.acme.Shop.order(A.java:41)":         {"com.zaxxer.Pool.get", "com.acme.Stock$$SpringCGLIB.reserve", "com.acme.Shop.order"},
+		"com.acme.Stock.reserve(Unknown Source)": {"com.zaxxer.Pool.get", "com.acme.Stock$$SpringCGLIB.reserve", "io.netty.Loop.run"},
+		"":                                       nil,
 	} {
 		r := NewRecorder(time.Time{})
 		frames := []FrameID{r.PlainFrame(Method{Name: "memcpy", Origin: Native})}

@@ -14,7 +14,8 @@ type JVMReport struct {
 	Descriptors     int64          `json:"descriptors"`
 	DescriptorLimit int64          `json:"descriptor_limit"`
 	CPUQuota        *CPUQuota      `json:"cpu_quota,omitempty"`
-	JNIReferences   *JNIReferences `json:"jni_references,omitempty"` // counted on request
+	CPUQuotaHidden  bool           `json:"cpu_quota_hidden,omitempty"` // no mount shows the JVM's cgroup
+	JNIReferences   *JNIReferences `json:"jni_references,omitempty"`   // counted on request
 
 	Log   []LogEntry `json:"log,omitempty"` // oldest first
 	Notes []string   `json:"notes,omitempty"`

@@ -3,6 +3,7 @@ package testjvm
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strconv"
@@ -44,6 +45,17 @@ func NewCgroup(t testing.TB, controller string) (group Cgroup) {
 func (g Cgroup) Set(t testing.TB, file, value string) {
 	t.Helper()
 	must(t, os.WriteFile(filepath.Join(g.Folder, file), []byte(value), 0))
+}
+
+// Join is for Program.Prepare. Memory counts for the group in which it was first used, so a JVM must start there.
+func (g Cgroup) Join(cmd *exec.Cmd) {
+	cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", `echo $$ >"$0"/cgroup.procs && exec "$@"`, g.Folder}, cmd.Args...)
+}
+
+// LimitMemory is for a group of the controller memory.
+func (g Cgroup) LimitMemory(t testing.TB, bytes int64) {
+	t.Helper()
+	g.Set(t, map[bool]string{false: "memory.limit_in_bytes", true: "memory.max"}[g.Unified], fmt.Sprint(bytes))
 }
 
 // Throttle moves a process into a group of the controller cpu, and gives that a quota.

@@ -38,7 +38,7 @@ func CollectionKind(c profile.Collection) string {
 // Collection describes a collection in one line.
 func Collection(c profile.Collection) string {
 	line := fmt.Sprintf("%s (%s): freed %s, left %s", CollectionKind(c), cmp.Or(c.Cause, "cause unknown"), Bytes(c.Freed), Bytes(c.After))
-	if c.Pauses > 0 {
+	if c.Paused > 0 {
 		line += ", paused " + Duration(c.Paused)
 	}
 	return line
@@ -73,6 +73,8 @@ func JVMFacts(jvm *profile.JVMReport) []Fact {
 	}
 	if q := jvm.CPUQuota; q != nil {
 		add("CPU quota", 0, "%.4g cores; throttled in %d of %d periods, for %s", q.Cores, q.ThrottledPeriods, q.Periods, Duration(q.Throttled))
+	} else if jvm.CPUQuotaHidden {
+		add("CPU quota", 0, "unknown: no mount shows the JVM's cgroup")
 	} else {
 		add("CPU quota", 0, "none")
 	}
@@ -101,4 +103,12 @@ func MallocArenas(arenas profile.MallocArenas) string {
 		free = "at least " + free
 	}
 	return fmt.Sprintf("%s in use and %s free, in %d arenas", Bytes(arenas.InUse), free, arenas.Count)
+}
+
+// Pause gives a dash for one that was not timed.
+func Pause(paused time.Duration) string {
+	if paused == 0 {
+		return "-"
+	}
+	return Duration(paused)
 }

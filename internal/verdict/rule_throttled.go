@@ -12,6 +12,9 @@ func throttled(s *scene) []Finding {
 	if s.vitals.Heap.RSS == 0 {
 		return s.lacks("there are no figures on the CPU quota")
 	}
+	if s.JVMReport != nil && s.JVMReport.CPUQuotaHidden {
+		return s.lacks("no mount shows the JVM's cgroup")
+	}
 	if !s.throttledHard() {
 		return nil
 	}

@@ -148,68 +148,36 @@ func (f *flow) slowPathFrom(offset uint32) uint32 {
 	return 0
 }
 
-// maxSearched is how many nodes a search for landmarks may visit.
-const maxSearched = 48
-
-// search gathers the nearest landmark on each path from an instruction.
-type search struct {
-	*flow
-	visited    []int
-	safepoints []uint32
-}
-
-// visit follows the paths through a node that is no landmark. It reports whether each comes to one.
-func (s *search) visit(i int, follow func(*node) bool) bool {
-	if slices.Contains(s.visited, i) {
-		return true
+// after lists the nodes that can run next after a node.
+func (f *flow) after(i int) (next []int, known bool) {
+	n := &f.nodes[i]
+	if n.goesOn() {
+		next = append(next, i+1)
 	}
-	s.visited = append(s.visited, i)
-	if n := &s.nodes[i]; n.safepoint != 0 {
-		s.safepoints = append(s.safepoints, n.safepoint)
-		return true
+	if n.hasTarget() {
+		next = append(next, f.nodeFrom(n.target))
 	}
-	return len(s.visited) <= maxSearched && follow(&s.nodes[i])
+	return next, n.kind != leaves && !slices.Contains(next, len(f.nodes))
 }
 
-func (s *search) forward(offset uint32) bool {
-	i := s.nodeFrom(offset)
-	return i < len(s.nodes) && s.visit(i, func(n *node) bool {
-		if n.kind == leaves {
-			return false
-		}
-		return (!n.goesOn() || s.forward(n.end)) && (!n.hasTarget() || s.forward(n.target))
-	})
-}
+// before lists the nodes that can run last before a node.
+func (f *flow) before(i int) (last []int, known bool) { return f.beforeOffset(f.nodes[i].end - 1) }
 
-func (s *search) backward(offset uint32) bool {
-	i := s.nodeFrom(offset) - 1
+func (f *flow) beforeOffset(offset uint32) (last []int, known bool) {
+	i := f.nodeFrom(offset) - 1
 	if i < 0 {
-		return false
+		return nil, false
 	}
-	follow := func(n *node) bool { return s.backward(n.end - 1) }
-	previous := &s.nodes[i]
-	reached := previous.goesOn()
-	if reached && !s.visit(i, follow) {
-		return false
+	if f.nodes[i].goesOn() {
+		last = append(last, i)
 	}
-	first := sort.Search(len(s.byTarget), func(j int) bool { return s.nodes[s.byTarget[j]].target >= previous.end })
-	for _, source := range s.byTarget[first:] {
-		if s.nodes[source].target > offset {
+	first := sort.Search(len(f.byTarget), func(j int) bool { return f.nodes[f.byTarget[j]].target >= f.nodes[i].end })
+	for _, source := range f.byTarget[first:] {
+		if f.nodes[source].target > offset || len(last) > maxSearched {
 			break
 		}
-		reached = true
-		if !s.visit(int(source), follow) {
-			return false
-		}
+		last = append(last, int(source))
 	}
 	// Code that nothing leads to is an entry point, an exception handler or a case of a switch.
-	return reached
-}
-
-// landmarksAround returns the safepoints of the landmarks that can come last before the instruction at an offset, and
-// of those that can come first from it on. It is not enclosed if some path has none.
-func (f *flow) landmarksAround(offset uint32) (before, after []uint32, enclosed bool) {
-	back, ahead := search{flow: f}, search{flow: f}
-	enclosed = ahead.forward(offset) && back.backward(offset)
-	return back.safepoints, ahead.safepoints, enclosed && len(back.safepoints) > 0 && len(ahead.safepoints) > 0
+	return last, len(last) > 0
 }

@@ -14,8 +14,8 @@ import (
 
 // surroundingScopes returns those frames for the instruction that holds pc, innermost first.
 func (u *Unwinder) surroundingScopes(b *blob, pc uint64) []hotspot.Scope {
-	beforeAt, afterAt, enclosed := u.flowOf(b).landmarksAround(uint32(pc - b.Start))
-	before, after := u.scopesAt(b, beforeAt), u.scopesAt(b, afterAt)
+	around := u.flowOf(b).landmarksAround(uint32(pc - b.Start))
+	before, after := u.scopesAt(b, around.before), u.scopesAt(b, around.after)
 	if len(after) == 0 {
 		after = before
 	}
@@ -24,17 +24,18 @@ func (u *Unwinder) surroundingScopes(b *blob, pc uint64) []hotspot.Scope {
 	}
 	// The line in the innermost frame is that of the next landmark, which is only the likeliest.
 	shared := after[0]
-	if !enclosed {
+	if !around.enclosed {
 		return shared[:1]
 	}
 	for _, scopes := range slices.Concat(before, after) {
 		shared = shared[:sharedFrames(shared, scopes)]
 	}
-	if isDoubtful(before, after, len(shared)) {
+	doubtful := isDoubtful(before, after, len(shared))
+	if doubtful && !around.inLoop {
 		return shared[:1]
 	}
-	comesRound := slices.ContainsFunc(beforeAt, func(at uint32) bool { return slices.Contains(afterAt, at) })
-	if comesRound || goesBack(before, after, len(shared)) {
+	comesRound := slices.ContainsFunc(around.before, func(at uint32) bool { return slices.Contains(around.after, at) })
+	if doubtful || comesRound || goesBack(before, after, len(shared)) {
 		shared = u.outToLoop(shared)
 	}
 	slices.Reverse(shared)
@@ -64,15 +65,12 @@ func sharedFrames(a, b []hotspot.Scope) int {
 }
 
 // isDoubtful reports whether an instruction lies on a border between inlined methods, where the compiler puts work from
-// anywhere. That is so if the innermost shared frame runs at no landmark or, where paths fork or join, only on one side.
+// anywhere. That is so unless the innermost shared frame itself runs at a landmark on each side.
 func isDoubtful(before, after [][]hotspot.Scope, depth int) bool {
 	runsAt := func(landmarks [][]hotspot.Scope) bool {
 		return slices.ContainsFunc(landmarks, func(scopes []hotspot.Scope) bool { return len(scopes) == depth })
 	}
-	if len(before)+len(after) > 2 {
-		return !runsAt(before) || !runsAt(after)
-	}
-	return !runsAt(before) && !runsAt(after)
+	return !runsAt(before) || !runsAt(after)
 }
 
 // goesBack reports whether a landmark that runs later stands earlier in the bytecodes of the frame at a depth.

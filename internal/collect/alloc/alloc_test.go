@@ -3,7 +3,9 @@ package alloc_test
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
@@ -35,9 +37,9 @@ func TestAllocationsAreScaledToTrueTotals(t *testing.T) {
 			name    string
 			objects float64
 		}{
-			{"Allocator$Point in Allocator.small(Allocator.java:71)", 1000 * 50_000},
-			{"int[] in Allocator.medium(Allocator.java:77)", 1000 * 600},
-			{"byte[] in Allocator.large(Allocator.java:83)", 1000 * 10},
+			{"Allocator$Point in Allocator.small(Allocator.java:81)", 1000 * 50_000},
+			{"int[] in Allocator.medium(Allocator.java:87)", 1000 * 600},
+			{"byte[] in Allocator.large(Allocator.java:93)", 1000 * 10},
 		} {
 			share := alloc.ShareOf(m.Recording(), profile.Alloc, site.name)
 			got, want := 100*float64(share.Bytes)/total, 100*truth[i]/trueTotal
@@ -51,6 +53,61 @@ func TestAllocationsAreScaledToTrueTotals(t *testing.T) {
 			if thread := recording.Threads[row.Thread].Name; row.Weight > 100<<20 && thread != "allocator" {
 				t.Errorf("billed to the thread %q", thread)
 			}
+		}
+	})
+}
+
+func TestLargeObjectsGetTheirBytes(t *testing.T) {
+	testjvm.Each(t, 11, func(t *testing.T, jdk testjvm.JDK) {
+		m, jvm := monitortest.Watch(t, jdk, testjvm.Program{Main: "Allocator", Flags: []string{"-Xmx512m", "-XX:+UseParallelGC"}}, monitor.AttachOnDemand)
+		monitortest.Start(t, m, profile.Alloc, monitor.Rate{})
+		jvm.Ask("big 4000")
+		m.Stop(profile.Alloc)
+		for _, site := range []string{"short[] in", "long[] in"} {
+			if bytes := float64(alloc.ShareOf(m.Recording(), profile.Alloc, site).Bytes); math.Abs(bytes/4e9-1) > 0.12 {
+				t.Errorf("%s has %.2f of its true bytes", site, bytes/4e9)
+			}
+		}
+	})
+}
+
+func TestAVirtualThreadIsBilledForItsAllocations(t *testing.T) {
+	testjvm.Each(t, 21, func(t *testing.T, jdk testjvm.JDK) {
+		m, jvm := monitortest.Watch(t, jdk, allocator, monitor.AttachOnDemand)
+		monitortest.Start(t, m, profile.Alloc, monitor.Rate{})
+		jvm.Ask("virtual")
+		m.Stop(profile.Alloc)
+		recording, bytes := m.Recording(), map[profile.Thread]int64{}
+		for _, row := range recording.Rows(recording.Whole(profile.Alloc)) {
+			bytes[recording.Threads[row.Thread]] += row.Weight
+		}
+		if bytes[profile.Thread{Name: "shopper", Virtual: true}] < 100e6 {
+			t.Errorf("200 MB went to %v", bytes)
+		}
+	})
+}
+
+func TestKotlinsLinesAreThoseOfItsSource(t *testing.T) {
+	const linesOfFile = 130 // the inline functions in it are numbered on from there
+	program := testjvm.Program{Main: "KotlinUser", ClassPath: []string{testjvm.Maven(t, "org.jetbrains.kotlin:kotlin-stdlib:2.2.21")}}
+	testjvm.Each(t, 11, func(t *testing.T, jdk testjvm.JDK) {
+		m, _ := monitortest.Watch(t, jdk, program, monitor.AttachOnDemand)
+		for _, event := range []profile.Event{profile.CPU, profile.Alloc} {
+			monitortest.Start(t, m, event, monitor.Rate{})
+			testjvm.Eventually(t, func() error {
+				recording, lines := m.Recording(), map[int32]bool{}
+				for _, row := range recording.Rows(recording.Whole(event)) {
+					for _, call := range recording.Calls(recording.AppendFrames(nil, row.Stack)) {
+						if call.File == "Indent.kt" && call.Line > 0 {
+							lines[call.Line] = true
+						}
+					}
+				}
+				if found := slices.Sorted(maps.Keys(lines)); len(found) < 4 || found[len(found)-1] > linesOfFile {
+					return fmt.Errorf("%v has the lines %v", event, found)
+				}
+				return nil
+			})
 		}
 	})
 }
@@ -134,22 +191,5 @@ func TestSamplingResumesOnANewConnection(t *testing.T) {
 			return fmt.Errorf("no samples while %s", m.Recording().Status.Mode)
 		}
 		return nil
-	})
-}
-
-func TestSaysWhereLargeObjectsAreUndercounted(t *testing.T) {
-	testjvm.Between(t, 17, 21, func(t *testing.T, jdk testjvm.JDK) {
-		t.Parallel()
-		m, jvm := monitortest.Watch(t, jdk, testjvm.Program{Main: "Calls", Flags: []string{"-Xmx64m"}}, monitor.AttachOnDemand)
-		monitortest.Start(t, m, profile.Alloc, monitor.Rate{})
-		for _, on := range []bool{true, false} {
-			testjvm.Eventually(t, func() error {
-				if jvm.Ask("large 100"); strings.Contains(m.Recording().Status.Problem, "large objects") != on {
-					return fmt.Errorf("with alloc on=%v: %+v", on, m.Recording().Status)
-				}
-				return nil
-			})
-			m.StopAll()
-		}
 	})
 }

@@ -2,7 +2,6 @@ package alloc
 
 import (
 	"math"
-	"strings"
 
 	"jtop/internal/agentlink"
 	"jtop/internal/hotspot"
@@ -59,14 +58,11 @@ func (c *Collector) frameOf(r *profile.Recorder, frame jvmattach.Frame) profile.
 }
 
 // newLineMapper returns what gives a Kotlin method the lines of its source, which JVMTI does not know.
-func newLineMapper(vm *hotspot.VM) func(uint64, *jvmattach.Method) {
-	code, err := vm.Code()
-	return func(id uint64, method *jvmattach.Method) {
-		if err != nil || !strings.HasSuffix(method.File, ".kt") {
-			return
-		}
-		if read, err := code.MethodOfID(id); err == nil && read.Method == agentlink.JavaMethod(method) {
-			method.MapLines(read.SourceLine)
+func newLineMapper(vm *hotspot.VM) func(*jvmattach.Method) {
+	maps := vm.NewSourceMaps()
+	return func(method *jvmattach.Method) {
+		if lines := maps.Lines(method.Class, method.File); lines != nil {
+			method.MapLines(lines)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package heap
 
 import (
+	"cmp"
 	"compress/gzip"
 	"context"
 	"errors"
@@ -48,13 +49,17 @@ func (c *Collector) newDump(args []string) *heapDump {
 	return &heapDump{Collector: c, path: name, replace: slices.Contains(args, "--replace"), gzipped: strings.HasSuffix(name, ".gz")}
 }
 
-// estimate errs upwards: HPROF writes each reference in 8 bytes, and some heaps hardly compress.
+// estimate errs upwards. HPROF takes 33 bytes for an object of 16 with one reference, and 25 for an empty one, which has
+// 8 with compact headers. Some heaps do not compress.
 func (d *heapDump) estimate(gzipped bool) int64 {
 	const classesAndNames = 16 << 20
 	if gzipped {
-		return d.used*3/4 + classesAndNames/2
+		return d.used*17/16 + classesAndNames/2
 	}
-	return d.used*3/2 + classesAndNames
+	if compact, _ := d.env.VM.BoolFlag("UseCompactObjectHeaders"); compact {
+		return d.used*25/8 + classesAndNames
+	}
+	return d.used*33/16 + classesAndNames
 }
 
 func (d *heapDump) checkRoom(size int64) error {
@@ -73,10 +78,10 @@ func (c *Collector) DumpCost(args []string) string {
 		}
 	}
 	first := "runs a full collection, and "
-	if all, _ := withGarbage(args); all {
+	if all, _ := c.withGarbage(args); all {
 		first = ""
 	}
-	return fmt.Sprintf("The JVM %spauses while it writes its heap, for several seconds per GiB (%s is in use). "+
+	return c.whySkipped(args) + fmt.Sprintf("The JVM %spauses while it writes its heap, for several seconds per GiB (%s is in use). "+
 		"The file holds all the program's data, secrets too.", first, c.heapInUse())
 }
 
@@ -87,7 +92,7 @@ func (c *Collector) Dump(ctx context.Context, call *command.Call) (err error) {
 	if d.room, err = call.Files.Check(d.path, d.replace); err != nil {
 		return err
 	}
-	if err := d.checkRoom(d.estimate(d.gzipped)); err != nil {
+	if err := cmp.Or(d.checkRoom(d.estimate(d.gzipped)), c.checkMemory("a dump", roomToAnswer)); err != nil {
 		return err
 	}
 	// This also makes sure that attach is allowed and works, before anything is written.
@@ -159,7 +164,7 @@ func (d *heapDump) fits(scratch *jvmattach.Scratch) bool {
 
 // stage has the JVM write the dump. It answers a failure with the status of success.
 func (d *heapDump) stage(ctx context.Context, scratch *jvmattach.Scratch) error {
-	_, options := withGarbage(d.call.Args)
+	_, options := d.withGarbage(d.call.Args)
 	if d.jvmGzips {
 		options += " -gz=1"
 	}

@@ -3,7 +3,6 @@ package heap
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"jtop/internal/agentlink"
@@ -16,6 +15,7 @@ import (
 func (c *Collector) usage() (usage profile.Usage) {
 	c.locked(func() {
 		c.poll(time.Now(), true)
+		c.publish()
 		usage = c.heap.Usage
 	})
 	return usage
@@ -26,6 +26,9 @@ func (c *Collector) heapInUse() string { return text.Bytes(c.env.Store.Latest().
 
 // GCCost says what GC does to the JVM.
 func (c *Collector) GCCost([]string) string {
+	if c.cgroup.Room() < c.roomToCollect() {
+		return "" // it is going to be refused
+	}
 	vm := c.env.VM
 	concurrent, _ := vm.BoolFlag("ExplicitGCInvokesConcurrent")
 	if collector := vm.Collector(); collector == hotspot.ZGC || collector == hotspot.Shenandoah && concurrent {
@@ -37,6 +40,9 @@ func (c *Collector) GCCost([]string) string {
 // GC is the command gc.
 func (c *Collector) GC(ctx context.Context, call *command.Call) error {
 	result := &profile.ForcedGC{Time: time.Now(), Before: c.usage()}
+	if err := c.checkMemory("a full collection", c.roomToCollect()); err != nil {
+		return err
+	}
 	answer, err := c.link.Ask(ctx, call.Progress, "GC.run", "collecting")
 	if err != nil {
 		return err
@@ -49,12 +55,4 @@ func (c *Collector) GC(ctx context.Context, call *command.Call) error {
 	_, err = fmt.Fprintf(call.Out, "Heap in use: %s before, %s after; it took %s.\n",
 		text.Bytes(result.Before.Used), text.Bytes(result.After.Used), text.Duration(result.Took))
 	return err
-}
-
-// withGarbage reports whether the call skips the full collection, and gives the JVM's option for that.
-func withGarbage(args []string) (all bool, option string) {
-	if slices.Contains(args, "--all") {
-		return true, " -all"
-	}
-	return false, ""
 }

@@ -62,7 +62,7 @@ func New(env collect.Env, link *agentlink.Link) *Collector {
 
 // Tick gives the open moment its vitals.
 func (c *Collector) Tick(now time.Time) {
-	resident, _ := c.env.Process.Resident()
+	resident, _ := c.env.VM.Resident(c.env.Process)
 	c.followRSS(now, resident.Total())
 	c.locked(func() {
 		c.poll(now, true)

@@ -28,15 +28,19 @@ type classCensus struct {
 
 // HistogramCost says what Histogram does to the JVM.
 func (c *Collector) HistogramCost(args []string) string {
-	if all, _ := withGarbage(args); all {
-		return fmt.Sprintf("The JVM pauses while it counts every object, garbage too (%s is in use).", c.heapInUse())
+	if all, _ := c.withGarbage(args); all {
+		return c.whySkipped(args) + fmt.Sprintf("The JVM pauses while it counts every object, garbage too (%s is in use).", c.heapInUse())
 	}
 	return fmt.Sprintf("The JVM runs a full collection, and pauses while it counts every object (%s is in use).", c.heapInUse())
 }
 
 // Histogram is the command histogram.
 func (c *Collector) Histogram(ctx context.Context, call *command.Call) error {
-	all, option := withGarbage(call.Args)
+	if err := c.checkMemory("a histogram", roomToAnswer); err != nil {
+		return err
+	}
+	c.usage()
+	all, option := c.withGarbage(call.Args)
 	answer, err := c.link.Ask(ctx, call.Progress, "GC.class_histogram"+option, "counting objects")
 	if err != nil {
 		return err

@@ -39,7 +39,7 @@ func New(env collect.Env, link *agentlink.Link) *Collector {
 	vm := env.VM
 	c := &Collector{env: env, link: link, cgroup: env.Process.Cgroup(), counts: vm.NewCountsReader()}
 	c.vitals = vitals{process: env.Process, endpoints: env.Process.Endpoints()}
-	c.report = profile.JVMReport{Version: vm.Description(), Command: secret.Text(vm.Command())}
+	c.report = profile.JVMReport{Version: vm.Description(), Command: secret.Text(vm.Command()), CPUQuotaHidden: c.cgroup.HidesCPU()}
 	for _, argument := range vm.Arguments() {
 		c.report.Arguments = append(c.report.Arguments, secret.Argument(argument))
 	}

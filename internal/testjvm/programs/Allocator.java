@@ -9,6 +9,8 @@ import java.util.List;
  *
  * <ul>
  *   <li>"run N" does N rounds on the thread "allocator", and prints the bytes allocated by small, medium and large;
+ *   <li>"big N" does N rounds that allocate a megabyte each in small objects and in one, and "virtual" does that on
+ *       a virtual thread named "shopper";
  *   <li>"work N" does N rounds of ordinary work on strings and lists;
  *   <li>"leak" keeps 4 MB from leak among ten times as much garbage, "free" lets all go, and both collect.
  * </ul>
@@ -32,6 +34,14 @@ public final class Allocator {
                 Thread thread = new Thread(() -> run(Integer.parseInt(words[1])), "allocator");
                 thread.start();
                 thread.join();
+            } else if (words[0].equals("big")) {
+                big(Integer.parseInt(words[1]));
+            } else if (line.equals("virtual")) {
+                Runnable shop = () -> {
+                    Thread.currentThread().setName("shopper");
+                    big(100);
+                };
+                ((Thread) Thread.class.getMethod("startVirtualThread", Runnable.class).invoke(null, shop)).join();
             } else if (words[0].equals("work")) {
                 System.out.println(work(Integer.parseInt(words[1])));
             } else {
@@ -82,6 +92,16 @@ public final class Allocator {
         for (int i = 0; i < 10; i++) {
             escape = new byte[20_000];
         }
+    }
+
+    private static void big(int rounds) {
+        for (int round = 0; round < rounds; round++) {
+            for (int i = 0; i < 1000; i++) {
+                escape = new short[(1000 - 16) / 2];
+            }
+            escape = new long[(1_000_000 - 16) / 8];
+        }
+        System.out.println("done");
     }
 
     private static void leak() {

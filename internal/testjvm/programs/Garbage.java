@@ -41,6 +41,18 @@ public class Garbage {
             case "huge":
                 kept.add(new byte[mebibytes << 20]);
                 break;
+            case "tiny":
+                Object[] tiny = new Object[mebibytes * 50_000];
+                for (int i = 0; i < tiny.length; i++) {
+                    tiny[i] = new java.util.concurrent.atomic.AtomicReference<>();
+                }
+                kept.add(tiny);
+                break;
+            case "humongous":
+                for (int i = 0; i < mebibytes; i++) {
+                    kept.add(new byte[700_000]);
+                }
+                break;
             case "direct":
                 kept.add(ByteBuffer.allocateDirect(mebibytes << 20));
                 break;
