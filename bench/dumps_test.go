@@ -115,7 +115,8 @@ func BenchmarkDumpSpeed(b *testing.B) {
 // BenchmarkRetainedSizes compares the retained size of each class in a leaking Tomcat with hprof-analyzer's.
 //
 // The peer lets weak references hold, and takes every object header for 12 bytes. So for the comparison the JVM has no
-// compact headers, and the dump's field Reference.referent gets another name, which makes it hold for jtop too.
+// compact headers, and the dump's field Reference.referent gets another name, which makes it hold for jtop too. The
+// peer also adds what a class's static fields retain to that class's row, so the benchmark does the same.
 func BenchmarkRetainedSizes(b *testing.B) {
 	peer := hprofAnalyzer(b)
 	for _, jdk := range testjvm.JDKs(b) {
@@ -130,7 +131,7 @@ func BenchmarkRetainedSizes(b *testing.B) {
 					b.Errorf("the first suspect is %s", holder)
 				}
 				b.ReportMetric(worstDifference(b, asIs, theirs, "LeakyServer$Pages"), "leak-%")
-				ours := jtopReport(b, withStrongReferences(b, path))
+				ours := withStatics(b, withStrongReferences(b, path))
 				b.ReportMetric(worstDifference(b, ours, theirs, ""), "worst-class-%")
 			}
 		})
@@ -139,6 +140,22 @@ func BenchmarkRetainedSizes(b *testing.B) {
 
 func jtopReport(b *testing.B, path string) (report hprof.Report) {
 	check(b, json.Unmarshal(analyse(b, testjvm.Jtop(b), "heap", path, "--json").output, &report))
+	return report
+}
+
+func withStatics(b *testing.B, path string) hprof.Report {
+	dump, err := hprof.Open(b.Context(), path, func(string) {})
+	check(b, err)
+	defer dump.Close()
+	statics := map[string]int64{}
+	classes, _ := dump.Instances("java.lang.Class", math.MaxInt32)
+	for _, class := range classes {
+		statics[strings.TrimPrefix(dump.Describe(class), "class ")] += dump.Retained(class)
+	}
+	report := dump.Report()
+	for i, class := range report.Classes {
+		report.Classes[i].Retained += statics[class.Name]
+	}
 	return report
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"regexp"
 	"strings"
 	"sync"
@@ -52,7 +51,7 @@ func (a *Agent) NewTimer(ctx context.Context) (*Timer, error) {
 	for _, class := range probes.Classes() {
 		files = files.string(string(class))
 	}
-	if _, err := a.call(ctx, opInstallProbes, append(encoder{}.u32(crc32.ChecksumIEEE(files)), files...)); err != nil {
+	if _, err := a.call(ctx, opInstallProbes, files); err != nil {
 		return nil, err
 	}
 	return &Timer{agent: a}, nil

@@ -289,7 +289,7 @@ func checkRefusals(p *timed) {
 	p.refuses("Timed.missing", "native")
 	p.refuses("Timed.<clinit>", "only once")
 	p.refuses("java.lang.ThreadLocal.get", "probes")
-	p.refuses("java.lang.JtopProbe.enter", "probes")
+	p.refuses("java.lang.Jtop*Probe.enter", "probes")
 	p.refuses("java.lang.Integer.bitCount", "JIT compiler")
 	for pattern, want := range map[string]string{
 		"Timed.absent": "no method matches Timed.absent", "java.util.*": "more than 256", "leaf": "CLASS.METHOD",

@@ -48,7 +48,7 @@ func (f *convertFlags) run(cmd *cobra.Command, args []string) error {
 	if problem := recording.Status.Problem; problem != "" {
 		notef(cmd, "%s", text.Clean(problem))
 	}
-	if err := f.trim(recording); err != nil {
+	if recording, err = f.trim(recording); err != nil {
 		return err
 	}
 	event, err := f.chooseEvent(cmd, recording)
@@ -59,10 +59,10 @@ func (f *convertFlags) run(cmd *cobra.Command, args []string) error {
 	return f.output.save(cmd, recording, recording.Whole(event))
 }
 
-// trim drops the moments outside --from and --to.
-func (f *convertFlags) trim(recording *profile.Recording) error {
+// trim leaves out all that lies outside --from and --to.
+func (f *convertFlags) trim(recording *profile.Recording) (*profile.Recording, error) {
 	if f.from == "" && f.to == "" || len(recording.Moments) == 0 {
-		return nil
+		return recording, nil
 	}
 	first, end := recording.Moments[0].Second, recording.End()
 	bounds := []int{first, end}
@@ -72,14 +72,15 @@ func (f *convertFlags) trim(recording *profile.Recording) error {
 		}
 		offset, err := text.ParseDuration(flag)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		bounds[i] = first + int(offset.Seconds())
 	}
-	if recording.Moments = recording.Between(bounds[0], bounds[1]); len(recording.Moments) == 0 {
-		return fmt.Errorf("nothing lies between --from and --to: the recording lasts %ds", end-first)
+	cut := recording.Cut(bounds[0], bounds[1])
+	if cut == nil {
+		return nil, fmt.Errorf("nothing lies between --from and --to: the recording lasts %ds", end-first)
 	}
-	return nil
+	return cut, nil
 }
 
 func (f *convertFlags) chooseEvent(cmd *cobra.Command, recording *profile.Recording) (event profile.Event, err error) {

@@ -265,7 +265,7 @@ func stillRunning(ctx context.Context, m *monitor.Monitor, pause time.Duration) 
 
 // save falls back on the folder for temporary files, since a recording cannot be made again.
 func (j *recordJob) save(recording *profile.Recording) error {
-	if len(j.events) > 1 && j.output.format != export.Snapshot {
+	if len(j.events) > 1 && !j.output.format.AllEvents {
 		notef(j.cmd, "this format holds only %v: a .jtop file holds every event", j.events[0])
 	}
 	err := j.output.save(j.cmd, recording, recording.Whole(j.events[0]))

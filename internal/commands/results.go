@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,7 +18,7 @@ import (
 	"jtop/internal/text"
 )
 
-const dumpUsage = "[EVENT] [--threads] [--signatures] [--own-code] [--format NAME] [FILE | -]"
+const dumpUsage = "[EVENT] [--threads] [--signatures] [--own-code] [--append] [--format NAME] [FILE | -]"
 
 // Result is the history, with a status that still names the events that ran after they have stopped.
 func (p *Parts) Result() *profile.Recording {
@@ -94,6 +95,13 @@ func Dump(r *profile.Recording, call *command.Call, binary bool) error {
 	if err != nil {
 		return err
 	}
+	if d.appends {
+		if earlier, err := export.Open(d.path); err == nil {
+			r = profile.Join(earlier, r)
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
 	options := d.options
 	options.Query, options.OneEvent = r.Whole(append(d.events, r.Status.Events...)[0]), len(d.events) > 0
 	switch d.path {
@@ -118,11 +126,13 @@ type dumpArguments struct {
 	options export.Options
 	format  *export.Format
 	path    string
+	appends bool
 }
 
 func parseDumpArguments(args []string) (d dumpArguments, err error) {
 	args, d.options.Threads = command.CutFlag(args, "--threads")
 	args, d.options.Signatures = command.CutFlag(args, "--signatures")
+	args, d.appends = command.CutFlag(args, "--append")
 	args, d.options.OwnCode = command.CutFlag(args, "--own-code")
 	if i := slices.Index(args, "--format"); i >= 0 && i+1 < len(args) {
 		if d.format, err = export.FormatNamed(args[i+1]); err != nil {
@@ -144,6 +154,9 @@ func parseDumpArguments(args []string) (d dumpArguments, err error) {
 		d.format = cmp.Or(d.format, export.Collapsed)
 	case d.format == nil:
 		d.format, err = export.FormatOf(d.path)
+	}
+	if d.appends && (d.format != export.Snapshot || d.path == "" || d.path == "-") {
+		return d, errors.New("--append adds to a snapshot: name a .jtop file")
 	}
 	return d, err
 }

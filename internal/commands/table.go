@@ -67,8 +67,8 @@ func (p *Parts) Commands() command.Set {
 		},
 		{
 			// Over the control socket, the client gets a snapshot and does the rest.
-			Name: "dump", Usage: dumpUsage, Takes: takes(command.Events, "--threads", "--signatures", "--own-code", "--format"), Guest: true,
-			Summary: "save the history in the format of FILE's extension; - prints it",
+			Name: "dump", Usage: dumpUsage, Takes: takes(command.Events, "--threads", "--signatures", "--own-code", "--append", "--format"), Guest: true,
+			Summary: "save the history in the format of FILE's extension; - prints it; --append adds to a snapshot's samples",
 			Run:     func(_ context.Context, call *command.Call) error { return Dump(p.Result(), call, false) },
 		},
 		{

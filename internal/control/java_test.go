@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"jtop/internal/export"
+	"jtop/internal/profile"
 	"jtop/internal/testjvm"
 )
 
@@ -106,7 +107,7 @@ func TestJMHLeavesOutTheWarmUp(t *testing.T) {
 		jmh := func(options string) string {
 			cmd := exec.CommandContext(t.Context(), jdk.Tool("java"), "-Djmh.ignoreLock=true", "-Djmh.blackhole.autoDetect=false",
 				"-cp", jars+":"+library+":"+benchmark, "org.openjdk.jmh.Main", "-jvmArgs", "-Xmx32m", "-foe", "true",
-				"-f", "1", "-wi", "2", "-w", "300ms", "-i", "2", "-r", "300ms", "-prof", "jtop.jmh.JtopProfiler:"+options)
+				"-f", "2", "-wi", "2", "-w", "300ms", "-i", "2", "-r", "300ms", "-prof", "jtop.jmh.JtopProfiler:"+options)
 			cmd.Dir = folder
 			output, _ := cmd.CombinedOutput()
 			return string(output)
@@ -126,6 +127,10 @@ func TestJMHLeavesOutTheWarmUp(t *testing.T) {
 			must(t, export.Collapsed.Write(&stacks, recording, export.Options{Query: recording.Whole(recording.Status.Events[0])}))
 			want(t, stacks.String(), "Phased.firstMeasured", "Phased.laterMeasured")
 			wantNone(t, stacks.String(), "warmUpOnly")
+			workers := slices.DeleteFunc(recording.Threads, func(thread profile.Thread) bool { return !strings.Contains(thread.Name, "jmh-worker") })
+			if len(workers) != 2 {
+				t.Errorf("two forks have the workers %v", workers)
+			}
 		}
 	})
 }

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	maxLineBytes = 4 << 20
+	maxLineBytes = 32 << 20 // a kibibyte for each frame of the deepest stack
 	// surelyDifferential is how many different stacks, each with two numbers after it, are no coincidence.
 	surelyDifferential = 5
 )

@@ -21,6 +21,7 @@ import (
 	"pgregory.net/rapid"
 
 	"jtop/internal/profile"
+	"jtop/internal/secret"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")
@@ -195,7 +196,7 @@ func randomRecording(t *rapid.T) *profile.Recording {
 	name := rapid.OneOf(rapid.SampledFrom([]string{"a.B.c", "a.B.d", hostileName}), rapid.StringN(1, 8, -1))
 	for second := range rapid.IntRange(0, 3).Draw(t, "seconds") {
 		for range rapid.IntRange(0, 5).Draw(t, "rows") {
-			thread := r.Thread(profile.Thread{Name: name.Draw(t, "thread"), TID: rapid.IntRange(0, 2).Draw(t, "tid")})
+			thread := r.Thread(profile.Thread{Name: name.Filter(func(name string) bool { return secret.Name(name) == name }).Draw(t, "thread"), TID: rapid.IntRange(0, 2).Draw(t, "tid")})
 			key := profile.Key{Thread: thread, Event: profile.Event(rapid.IntRange(0, len(profile.EventNames())).Draw(t, "event"))}
 			addStack(r, key, 1, rapid.Int64Range(1, 1<<50).Draw(t, "weight"), rapid.SliceOfN(name, 0, 4).Draw(t, "stack")...)
 		}

@@ -99,6 +99,9 @@ func (f *Format) Write(w io.Writer, recording *profile.Recording, options Option
 	if f != Snapshot && !fitsSpelledOut(recording, options.queries(recording), maxStackFrames) {
 		return fmt.Errorf("the stacks have more than the limit of %d frames in all: export a shorter time, or a snapshot", maxStackFrames)
 	}
+	if f == Collapsed {
+		w = &limitedWriter{Writer: w, limit: maxBytes}
+	}
 	out := bufio.NewWriterSize(w, 64<<10)
 	if err := f.write(out, recording, options); err != nil {
 		return err

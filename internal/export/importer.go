@@ -19,7 +19,7 @@ var unknownThread = jfr.UnknownThread
 type importer struct {
 	*profile.Recorder
 	rows, stackFrames int
-	weight            int64
+	weights           profile.Weights
 }
 
 func newImporter(start time.Time) *importer { return &importer{Recorder: profile.NewRecorder(start)} }
@@ -39,12 +39,12 @@ func (im *importer) add(key profile.Key, count, weight int64) error {
 	if count < 0 || weight < 0 {
 		return errors.New("a value is negative, as in the difference of two profiles: compare the two with `jtop open --base`")
 	}
-	if weight > profile.MaxTotalWeight-im.weight {
+	if !im.weights.Add(key.Event, weight) {
 		return errors.New("the values are too large to add up")
 	}
 	if weight > 0 {
 		im.Add(key, uint32(min(count, math.MaxUint32)), weight)
-		im.rows, im.weight = im.rows+1, im.weight+weight
+		im.rows++
 	}
 	return checkLimit(im.rows, maxRows, "rows")
 }

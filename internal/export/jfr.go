@@ -32,6 +32,8 @@ func writeJFR(out *bufio.Writer, r *profile.Recording, options Options) error {
 	for _, query := range options.queries(r) {
 		parts = append(parts, jfr.Part{Query: query, Period: samplePeriod(r, query)})
 	}
-	jfr.Write(out, r.WithInlinedMarkers(), parts)
+	if err := jfr.Write(out, r.WithInlinedMarkers(), parts); err != nil {
+		return fmt.Errorf("%w: use a shorter recording", err)
+	}
 	return nil
 }

@@ -15,26 +15,10 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"jtop/internal/fileformat"
 	"jtop/internal/hprof"
 	"jtop/internal/jfr"
 	"jtop/internal/profile"
-)
-
-// The limits on a file that jtop opens. Sizes hold for the packed and the unpacked file alike.
-const (
-	maxBytes    = 1 << 30
-	maxInMemory = 256 << 20 // for what has to be read whole: a pipe, or a pprof profile
-	maxNames    = 4_000_000
-	maxFrames   = 16_000_000
-	maxNodes    = 100_000_000
-	maxRows     = 32_000_000
-	maxMoments  = 100_000
-	maxFacts    = 1_000_000
-	maxStays    = 10_000_000
-
-	maxReportValues = 16_000_000
-	// maxStackFrames holds for all stacks, each spelled out. A small file can stand for far more.
-	maxStackFrames = 250_000_000
 )
 
 const readableFormats = "jtop reads .jtop snapshots, JFR recordings, pprof profiles and collapsed stacks"
@@ -127,6 +111,7 @@ func (c *content) read() (*profile.Recording, error) {
 		return nil, err
 	}
 	isUTF16 := c.begins("\xff\xfe") || c.begins("\xfe\xff")
+	foreign := fileformat.Foreign(c.head)
 	switch {
 	case c.size == 0:
 		return nil, errors.New("it is empty: copy or record it again")
@@ -134,6 +119,8 @@ func (c *content) read() (*profile.Recording, error) {
 		return readJFR(c.open, c.size)
 	case c.begins(gzipMagic):
 		return nil, errors.New("it is packed twice: run gunzip on it first")
+	case foreign != nil:
+		return nil, foreign
 	case isUTF16 || !slices.ContainsFunc(c.head, func(b byte) bool { return b < '\t' }):
 		return readText(file)
 	case legacyCPUHeader.Match(c.head):
@@ -184,15 +171,4 @@ func gunzip(file io.ReaderAt, size int64) (c content, err error) {
 
 func damaged(cause error) error {
 	return fmt.Errorf("it is damaged or cut off (%w): copy or record it again", cause)
-}
-
-func tooLarge(limit int) error {
-	return fmt.Errorf("it is larger than the limit of %d MiB, packed or unpacked: use a shorter recording", limit>>20)
-}
-
-func checkLimit[N int | uint](count, limit N, what string) error {
-	if count > limit {
-		return fmt.Errorf("it has more than the limit of %d %s: use a shorter recording", limit, what)
-	}
-	return nil
 }

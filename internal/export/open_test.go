@@ -311,3 +311,9 @@ func TestSnapshotsOfEveryVersionOpen(t *testing.T) {
 		}
 	}
 }
+
+func TestOtherPackingsAreNamed(t *testing.T) {
+	for head, want := range map[string]string{"\x04\x22\x4d\x18": "lz4 -d", "\x28\xb5\x2f\xfd": "zstd -d", "\x00\x12portable heap dump": "OpenJ9"} {
+		wantRefusal(t, want, head+strings.Repeat("\x01", 100), want)
+	}
+}

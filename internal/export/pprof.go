@@ -75,6 +75,7 @@ type pprofWriter struct {
 	strings   map[string]int64
 	frames    []bool // written so far, as are methods
 	methods   []bool
+	records   int
 
 	locations, sample message // reused
 }
@@ -83,7 +84,8 @@ func writePprof(out *bufio.Writer, r *profile.Recording, options Options) error 
 	r = r.WithInlinedMarkers()
 	packed, _ := gzip.NewWriterLevel(out, gzip.BestSpeed)
 	w := &pprofWriter{
-		out: bufio.NewWriterSize(packed, 64<<10), recording: r, event: options.Query.Event, options: options, strings: map[string]int64{},
+		out: bufio.NewWriterSize(&limitedWriter{Writer: packed, limit: maxInMemory}, 64<<10), recording: r,
+		event: options.Query.Event, options: options, strings: map[string]int64{},
 		frames: make([]bool, len(r.Frames)), methods: make([]bool, len(r.Methods)),
 	}
 	w.writeHeader(options.Query)
@@ -98,10 +100,12 @@ func writePprof(out *bufio.Writer, r *profile.Recording, options Options) error 
 	for _, key := range keys {
 		w.writeSample(key, sums[key].count, sums[key].weight)
 	}
-	return cmp.Or(w.out.Flush(), packed.Close())
+	const headerFields = 4
+	return cmp.Or(checkLimit(w.records+headerFields, maxPprofRecords, "pprof records"), w.out.Flush(), packed.Close())
 }
 
 func (w *pprofWriter) write(field int, content []byte) {
+	w.records++
 	_, _ = w.out.Write(message(w.out.AvailableBuffer()).nested(field, content))
 }
 

@@ -3,6 +3,7 @@ package export
 import (
 	"archive/zip"
 	"bufio"
+	"cmp"
 	"compress/flate"
 	"encoding/binary"
 	"encoding/json"
@@ -67,13 +68,16 @@ func writeSnapshot(out *bufio.Writer, r *profile.Recording, _ Options) error {
 		headers[i] = momentHeader{moment.Second, moment.Seconds, uint(len(moment.Rows)), moment.Vitals}
 		contents.Rows += headers[i].Rows
 	}
+	if err := contents.checkLimits(); err != nil {
+		return err
+	}
 
-	archive := snapshotWriter{zip: zip.NewWriter(out), modified: r.Start}
+	archive := snapshotWriter{zip: zip.NewWriter(out), modified: r.Start, unpacked: limitedWriter{limit: maxBytes}}
 	archive.zip.RegisterCompressor(zip.Deflate, func(w io.Writer) (io.WriteCloser, error) {
 		return flate.NewWriter(w, flate.BestSpeed)
 	})
 	archive.add(manifestEntry, jsonLines([]manifest{contents}))
-	archive.add(reportsEntry, jsonLines([]profile.Reports{r.Reports}))
+	archive.add(reportsEntry, jsonLines([]profile.Reports{withinLimits(r.Reports)}))
 	archive.add(methodsEntry, jsonLines(r.Methods))
 	archive.add(threadsEntry, jsonLines(r.Threads))
 	archive.add(momentsEntry, jsonLines(headers))
@@ -83,8 +87,8 @@ func writeSnapshot(out *bufio.Writer, r *profile.Recording, _ Options) error {
 	archive.add(factsEntry, jsonLines(history.Facts))
 	archive.add(readingsEntry, func(w *bufio.Writer) error { return writeReadings(w, history.Readings) })
 	archive.add(staysEntry, func(w *bufio.Writer) error { return writeStays(w, history) })
-	if archive.err != nil {
-		return archive.err
+	if err := cmp.Or(archive.err, checkLimit(int(archive.values), maxReportValues, "values in its reports")); err != nil {
+		return err
 	}
 	return archive.zip.Close()
 }
@@ -93,6 +97,8 @@ func writeSnapshot(out *bufio.Writer, r *profile.Recording, _ Options) error {
 type snapshotWriter struct {
 	zip      *zip.Writer
 	modified time.Time
+	unpacked limitedWriter
+	values   commaCounter
 	err      error
 }
 
@@ -104,7 +110,10 @@ func (s *snapshotWriter) add(name string, write func(*bufio.Writer) error) {
 	if entry, s.err = s.zip.CreateHeader(&zip.FileHeader{Name: name, Method: zip.Deflate, Modified: s.modified}); s.err != nil {
 		return
 	}
-	w := bufio.NewWriterSize(entry, 64<<10)
+	if s.unpacked.Writer = entry; name == reportsEntry || name == momentsEntry {
+		s.unpacked.Writer = io.MultiWriter(entry, &s.values)
+	}
+	w := bufio.NewWriterSize(&s.unpacked, 64<<10)
 	if s.err = write(w); s.err == nil {
 		s.err = w.Flush()
 	}

@@ -4,7 +4,6 @@ import (
 	"archive/zip"
 	"bufio"
 	"bytes"
-	"cmp"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
@@ -26,7 +25,7 @@ func readSnapshot(file io.ReaderAt, size int64) (*profile.Recording, error) {
 		unpacked += min(entry.UncompressedSize64, maxBytes+1) // the zip reader holds each entry to its word
 	}
 	if s.entries[manifestEntry] == nil {
-		return nil, errors.New("it is a zip archive but no jtop snapshot: " + readableFormats)
+		return nil, errors.New("it is a zip archive but no jtop snapshot: unpack it with `unzip FILE`; " + readableFormats)
 	}
 	if unpacked > maxBytes {
 		return nil, tooLarge(maxBytes)
@@ -70,11 +69,7 @@ func (s *snapshotReader) readManifest() (manifest, error) {
 	if m.Format != "jtop" || m.Version < 1 {
 		return m, damaged(errors.New("its manifest names no version of jtop's format"))
 	}
-	return m, cmp.Or(
-		checkLimit(m.Methods, maxNames, "methods"), checkLimit(m.Threads, maxNames, "threads"),
-		checkLimit(m.Moments, maxMoments, "moments"), checkLimit(m.Frames, maxFrames, "frames"),
-		checkLimit(m.Nodes, maxNodes, "stack nodes"), checkLimit(m.Rows, maxRows, "rows"),
-		checkLimit(m.Facts, maxFacts, "facts about threads"), checkLimit(max(m.Readings, m.Stays), maxStays, "changes of threads"))
+	return m, m.checkLimits()
 }
 
 // countValues estimates the values in a JSON entry, each of which may be decoded into a large struct.

@@ -31,9 +31,12 @@ type class struct {
 	ownBytes   int     // of its own fields in the file
 	references []int32 // where an instance has the references that hold, inherited ones too
 	referent   int     // where it has the one that does not hold, or -1
-	isRoot     bool
-	isThread   bool
-	stackWords int // where a chunk of a virtual thread's stack has its length, or -1
+	// queueLink is where a reference has the field that is set once the collector has queued it, or -1.
+	queueLink   int
+	isFinalizer bool
+	isRoot      bool
+	isThread    bool
+	stackWords  int // where a chunk of a virtual thread's stack has its length, or -1
 
 	// An object takes base bytes, and element bytes times its length.
 	base, element int64
@@ -68,7 +71,7 @@ func (d *Dump) stringOf(found *contents, id uint64) string {
 }
 
 func (d *Dump) addClass(name string) *class {
-	c := &class{name: name, number: uint32(len(d.all)), referent: -1, stackWords: -1}
+	c := &class{name: name, number: uint32(len(d.all)), referent: -1, queueLink: -1, stackWords: -1}
 	d.all = append(d.all, c)
 	return c
 }
@@ -154,6 +157,9 @@ func (d *Dump) link(c *class, depthLeft int, room *int) {
 		case f.kind == typeReference && f.name == "referent" && c.name == "java.lang.ref.Reference":
 			c.referent = f.offset
 		case f.kind == typeReference:
+			if f.name == "next" && c.name == "java.lang.ref.Reference" {
+				c.queueLink = f.offset
+			}
 			c.references = append(c.references, int32(f.offset))
 		case f.name == "size" && primitiveBytes[f.kind] == 4 && c.name == "jdk.internal.vm.StackChunk":
 			c.stackWords = f.offset
@@ -166,6 +172,7 @@ func (d *Dump) link(c *class, depthLeft int, room *int) {
 			c.inherit(super, room)
 		}
 	}
+	c.isFinalizer = c.name == "java.lang.ref.Finalizer" && c.referent >= 0 && c.queueLink >= 0
 	isCollection := c.extends("java.util.AbstractMap") || c.extends("java.util.AbstractCollection") || c.extends("java.util.Dictionary")
 	c.isContainer = c.elementType == typeReference || isCollection || hasAnyPrefix(c.name, containerPackages) && !slices.Contains(plainValues, c.name)
 	c.isOwner = c.isThread || !c.isContainer && c.elementType == 0 && !hasAnyPrefix(c.name, jdkPackages)
@@ -184,12 +191,15 @@ func (c *class) inherit(super *class, room *int) {
 	if super.referent >= 0 {
 		c.referent = c.ownBytes + super.referent
 	}
+	if super.queueLink >= 0 {
+		c.queueLink = c.ownBytes + super.queueLink
+	}
 }
 
 var (
 	jdkPackages       = []string{"java.", "javax.", "jdk.", "sun.", "com.sun."}
 	containerPackages = []string{
-		"java.util.", "java.lang.ref.", "java.lang.ThreadLocal", "scala.collection.", "kotlin.collections.", "clojure.lang.Persistent",
+		"java.util.", "java.lang.ref.", "java.lang.ThreadLocal", "java.lang.ClassValue$", "scala.collection.", "kotlin.collections.", "clojure.lang.Persistent",
 		"com.google.common.collect.", "com.google.common.cache.", "com.github.benmanes.caffeine.", "org.apache.commons.collections",
 		"org.eclipse.collections.", "it.unimi.dsi.fastutil.", "gnu.trove.", "org.jctools.", "org.springframework.util.Concurrent",
 	}

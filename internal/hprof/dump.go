@@ -105,7 +105,7 @@ func (d *Dump) analyse(j *job, file *os.File) error {
 	}
 	j.begin("looking for suspects", 0)
 	return j.together(
-		func() error { d.Suspects = d.findSuspects(); d.sumTheRest(); return nil },
+		func() error { d.Suspects = d.findSuspects(); d.noteFinalizer(); d.sumTheRest(); return nil },
 		func() error { d.sumClasses(); return nil },
 	)
 }

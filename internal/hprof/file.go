@@ -2,6 +2,7 @@ package hprof
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"encoding/binary"
 	"errors"
@@ -12,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"jtop/internal/fileformat"
 	"jtop/internal/text"
 )
 
@@ -101,7 +103,7 @@ func (d *Dump) readFile(j *job, file *os.File) (*contents, error) {
 func (d *Dump) readRecords(upTo func(length int) []byte) (*contents, error) {
 	const fileHeader, recordHeader = len(magic) + 2 + 4 + 8, 1 + 4 + 4
 	if d.data = upTo(fileHeader); !bytes.HasPrefix(d.data, []byte(magic)) || len(d.data) < fileHeader {
-		return nil, errNotDump
+		return nil, cmp.Or(fileformat.Foreign(upTo(fileformat.HeadBytes)), errNotDump)
 	}
 	if d.idBytes = int(d.u32(fileHeader - 12)); d.idBytes != 4 && d.idBytes != 8 {
 		return nil, fmt.Errorf("the dump is damaged: it claims addresses of %d bytes", d.idBytes)
@@ -109,7 +111,8 @@ func (d *Dump) readRecords(upTo func(length int) []byte) (*contents, error) {
 	d.Time = time.UnixMilli(int64(binary.BigEndian.Uint64(d.data[fileHeader-8:]) % (1 << 47)))
 	found := &contents{strings: map[uint64]span{}, classNames: map[uint64]uint64{}}
 	d.stacks = newStacks()
-	for at, tag := fileHeader, byte(0); tag != tagEnd && tag != tagHeap; {
+	at, tag := fileHeader, byte(0)
+	for tag != tagEnd && tag != tagHeap {
 		if d.data = upTo(at + recordHeader + 1); len(d.data) < at+recordHeader {
 			d.incomplete("The dump is truncated: it ends after %s.", text.Bytes(int64(len(d.data))))
 			break
@@ -134,6 +137,10 @@ func (d *Dump) readRecords(upTo func(length int) []byte) (*contents, error) {
 		} else {
 			d.noteRecord(found, tag, body)
 		}
+	}
+	d.data = upTo(at + len(magic))
+	if rest := d.data[min(at, len(d.data)):]; !d.Truncated && len(rest) > 0 && (bytes.HasPrefix(rest, []byte(magic)) || rest[0] == tagHeap || rest[0] == tagSegment) {
+		d.Notes = append(d.Notes, fmt.Sprintf("The file holds more than one dump. This is the first, which ends after %d bytes.", at))
 	}
 	return found, nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"math"
+	"slices"
 	"sync/atomic"
 
 	"jtop/internal/text"
@@ -16,7 +17,8 @@ type graph struct {
 	first   []uint32 // each object's first edge; 0 if it has none
 	edges   []Object // each object's are followed by Root
 
-	alignment int64 // of objects in the heap
+	cutArrays map[Object]int64 // the true sizes of those that are too large for a record
+	alignment int64            // of objects in the heap
 }
 
 // shape is all that an object's size depends on.
@@ -36,9 +38,12 @@ func (d *Dump) buildGraph(j *job, found *contents) error {
 	}
 	d.readRoots(found, all.roots)
 	j.begin("numbering objects", len(all.pieces))
-	rooms := make([]int, len(all.pieces))
-	if err := j.each(len(rooms), func(i int) error { rooms[i] = d.markPiece(all.pieces[i]); return j.advance(1) }); err != nil {
+	rooms, classValues := make([]int, len(all.pieces)), make([][]uint64, len(all.pieces))
+	if err := j.each(len(rooms), func(i int) error { rooms[i], classValues[i] = d.markPiece(all.pieces[i]); return j.advance(1) }); err != nil {
 		return err
+	}
+	for _, id := range slices.Concat(classValues...) {
+		d.addRoot(id, tagUnknownRoot)
 	}
 	count := 1 + d.addresses.count()
 
@@ -104,6 +109,9 @@ func (d *Dump) eachReference(c *class, at, end int, each func(id uint64)) {
 				each(l.id)
 			}
 		}
+		if id := d.awaitingFinalizer(c, values, end); id != 0 {
+			each(id)
+		}
 		for _, offset := range c.references {
 			if slot := values + int(offset); slot+d.idBytes > end {
 				return
@@ -120,6 +128,14 @@ func (d *Dump) eachReference(c *class, at, end int, each func(id uint64)) {
 	}
 }
 
+// awaitingFinalizer returns what a queued Finalizer refers to. No collection frees that until finalize has run.
+func (d *Dump) awaitingFinalizer(c *class, values, end int) uint64 {
+	if !c.isFinalizer || values+max(c.queueLink, c.referent)+d.idBytes > end || d.id(values+c.queueLink) == 0 {
+		return 0
+	}
+	return d.id(values + c.referent)
+}
+
 // classAt returns the class of the instance or array at an offset.
 func (d *Dump) classAt(at int) *class {
 	switch d.data[at] {
@@ -131,8 +147,9 @@ func (d *Dump) classAt(at int) *class {
 	return d.primitiveArrays[d.data[at+9+d.idBytes]]
 }
 
-// markPiece enters a piece's objects in the index, and returns the most edges that they can need.
-func (d *Dump) markPiece(piece span) (room int) {
+// markPiece enters a piece's objects in the index, and returns the most edges that they can need. It also
+// returns the maps of ClassValue, each of which a class holds in a field that dumps leave out.
+func (d *Dump) markPiece(piece span) (room int, classValues []uint64) {
 	var end int
 	for at := piece.start; at < piece.end; at = end {
 		end = d.recordEnd(at, piece.end)
@@ -142,13 +159,16 @@ func (d *Dump) markPiece(piece span) (room int) {
 		}
 		d.addresses.mark(d.id(at + 1))
 		if tag == tagInstance || tag == tagObjectArray {
-			before := room
-			if d.eachReference(d.classAt(at), at, end, func(uint64) { room++ }); room > before {
+			before, c := room, d.classAt(at)
+			if c.name == classValueMap {
+				classValues = append(classValues, d.id(at+1))
+			}
+			if d.eachReference(c, at, end, func(uint64) { room++ }); room > before {
 				room++ // for the end
 			}
 		}
 	}
-	return room
+	return room, classValues
 }
 
 func (d *Dump) roomForTheRest(count int) int {

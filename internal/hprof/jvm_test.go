@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -153,4 +154,20 @@ func TestFieldsInADump(t *testing.T) {
 	if seen < 10 {
 		t.Errorf("only %d objects lie below the secrets", seen)
 	}
+}
+
+func TestLeaksBehindAFinalizerAndAClassValue(t *testing.T) {
+	testjvm.Each(t, 8, func(t *testing.T, jdk testjvm.JDK) {
+		d := mustOpen(t, dumpOf(t, jdk, testjvm.Start(t, jdk, testjvm.Program{Main: "Unseen", Flags: []string{"-Xmx128m"}})))
+		for i, want := range []string{
+			`^objects that wait for the finalizer hold 19\.\d MiB in 39\d Unseen\$Handle$`, `^the ClassValue Unseen\.PLANS holds 9\.\d+ MiB in 1,000 Unseen\$Plan$`,
+		} {
+			if !regexp.MustCompile(want).MatchString(d.Suspects[i].Title) {
+				t.Errorf("suspect %d is %q", i+1, d.Suspects[i].Title)
+			}
+		}
+		if len(d.Notes) != 1 || !strings.Contains(d.Notes[0], "The finalizer is in Unseen$Handle.finalize(Unseen.java:") {
+			t.Errorf("the notes are %q", d.Notes)
+		}
+	})
 }

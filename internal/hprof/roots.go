@@ -7,6 +7,8 @@ import (
 	"jtop/internal/text"
 )
 
+const classValueMap = "java.lang.ClassValue$ClassValueMap"
+
 // roots are what the JVM itself holds. A thread's local variables count as references from the thread.
 type roots struct {
 	rootTags map[uint64]byte    // by id
@@ -95,6 +97,9 @@ func (d *Dump) describeRoot(o Object) string {
 		return "class " + c.name
 	}
 	name := d.classOf(o).name
+	if name == classValueMap {
+		return "a class's ClassValue map"
+	}
 	switch d.rootTags[d.address(o)] {
 	case 0:
 		return name + " whose holder is missing from the dump"

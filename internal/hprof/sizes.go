@@ -1,5 +1,11 @@
 package hprof
 
+import (
+	"fmt"
+
+	"jtop/internal/text"
+)
+
 // layout is how a JVM lays out its objects. A dump does not say: it writes no headers, and every reference in full.
 type layout struct {
 	header, arrayHeader, reference, alignment int64
@@ -94,6 +100,35 @@ func (d *Dump) findSizes() {
 	for o, c := range d.mirrors {
 		d.shapes[o].length = uint32(best.fieldBytes(c.statics))
 	}
+	d.sizeCutArrays()
+}
+
+// leastCutLength is that of the shortest array that a JVM cuts, to fit it into a record of 4 GiB.
+const leastCutLength = 1<<29 - 16
+
+// sizeCutArrays takes the distance to the next object for the size of such an array, since its length is lost.
+func (d *Dump) sizeCutArrays() {
+	const recordBytes, slack = 1 << 32, 64
+	d.cutArrays = map[Object]int64{}
+	for o := Object(1); int(o) < len(d.shapes); o++ {
+		if d.shapes[o].length < leastCutLength {
+			continue
+		}
+		c, written := d.classOf(o), d.Size(o)
+		if int64(d.shapes[o].length)*int64(d.bytesOf(c.elementType)) < recordBytes-slack {
+			continue
+		}
+		size, bound := written, "at least"
+		if int(o)+1 < len(d.shapes) {
+			if distance := int64(d.address(o+1) - d.address(o)); distance > written && distance <= c.base+c.element<<31 {
+				size, bound = distance, "at most"
+			}
+		}
+		d.cutArrays[o] = size
+		if len(d.cutArrays) <= 3 {
+			d.Notes = append(d.Notes, fmt.Sprintf("The JVM cut a %s that was too long for a dump. It counts as %s, which it has %s.", c.name, text.Bytes(size), bound))
+		}
+	}
 }
 
 // Size returns the bytes that an object itself takes in the heap.
@@ -102,6 +137,9 @@ func (d *Dump) Size(o Object) int64 {
 		return 0
 	}
 	s := d.shapes[o]
+	if s.length >= leastCutLength && d.cutArrays[o] > 0 {
+		return d.cutArrays[o]
+	}
 	c := d.all[s.class]
 	return roundUp(c.base+c.element*int64(s.length), d.alignment)
 }

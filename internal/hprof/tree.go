@@ -124,12 +124,13 @@ func (d *Dump) sumClasses() {
 // sumTheRest counts what is not alive, and says so where that is much.
 func (d *Dump) sumTheRest() {
 	var heaviest Object // of the objects that a reference leads to at once
-	byReference := map[uint32]int64{}
+	byReference, unreachable := map[uint32]int64{}, make([]int64, len(d.all))
 	for o := Object(1); int(o) < len(d.shapes); o++ {
 		switch {
 		case d.nodes[o] != 0:
 		case d.via[o] == unreached:
 			d.Unreachable.add(d.Size(o))
+			unreachable[d.classOf(o).family] += d.Size(o)
 		default:
 			d.WeaklyHeld.add(d.Size(o))
 			reference := d.shapes[d.from(d.held[o])].class
@@ -144,7 +145,7 @@ func (d *Dump) sumTheRest() {
 			text.Bytes(d.WeaklyHeld.Bytes), d.classOf(d.from(heaviest)).name))
 	}
 	if d.Unreachable.Bytes > all/5 {
-		d.Notes = append(d.Notes, fmt.Sprintf("Nothing in the dump leads to %s. That is garbage, unless something holds it that dumps leave out, "+
-			"such as a parked virtual thread on JDK 21.", text.Bytes(d.Unreachable.Bytes)))
+		d.Notes = append(d.Notes, fmt.Sprintf("Nothing in the dump leads to %s, in which %s has most. That is garbage, unless something holds it that dumps leave out, "+
+			"such as a parked virtual thread on JDK 21.", text.Bytes(d.Unreachable.Bytes), d.all[slices.Index(unreachable, slices.Max(unreachable))].name))
 	}
 }

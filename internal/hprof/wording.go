@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"jtop/internal/text"
 )
@@ -67,6 +68,12 @@ func (s *suspectSearch) title(c candidate, suspect Suspect) string {
 		}
 		class = "threads"
 	}
+	if value := s.classValueOf(c.example); value != Root {
+		return fmt.Sprintf("the ClassValue %s holds %s%s", s.holderOf(value).Short(), size, contents)
+	}
+	if s.isFinalizable(c.example) {
+		return fmt.Sprintf("objects that wait for the finalizer hold %s%s", size, cmp.Or(contents, " in "+count+" "+class))
+	}
 	switch {
 	case s.mirrored(c.example) != nil && suspect.Objects == 1:
 		return fmt.Sprintf("the static fields of %s hold %s%s", SimpleName(s.mirrored(c.example).name), size, contents)
@@ -82,4 +89,43 @@ func (s *suspectSearch) title(c candidate, suspect Suspect) string {
 		return fmt.Sprintf("%s holds %s%s, across %s %s", holder, size, contents, count, class)
 	}
 	return fmt.Sprintf("%s holds %s in %s %s", holder, size, count, class)
+}
+
+// classValueOf returns the ClassValue whose entry is most of a class's map, or Root. An entry refers weakly to a
+// version, and that to the ClassValue.
+func (d *Dump) classValueOf(o Object) Object {
+	if d.classOf(o).name != classValueMap {
+		return Root
+	}
+	for range 4 {
+		if o = d.heaviestChild(o); d.classOf(o).name != "java.lang.ClassValue$Entry" {
+			continue
+		}
+		if version := d.referentOf(o); version != Root {
+			for _, owner := range d.edgesOf(version) {
+				if d.classOf(owner).extends("java.lang.ClassValue") && d.nodes[owner] != 0 {
+					return owner
+				}
+			}
+		}
+	}
+	return Root
+}
+
+// isFinalizable reports whether an object is one of the JDK's Finalizers, or waits for one.
+func (d *Dump) isFinalizable(o Object) bool {
+	return d.classOf(o).isFinalizer || d.from(o) != Root && d.classOf(d.from(o)).isFinalizer && d.referentOf(d.from(o)) == o
+}
+
+// noteFinalizer says where the finalizer is, if a suspect waits for it.
+func (d *Dump) noteFinalizer() {
+	if !slices.ContainsFunc(d.Suspects, func(s Suspect) bool { return d.isFinalizable(s.Object) }) {
+		return
+	}
+	for _, locals := range d.locals {
+		if i := slices.IndexFunc(locals, func(l local) bool { return strings.Contains(l.frame, ".finalize(") }); i >= 0 {
+			d.Notes = append(d.Notes, "The finalizer is in "+locals[i].frame+". No collection frees what waits for it.")
+			return
+		}
+	}
 }

@@ -180,6 +180,11 @@ func (r *reader) string(v Value) (s string) {
 // ThreadName returns the name of a java.lang.Thread, or "" if it cannot be read.
 func ThreadName(heap Heap, thread uint64) string {
 	r := &reader{heap: heap, left: maxReads}
-	name, _ := shown(secret.Name(r.string(r.object(reference(thread)).get("name"))))
+	field := r.object(reference(thread)).get("name")
+	name := r.string(field)
+	if chars := r.object(field); chars.Element == 'C' { // as up to JDK 8's early updates
+		name = decode(r.elements(field, 0, min(chars.Length, maxChars)))
+	}
+	name, _ = shown(secret.Name(name))
 	return name
 }

@@ -18,9 +18,10 @@ const (
 	checkpointEvent = 1
 
 	// These hold for one chunk, whose constants have to be in memory together.
-	maxConstantBytes = 512 << 20
-	maxConstants     = 8_000_000
-	maxEventTypes    = 1 << 16
+	maxConstantBytes   = 512 << 20
+	maxConstants       = 8_000_000
+	checkpointOverhead = 32 // in bytes, for keeping one
+	maxEventTypes      = 1 << 16
 	// Events past this size are passed over. Only a dump of very many threads comes near it.
 	maxEventBytes = 64 << 20
 )
@@ -147,8 +148,7 @@ func (s *stream) survey(c *chunk, room int64) (description []byte, checkpoints [
 		case id == metadataEvent && size <= maxEventBytes:
 			description, err = s.own(size)
 		case id == checkpointEvent:
-			const overhead = 32
-			if constants += size + overhead; constants > maxConstantBytes {
+			if constants += size + checkpointOverhead; constants > maxConstantBytes {
 				return nil, nil, nil, overLimit(maxConstantBytes>>20, "MiB of constants in a chunk")
 			}
 			var checkpoint []byte

@@ -147,9 +147,9 @@ func (d *dumpReader) readDeadlocks(text string) {
 	for line := range strings.Lines(text) {
 		line = strings.TrimSpace(line)
 		if holder, found := strings.CutPrefix(line, `which is held by "`); found {
-			d.heldBy[waiter] = strings.TrimSuffix(holder, `"`)
+			d.heldBy[waiter] = secret.Name(strings.TrimSuffix(holder, `"`))
 		} else if name, found := strings.CutSuffix(line, `":`); found {
-			waiter = strings.TrimPrefix(name, `"`)
+			waiter = secret.Name(strings.TrimPrefix(name, `"`))
 		}
 	}
 }

@@ -3,6 +3,7 @@ package jfr
 import (
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // maxElements bounds the description of a chunk's types. The JDK's own has about 10,000 elements.
@@ -111,6 +112,9 @@ func (m *metadata) readElement(owner *class, depth int) {
 	}
 	switch {
 	case tag == "class":
+		if event, isOfJDK9 := strings.CutPrefix(name, "com.oracle.jdk."); isOfJDK9 {
+			name = "jdk." + event
+		}
 		owner = m.classOf(id)
 		owner.name, owner.kind, owner.fields = name, primitives[name], nil
 	case tag == "field" && owner != nil:

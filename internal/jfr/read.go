@@ -5,9 +5,12 @@
 package jfr
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -28,11 +31,13 @@ type reader struct {
 	*profile.Recorder
 	*chunk
 	constants
-	sampling sampling
-	rows     rowStore
-	native   nativeMemory
-	jvm      jvmFacts
-	threads  threadEvidence
+	sampling   sampling
+	rows       rowStore
+	native     nativeMemory
+	jvm        jvmFacts
+	threads    threadEvidence
+	allocators map[profile.ThreadID]*allocator
+	skipped    map[string]int // the events of other programs that have stacks, by name
 
 	origin      time.Time     // the start of the first chunk, from which all times count
 	first, last time.Duration // of all chunks so far
@@ -82,6 +87,7 @@ func Read(open func() (io.Reader, error), size int64) (*profile.Recording, error
 func newReader() *reader {
 	r := &reader{Recorder: profile.NewRecorder(time.Time{}), rows: rowStore{steps: map[int64]*step{}}}
 	r.SetBudget(profile.MaxBudget)
+	r.allocators, r.skipped = map[profile.ThreadID]*allocator{}, map[string]int{}
 	r.sampling.settings = map[string]string{}
 	r.native.unfreed = map[int64]block{}
 	r.jvm.codeHeaps = map[int64]*codeHeap{}
@@ -107,6 +113,10 @@ func (r *reader) readChunk(c *chunk, events *stream) error {
 	}
 	for _, class := range c.classes {
 		class.read = eventReaders[class.name]
+		hasStack := slices.ContainsFunc(class.fields, func(f field) bool { return f.name == "stackTrace" })
+		if class.read == nil && class.events > 0 && hasStack && !strings.HasPrefix(class.name, "jdk.") && len(r.skipped) < maxEventTypes {
+			r.skipped[class.name] += class.events
+		}
 	}
 	if err := events.readEvents(c, r); err != nil {
 		return err
@@ -135,6 +145,9 @@ var eventReaders = map[string]func(*reader, value){
 	"profiler.Free":                   (*reader).readMemoryCall,
 	"jdk.JavaExceptionThrow":          (*reader).readException,
 	"jdk.ThreadStart":                 (*reader).readThreadStart,
+	"datadog.ExecutionSample":         (*reader).readDatadogSample,
+	"datadog.MethodSample":            (*reader).readDatadogWallSample,
+	"datadog.DatadogProfilerConfig":   (*reader).readDatadogPeriods,
 	"jtop.Sample":                     func(r *reader, event value) { r.readOwn(event) },
 
 	"jdk.JavaMonitorEnter": (*reader).readMonitorEnter,
@@ -148,6 +161,7 @@ var eventReaders = map[string]func(*reader, value){
 	"jdk.FileForce":        (*reader).readTransfer,
 	"jdk.ThreadDump":       (*reader).readThreadDump,
 
+	"jdk.ExceptionStatistics":    (*reader).readExceptionCount,
 	"jdk.CPULoad":                (*reader).readCPULoad,
 	"jdk.GCCPUTime":              (*reader).readGCCPU,
 	"jdk.GarbageCollection":      (*reader).readCollection,
@@ -202,13 +216,30 @@ func (r *reader) note(format string, args ...any) {
 	}
 }
 
+func (r *reader) noteSkipped() {
+	const mostNamed = 3
+	names := slices.SortedFunc(maps.Keys(r.skipped), func(a, b string) int { return cmp.Or(r.skipped[b]-r.skipped[a], strings.Compare(a, b)) })
+	for i, name := range names {
+		names[i] = fmt.Sprintf("%d of %.80s", r.skipped[name], name)
+	}
+	if len(names) > mostNamed {
+		names = append(names[:mostNamed], "others")
+	}
+	if len(names) > 0 {
+		r.note("Events that jtop does not know are left out: %s.", strings.Join(names, ", "))
+	}
+}
+
 func (r *reader) finish() (*profile.Recording, error) {
 	if r.cut || r.Unfinished != 0 {
 		r.note("The file is unfinished or cut off, and its last events are missing.")
 	}
+	r.noteSkipped()
+	r.addFirstAllocations()
 	r.addLevels()
 	r.addUnfreed()
 	t := r.layOut()
+	r.scaleExceptions(t)
 	r.fillVitals(t)
 	r.fillThreads(t)
 	if r.err != nil {

@@ -21,11 +21,11 @@ const (
 
 // rowStore adds up samples that come in any order, in steps of a power of two seconds.
 type rowStore struct {
-	steps  map[int64]*step
-	shift  uint
-	count  int
-	summed int // the count when all were last added up
-	weight int64
+	steps   map[int64]*step
+	shift   uint
+	count   int
+	summed  int // the count when all were last added up
+	weights profile.Weights
 }
 
 // step holds rows, several of which may still have one key.
@@ -51,7 +51,7 @@ func (s *rowStore) stepAt(index int64) *step {
 
 func (r *reader) addRow(at time.Duration, row profile.Row) {
 	s := &r.rows
-	if s.weight += row.Weight; row.Weight < 0 || row.Weight > profile.MaxTotalWeight || s.weight > profile.MaxTotalWeight {
+	if !s.weights.Add(row.Event, row.Weight) {
 		r.fail(errors.New("its values are too large to add up"))
 		return
 	}

@@ -16,7 +16,9 @@ type sampling struct {
 	settings map[string]string
 	byAsync  bool // async-profiler, and not the JVM, took the samples
 	// Of two kinds of event that measure the same, the better one counts.
-	hasCPUTime, hasTLABs bool
+	hasCPUTime, hasTLABs    bool
+	throttlesExceptions     bool
+	datadogCPU, datadogWall int64 // periods, if the file states them
 
 	unweighed []tick
 	live      []profile.Row
@@ -29,6 +31,7 @@ type tick struct {
 	stack      stack
 	thread     profile.ThreadID
 	count      uint32
+	turns      float32 // how many periods pass until its thread has the next turn, if that is more than one
 	timer      timer
 	state      profile.State
 }
@@ -41,12 +44,14 @@ const (
 	asyncTimer // whichever event async-profiler was given
 	asyncWallTimer
 	asyncEitherTimer // before version 4, only the settings tell the two apart
+	datadogTimer
+	datadogWallTimer
 	timerCount
 )
 
 func (s *sampling) begin(c *chunk) {
 	s.byAsync = c.named("profiler.Log").name != ""
-	s.hasCPUTime = c.named("jdk.CPUTimeSample").events > 0
+	s.hasCPUTime = c.named("jdk.CPUTimeSample").events+c.named("datadog.ExecutionSample").events > 0
 	s.hasTLABs = c.named("jdk.ObjectAllocationInNewTLAB").events > 0
 }
 
@@ -56,6 +61,8 @@ func (r *reader) readSetting(event value) {
 	case class == nil || len(r.sampling.settings) > 1000:
 	case r.sampling.byAsync:
 		r.sampling.settings[name] = event.get("value").text()
+	case name == "throttle" && class.name == "jdk.JavaExceptionThrow":
+		r.sampling.throttlesExceptions = r.sampling.throttlesExceptions || event.get("value").text() != "off"
 	case name == "period" && strings.HasSuffix(class.name, "Sample"):
 		r.sampling.settings[class.name+"#period"] = event.get("value").text()
 	}
@@ -87,6 +94,10 @@ func (s *sampling) meters() (meters [timerCount]meter) {
 		meters[asyncTimer] = meter{event, s.number("interval")}
 	default:
 		meters[asyncTimer] = meter{profile.Samples, 1}
+	}
+	meters[datadogTimer], meters[datadogWallTimer] = meter{profile.Samples, 1}, meter{profile.Wall, cmp.Or(s.datadogWall, asyncWallPeriod)}
+	if s.datadogCPU > 0 {
+		meters[datadogTimer] = meter{profile.CPU, s.datadogCPU}
 	}
 	meters[asyncEitherTimer] = meters[asyncTimer]
 	if _, wall := s.settings["wall"]; wall {
@@ -145,14 +156,23 @@ func countOf(v value) uint32 { return uint32(min(v.amount(), math.MaxUint32)) }
 
 func (r *reader) addTick(event value, t tick) {
 	const patience = 100_000 // the settings come early in a chunk
-	t.at, t.stack, t.thread = r.timeOf(event), r.stackOf(event), r.threadOf(event.get("sampledThread"))
+	t.at, t.stack, t.thread = r.timeOf(event), r.stackOf(event), r.sampledThread(event)
 	if r.sampling.unweighed = append(r.sampling.unweighed, t); len(r.sampling.unweighed) >= patience {
 		r.weighSamples()
 	}
 }
 
+func (r *reader) sampledThread(event value) profile.ThreadID {
+	if thread := event.get("sampledThread"); thread.present() {
+		return r.threadOf(thread)
+	}
+	return r.threadOf(event.get("eventThread"))
+}
+
 func (r *reader) weighSamples() {
 	meters := r.sampling.meters()
+	r.countTurns(nativeTimer, 1)
+	r.countTurns(javaTimer, 5)
 	for _, t := range r.sampling.unweighed {
 		m := meters[t.timer]
 		row := profile.Row{Key: profile.Key{Stack: t.stack.id, Thread: t.thread, Event: m.event, State: t.state}, Count: t.count}
@@ -167,6 +187,9 @@ func (r *reader) weighSamples() {
 				r.addRow(t.at, row)
 			}
 			row.Event = profile.Wall
+		}
+		if t.turns > 1 {
+			row.Weight = int64(float64(row.Weight) * float64(t.turns))
 		}
 		r.spreadRow(t.at, min(t.at+t.length, r.last), row)
 	}
@@ -204,12 +227,6 @@ func (r *reader) readLostSamples(event value) {
 
 func (r *reader) readDataLoss(value) {
 	r.note("JFR dropped events that came faster than it could write them.")
-}
-
-func (r *reader) readAllocationSample(event value) {
-	if !r.readOwn(event) && !r.sampling.hasTLABs {
-		r.addRow(r.timeOf(event), r.rowOf(event, profile.Alloc, event.get("objectClass"), event.get("weight").amount()))
-	}
 }
 
 // readTLABAllocation lets the object that needed a new buffer stand for all that the buffer will hold.
@@ -256,6 +273,7 @@ func (r *reader) readException(event value) {
 
 // readThreadStart takes nothing from a JDK that does not record who started the thread.
 func (r *reader) readThreadStart(event value) {
+	r.allocatorOf(r.threadOf(event.get("eventThread"))).isNew = true
 	if s := r.stackOf(event); s.id != profile.EmptyStack {
 		r.addCall(event, profile.ThreadStart, s, event.get("parentThread"))
 	}
@@ -279,13 +297,9 @@ func (r *reader) readOwn(event value) bool {
 		r.note("Samples of a later version of jtop are left out.")
 		return true
 	}
-	thread := event.get("eventThread")
-	if !thread.present() {
-		thread = event.get("sampledThread")
-	}
 	s := r.withClass(r.withClass(r.stackOf(event), r.typeName(event.get("objectClass"))), r.typeName(event.get("monitorClass")))
 	row := profile.Row{
-		Key:   profile.Key{Stack: s.id, Thread: r.threadOf(thread), Event: measure, State: state},
+		Key:   profile.Key{Stack: s.id, Thread: r.sampledThread(event), Event: measure, State: state},
 		Count: countOf(own.get("samples")), Weight: own.get("weight").int(),
 	}
 	if r.countSamples(s, row.Count); measure.Info().Level {

@@ -21,6 +21,7 @@ type jvmFacts struct {
 
 	load, gcCPU, resident, threadCounts, classes, unloaded series
 	compilations, compileTime, periods, throttled          series
+	exceptions                                             series
 }
 
 // codeHeap is one part of the code cache.

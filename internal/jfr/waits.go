@@ -27,7 +27,7 @@ type posture struct {
 	wait        profile.WaitKind
 	class, peer string
 	deadlocked  bool
-	// means is a method of the JDK that does such a transfer. Newer JDKs leave their own frames out of its stack.
+	// means is a method of the JDK that waits so. Newer JDKs leave their own frames out of its stack.
 	means string
 }
 
@@ -105,7 +105,9 @@ func (r *reader) readPark(event value) {
 	r.sight(event, p, 0)
 }
 
-func (r *reader) readSleep(event value) { r.sight(event, posture{state: profile.TimedWaiting}, 0) }
+func (r *reader) readSleep(event value) {
+	r.sight(event, posture{state: profile.TimedWaiting, means: "java.lang.Thread.sleep"}, 0)
+}
 
 func (r *reader) readTransfer(event value) {
 	const longest = 256

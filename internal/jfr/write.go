@@ -30,9 +30,9 @@ type writer struct {
 	fields, head record // reused
 }
 
-// Write writes the parts, which cover the same seconds, as one chunk. It leaves errors to the writer, which should
-// be buffered.
-func Write(out io.Writer, r *profile.Recording, parts []Part) {
+// Write writes the parts, which cover the same seconds, as one chunk. It refuses what Read would, and leaves
+// other errors to the writer, which should be buffered.
+func Write(out io.Writer, r *profile.Recording, parts []Part) error {
 	w := &writer{Recording: r, out: io.Discard, start: r.Start}
 	h := header{Magic: [4]byte([]byte(Magic)), Major: 2, Duration: int64(time.Second), TicksPerSecond: int64(time.Second), Flags: 1}
 	if moments := r.Between(parts[0].Query.From, parts[0].Query.To); len(moments) > 0 {
@@ -44,10 +44,17 @@ func Write(out io.Writer, r *profile.Recording, parts []Part) {
 	}
 	// The header has to say where things will be, so a first run only measures.
 	h.Checkpoint, h.Metadata = w.writeBody(parts)
+	if w.constants > maxConstants {
+		return overLimit(maxConstants, "constants in a chunk")
+	}
+	if w.constantBytes > maxConstantBytes {
+		return overLimit(maxConstantBytes>>20, "MiB of constants in a chunk")
+	}
 	h.Size, h.Start = w.written, w.start.UnixNano()
 	_ = binary.Write(out, binary.BigEndian, &h)
 	w.out = out
 	w.writeBody(parts)
+	return nil
 }
 
 func (w *writer) writeBody(parts []Part) (checkpoint, metadata int64) {

@@ -17,6 +17,8 @@ type pools struct {
 	methodKeys     []int64 // by MethodID, which is quicker than the table
 	tellsC2        bool
 	lastCheckpoint int64
+
+	constants, constantBytes int64
 }
 
 // The keys of the small pools. async-profiler's tools know the kinds of frame by these.
@@ -73,6 +75,7 @@ func writePool[T any](w *writer, name string, firstKey int64, values []T, append
 		}
 		w.lastCheckpoint = w.written
 		w.write(checkpointEvent, append(w.fields.numbers(0, 0, back, 0, 1, typeID(name), count), entries...))
+		w.constants, w.constantBytes = w.constants+count, w.constantBytes+w.written-w.lastCheckpoint+checkpointOverhead
 		entries, count = entries[:0], 0
 	}
 }

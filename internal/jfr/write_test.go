@@ -16,6 +16,7 @@ import (
 	"pgregory.net/rapid"
 
 	"jtop/internal/profile"
+	"jtop/internal/secret"
 	"jtop/internal/testjvm"
 )
 
@@ -103,7 +104,7 @@ func TestWrittenFilesReadBackTheSame(t *testing.T) {
 					frames = append(frames, r.PlainFrame(profile.Method{Name: method, Origin: profile.Origin(rapid.IntRange(0, 4).Draw(t, "origin"))}))
 				}
 				r.Add(profile.Key{
-					Stack: r.Stack(frames), Thread: r.Thread(profile.Thread{Name: name.Draw(t, "thread"), TID: rapid.IntRange(0, 2).Draw(t, "tid")}),
+					Stack: r.Stack(frames), Thread: r.Thread(profile.Thread{Name: name.Filter(hasNoSecret).Draw(t, "thread"), TID: rapid.IntRange(0, 2).Draw(t, "tid")}),
 					Event: profile.Event(rapid.IntRange(0, len(profile.EventNames())).Draw(t, "event")), State: profile.State(rapid.IntRange(0, 5).Draw(t, "state")),
 				}, rapid.Uint32Range(0, 50).Draw(t, "count"), rapid.Int64Range(1, 30*period).Draw(t, "weight"))
 			}
@@ -213,3 +214,5 @@ func TestChunksInAnyOrderAndFarApartKeepTheirTotals(t *testing.T) {
 		t.Errorf("got the note %q", r.Status.Problem)
 	}
 }
+
+func hasNoSecret(name string) bool { return secret.Name(name) == name }

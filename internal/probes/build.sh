@@ -15,10 +15,14 @@ esac
 
 draft=$(mktemp -d)
 trap 'rm -r "$draft"' EXIT
-"$javac" --release 8 -Xlint:all -Werror -d "$draft" java/*.java
+prefix=$(./prefix.sh)
+for source in java/*.java; do
+    sed "s/Jtop\([A-Z]\)/$prefix\1/g" "$source" >"$draft/$prefix${source#java/Jtop}"
+done
+"$javac" --release 8 -Xlint:all -Werror -d "$draft" "$draft"/*.java
 rm -rf classes
 mkdir classes
 # A dollar sign in a committed name would trouble shells and make. The JVM reads the name from the bytes.
 for class in "$draft"/java/lang/*.class; do
-    cp "$class" "classes/$(basename "$class" | tr '$' '-')"
+    cp "$class" "classes/$(basename "$class" | tr '$' '-' | sed "s/$prefix/Jtop/")"
 done

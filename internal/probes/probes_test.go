@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -25,13 +26,14 @@ func rewrite(t *testing.T, jdk testjvm.JDK, args ...string) string {
 		t.Fatal(err)
 	}
 	names, _ := fs.Glob(classes, "classes/*")
+	prefix := regexp.MustCompile(`Jtop[0-9a-f]{8}`).Find(Classes()[0])
 	for i, class := range Classes() {
 		moved := bytes.ReplaceAll(class, []byte("java/lang/Jtop"), []byte("jtop/test/Jtop"))
-		if err := os.WriteFile(filepath.Join(folder, strings.ReplaceAll(path.Base(names[i]), "-", "$")), moved, 0o644); err != nil {
+		if err := os.WriteFile(filepath.Join(folder, strings.NewReplacer("-", "$", "Jtop", string(prefix)).Replace(path.Base(names[i]))), moved, 0o644); err != nil {
 			t.Fatal(err)
 		}
 	}
-	flags := []string{"-Xmx256m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"}
+	flags := []string{"-Xmx256m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Dprobes=jtop.test." + string(prefix)}
 	return testjvm.Launch(t, jdk, testjvm.Program{Main: "Rewrites", Flags: flags, ClassPath: []string{root}, Args: args}).ReadLine()
 }
 
@@ -112,5 +114,18 @@ func TestDamagedClassesAreTurnedDownInOrder(t *testing.T) {
 	answer := rewrite(t, testjvm.Newest(t), "damage", "5000", testjvm.Maven(t, "com.google.guava:guava:33.4.0-jre"))
 	if turnedDown, err := strconv.Atoi(answer); err != nil || turnedDown == 0 {
 		t.Fatal(answer)
+	}
+}
+
+// Two versions can then time methods in one JVM, where no class can be defined twice.
+func TestTheClassesAreNamedAfterTheirSources(t *testing.T) {
+	prefix, err := exec.Command("./prefix.sh").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i, class := range Classes() {
+		if !bytes.Contains(class, append([]byte("java/lang/"), bytes.TrimSpace(prefix)...)) {
+			t.Errorf("class %d is not named %s", i, prefix)
+		}
 	}
 }

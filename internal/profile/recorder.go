@@ -29,6 +29,7 @@ type Recorder struct {
 	second     int
 	rows       []Row
 	rowIndex   map[Key]int
+	weights    Weights // no less than those of the history
 }
 
 // NewRecorder returns an empty history whose second 0 begins at start.
@@ -113,6 +114,7 @@ func (r *Recorder) Add(key Key, count uint32, weight int64) {
 		r.rows = append(r.rows, Row{Key: key})
 	}
 	r.rows[i].add(count, weight)
+	r.weights[key.Event] += min(weight, math.MaxInt64-r.weights[key.Event])
 }
 
 // OpenRows returns the rows of the moment that is still filling. They are valid until the next Add.
@@ -135,6 +137,7 @@ func (r *Recorder) Seal(second int) {
 	r.rows = r.rows[:0]
 	clear(r.rowIndex)
 	r.Vitals = Vitals{}
+	r.fitWeights()
 	r.coarsen()
 	r.fitBudget()
 }
@@ -159,7 +162,7 @@ func (r *Recorder) Reset() { *r = *r.successor() }
 // successor returns the empty recorder of the next generation.
 func (r *Recorder) successor() *Recorder {
 	next := NewRecorder(r.start)
-	next.Reports, next.Vitals, next.second = r.Reports, r.Vitals, r.second
+	next.Reports, next.Vitals, next.second, next.weights = r.Reports, r.Vitals, r.second, r.weights
 	next.budget, next.random, next.generation = r.budget, r.random, r.generation+1
 	return next
 }

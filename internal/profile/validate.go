@@ -11,7 +11,7 @@ import (
 const (
 	// MaxDepth is the most frames in a stack.
 	MaxDepth = 32768
-	// MaxTotalWeight is the most that all weights add up to.
+	// MaxTotalWeight is the most that the counts of a text file or of a histogram add up to.
 	MaxTotalWeight = math.MaxInt64 / 2
 	// MaxSeconds is the longest history: ten years.
 	MaxSeconds = 10 * 365 * 24 * 60 * 60
@@ -66,7 +66,7 @@ func (t *Tables) validateNodes() error {
 }
 
 func (r *Recording) validateMoments() error {
-	end, room := 0, int64(MaxTotalWeight)
+	end, weights := 0, Weights{}
 	for i := range r.Moments {
 		moment := &r.Moments[i]
 		if moment.Second < end || moment.Seconds < 1 || moment.Seconds > MaxSeconds-moment.Second {
@@ -77,10 +77,9 @@ func (r *Recording) validateMoments() error {
 			if !r.knows(row.Key) {
 				return fmt.Errorf("moment %d names an unknown stack, thread, event or state", i)
 			}
-			if row.Weight < 0 || row.Weight > room {
+			if !weights.Add(row.Event, row.Weight) {
 				return fmt.Errorf("moment %d has a weight out of range", i)
 			}
-			room -= row.Weight
 		}
 		if err := validateValue(reflect.ValueOf(&moment.Vitals)); err != nil {
 			return err

@@ -2,6 +2,14 @@
 // hands them jtop's requests and every retransformed class, and lends them three JVMTI functions.
 #include "timing.h"
 
+// The names of the probes' classes begin with CLASS_PREFIX, which the build defines.
+#define JOIN(a, b, c) a##b##c
+#define JOINED(a, b, c) JOIN(a, b, c)
+#define NATIVE(method) JOINED(Java_java_lang_, CLASS_PREFIX, Agent_##method)
+#define QUOTE(word) #word
+#define QUOTED(word) QUOTE(word)
+#define CLASS(name) "java/lang/" QUOTED(CLASS_PREFIX) name
+
 // One environment serves all connections, so that a class is rewritten in one place.
 static jvmtiEnv *jvmti;
 
@@ -11,7 +19,7 @@ static struct {
     jmethodID serve, close, transform, new_method;
 } java;
 
-static u32 installed_checksum, classes_defined;
+static u32 classes_defined;
 static bool installed;
 // A bit for each connection: those that have timed, and those that have ended with their probes still in.
 static u32 timing, ended;
@@ -54,7 +62,7 @@ static void JNICALL on_class_file(jvmtiEnv *env, JNIEnv *jni, jclass redefined, 
 // The natives of JtopAgent leave an exception pending for their caller. The JVM finds them by name: it would
 // print a warning if a class of java.lang got its natives from RegisterNatives.
 
-JNIEXPORT jobjectArray JNICALL Java_java_lang_JtopAgent_loadedClasses(JNIEnv *jni, jclass agent) {
+JNIEXPORT jobjectArray JNICALL NATIVE(loadedClasses)(JNIEnv *jni, jclass agent) {
     jclass element = (*jni)->GetObjectClass(jni, agent), *classes = NULL;
     jint count = 0;
     (*jvmti)->GetLoadedClasses(jvmti, &count, &classes);
@@ -80,7 +88,7 @@ static jobject describe_method(JNIEnv *jni, jclass class, jmethodID id) {
     return (*jni)->NewObject(jni, java.method, java.new_method, class, java_name, java_descriptor, modifiers);
 }
 
-JNIEXPORT jobjectArray JNICALL Java_java_lang_JtopAgent_declaredMethods(JNIEnv *jni, jclass agent, jclass class) {
+JNIEXPORT jobjectArray JNICALL NATIVE(declaredMethods)(JNIEnv *jni, jclass agent, jclass class) {
     (void)agent;
     jint count = 0;
     jmethodID *ids = NULL;
@@ -95,7 +103,7 @@ JNIEXPORT jobjectArray JNICALL Java_java_lang_JtopAgent_declaredMethods(JNIEnv *
     return array;
 }
 
-JNIEXPORT jint JNICALL Java_java_lang_JtopAgent_retransform(JNIEnv *jni, jclass agent, jobjectArray array) {
+JNIEXPORT jint JNICALL NATIVE(retransform)(JNIEnv *jni, jclass agent, jobjectArray array) {
     (void)agent;
     jint count = (*jni)->GetArrayLength(jni, array);
     jclass *classes;
@@ -146,8 +154,8 @@ static bool keep_class(JNIEnv *jni, jclass *kept, const char *name) {
 
 static bool bind_classes(JNIEnv *jni) {
     const char *constructor = "(Ljava/lang/Class;Ljava/lang/String;Ljava/lang/String;I)V";
-    return keep_class(jni, &java.agent, "java/lang/JtopAgent") &&
-           keep_class(jni, &java.method, "java/lang/JtopMethod") &&
+    return keep_class(jni, &java.agent, CLASS("Agent")) &&
+           keep_class(jni, &java.method, CLASS("Method")) &&
            (java.new_method = (*jni)->GetMethodID(jni, java.method, "<init>", constructor)) &&
            (java.serve = (*jni)->GetStaticMethodID(jni, java.agent, "serve", "(I[B)[B")) &&
            (java.close = (*jni)->GetStaticMethodID(jni, java.agent, "close", "(I)Z")) &&
@@ -155,17 +163,9 @@ static bool bind_classes(JNIEnv *jni) {
 }
 
 static void install(JNIEnv *jni, struct reader *request, struct writer *reply) {
-    u32 checksum = get_u32(request);
-    bool same = classes_defined == 0 || checksum == installed_checksum;
-    if (same && !installed) {
-        if (!create_environment(reply)) return;
-        installed_checksum = checksum;
-        installed = define_classes(jni, request) && bind_classes(jni);
-    }
-    if (!same || !installed) {
-        fail(reply, "the JVM is out of memory, or holds the probes of another version of jtop: use that version",
-             JVMTI_ERROR_NONE);
-    }
+    if (installed || !create_environment(reply)) return;
+    installed = define_classes(jni, request) && bind_classes(jni);
+    if (!installed) fail(reply, "the JVM is out of memory", JVMTI_ERROR_NONE);
 }
 
 static jvmtiError set_hook(bool on) {

@@ -53,13 +53,13 @@ public class Rewrites {
     static Object everyMethod;
 
     static void findRewriter() throws Exception {
-        Class<?> plan = Class.forName("jtop.test.JtopRewriter$Plan");
+        Class<?> plan = Class.forName(System.getProperty("probes") + "Rewriter$Plan");
         everyMethod = Proxy.newProxyInstance(plan.getClassLoader(), new Class<?>[] {plan}, (proxy, method, args) -> {
             rewritten += method.getName().equals("rewritten") ? 1 : 0;
             refused += method.getName().equals("refused") ? 1 : 0;
             return 7;
         });
-        rewrite = Class.forName("jtop.test.JtopRewriter").getDeclaredMethod("rewrite", byte[].class, plan);
+        rewrite = Class.forName(System.getProperty("probes") + "Rewriter").getDeclaredMethod("rewrite", byte[].class, plan);
         rewrite.setAccessible(true);
     }
 
