@@ -199,7 +199,7 @@ func (k *keeper) release(account Account) {
 
 func (k *keeper) close() {
 	var closing sync.WaitGroup
-	for account := range Account(accounts) {
+	for account := range accounts {
 		closing.Go(func() { k.release(account) })
 	}
 	k.beats.Close()

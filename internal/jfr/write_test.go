@@ -63,7 +63,9 @@ func written(r *profile.Recording) []byte {
 		}
 	}
 	var file bytes.Buffer
-	Write(&file, r, parts)
+	if err := Write(&file, r, parts); err != nil {
+		panic(err)
+	}
 	return file.Bytes()
 }
 
