@@ -31,7 +31,7 @@ demo: build ## Open the dashboard on a bundled Java program; installs a JDK if t
 
 test: setup ## Run the tests on every JDK found, or on those in JTOP_JDKS; PACKAGES=./ui picks some
 	go test $(TEST_AS_ROOT) -timeout 30m $(or $(PACKAGES),./...)
-	@go run ./internal/testjvm/lacking
+	@go run ./internal/testing/testjvm/lacking
 
 # The core, whose tests run every collector too. The race detector needs cgo, which jtop itself does without.
 RACY = ./ui $(addprefix ./internal/,store supervisor events commands agentlink monitor otlp)
@@ -65,7 +65,7 @@ generate: ## Rebuild the committed BPF objects, agent and class files; needs cla
 
 picture: build ## Take the README's picture of the dashboard again
 	@scripts/install jdk test
-	go run $(TEST_AS_ROOT) ./internal/screenshot ./jtop > docs/dashboard.svg.new
+	go run $(TEST_AS_ROOT) ./internal/testing/screenshot ./jtop > docs/dashboard.svg.new
 	mv docs/dashboard.svg.new docs/dashboard.svg
 
 setup: ## Install what the tests need and the machine lacks

@@ -16,7 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"jtop/internal/proc"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 // holdHz is high enough that nearly all interruptions of a thread are samples.

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"jtop/internal/export"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 // screen is the real jtop in a pseudo-terminal of 250x70.

@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"jtop/internal/hprof"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 func hprofAnalyzer(b *testing.B) string {

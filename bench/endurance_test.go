@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 // BenchmarkEndurance keeps two dashboards open for half an hour, with the events cpu and wall, on JVMs that make

@@ -16,7 +16,7 @@ import (
 
 	"jtop/internal/export"
 	"jtop/internal/profile"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 // stackMaker makes distinct stacks that share their roots as a server's do: a few ways in, each of

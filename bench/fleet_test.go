@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"jtop/internal/proc"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 // BenchmarkFleet measures `jtop push --all` on 20 JVMs that each work a little, once it has settled.

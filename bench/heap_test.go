@@ -7,7 +7,7 @@ import (
 
 	"jtop/internal/hotspot"
 	"jtop/internal/proc"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 // BenchmarkHeapReads reports what the Heap view's reads cost on a resident heap of 2 GiB: a poll, of which there are

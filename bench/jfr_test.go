@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 // largeJFR records javac at 1000 Hz for 15 seconds, and repeats that chunk, each time later, up to a size.

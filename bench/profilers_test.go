@@ -15,7 +15,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 // folded is one stack of a collapsed file.

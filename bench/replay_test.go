@@ -12,7 +12,7 @@ import (
 	"jtop/internal/profile"
 	"jtop/internal/stacks"
 	"jtop/internal/store"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 	"jtop/sampler"
 	"jtop/sampler/unwind"
 )

@@ -14,7 +14,7 @@ import (
 	"jtop/internal/monitor"
 	"jtop/internal/proc"
 	"jtop/internal/profile"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 func startShares(b *testing.B, args ...string) *testjvm.JVM {

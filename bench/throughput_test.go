@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"jtop/internal/profile"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 var wrkFigures = regexp.MustCompile(`(?s)99%\s+(\S+).*Requests/sec:\s+([\d.]+)`)

@@ -7,7 +7,7 @@ import (
 
 	"jtop/internal/command"
 	"jtop/internal/monitor"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 // BenchmarkTimedCall reports what probes add to a call, beyond the two readings of the clock that any timing needs.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"jtop/internal/profile"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 // BenchmarkUnloading samples a program whose every class runs for some milliseconds and is then unloaded. It reports the

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 	"jtop/internal/verdict"
 )
 

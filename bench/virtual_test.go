@@ -14,7 +14,7 @@ import (
 
 	"jtop/internal/monitor"
 	"jtop/internal/profile"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 // eachSwarmJDK runs a benchmark on the JDKs that have virtual threads.

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 // BenchmarkWhyCost runs `jtop why` on a worker that does nothing but what one of jtop's hooks watches. It reports the

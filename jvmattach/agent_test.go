@@ -10,7 +10,7 @@ import (
 
 	"jtop/internal/hotspot"
 	"jtop/internal/proc"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 // attachee returns the idle program. The JVM checks the agent's use of JNI, and complains on standard output.

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"jtop/internal/proc"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 const otherUser = 54321

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 // dialAgent connects as a user to a loaded agent, with no client behind the connection.

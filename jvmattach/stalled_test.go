@@ -16,7 +16,7 @@ import (
 	"testing"
 	"time"
 
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 // startCrowd starts a JVM whose answer to Thread.print is several times what a socket holds.

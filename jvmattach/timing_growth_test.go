@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 func TestTimingLeavesNothingGrowing(t *testing.T) {

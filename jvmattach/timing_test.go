@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"jtop/internal/profile"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 // timed is the program Timed, and one connection that times it.

@@ -15,7 +15,7 @@ import (
 	"jtop/internal/hprof"
 	"jtop/internal/inspect"
 	"jtop/internal/profile"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 func TestHeapDumps(t *testing.T) {

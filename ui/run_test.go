@@ -14,8 +14,8 @@ import (
 	"github.com/gdamore/tcell/v2"
 
 	"jtop/internal/command"
-	"jtop/internal/leaks"
 	"jtop/internal/profile"
+	"jtop/internal/testing/leaks"
 )
 
 func TestMain(m *testing.M) {

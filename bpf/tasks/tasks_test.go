@@ -11,7 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"jtop/internal/proc"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 func TestAgreesWithProc(t *testing.T) {

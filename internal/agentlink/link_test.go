@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"jtop/internal/monitor"
-	"jtop/internal/monitor/monitortest"
 	"jtop/internal/profile"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/monitortest"
+	"jtop/internal/testing/testjvm"
 )
 
 func attachee(flags ...string) testjvm.Program {

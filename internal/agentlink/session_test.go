@@ -8,9 +8,9 @@ import (
 
 	"jtop/internal/hotspot"
 	"jtop/internal/monitor"
-	"jtop/internal/monitor/monitortest"
 	"jtop/internal/profile"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/monitortest"
+	"jtop/internal/testing/testjvm"
 	"jtop/symbols"
 )
 

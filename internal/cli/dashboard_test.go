@@ -13,8 +13,8 @@ import (
 	"testing"
 
 	"jtop/internal/export"
-	"jtop/internal/testjvm"
-	"jtop/internal/tmux"
+	"jtop/internal/testing/testjvm"
+	"jtop/internal/testing/tmux"
 )
 
 // console is a user's shell in a terminal, with jtop on its path.

@@ -19,8 +19,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"jtop/internal/profile"
-	"jtop/internal/testjvm"
-	"jtop/internal/tmux"
+	"jtop/internal/testing/testjvm"
+	"jtop/internal/testing/tmux"
 )
 
 // findingOn returns what the doctor says of a subject, on one line.

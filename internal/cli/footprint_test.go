@@ -12,7 +12,7 @@ import (
 
 	"jtop/internal/proc"
 	"jtop/internal/profile"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 // memoryGroup is a memory cgroup of the test's own.

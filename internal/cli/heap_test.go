@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"jtop/internal/profile"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 type heapDocument struct {

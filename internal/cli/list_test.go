@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"jtop/internal/discover"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 func TestListShowsAJVMToEveryUser(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"jtop/internal/profile"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 func TestAllViewsWithoutTheCallsOfLinux5(t *testing.T) {

@@ -16,7 +16,7 @@ import (
 
 	"jtop/internal/export"
 	"jtop/internal/profile"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 const serviceUser = 54321

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 // As from a DaemonSet: jtop has a cgroup namespace of its own, and sees no other container's group in its mounts.

@@ -18,7 +18,7 @@ import (
 
 	"jtop/internal/export"
 	"jtop/internal/profile"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 // jtopRun is the real binary, running in a folder of its own.

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 // This is the brief check, and the only test that the releases between the long-term ones get.

@@ -13,7 +13,7 @@ import (
 
 	"jtop/internal/export"
 	"jtop/internal/monitor"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 	"jtop/ui"
 )
 

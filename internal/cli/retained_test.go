@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 // jtopJSON runs jtop as if through sudo, with a folder for its temporary files, and decodes what it prints.

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"jtop/internal/export"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 func TestNoFileHoldsASecret(t *testing.T) {

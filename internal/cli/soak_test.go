@@ -21,7 +21,7 @@ import (
 
 	"jtop/internal/hotspot"
 	"jtop/internal/proc"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 	"jtop/jvmattach"
 )
 

@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"testing"
 
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 type threadListing struct {

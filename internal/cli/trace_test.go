@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 // startTrace returns once jtop says that the probes are in.

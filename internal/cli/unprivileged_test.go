@@ -14,7 +14,7 @@ import (
 
 	"jtop/internal/export"
 	"jtop/internal/profile"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 func TestAllViewsOfOnesOwnJVMWithNoPrivilege(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"testing"
 
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 func outputAndNotes(t *testing.T, cmd *exec.Cmd) (output []byte, notes string) {

@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"jtop/internal/profile"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 	"jtop/internal/verdict"
 )
 

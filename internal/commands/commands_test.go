@@ -9,9 +9,9 @@ import (
 
 	"jtop/internal/commands"
 	"jtop/internal/monitor"
-	"jtop/internal/monitor/monitortest"
 	"jtop/internal/profile"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/monitortest"
+	"jtop/internal/testing/testjvm"
 )
 
 func order(t *testing.T, m *monitor.Monitor, line string) string {

@@ -14,7 +14,7 @@ import (
 
 	"jtop/internal/commands"
 	"jtop/internal/export"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 func TestEachUserHasTheirRights(t *testing.T) {

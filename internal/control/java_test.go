@@ -12,7 +12,7 @@ import (
 
 	"jtop/internal/export"
 	"jtop/internal/profile"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 const librarySources = "../../java/src/main/java/jtop/"

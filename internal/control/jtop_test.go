@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"testing"
 
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 // The users of the tests, who need no account.

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 func TestGuestsHaveFewConnections(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 func TestFindsAJVMThatLeavesNoTrace(t *testing.T) {

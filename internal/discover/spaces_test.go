@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 func TestFindsAJarInAFolderWithASpace(t *testing.T) {

@@ -21,7 +21,7 @@ import (
 
 	"jtop/internal/monitor"
 	"jtop/internal/profile"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 // collector is a real OpenTelemetry Collector, on two ports of loopback.

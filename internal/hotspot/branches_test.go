@@ -11,7 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"jtop/internal/profile"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 func TestBranchCounts(t *testing.T) {

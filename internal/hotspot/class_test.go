@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"jtop/internal/proc"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 func FuzzFieldTables(f *testing.F) {

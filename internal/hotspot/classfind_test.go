@@ -4,7 +4,7 @@ import (
 	"math"
 	"testing"
 
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 func TestFindsClassesByNameAndReadsTheirStatics(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"testing"
 
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 func askBytes(t *testing.T, jvm *testjvm.JVM, request string) int64 {

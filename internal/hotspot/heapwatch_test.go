@@ -15,7 +15,7 @@ import (
 	"pgregory.net/rapid"
 
 	"jtop/internal/profile"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 // watched sums what a watcher reports.

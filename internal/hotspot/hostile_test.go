@@ -11,7 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"jtop/internal/proc"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 // liar is a JVM's memory with some words changed to what would do a careless reader most harm.

@@ -11,7 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"jtop/internal/inspect"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 var inspectLimits = inspect.Limits{Depth: 3, Width: 50}

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"jtop/internal/profile"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 // serverConfiguration has Tomcat deploy the war in its folder. It opens no port.

@@ -8,7 +8,7 @@ import (
 
 	"jtop/internal/proc"
 	"jtop/internal/profile"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 func TestReadsWhatTheJVMWasStartedWith(t *testing.T) {

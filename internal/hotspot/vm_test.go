@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"jtop/internal/proc"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 // startVM runs a test program and opens its JVM.

@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"jtop/internal/inspect"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 	"jtop/internal/text"
 )
 

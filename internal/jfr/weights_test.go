@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"jtop/internal/profile"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 	"jtop/internal/verdict"
 )
 

@@ -17,7 +17,7 @@ import (
 
 	"jtop/internal/profile"
 	"jtop/internal/secret"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 const period = 10_000_000

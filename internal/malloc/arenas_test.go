@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"jtop/internal/proc"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 func open(t *testing.T, jdk testjvm.JDK) (*Reader, *testjvm.JVM) {

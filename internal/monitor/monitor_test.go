@@ -12,10 +12,10 @@ import (
 	"jtop/internal/collect/perf"
 	"jtop/internal/command"
 	"jtop/internal/monitor"
-	"jtop/internal/monitor/monitortest"
 	"jtop/internal/profile"
 	"jtop/internal/stacks"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/monitortest"
+	"jtop/internal/testing/testjvm"
 )
 
 func TestSeesTheTargetExit(t *testing.T) {

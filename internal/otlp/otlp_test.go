@@ -18,7 +18,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"jtop/internal/profile"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 	"jtop/internal/verdict"
 )
 

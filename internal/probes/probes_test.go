@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 // rewrite runs the rewriter outside the agent, and returns the program's answer. Only the JVM may define

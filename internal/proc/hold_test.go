@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"testing"
 
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 func startReading(t *testing.T, cmd *exec.Cmd) {

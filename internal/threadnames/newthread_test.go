@@ -6,7 +6,7 @@ import (
 
 	"jtop/internal/hotspot"
 	"jtop/internal/proc"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 // A plain perf event gives only an id, and the kernel's name is cut short or was never set.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 func TestStubsFromAnAOTCacheKeepTheirNames(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"jtop/internal/profile"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 // edge is a call from Java to Java that the unwinder reported.

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"jtop/internal/profile"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 // hardCases are the methods of Frames.java, each with patterns of stacks that it must give.

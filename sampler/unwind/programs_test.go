@@ -3,7 +3,7 @@ package unwind_test
 import (
 	"testing"
 
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 func checkSplit(t *testing.T, jdk testjvm.JDK, flags []string, patterns ...string) {

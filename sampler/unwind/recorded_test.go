@@ -18,7 +18,7 @@ import (
 
 	"jtop/internal/proc"
 	"jtop/internal/profile"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 	"jtop/sampler"
 	"jtop/sampler/unwind"
 	"jtop/symbols"

@@ -15,7 +15,7 @@ import (
 	"jtop/internal/hotspot"
 	"jtop/internal/proc"
 	"jtop/internal/profile"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 	"jtop/sampler"
 	"jtop/sampler/unwind"
 	"jtop/symbols"

@@ -12,7 +12,7 @@ import (
 	"jtop/internal/hotspot"
 	"jtop/internal/proc"
 	"jtop/internal/profile"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 	"jtop/sampler/unwind"
 	"jtop/symbols"
 )

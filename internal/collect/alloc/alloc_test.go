@@ -11,9 +11,9 @@ import (
 
 	"jtop/internal/collect/alloc"
 	"jtop/internal/monitor"
-	"jtop/internal/monitor/monitortest"
 	"jtop/internal/profile"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/monitortest"
+	"jtop/internal/testing/testjvm"
 )
 
 var allocator = testjvm.Program{Main: "Allocator", Flags: []string{"-Xmx128m", "-Xcheck:jni"}}

@@ -14,9 +14,9 @@ import (
 	"testing"
 
 	"jtop/internal/monitor"
-	"jtop/internal/monitor/monitortest"
 	"jtop/internal/profile"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/monitortest"
+	"jtop/internal/testing/testjvm"
 )
 
 var calls = testjvm.Program{Main: "Calls", Flags: []string{"-Xmx128m", "-XX:TieredStopAtLevel=1"}}

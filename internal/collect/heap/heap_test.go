@@ -19,9 +19,9 @@ import (
 	"jtop/internal/command"
 	"jtop/internal/export"
 	"jtop/internal/monitor"
-	"jtop/internal/monitor/monitortest"
 	"jtop/internal/profile"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/monitortest"
+	"jtop/internal/testing/testjvm"
 )
 
 func watchGarbage(t *testing.T, jdk testjvm.JDK, flags ...string) (*monitor.Monitor, *testjvm.JVM) {

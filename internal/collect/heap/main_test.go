@@ -3,7 +3,7 @@ package heap_test
 import (
 	"testing"
 
-	"jtop/internal/leaks"
+	"jtop/internal/testing/leaks"
 )
 
 func TestMain(m *testing.M) { leaks.Main(m) }

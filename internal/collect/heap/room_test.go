@@ -9,8 +9,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"jtop/internal/monitor"
-	"jtop/internal/monitor/monitortest"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/monitortest"
+	"jtop/internal/testing/testjvm"
 )
 
 func TestNoActionKillsAJVMNearItsMemoryLimit(t *testing.T) {

@@ -11,10 +11,10 @@ import (
 
 	"jtop/internal/collect/perf"
 	"jtop/internal/monitor"
-	"jtop/internal/monitor/monitortest"
 	"jtop/internal/profile"
 	"jtop/internal/stacks"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/monitortest"
+	"jtop/internal/testing/testjvm"
 )
 
 // cpuStacks returns each stack as "thread;root;...;leaf".

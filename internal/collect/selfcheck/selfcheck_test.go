@@ -13,11 +13,11 @@ import (
 	"jtop/internal/collect/selfcheck"
 	"jtop/internal/hotspot"
 	"jtop/internal/monitor"
-	"jtop/internal/monitor/monitortest"
 	"jtop/internal/proc"
 	"jtop/internal/profile"
 	"jtop/internal/stacks"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/monitortest"
+	"jtop/internal/testing/testjvm"
 )
 
 func must[T any](value T, err error) T {

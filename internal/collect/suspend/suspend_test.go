@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"jtop/internal/monitor"
-	"jtop/internal/monitor/monitortest"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/monitortest"
+	"jtop/internal/testing/testjvm"
 )
 
 func TestSuspendAndResume(t *testing.T) {

@@ -13,9 +13,9 @@ import (
 
 	"jtop/internal/collect/threads"
 	"jtop/internal/monitor"
-	"jtop/internal/monitor/monitortest"
 	"jtop/internal/profile"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/monitortest"
+	"jtop/internal/testing/testjvm"
 )
 
 func startEvents(t testing.TB, m *monitor.Monitor, events ...profile.Event) {

@@ -5,9 +5,9 @@ import (
 	"testing"
 
 	"jtop/internal/monitor"
-	"jtop/internal/monitor/monitortest"
 	"jtop/internal/profile"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/monitortest"
+	"jtop/internal/testing/testjvm"
 )
 
 // A collector's thread that passed for native code's would have its CPU time charged to the application.

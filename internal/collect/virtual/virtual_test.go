@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"jtop/internal/monitor"
-	"jtop/internal/monitor/monitortest"
 	"jtop/internal/profile"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/monitortest"
+	"jtop/internal/testing/testjvm"
 )
 
 func watchSwarm(t *testing.T, jdk testjvm.JDK, flags []string, commands ...string) (*monitor.Monitor, *testjvm.JVM) {

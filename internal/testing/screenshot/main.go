@@ -1,6 +1,6 @@
 // Screenshot runs `jtop demo` in a terminal and prints a picture of it, as SVG. It needs root and tmux.
 //
-//	go run ./internal/screenshot ./jtop > docs/dashboard.svg
+//	go run ./internal/testing/screenshot ./jtop > docs/dashboard.svg
 package main
 
 import (
@@ -9,7 +9,7 @@ import (
 	"os"
 	"time"
 
-	"jtop/internal/tmux"
+	"jtop/internal/testing/tmux"
 )
 
 const columns, rows = 124, 32

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 func main() {

@@ -14,7 +14,7 @@ import (
 	"jtop/internal/command"
 	"jtop/internal/monitor"
 	"jtop/internal/profile"
-	"jtop/internal/testjvm"
+	"jtop/internal/testing/testjvm"
 )
 
 // Watch runs a test program under a running monitor, which records no event yet.
