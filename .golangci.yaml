@@ -22,8 +22,8 @@ linters:
         pure:
           files: ["**/internal/verdict/**", "!$test"]
           deny:
-            - {pkg: jtop/internal/hotspot, desc: a rule reads only the recording}
-            - {pkg: jtop/internal/proc$, desc: a rule reads only the recording}
+            - {pkg: jtop/internal/jvm/hotspot, desc: a rule reads only the recording}
+            - {pkg: jtop/internal/jvm/proc$, desc: a rule reads only the recording}
   exclusions:
     presets: [std-error-handling]
 formatters:

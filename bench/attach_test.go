@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"jtop/internal/command"
-	"jtop/internal/hotspot"
+	"jtop/internal/jvm/hotspot"
+	"jtop/internal/jvm/proc"
 	"jtop/internal/monitor"
-	"jtop/internal/proc"
 	"jtop/internal/profile"
 	"jtop/internal/testing/testjvm"
 	"jtop/jvmattach"

@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"jtop/internal/hotspot"
-	"jtop/internal/proc"
+	"jtop/internal/jvm/hotspot"
+	"jtop/internal/jvm/proc"
 	"jtop/internal/testing/testjvm"
 )
 

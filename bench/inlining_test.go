@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"jtop/internal/hotspot"
-	"jtop/internal/proc"
+	"jtop/internal/jvm/hotspot"
+	"jtop/internal/jvm/proc"
 	"jtop/internal/profile"
 	"jtop/internal/testing/testjvm"
 	"jtop/sampler/unwind"

@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"jtop/internal/jvm/proc"
 	"jtop/internal/monitor"
-	"jtop/internal/proc"
 	"jtop/internal/profile"
 	"jtop/internal/testing/testjvm"
 )

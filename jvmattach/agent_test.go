@@ -8,8 +8,8 @@ import (
 	"sync"
 	"testing"
 
-	"jtop/internal/hotspot"
-	"jtop/internal/proc"
+	"jtop/internal/jvm/hotspot"
+	"jtop/internal/jvm/proc"
 	"jtop/internal/testing/testjvm"
 )
 

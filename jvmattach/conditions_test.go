@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"jtop/internal/proc"
+	"jtop/internal/jvm/proc"
 	"jtop/internal/testing/testjvm"
 )
 

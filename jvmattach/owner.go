@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"jtop/internal/proc"
+	"jtop/internal/jvm/proc"
 )
 
 // owner acts as the JVM's user, in the JVM's view of the files. JDK 8 accepts nobody else, a user namespace

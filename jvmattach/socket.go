@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"jtop/internal/proc"
+	"jtop/internal/jvm/proc"
 )
 
 const (

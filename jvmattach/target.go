@@ -5,8 +5,8 @@ package jvmattach
 import (
 	"sync/atomic"
 
-	"jtop/internal/hotspot"
-	"jtop/internal/proc"
+	"jtop/internal/jvm/hotspot"
+	"jtop/internal/jvm/proc"
 )
 
 // Target is a JVM to attach to. Its methods are safe for concurrent use.

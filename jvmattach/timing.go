@@ -9,7 +9,7 @@ import (
 	"sync"
 	"unicode"
 
-	"jtop/internal/probes"
+	"jtop/internal/jvm/probes"
 	"jtop/internal/profile"
 )
 

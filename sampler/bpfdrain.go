@@ -5,7 +5,7 @@ import (
 	"unsafe"
 
 	"jtop/bpf"
-	"jtop/internal/hotspot"
+	"jtop/internal/jvm/hotspot"
 	"jtop/sampler/unwind"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"jtop/internal/proc"
+	"jtop/internal/jvm/proc"
 	"jtop/internal/profile"
 )
 

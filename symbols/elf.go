@@ -9,7 +9,7 @@ import (
 
 	"github.com/ianlancetaylor/demangle"
 
-	"jtop/internal/proc"
+	"jtop/internal/jvm/proc"
 )
 
 // Limits on symbol tables. libjvm has about 60,000 functions.

@@ -8,7 +8,7 @@ import (
 	"io"
 	"iter"
 
-	"jtop/internal/proc"
+	"jtop/internal/jvm/proc"
 )
 
 const maxSymbols = 4 << 20

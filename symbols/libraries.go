@@ -10,7 +10,7 @@ import (
 	"sort"
 	"strings"
 
-	"jtop/internal/proc"
+	"jtop/internal/jvm/proc"
 	"jtop/internal/profile"
 )
 

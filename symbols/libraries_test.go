@@ -3,7 +3,7 @@ package symbols
 import (
 	"testing"
 
-	"jtop/internal/proc"
+	"jtop/internal/jvm/proc"
 )
 
 type mappedProcess struct {

@@ -15,7 +15,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"jtop/internal/proc"
+	"jtop/internal/jvm/proc"
 )
 
 // No test may reach a server that the user's environment names.

@@ -14,7 +14,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"jtop/internal/proc"
+	"jtop/internal/jvm/proc"
 	"jtop/internal/profile"
 )
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"jtop/internal/hotspot"
+	"jtop/internal/jvm/hotspot"
 	"jtop/internal/profile"
 	"jtop/internal/text"
 )

@@ -16,8 +16,8 @@ import (
 	"github.com/gdamore/tcell/v2"
 
 	"jtop/internal/command"
-	"jtop/internal/discover"
 	"jtop/internal/export"
+	"jtop/internal/jvm/discover"
 	"jtop/internal/profile"
 )
 

@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"jtop/internal/command"
-	"jtop/internal/hotspot"
 	"jtop/internal/hprof"
 	"jtop/internal/inspect"
+	"jtop/internal/jvm/hotspot"
 	"jtop/internal/profile"
 	"jtop/internal/testing/testjvm"
 )

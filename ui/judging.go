@@ -5,7 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"jtop/internal/proc"
+	"jtop/internal/jvm/proc"
 	"jtop/internal/profile"
 	"jtop/internal/verdict"
 )

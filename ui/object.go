@@ -3,8 +3,8 @@ package ui
 import (
 	"slices"
 
-	"jtop/internal/hotspot"
 	"jtop/internal/inspect"
+	"jtop/internal/jvm/hotspot"
 	"jtop/internal/profile"
 )
 

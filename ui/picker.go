@@ -10,7 +10,7 @@ import (
 
 	"github.com/gdamore/tcell/v2"
 
-	"jtop/internal/discover"
+	"jtop/internal/jvm/discover"
 	"jtop/internal/text"
 )
 

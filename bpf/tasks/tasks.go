@@ -12,7 +12,7 @@ import (
 	"github.com/cilium/ebpf/link"
 	"golang.org/x/sys/unix"
 
-	"jtop/internal/proc"
+	"jtop/internal/jvm/proc"
 )
 
 //go:generate go tool bpf2go -cc clang-14 -strip llvm-strip-14 -target bpfel -type record -cflags "-Wall -Werror -I/usr/include/x86_64-linux-gnu" iterator tasks.c

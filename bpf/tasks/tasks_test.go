@@ -10,7 +10,7 @@ import (
 	gocmp "github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"jtop/internal/proc"
+	"jtop/internal/jvm/proc"
 	"jtop/internal/testing/testjvm"
 )
 

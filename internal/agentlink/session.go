@@ -5,8 +5,8 @@ import (
 	"sync/atomic"
 
 	"jtop/internal/collect"
-	"jtop/internal/hotspot"
-	"jtop/internal/proc"
+	"jtop/internal/jvm/hotspot"
+	"jtop/internal/jvm/proc"
 	"jtop/internal/profile"
 	"jtop/internal/text"
 	"jtop/jvmattach"

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"jtop/internal/discover"
+	"jtop/internal/jvm/discover"
 	"jtop/internal/profile"
 	"jtop/internal/text"
 	"jtop/sampler"

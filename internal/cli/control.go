@@ -13,9 +13,9 @@ import (
 	"jtop/internal/command"
 	"jtop/internal/commands"
 	"jtop/internal/control"
-	"jtop/internal/discover"
+	"jtop/internal/jvm/discover"
+	"jtop/internal/jvm/proc"
 	"jtop/internal/monitor"
-	"jtop/internal/proc"
 	"jtop/internal/text"
 )
 

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sys/unix"
 
-	"jtop/internal/discover"
 	"jtop/internal/doctor"
+	"jtop/internal/jvm/discover"
 	"jtop/internal/text"
 	"jtop/sampler"
 )

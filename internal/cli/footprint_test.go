@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"jtop/internal/proc"
+	"jtop/internal/jvm/proc"
 	"jtop/internal/profile"
 	"jtop/internal/testing/testjvm"
 )

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"jtop/internal/discover"
+	"jtop/internal/jvm/discover"
 	"jtop/internal/text"
 )
 

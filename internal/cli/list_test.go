@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"testing"
 
-	"jtop/internal/discover"
+	"jtop/internal/jvm/discover"
 	"jtop/internal/testing/testjvm"
 )
 

@@ -9,10 +9,10 @@ import (
 	"os/signal"
 	"syscall"
 
-	"jtop/internal/discover"
-	"jtop/internal/hotspot"
+	"jtop/internal/jvm/discover"
+	"jtop/internal/jvm/hotspot"
+	"jtop/internal/jvm/proc"
 	"jtop/internal/monitor"
-	"jtop/internal/proc"
 	"jtop/internal/profile"
 	"jtop/internal/sudo"
 )

@@ -19,8 +19,8 @@ import (
 
 	"github.com/cilium/ebpf"
 
-	"jtop/internal/hotspot"
-	"jtop/internal/proc"
+	"jtop/internal/jvm/hotspot"
+	"jtop/internal/jvm/proc"
 	"jtop/internal/testing/testjvm"
 	"jtop/jvmattach"
 )

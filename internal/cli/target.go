@@ -10,7 +10,7 @@ import (
 
 	"jtop/internal/collect/virtual"
 	"jtop/internal/command"
-	"jtop/internal/discover"
+	"jtop/internal/jvm/discover"
 	"jtop/internal/monitor"
 	"jtop/internal/profile"
 	"jtop/internal/stacks"

@@ -7,8 +7,8 @@ import (
 	"runtime"
 	"time"
 
-	"jtop/internal/hotspot"
-	"jtop/internal/proc"
+	"jtop/internal/jvm/hotspot"
+	"jtop/internal/jvm/proc"
 	"jtop/internal/profile"
 	"jtop/internal/store"
 	"jtop/internal/supervisor"

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"jtop/bpf/tasks"
-	"jtop/internal/proc"
+	"jtop/internal/jvm/proc"
 	"jtop/internal/profile"
 	"jtop/sampler"
 )

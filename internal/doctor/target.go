@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"jtop/internal/collect/selfcheck"
-	"jtop/internal/hotspot"
+	"jtop/internal/jvm/hotspot"
+	"jtop/internal/jvm/proc"
 	"jtop/internal/monitor"
-	"jtop/internal/proc"
 	"jtop/internal/text"
 	"jtop/jvmattach"
 )

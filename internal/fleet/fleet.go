@@ -12,10 +12,10 @@ import (
 	"sync"
 	"time"
 
-	"jtop/internal/discover"
+	"jtop/internal/jvm/discover"
+	"jtop/internal/jvm/proc"
 	"jtop/internal/monitor"
 	"jtop/internal/otlp"
-	"jtop/internal/proc"
 	"jtop/internal/profile"
 	"jtop/sampler"
 )

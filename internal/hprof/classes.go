@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"jtop/internal/hotspot"
+	"jtop/internal/jvm/hotspot"
 	"jtop/internal/text"
 )
 

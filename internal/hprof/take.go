@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"jtop/internal/command"
-	"jtop/internal/proc"
+	"jtop/internal/jvm/proc"
 )
 
 // Take runs the command heapdump with some options, and analyses what it writes. That file never has a name, so it

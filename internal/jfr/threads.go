@@ -7,7 +7,7 @@ import (
 	"time"
 	"unique"
 
-	"jtop/internal/hotspot"
+	"jtop/internal/jvm/hotspot"
 	"jtop/internal/profile"
 )
 

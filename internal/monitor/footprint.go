@@ -5,7 +5,7 @@ import (
 	"os"
 	"runtime/debug"
 
-	"jtop/internal/proc"
+	"jtop/internal/jvm/proc"
 	"jtop/internal/text"
 )
 

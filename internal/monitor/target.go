@@ -7,8 +7,8 @@ import (
 	"syscall"
 	"time"
 
-	"jtop/internal/hotspot"
-	"jtop/internal/proc"
+	"jtop/internal/jvm/hotspot"
+	"jtop/internal/jvm/proc"
 	"jtop/internal/profile"
 )
 

@@ -14,7 +14,7 @@ import (
 	"jtop/internal/collect"
 	"jtop/internal/command"
 	"jtop/internal/events"
-	"jtop/internal/hotspot"
+	"jtop/internal/jvm/hotspot"
 	"jtop/internal/profile"
 	"jtop/internal/store"
 	"jtop/internal/text"

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"jtop/internal/proc"
+	"jtop/internal/jvm/proc"
 	"jtop/internal/profile"
 	"jtop/sampler/unwind"
 	"jtop/symbols"

@@ -3,7 +3,7 @@ package stacks
 import (
 	"slices"
 
-	"jtop/internal/hotspot"
+	"jtop/internal/jvm/hotspot"
 	"jtop/internal/profile"
 	"jtop/sampler/unwind"
 )

@@ -7,8 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"jtop/internal/hotspot"
-	"jtop/internal/proc"
+	"jtop/internal/jvm/hotspot"
+	"jtop/internal/jvm/proc"
 	"jtop/internal/profile"
 	"jtop/sampler/unwind"
 	"jtop/symbols"

@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"jtop/internal/hotspot"
-	"jtop/internal/proc"
+	"jtop/internal/jvm/hotspot"
+	"jtop/internal/jvm/proc"
 	"jtop/internal/profile"
 )
 

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"testing"
 
-	"jtop/internal/hotspot"
-	"jtop/internal/proc"
+	"jtop/internal/jvm/hotspot"
+	"jtop/internal/jvm/proc"
 	"jtop/internal/testing/testjvm"
 )
 

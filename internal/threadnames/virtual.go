@@ -3,7 +3,7 @@ package threadnames
 import (
 	"cmp"
 
-	"jtop/internal/hotspot"
+	"jtop/internal/jvm/hotspot"
 	"jtop/internal/profile"
 )
 

@@ -15,7 +15,7 @@ build() {
     output=jtop-agent-$1.so
     shift
     # A JVM warns on its standard error about a library that does not say noexecstack.
-    "${CLANG:-clang-14}" "$@" -std=gnu11 -O2 -Wall -Wextra -Werror -DCLASS_PREFIX="$(../../internal/probes/prefix.sh)" \
+    "${CLANG:-clang-14}" "$@" -std=gnu11 -O2 -Wall -Wextra -Werror -DCLASS_PREFIX="$(../../internal/jvm/probes/prefix.sh)" \
         -isystem "$jdk/include" -isystem "$jdk/include/linux" \
         -ffreestanding -fPIC -fvisibility=hidden -fno-stack-protector -fno-ident \
         -fasynchronous-unwind-tables -fno-omit-frame-pointer \

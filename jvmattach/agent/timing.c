@@ -1,4 +1,4 @@
-// Exact method timing. The work is done in Java, by the classes of internal/probes. This file defines them,
+// Exact method timing. The work is done in Java, by the classes of internal/jvm/probes. This file defines them,
 // hands them jtop's requests and every retransformed class, and lends them three JVMTI functions.
 #include "timing.h"
 

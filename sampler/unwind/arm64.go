@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 	"math/bits"
 
-	"jtop/internal/proc"
+	"jtop/internal/jvm/proc"
 	"jtop/symbols"
 )
 

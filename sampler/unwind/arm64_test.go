@@ -5,8 +5,8 @@ import (
 	"slices"
 	"testing"
 
-	"jtop/internal/hotspot"
-	"jtop/internal/proc"
+	"jtop/internal/jvm/hotspot"
+	"jtop/internal/jvm/proc"
 	"jtop/symbols"
 )
 

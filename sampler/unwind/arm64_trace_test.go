@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/arch/arm64/arm64asm"
 
-	"jtop/internal/hotspot"
+	"jtop/internal/jvm/hotspot"
 )
 
 // The instructions that the tracer must follow exactly, as a disassembler prints them.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"jtop/internal/hotspot"
+	"jtop/internal/jvm/hotspot"
 	"jtop/internal/profile"
 	"jtop/internal/testing/testjvm"
 	"jtop/sampler"

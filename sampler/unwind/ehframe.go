@@ -7,7 +7,7 @@ import (
 	"sort"
 	"strings"
 
-	"jtop/internal/proc"
+	"jtop/internal/jvm/proc"
 )
 
 // Limits on what .eh_frame may claim.

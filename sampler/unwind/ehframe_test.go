@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"jtop/internal/proc"
+	"jtop/internal/jvm/proc"
 )
 
 // loadLibrary lays a shared object out as the dynamic linker would at address 0.

@@ -1,6 +1,6 @@
 package unwind
 
-import "jtop/internal/hotspot"
+import "jtop/internal/jvm/hotspot"
 
 // How far the tracer goes. A compiled method's frame is whole unless an epilogue or a pop is near, while an
 // unrolled cipher runs for thousands of instructions before it returns.

@@ -3,7 +3,7 @@ package unwind
 import (
 	"slices"
 
-	"jtop/internal/hotspot"
+	"jtop/internal/jvm/hotspot"
 	"jtop/internal/profile"
 )
 

@@ -7,7 +7,7 @@ import (
 	"runtime"
 	"time"
 
-	"jtop/internal/hotspot"
+	"jtop/internal/jvm/hotspot"
 )
 
 // Input is one thread at one instant.

@@ -1,7 +1,7 @@
 package unwind
 
 import (
-	"jtop/internal/hotspot"
+	"jtop/internal/jvm/hotspot"
 	"jtop/internal/profile"
 )
 

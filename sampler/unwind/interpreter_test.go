@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"jtop/internal/hotspot"
+	"jtop/internal/jvm/hotspot"
 	"jtop/internal/profile"
 )
 

@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 	"time"
 
-	"jtop/internal/proc"
+	"jtop/internal/jvm/proc"
 )
 
 // The JVM frees code and methods, and puts others at the same addresses. So all that is cached belongs to an

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"jtop/internal/hotspot"
+	"jtop/internal/jvm/hotspot"
 	"jtop/internal/profile"
 	"jtop/symbols"
 )

@@ -4,8 +4,8 @@ import (
 	"debug/elf"
 	"math/bits"
 
-	"jtop/internal/hotspot"
-	"jtop/internal/proc"
+	"jtop/internal/jvm/hotspot"
+	"jtop/internal/jvm/proc"
 	"jtop/symbols"
 )
 

@@ -16,7 +16,7 @@ import (
 	"syscall"
 	"testing"
 
-	"jtop/internal/proc"
+	"jtop/internal/jvm/proc"
 	"jtop/internal/profile"
 	"jtop/internal/testing/testjvm"
 	"jtop/sampler"

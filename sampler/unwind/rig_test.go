@@ -12,8 +12,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"jtop/internal/hotspot"
-	"jtop/internal/proc"
+	"jtop/internal/jvm/hotspot"
+	"jtop/internal/jvm/proc"
 	"jtop/internal/profile"
 	"jtop/internal/testing/testjvm"
 	"jtop/sampler"

@@ -3,8 +3,8 @@ package unwind
 import (
 	"slices"
 
-	"jtop/internal/hotspot"
-	"jtop/internal/proc"
+	"jtop/internal/jvm/hotspot"
+	"jtop/internal/jvm/proc"
 )
 
 // Generated code has no unwind tables, and at an arbitrary pc its frame may be half built or half gone. But the

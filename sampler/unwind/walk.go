@@ -3,8 +3,8 @@ package unwind
 import (
 	"errors"
 
-	"jtop/internal/hotspot"
-	"jtop/internal/proc"
+	"jtop/internal/jvm/hotspot"
+	"jtop/internal/jvm/proc"
 	"jtop/internal/profile"
 )
 

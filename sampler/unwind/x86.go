@@ -1,7 +1,7 @@
 package unwind
 
 import (
-	"jtop/internal/proc"
+	"jtop/internal/jvm/proc"
 	"jtop/symbols"
 )
 

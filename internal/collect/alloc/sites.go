@@ -4,7 +4,7 @@ import (
 	"math"
 
 	"jtop/internal/agentlink"
-	"jtop/internal/hotspot"
+	"jtop/internal/jvm/hotspot"
 	"jtop/internal/profile"
 	"jtop/internal/text"
 	"jtop/jvmattach"

@@ -3,7 +3,7 @@ package calls
 import (
 	"time"
 
-	"jtop/internal/proc"
+	"jtop/internal/jvm/proc"
 	"jtop/internal/profile"
 	"jtop/sampler"
 )

@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"jtop/bpf/calls"
-	"jtop/internal/proc"
+	"jtop/internal/jvm/proc"
 	"jtop/internal/profile"
 	"jtop/sampler"
 	"jtop/symbols"

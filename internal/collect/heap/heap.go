@@ -9,9 +9,9 @@ import (
 
 	"jtop/internal/agentlink"
 	"jtop/internal/collect"
-	"jtop/internal/hotspot"
-	"jtop/internal/malloc"
-	"jtop/internal/proc"
+	"jtop/internal/jvm/hotspot"
+	"jtop/internal/jvm/malloc"
+	"jtop/internal/jvm/proc"
 	"jtop/internal/profile"
 	"jtop/internal/store"
 	"jtop/internal/text"

@@ -10,7 +10,7 @@ import (
 
 	"jtop/internal/agentlink"
 	"jtop/internal/command"
-	"jtop/internal/hotspot"
+	"jtop/internal/jvm/hotspot"
 	"jtop/internal/profile"
 	"jtop/internal/text"
 )

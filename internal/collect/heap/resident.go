@@ -9,7 +9,7 @@ import (
 	"jtop/internal/agentlink"
 	"jtop/internal/collect"
 	"jtop/internal/command"
-	"jtop/internal/hotspot"
+	"jtop/internal/jvm/hotspot"
 	"jtop/internal/profile"
 	"jtop/internal/text"
 )

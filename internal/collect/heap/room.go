@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"jtop/internal/hotspot"
+	"jtop/internal/jvm/hotspot"
 	"jtop/internal/profile"
 	"jtop/internal/text"
 )

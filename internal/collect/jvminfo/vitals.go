@@ -4,7 +4,7 @@ import (
 	"path"
 	"strings"
 
-	"jtop/internal/proc"
+	"jtop/internal/jvm/proc"
 	"jtop/internal/profile"
 )
 

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"jtop/internal/collect"
-	"jtop/internal/proc"
+	"jtop/internal/jvm/proc"
 	"jtop/internal/profile"
 )
 

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"jtop/internal/collect"
-	"jtop/internal/hotspot"
+	"jtop/internal/jvm/hotspot"
 	"jtop/internal/profile"
 	"jtop/internal/stacks"
 	"jtop/internal/store"

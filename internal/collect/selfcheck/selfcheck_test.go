@@ -11,9 +11,9 @@ import (
 	"testing"
 
 	"jtop/internal/collect/selfcheck"
-	"jtop/internal/hotspot"
+	"jtop/internal/jvm/hotspot"
+	"jtop/internal/jvm/proc"
 	"jtop/internal/monitor"
-	"jtop/internal/proc"
 	"jtop/internal/profile"
 	"jtop/internal/stacks"
 	"jtop/internal/testing/monitortest"

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"jtop/internal/collect"
-	"jtop/internal/hotspot"
+	"jtop/internal/jvm/hotspot"
 	"jtop/internal/profile"
 )
 

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"time"
 
-	"jtop/internal/proc"
+	"jtop/internal/jvm/proc"
 	"jtop/internal/profile"
 	"jtop/internal/stacks"
 )

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"jtop/internal/proc"
+	"jtop/internal/jvm/proc"
 	"jtop/internal/profile"
 	"jtop/internal/stacks"
 )

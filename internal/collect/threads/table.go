@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"jtop/bpf/tasks"
-	"jtop/internal/hotspot"
-	"jtop/internal/proc"
+	"jtop/internal/jvm/hotspot"
+	"jtop/internal/jvm/proc"
 	"jtop/internal/profile"
 	"jtop/internal/stacks"
 )

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"jtop/internal/collect"
-	"jtop/internal/proc"
+	"jtop/internal/jvm/proc"
 	"jtop/internal/profile"
 	"jtop/internal/stacks"
 	"jtop/internal/threadnames"

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"jtop/internal/hotspot"
+	"jtop/internal/jvm/hotspot"
 	"jtop/internal/profile"
 )
 

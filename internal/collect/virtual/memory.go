@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"jtop/internal/hotspot"
+	"jtop/internal/jvm/hotspot"
 	"jtop/internal/profile"
 )
 

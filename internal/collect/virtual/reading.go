@@ -3,7 +3,7 @@ package virtual
 import (
 	"time"
 
-	"jtop/internal/hotspot"
+	"jtop/internal/jvm/hotspot"
 	"jtop/internal/profile"
 )
 

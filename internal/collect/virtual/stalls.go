@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"jtop/internal/hotspot"
+	"jtop/internal/jvm/hotspot"
 	"jtop/internal/profile"
 )
 

@@ -4,7 +4,7 @@ import (
 	"hash/maphash"
 	"slices"
 
-	"jtop/internal/hotspot"
+	"jtop/internal/jvm/hotspot"
 	"jtop/internal/profile"
 	"jtop/internal/stacks"
 )

@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"jtop/internal/collect"
-	"jtop/internal/hotspot"
-	"jtop/internal/proc"
+	"jtop/internal/jvm/hotspot"
+	"jtop/internal/jvm/proc"
 	"jtop/internal/profile"
 	"jtop/internal/stacks"
 	"jtop/internal/threadnames"
