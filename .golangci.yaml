@@ -14,11 +14,11 @@ linters:
           deny:
             - {pkg: jtop/, desc: the data model imports no other package of jtop}
         collectors:
-          files: ["**/internal/collect/**", "!$test"]
+          files: ["**/internal/monitor/collect/**", "!$test"]
           deny:
-            - {pkg: jtop/internal/collect/, desc: a collector imports no other}
+            - {pkg: jtop/internal/monitor/collect/, desc: a collector imports no other}
             - {pkg: jtop/internal/monitor, desc: the monitor gives a collector what it needs}
-            - {pkg: jtop/internal/commands, desc: the table of commands calls the collectors}
+            - {pkg: jtop/internal/monitor/commands, desc: the table of commands calls the collectors}
         pure:
           files: ["**/internal/verdict/**", "!$test"]
           deny:

@@ -9,10 +9,10 @@ import (
 	"testing"
 	"time"
 
-	"jtop/internal/command"
 	"jtop/internal/jvm/hotspot"
 	"jtop/internal/jvm/proc"
 	"jtop/internal/monitor"
+	"jtop/internal/monitor/commands/command"
 	"jtop/internal/profile"
 	"jtop/internal/testing/testjvm"
 	"jtop/jvmattach"

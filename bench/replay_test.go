@@ -9,9 +9,9 @@ import (
 
 	"jtop/internal/jvm/hotspot"
 	"jtop/internal/jvm/proc"
+	"jtop/internal/monitor/stacks"
+	"jtop/internal/monitor/store"
 	"jtop/internal/profile"
-	"jtop/internal/stacks"
-	"jtop/internal/store"
 	"jtop/internal/testing/testjvm"
 	"jtop/sampler"
 	"jtop/sampler/unwind"

@@ -5,8 +5,8 @@ import (
 	"io"
 	"testing"
 
-	"jtop/internal/command"
 	"jtop/internal/monitor"
+	"jtop/internal/monitor/commands/command"
 	"jtop/internal/testing/testjvm"
 )
 

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"jtop/internal/command"
+	"jtop/internal/monitor/commands/command"
 	"jtop/internal/profile"
 	"jtop/internal/text"
 )

@@ -12,7 +12,7 @@ import (
 
 	"github.com/gdamore/tcell/v2"
 
-	"jtop/internal/command"
+	"jtop/internal/monitor/commands/command"
 	"jtop/internal/profile"
 )
 

@@ -15,9 +15,9 @@ import (
 
 	"github.com/gdamore/tcell/v2"
 
-	"jtop/internal/command"
 	"jtop/internal/export"
 	"jtop/internal/jvm/discover"
+	"jtop/internal/monitor/commands/command"
 	"jtop/internal/profile"
 )
 

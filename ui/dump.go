@@ -7,9 +7,9 @@ import (
 	"sync"
 	"time"
 
-	"jtop/internal/command"
 	"jtop/internal/hprof"
 	"jtop/internal/inspect"
+	"jtop/internal/monitor/commands/command"
 	"jtop/internal/profile"
 	"jtop/internal/text"
 )

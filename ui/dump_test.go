@@ -10,10 +10,10 @@ import (
 	"testing"
 	"time"
 
-	"jtop/internal/command"
 	"jtop/internal/hprof"
 	"jtop/internal/inspect"
 	"jtop/internal/jvm/hotspot"
+	"jtop/internal/monitor/commands/command"
 	"jtop/internal/profile"
 	"jtop/internal/testing/testjvm"
 )

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"jtop/internal/command"
+	"jtop/internal/monitor/commands/command"
 	"jtop/internal/profile"
 	"jtop/internal/source"
 )

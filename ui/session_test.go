@@ -12,7 +12,7 @@ import (
 	"github.com/gdamore/tcell/v2"
 	"github.com/google/go-cmp/cmp"
 
-	"jtop/internal/command"
+	"jtop/internal/monitor/commands/command"
 	"jtop/internal/profile"
 )
 

@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"jtop/internal/command"
+	"jtop/internal/monitor/commands/command"
 	"jtop/internal/text"
 )
 

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"testing"
 
-	"jtop/internal/command"
+	"jtop/internal/monitor/commands/command"
 	"jtop/internal/profile"
 )
 

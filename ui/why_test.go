@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"jtop/internal/command"
+	"jtop/internal/monitor/commands/command"
 	"jtop/internal/profile"
 )
 

@@ -10,12 +10,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"jtop/internal/command"
-	"jtop/internal/commands"
 	"jtop/internal/control"
 	"jtop/internal/jvm/discover"
 	"jtop/internal/jvm/proc"
 	"jtop/internal/monitor"
+	"jtop/internal/monitor/commands"
+	"jtop/internal/monitor/commands/command"
 	"jtop/internal/text"
 )
 

@@ -11,8 +11,8 @@ import (
 	"os/signal"
 	"syscall"
 
-	"jtop/internal/command"
 	"jtop/internal/control"
+	"jtop/internal/monitor/commands/command"
 	"jtop/internal/text"
 )
 

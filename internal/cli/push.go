@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"jtop/internal/collect"
-	"jtop/internal/events"
 	"jtop/internal/fleet"
 	"jtop/internal/monitor"
+	"jtop/internal/monitor/collect"
+	"jtop/internal/monitor/events"
 	"jtop/internal/otlp"
 	"jtop/internal/profile"
 	"jtop/internal/text"

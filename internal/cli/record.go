@@ -14,10 +14,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"jtop/internal/collect"
-	"jtop/internal/events"
 	"jtop/internal/export"
 	"jtop/internal/monitor"
+	"jtop/internal/monitor/collect"
+	"jtop/internal/monitor/events"
 	"jtop/internal/profile"
 	"jtop/internal/text"
 )

@@ -8,12 +8,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"jtop/internal/collect/virtual"
-	"jtop/internal/command"
 	"jtop/internal/jvm/discover"
 	"jtop/internal/monitor"
+	"jtop/internal/monitor/collect/virtual"
+	"jtop/internal/monitor/commands/command"
+	"jtop/internal/monitor/stacks"
 	"jtop/internal/profile"
-	"jtop/internal/stacks"
 	"jtop/internal/text"
 	"jtop/sampler"
 )

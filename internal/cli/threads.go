@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"jtop/internal/collect/virtual"
 	"jtop/internal/export"
 	"jtop/internal/monitor"
+	"jtop/internal/monitor/collect/virtual"
 	"jtop/internal/profile"
 )
 

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"jtop/internal/collect/virtual"
 	"jtop/internal/monitor"
+	"jtop/internal/monitor/collect/virtual"
 	"jtop/internal/profile"
 	"jtop/internal/text"
 	"jtop/internal/verdict"

@@ -13,9 +13,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"jtop/internal/command"
-	"jtop/internal/commands"
 	"jtop/internal/export"
+	"jtop/internal/monitor/commands"
+	"jtop/internal/monitor/commands/command"
 )
 
 const greetingPatience = 10 * time.Second

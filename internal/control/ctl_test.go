@@ -12,8 +12,8 @@ import (
 
 	"github.com/creack/pty"
 
-	"jtop/internal/commands"
 	"jtop/internal/export"
+	"jtop/internal/monitor/commands"
 	"jtop/internal/testing/testjvm"
 )
 

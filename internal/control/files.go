@@ -6,8 +6,8 @@ import (
 	"errors"
 	"io"
 
-	"jtop/internal/command"
 	"jtop/internal/export"
+	"jtop/internal/monitor/commands/command"
 )
 
 // A jtop that runs as root opens no path for a client. It sends the bytes, and the client writes them.

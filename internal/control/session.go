@@ -12,8 +12,8 @@ import (
 	"strings"
 	"sync"
 
-	"jtop/internal/command"
 	"jtop/internal/export"
+	"jtop/internal/monitor/commands/command"
 	"jtop/internal/profile"
 )
 

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"jtop/internal/command"
+	"jtop/internal/monitor/commands/command"
 )
 
 // A message is its kind, its length in four bytes, and that many bytes.

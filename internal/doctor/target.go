@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"jtop/internal/collect/selfcheck"
 	"jtop/internal/jvm/hotspot"
 	"jtop/internal/jvm/proc"
 	"jtop/internal/monitor"
+	"jtop/internal/monitor/collect/selfcheck"
 	"jtop/internal/text"
 	"jtop/jvmattach"
 )

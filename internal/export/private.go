@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"jtop/internal/command"
+	"jtop/internal/monitor/commands/command"
 	"jtop/internal/sudo"
 )
 

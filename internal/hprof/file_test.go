@@ -18,8 +18,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"jtop/internal/command"
 	"jtop/internal/inspect"
+	"jtop/internal/monitor/commands/command"
 )
 
 // sample has a list of 20 arrays under a static field, a thread with a local variable, and a weak reference.

@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"jtop/internal/command"
 	"jtop/internal/jvm/proc"
+	"jtop/internal/monitor/commands/command"
 )
 
 // Take runs the command heapdump with some options, and analyses what it writes. That file never has a name, so it

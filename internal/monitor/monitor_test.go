@@ -9,11 +9,11 @@ import (
 	"strings"
 	"testing"
 
-	"jtop/internal/collect/perf"
-	"jtop/internal/command"
 	"jtop/internal/monitor"
+	"jtop/internal/monitor/collect/perf"
+	"jtop/internal/monitor/commands/command"
+	"jtop/internal/monitor/stacks"
 	"jtop/internal/profile"
-	"jtop/internal/stacks"
 	"jtop/internal/testing/monitortest"
 	"jtop/internal/testing/testjvm"
 )

@@ -3,11 +3,11 @@ package monitor
 import (
 	"context"
 
-	"jtop/internal/collect"
-	"jtop/internal/collect/threads"
-	"jtop/internal/collect/virtual"
+	"jtop/internal/monitor/collect"
+	"jtop/internal/monitor/collect/threads"
+	"jtop/internal/monitor/collect/virtual"
+	"jtop/internal/monitor/stacks"
 	"jtop/internal/profile"
-	"jtop/internal/stacks"
 )
 
 const virtualThreads = "virtual threads"

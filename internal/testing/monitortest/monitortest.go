@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"jtop/internal/command"
 	"jtop/internal/monitor"
+	"jtop/internal/monitor/commands/command"
 	"jtop/internal/profile"
 	"jtop/internal/testing/testjvm"
 )

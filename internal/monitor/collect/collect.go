@@ -1,0 +1,103 @@
+// Package collect is what all collectors are given. Each collector has a package below this one, reads one source,
+// and imports no other collector.
+package collect
+
+import (
+	"context"
+	"runtime"
+	"time"
+
+	"jtop/internal/jvm/hotspot"
+	"jtop/internal/jvm/proc"
+	"jtop/internal/monitor/store"
+	"jtop/internal/monitor/supervisor"
+	"jtop/internal/profile"
+)
+
+// Beat divides a second, and the intervals of all periodic work.
+const Beat = 50 * time.Millisecond
+
+// SurveyInterval is for what changes slowly and costs milliseconds to read.
+const SurveyInterval = 10 * time.Second
+
+// rest is how many times longer than a read took Repeat waits before the next, so that a JVM with thousands of
+// threads or a huge heap costs no more than a small one.
+const rest = 400
+
+// Env is the JVM to read, the store to write to, and the scope to work in.
+type Env struct {
+	*supervisor.Scope
+	Process *proc.Process
+	VM      *hotspot.VM
+	Store   *store.Store
+	// Leisure is the shortest interval of periodic work, where jtop watches many JVMs. It is otherwise 0.
+	Leisure time.Duration
+}
+
+// MaxHz is the highest rate. Each sample costs a thread a timer interrupt, whatever the profiler does with it.
+const MaxHz = 10_000
+
+// Rate says how often to sample. A zero field means the event's default.
+type Rate struct {
+	Hz       int   // for events that measure time; a rate given here is never lowered
+	Interval int64 // for the others, in the event's unit
+	// Unasked is true if jtop itself wants the event. It must then cost the JVM next to nothing, or not start.
+	Unasked bool
+}
+
+// Source is a collector that records events.
+type Source interface {
+	supervisor.Collector
+	// Start returns when samples are being taken. For an event that is on, it changes the rate.
+	Start(ctx context.Context, event profile.Event, rate Rate) error
+	// Stop returns when the event's last samples are in the history.
+	Stop(event profile.Event)
+}
+
+// UntilBeat rounds a pause of a beat or more so that it ends on one, and a longer pause on one of fewer beats. Waking
+// costs more than most of the work that follows, so all periodic work wakes together.
+func (e Env) UntilBeat(pause time.Duration) time.Duration {
+	now := time.Since(e.Store.Start())
+	if e.Leisure > 0 { // and that of all JVMs
+		now = proc.Monotonic()
+	}
+	for _, beat := range [...]time.Duration{time.Second, 4 * Beat, 2 * Beat, Beat} {
+		if pause >= beat {
+			return (now + pause).Round(beat) - now
+		}
+	}
+	return pause
+}
+
+// Repeat reads in the background for as long as the scope and the JVM last: at the interval, or more seldom if
+// that would cost too much.
+func (e Env) Repeat(interval time.Duration, read func()) {
+	factor := time.Duration(rest)
+	if e.Leisure > 0 { // many JVMs share what one may cost
+		interval, factor = max(e.Leisure, 12*interval), 20*rest
+	}
+	e.Go(func() {
+		for checked := (time.Time{}); ; {
+			if time.Since(checked) > time.Second/2 { // the check costs more than the quickest reads
+				if checked = time.Now(); e.Process.Exited() {
+					return
+				}
+			}
+			cost := CPUTimeOf(read)
+			select {
+			case <-e.Life.Done():
+				return
+			case <-time.After(e.UntilBeat(max(interval, factor*cost))):
+			}
+		}
+	})
+}
+
+// CPUTimeOf measures work. It leaves out time spent waiting for a CPU, which would make reads rare on a busy machine.
+func CPUTimeOf(work func()) time.Duration {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	before := proc.OwnThreadTime()
+	work()
+	return proc.OwnThreadTime() - before
+}
