@@ -20,7 +20,7 @@ linters:
             - {pkg: jtop/internal/monitor, desc: the monitor gives a collector what it needs}
             - {pkg: jtop/internal/monitor/commands, desc: the table of commands calls the collectors}
         pure:
-          files: ["**/internal/verdict/**", "!$test"]
+          files: ["**/internal/analysis/verdict/**", "!$test"]
           deny:
             - {pkg: jtop/internal/jvm/hotspot, desc: a rule reads only the recording}
             - {pkg: jtop/internal/jvm/proc$, desc: a rule reads only the recording}

@@ -16,7 +16,7 @@ import (
 	"testing"
 	"time"
 
-	"jtop/internal/hprof"
+	"jtop/internal/format/hprof"
 	"jtop/internal/testing/testjvm"
 )
 

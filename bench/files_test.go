@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"jtop/internal/export"
+	"jtop/internal/format"
 	"jtop/internal/profile"
 	"jtop/internal/testing/testjvm"
 )
@@ -107,8 +107,8 @@ func BenchmarkSnapshot(b *testing.B) {
 		b.Logf("%d stacks have %d nodes", stacks, len(recording.Nodes))
 		var saves, opens []float64
 		for range 3 {
-			saves = append(saves, secondsOf(b, func() error { return export.Save(path, recording, export.Options{}) }))
-			opens = append(opens, secondsOf(b, func() error { _, err := export.Open(path); return err }))
+			saves = append(saves, secondsOf(b, func() error { return format.Save(path, recording, format.Options{}) }))
+			opens = append(opens, secondsOf(b, func() error { _, err := format.Open(path); return err }))
 		}
 		slices.Sort(saves)
 		slices.Sort(opens)
@@ -126,15 +126,15 @@ func BenchmarkSnapshot(b *testing.B) {
 // BenchmarkExport writes 100,000 distinct stacks of 60 frames in each format.
 func BenchmarkExport(b *testing.B) {
 	recording, snapshot := distinctStacks(100_000), filepath.Join(b.TempDir(), "large.jtop")
-	options := export.Options{Query: recording.Whole(profile.CPU)}
-	secondsOf(b, func() error { return export.Save(snapshot, recording, options) })
-	for _, format := range export.Formats[1:] {
-		b.Run(format.Name, func(b *testing.B) {
+	options := format.Options{Query: recording.Whole(profile.CPU)}
+	secondsOf(b, func() error { return format.Save(snapshot, recording, options) })
+	for _, kind := range format.Formats[1:] {
+		b.Run(kind.Name, func(b *testing.B) {
 			for b.Loop() {
-				secondsOf(b, func() error { return format.Write(io.Discard, recording, options) })
+				secondsOf(b, func() error { return kind.Write(io.Discard, recording, options) })
 			}
-			if format.Name != "text" { // too short to catch jtop at it
-				b.ReportMetric(convertPeakMB(b, snapshot, format.Name), "peak-MB")
+			if kind.Name != "text" { // too short to catch jtop at it
+				b.ReportMetric(convertPeakMB(b, snapshot, kind.Name), "peak-MB")
 			}
 		})
 	}

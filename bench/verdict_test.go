@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"jtop/internal/analysis/verdict"
 	"jtop/internal/testing/testjvm"
-	"jtop/internal/verdict"
 )
 
 // askWhy runs `jtop why -d 10s`. If JTOP_INCIDENTS names a folder, it keeps the snapshot there.

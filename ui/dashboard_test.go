@@ -15,7 +15,7 @@ import (
 
 	"github.com/gdamore/tcell/v2"
 
-	"jtop/internal/export"
+	"jtop/internal/format"
 	"jtop/internal/jvm/discover"
 	"jtop/internal/monitor/commands/command"
 	"jtop/internal/profile"
@@ -114,7 +114,7 @@ func TestSnapshotHoldsEverythingAndExportTheWindow(t *testing.T) {
 	if !strings.Contains(string(window), "Cart.total") || strings.Contains(string(window), "deflate_slow") {
 		t.Errorf("the export should have the window, without the spike before it:\n%s", window)
 	}
-	everything, err := export.Open(paths[1])
+	everything, err := format.Open(paths[1])
 	if err != nil {
 		t.Fatal(err)
 	}

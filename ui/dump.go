@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"jtop/internal/hprof"
-	"jtop/internal/inspect"
+	"jtop/internal/analysis/inspect"
+	"jtop/internal/format/hprof"
 	"jtop/internal/monitor/commands/command"
 	"jtop/internal/profile"
 	"jtop/internal/text"

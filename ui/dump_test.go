@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"jtop/internal/hprof"
-	"jtop/internal/inspect"
+	"jtop/internal/analysis/inspect"
+	"jtop/internal/format/hprof"
 	"jtop/internal/jvm/hotspot"
 	"jtop/internal/monitor/commands/command"
 	"jtop/internal/profile"

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"jtop/internal/hprof"
+	"jtop/internal/format/hprof"
 	"jtop/internal/text"
 )
 

@@ -3,8 +3,8 @@ package ui
 import (
 	"slices"
 
+	"jtop/internal/analysis/verdict"
 	"jtop/internal/profile"
-	"jtop/internal/verdict"
 )
 
 // evidenceName says where following a finding leads.

@@ -5,9 +5,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"jtop/internal/analysis/verdict"
 	"jtop/internal/jvm/proc"
 	"jtop/internal/profile"
-	"jtop/internal/verdict"
 )
 
 // judging keeps the verdict in step with the window. The rules never run on the event loop.

@@ -3,7 +3,7 @@ package ui
 import (
 	"slices"
 
-	"jtop/internal/inspect"
+	"jtop/internal/analysis/inspect"
 	"jtop/internal/jvm/hotspot"
 	"jtop/internal/profile"
 )

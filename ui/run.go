@@ -12,8 +12,8 @@ import (
 
 	"github.com/gdamore/tcell/v2"
 
-	"jtop/internal/export"
-	"jtop/internal/hprof"
+	"jtop/internal/format"
+	"jtop/internal/format/hprof"
 	"jtop/internal/profile"
 	"jtop/internal/source"
 )
@@ -59,7 +59,7 @@ func run(ctx context.Context, open func() (tcell.Screen, error), from Source, op
 	if !errors.Is(err, errHangUp) || !d.live {
 		return err
 	}
-	path, saveErr := export.Snapshot.SaveNew(".", d.latest, export.Options{})
+	path, saveErr := format.Snapshot.SaveNew(".", d.latest, format.Options{})
 	if saveErr != nil {
 		return errors.Join(err, saveErr)
 	}

@@ -7,8 +7,8 @@ import (
 
 	"github.com/gdamore/tcell/v2"
 
+	"jtop/internal/analysis/verdict"
 	"jtop/internal/text"
-	"jtop/internal/verdict"
 )
 
 func whyFeature(d *dashboard) feature { return feature{tabs: []view{&whyView{d: d}}} }

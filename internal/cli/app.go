@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"jtop/internal/export"
+	"jtop/internal/format"
 	"jtop/internal/profile"
 )
 
@@ -30,7 +30,7 @@ func (f *appFlag) Set(value string) error {
 
 // openRecording reads a file, and gives it the application that --app names.
 func openRecording(cmd *cobra.Command, path string) (*profile.Recording, error) {
-	recording, err := export.Open(path)
+	recording, err := format.Open(path)
 	names := *cmd.Flag("app").Value.(*appFlag)
 	if err != nil || len(names) == 0 {
 		return recording, err

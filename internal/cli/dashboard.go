@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"jtop/internal/control"
-	"jtop/internal/export"
+	"jtop/internal/format"
 	"jtop/internal/monitor"
 	"jtop/internal/profile"
 	"jtop/internal/source"
@@ -33,7 +33,7 @@ func declareDashboard(cmd *cobra.Command, target *targetFlags) *dashboardFlags {
 // options opens the files that the flags name. The caller closes Sources.
 func (f *dashboardFlags) options() (options ui.Options, err error) {
 	if f.base != "" {
-		if options.Base, err = export.Open(f.base); err != nil {
+		if options.Base, err = format.Open(f.base); err != nil {
 			return options, fmt.Errorf("--base: %w", err)
 		}
 	}

@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"testing"
 
-	"jtop/internal/export"
+	"jtop/internal/format"
 	"jtop/internal/testing/testjvm"
 	"jtop/internal/testing/tmux"
 )
@@ -117,7 +117,7 @@ func TestDataOutlivesTheJVMAndTheTerminal(t *testing.T) {
 	c := newConsole(t).jtop(fmt.Sprintf("--read-only -p %d", jvm.PID)).await("read-only").press("+ + + + / work Enter").await("Split.work")
 	jvm.Kill()
 	c.await("The JVM has exited", "Split.work").Close()
-	recording, err := export.Open(c.awaitSnapshot())
+	recording, err := format.Open(c.awaitSnapshot())
 	if c.must(err); recording.Target.PID != jvm.PID || recording.Status.Samples == 0 {
 		t.Errorf("the snapshot is of %d, with %d samples", recording.Target.PID, recording.Status.Samples)
 	}

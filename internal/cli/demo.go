@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"jtop/internal/demo"
+	"jtop/internal/cli/demo"
 	"jtop/internal/monitor"
 )
 

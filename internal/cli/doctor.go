@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sys/unix"
 
-	"jtop/internal/doctor"
+	"jtop/internal/cli/doctor"
 	"jtop/internal/jvm/discover"
 	"jtop/internal/text"
 	"jtop/sampler"

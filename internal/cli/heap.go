@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"jtop/internal/hprof"
+	"jtop/internal/format/hprof"
 	"jtop/internal/monitor"
 	"jtop/internal/profile"
 )

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"jtop/internal/inspect"
+	"jtop/internal/analysis/inspect"
 	"jtop/internal/monitor"
 	"jtop/internal/text"
 )

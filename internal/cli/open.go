@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"jtop/internal/hprof"
+	"jtop/internal/format/hprof"
 	"jtop/ui"
 )
 

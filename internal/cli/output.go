@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"jtop/internal/export"
+	"jtop/internal/format"
 	"jtop/internal/profile"
 )
 
@@ -20,13 +20,13 @@ type outputFlags struct {
 	signatures bool
 	ownCode    bool
 	oneEvent   bool
-	format     *export.Format // set by prepare
+	format     *format.Format // set by prepare
 }
 
 func declareOutput(cmd *cobra.Command) *outputFlags {
 	var names, extensions []string
-	for _, format := range export.Formats {
-		names, extensions = append(names, format.Name), append(extensions, format.Extensions[0])
+	for _, kind := range format.Formats {
+		names, extensions = append(names, kind.Name), append(extensions, kind.Extensions[0])
 	}
 	f, flags := &outputFlags{}, cmd.Flags()
 	flags.StringVarP(&f.path, "output", "o", "", "the `file` to write, or - for standard output: "+strings.Join(extensions, " "))
@@ -41,21 +41,21 @@ func declareOutput(cmd *cobra.Command) *outputFlags {
 func (f *outputFlags) prepare() (err error) {
 	switch {
 	case f.formatName != "":
-		f.format, err = export.FormatNamed(f.formatName)
+		f.format, err = format.FormatNamed(f.formatName)
 	case f.path == "":
-		f.format = export.Snapshot
+		f.format = format.Snapshot
 	case f.path == "-":
-		f.format = export.Collapsed
+		f.format = format.Collapsed
 	default:
-		f.format, err = export.FormatOf(f.path)
+		f.format, err = format.FormatOf(f.path)
 	}
 	switch {
 	case err != nil:
 		return err
 	case f.path == "":
-		return export.CheckWritable("jtop-PID-TIME" + f.format.Extensions[0])
+		return format.CheckWritable("jtop-PID-TIME" + f.format.Extensions[0])
 	case f.path != "-":
-		return export.CheckWritable(f.path)
+		return format.CheckWritable(f.path)
 	case f.format.Binary && isTerminal(os.Stdout):
 		return errors.New("that format is not text: redirect the output, or name a file with -o")
 	}
@@ -64,7 +64,7 @@ func (f *outputFlags) prepare() (err error) {
 
 // save writes the recording, and says where.
 func (f *outputFlags) save(cmd *cobra.Command, recording *profile.Recording, query profile.Query) (err error) {
-	options, path := export.Options{Query: query, Threads: f.threads, Signatures: f.signatures, OwnCode: f.ownCode, OneEvent: f.oneEvent}, f.path
+	options, path := format.Options{Query: query, Threads: f.threads, Signatures: f.signatures, OwnCode: f.ownCode, OneEvent: f.oneEvent}, f.path
 	switch path {
 	case "-":
 		if err := f.format.Write(cmd.OutOrStdout(), recording, options); err != nil {

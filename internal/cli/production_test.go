@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"jtop/internal/export"
+	"jtop/internal/format"
 	"jtop/internal/profile"
 	"jtop/internal/testing/testjvm"
 )
@@ -105,7 +105,7 @@ func (r *jtopRun) startAfter(change func() error) *jtopRun {
 func finishRecording(t *testing.T, run *jtopRun) *profile.Recording {
 	t.Helper()
 	demand(t, run.Process.Signal(os.Interrupt))
-	recording, err := export.Open(filepath.Join(run.end(0).Dir, "out.jtop"))
+	recording, err := format.Open(filepath.Join(run.end(0).Dir, "out.jtop"))
 	demand(t, err)
 	threads := recording.ThreadReport
 	if threads == nil || !slices.ContainsFunc(threads.Threads, func(thread profile.ThreadInfo) bool {

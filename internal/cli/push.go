@@ -10,12 +10,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"jtop/internal/fleet"
 	"jtop/internal/monitor"
 	"jtop/internal/monitor/collect"
 	"jtop/internal/monitor/events"
-	"jtop/internal/otlp"
 	"jtop/internal/profile"
+	"jtop/internal/push"
+	"jtop/internal/push/otlp"
 	"jtop/internal/text"
 )
 
@@ -31,7 +31,7 @@ const (
 // pushJob is one run of `jtop push`.
 type pushJob struct {
 	target  *targetFlags
-	options fleet.Options
+	options push.Options
 	all     bool
 
 	every, length, metrics string
@@ -98,7 +98,7 @@ func (j *pushJob) run(cmd *cobra.Command) error {
 		defer cancel()
 	}
 	j.options.Note = func(line string) { notef(cmd, "%s", line) }
-	jvms, err := fleet.New(j.options)
+	jvms, err := push.New(j.options)
 	if err != nil {
 		return err
 	}
@@ -125,7 +125,7 @@ func (j *pushJob) run(cmd *cobra.Command) error {
 	return nil
 }
 
-func (j *pushJob) follow(ctx context.Context, cmd *cobra.Command, jvms *fleet.Fleet) error {
+func (j *pushJob) follow(ctx context.Context, cmd *cobra.Command, jvms *push.Fleet) error {
 	if j.all {
 		options, err := j.target.options(monitor.NeverAttach)
 		if err != nil {

@@ -14,7 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"jtop/internal/export"
+	"jtop/internal/format"
 	"jtop/internal/monitor"
 	"jtop/internal/monitor/collect"
 	"jtop/internal/monitor/events"
@@ -272,7 +272,7 @@ func (j *recordJob) save(recording *profile.Recording) error {
 	if err == nil {
 		return nil
 	}
-	if path, spareErr := export.Rescue(os.TempDir(), recording); spareErr == nil {
+	if path, spareErr := format.Rescue(os.TempDir(), recording); spareErr == nil {
 		return fmt.Errorf("%w; the recording is safe in %s, for `jtop convert`", err, path)
 	}
 	return err

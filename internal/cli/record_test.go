@@ -16,7 +16,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"jtop/internal/export"
+	"jtop/internal/format"
 	"jtop/internal/profile"
 	"jtop/internal/testing/testjvm"
 )
@@ -136,7 +136,7 @@ func TestCommandsLoadNoAgentUnasked(t *testing.T) {
 func TestRecordLastsAsLongAsAsked(t *testing.T) {
 	t.Parallel()
 	_, pid := startBurst(t)
-	recording, err := export.Open(filepath.Join(newJtopRun(t, "record", "-p", pid, "-d", "1.5", "-o", "a.jtop").start().end(0).Dir, "a.jtop"))
+	recording, err := format.Open(filepath.Join(newJtopRun(t, "record", "-p", pid, "-d", "1.5", "-o", "a.jtop").start().end(0).Dir, "a.jtop"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -176,7 +176,7 @@ func TestRecordSavesWhenNobodyReadsItsProgress(t *testing.T) {
 	if err := run.Run(); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := export.Open(filepath.Join(run.Dir, "a.jtop")); err != nil {
+	if _, err := format.Open(filepath.Join(run.Dir, "a.jtop")); err != nil {
 		t.Error(err)
 	}
 }
@@ -194,7 +194,7 @@ func TestRecordKeepsWhatItCannotSaveAsAsked(t *testing.T) {
 	if path == nil {
 		t.Fatal(run.said())
 	}
-	if _, err := export.Open(path[1]); err != nil {
+	if _, err := format.Open(path[1]); err != nil {
 		t.Error(err)
 	}
 }
@@ -278,7 +278,7 @@ func TestTriggers(t *testing.T) {
 
 func TestFileCommandsRefuseBadInputInOneLine(t *testing.T) {
 	t.Parallel()
-	snapshot, _ := filepath.Abs("../export/testdata/version1.jtop")
+	snapshot, _ := filepath.Abs("../format/testdata/version1.jtop")
 	self := strconv.Itoa(os.Getpid())
 	for line, want := range map[string]string{
 		"record":                              "add -p PID",
@@ -316,7 +316,7 @@ func TestFileCommandsRefuseBadInputInOneLine(t *testing.T) {
 
 func TestConvertTakesAPartOfTheTime(t *testing.T) {
 	t.Parallel()
-	snapshot, _ := filepath.Abs("../export/testdata/version1.jtop")
+	snapshot, _ := filepath.Abs("../format/testdata/version1.jtop")
 	// CPU samples are whole, so they add up. Wall time is rounded to samples.
 	count := func(flags ...string) int {
 		return samplesIn(convertToCollapsed(t, snapshot, append(flags, "-e", "cpu")...), "")

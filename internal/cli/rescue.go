@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"jtop/internal/export"
+	"jtop/internal/format"
 	"jtop/ui"
 )
 
@@ -24,7 +24,7 @@ func (f *targetFlags) rescue(cmd *cobra.Command, err *error) {
 		return
 	}
 	for _, folder := range []string{".", os.TempDir()} {
-		if path, saveErr := export.Rescue(folder, f.opened.Store.Latest()); saveErr == nil {
+		if path, saveErr := format.Rescue(folder, f.opened.Store.Latest()); saveErr == nil {
 			*err = fmt.Errorf("%w; the history is safe in %s", *err, path)
 			return
 		}

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"jtop/internal/export"
+	"jtop/internal/format"
 	"jtop/internal/monitor"
 	"jtop/internal/testing/testjvm"
 	"jtop/ui"
@@ -48,7 +48,7 @@ func wantRescue(t *testing.T, jvm *testjvm.JVM, bug func() error) {
 	if file, err := os.Stat(saved[0]); err != nil || file.Mode().Perm() != 0o600 {
 		t.Errorf("others can read the snapshot: %v, %v", file, err)
 	}
-	if recording, err := export.Open(saved[0]); err != nil || recording.Target.Name != "Calls" {
+	if recording, err := format.Open(saved[0]); err != nil || recording.Target.Name != "Calls" {
 		t.Errorf("the snapshot does not open: %v", err)
 	}
 }

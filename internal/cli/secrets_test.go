@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"testing"
 
-	"jtop/internal/export"
+	"jtop/internal/format"
 	"jtop/internal/testing/testjvm"
 )
 
@@ -22,12 +22,12 @@ func TestNoFileHoldsASecret(t *testing.T) {
 	folder := t.TempDir()
 	snapshot := filepath.Join(folder, "first.jtop")
 	newJtopRun(t, "record", "-p", strconv.Itoa(jvm.PID), "-d", "2s", "-o", snapshot).start().end(0)
-	for _, format := range export.Formats {
-		path := filepath.Join(folder, "out"+format.Extensions[0])
+	for _, kind := range format.Formats {
+		path := filepath.Join(folder, "out"+kind.Extensions[0])
 		newJtopRun(t, "convert", snapshot, "--threads", "-o", path).start().end(0)
 		content := unpacked(t, path)
 		if bytes.Contains(content, []byte("hunter2")) || !bytes.Contains(content, []byte("api.example")) {
-			t.Errorf("the format %s has the secret, or not the thread", format.Name)
+			t.Errorf("the format %s has the secret, or not the thread", kind.Name)
 		}
 	}
 	if content := unpacked(t, snapshot); bytes.Contains(content, []byte("hunter2")) || !bytes.Contains(content, []byte("-Xmx64m")) {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"jtop/internal/export"
+	"jtop/internal/format"
 	"jtop/internal/monitor"
 	"jtop/internal/monitor/collect/virtual"
 	"jtop/internal/profile"
@@ -57,11 +57,11 @@ jtop only reads the JVM's memory, so this works on one that is hung, stopped or 
 		out := bufio.NewWriterSize(cmd.OutOrStdout(), 64<<10)
 		switch {
 		case *asJSON:
-			err = export.WriteThreadsJSON(out, recording.ThreadReport, *withVirtual)
+			err = format.WriteThreadsJSON(out, recording.ThreadReport, *withVirtual)
 		case *stacks:
-			export.WriteThreadDump(out, recording)
+			format.WriteThreadDump(out, recording)
 		default:
-			export.WriteThreadTable(out, recording.ThreadReport)
+			format.WriteThreadTable(out, recording.ThreadReport)
 		}
 		return errors.Join(err, out.Flush())
 	}

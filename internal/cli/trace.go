@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"jtop/internal/export"
+	"jtop/internal/format"
 	"jtop/internal/monitor"
 	"jtop/internal/profile"
 	"jtop/internal/text"
@@ -77,7 +77,7 @@ func (j *traceJob) run(cmd *cobra.Command, target *targetFlags, methods []string
 
 func (j *traceJob) print(cmd *cobra.Command, report *profile.TimingReport) error {
 	if !j.json {
-		return export.WriteTimings(cmd.OutOrStdout(), report)
+		return format.WriteTimings(cmd.OutOrStdout(), report)
 	}
 	if report.Problem != "" {
 		notef(cmd, "%s", report.Problem)

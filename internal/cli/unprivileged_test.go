@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"jtop/internal/export"
+	"jtop/internal/format"
 	"jtop/internal/profile"
 	"jtop/internal/testing/testjvm"
 )
@@ -41,7 +41,7 @@ func TestSystemTimeGoesToItsCallerWithNoPrivilege(t *testing.T) {
 	t.Parallel()
 	jvm := testjvm.Start(t, testjvm.Newest(t), testjvm.Program{Main: "SystemCalls", Prepare: testjvm.Confinement{UID: serviceUser}.Prepare})
 	run := newJtopRun(t, "record", "-p", strconv.Itoa(jvm.PID), "-d", "20s", "-o", "cpu.jtop").as(serviceUser).start().end(0)
-	recording, err := export.Open(filepath.Join(run.Dir, "cpu.jtop"))
+	recording, err := format.Open(filepath.Join(run.Dir, "cpu.jtop"))
 	demand(t, err)
 	weights := map[string]float64{}
 	for _, row := range recording.Rows(recording.Whole(profile.CPU)) {

@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"jtop/internal/analysis/verdict"
 	"jtop/internal/profile"
 	"jtop/internal/text"
-	"jtop/internal/verdict"
 )
 
 func whyCommand(target *targetFlags) *cobra.Command {

@@ -11,9 +11,9 @@ import (
 	"syscall"
 	"testing"
 
+	"jtop/internal/analysis/verdict"
 	"jtop/internal/profile"
 	"jtop/internal/testing/testjvm"
-	"jtop/internal/verdict"
 )
 
 func askWhy(t *testing.T, args ...string) (found verdict.Verdict) {

@@ -9,11 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"jtop/internal/analysis/verdict"
 	"jtop/internal/monitor"
 	"jtop/internal/monitor/collect/virtual"
 	"jtop/internal/profile"
 	"jtop/internal/text"
-	"jtop/internal/verdict"
 )
 
 // closeHz finds the line of something rare by CPU samples alone. It is for a JVM that uses little CPU. Where an interrupt

@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"jtop/internal/export"
+	"jtop/internal/format"
 	"jtop/internal/monitor/commands"
 	"jtop/internal/monitor/commands/command"
 )
@@ -161,7 +161,7 @@ func (c *Client) dump(args []string, out io.Writer) error {
 	if err := c.exchange([]string{"dump"}, snapshot); err != nil {
 		return err
 	}
-	recording, err := export.Open("/proc/self/fd/" + strconv.Itoa(fd))
+	recording, err := format.Open("/proc/self/fd/" + strconv.Itoa(fd))
 	if err != nil {
 		return err
 	}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/creack/pty"
 
-	"jtop/internal/export"
+	"jtop/internal/format"
 	"jtop/internal/monitor/commands"
 	"jtop/internal/testing/testjvm"
 )
@@ -193,7 +193,7 @@ func TestOtherPerfEvents(t *testing.T) {
 		s.await("dump -", c.method)
 		s.ctl("stop")
 		s.ctl("dump", "events.jtop")
-		recording, err := export.Open(filepath.Join(s.folder, "events.jtop"))
+		recording, err := format.Open(filepath.Join(s.folder, "events.jtop"))
 		must(t, err)
 		if events := recording.RecordedEvents(); len(events) != 1 || events[0].String() != c.event {
 			t.Errorf("the snapshot of %s has %v", c.event, events)

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"io"
 
-	"jtop/internal/export"
+	"jtop/internal/format"
 	"jtop/internal/monitor/commands/command"
 )
 
@@ -80,10 +80,10 @@ func (c *Client) serveFile(k kind, body []byte) error {
 	var reply fileReply
 	var failure error
 	if k == kindCheck {
-		reply.Room, failure = export.OwnFiles{}.Check(string(file.Path), file.Replace)
+		reply.Room, failure = format.OwnFiles{}.Check(string(file.Path), file.Replace)
 	} else {
 		incoming := &incomingFile{client: c}
-		failure = export.OwnFiles{}.Save(string(file.Path), file.Replace, incoming.copyTo)
+		failure = format.OwnFiles{}.Save(string(file.Path), file.Replace, incoming.copyTo)
 		_ = incoming.copyTo(io.Discard) // the rest of a file that could not be written
 	}
 	if failure != nil {

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"jtop/internal/export"
+	"jtop/internal/format"
 	"jtop/internal/profile"
 	"jtop/internal/testing/testjvm"
 )
@@ -73,7 +73,7 @@ func takeTour(t *testing.T, jvm *testjvm.JVM) {
 
 func TestJavaLibraryWithoutPrivilege(t *testing.T) {
 	jdk := testjvm.Newest(t)
-	classes := compile(t, jdk, strict, librarySources+"*.java", "../testjvm/programs/SelfProfiler.java")
+	classes := compile(t, jdk, strict, librarySources+"*.java", "../testing/testjvm/programs/SelfProfiler.java")
 	binary, err := os.ReadFile(testjvm.Jtop(t))
 	must(t, err)
 	must(t, os.WriteFile(classes+"/program", binary, 0o755))
@@ -121,10 +121,10 @@ func TestJMHLeavesOutTheWarmUp(t *testing.T) {
 			t.Fatalf("got the snapshots %q from\n%s", snapshots, output)
 		}
 		for _, path := range snapshots {
-			recording, err := export.Open(path)
+			recording, err := format.Open(path)
 			must(t, err)
 			var stacks bytes.Buffer
-			must(t, export.Collapsed.Write(&stacks, recording, export.Options{Query: recording.Whole(recording.Status.Events[0])}))
+			must(t, format.Collapsed.Write(&stacks, recording, format.Options{Query: recording.Whole(recording.Status.Events[0])}))
 			want(t, stacks.String(), "Phased.firstMeasured", "Phased.laterMeasured")
 			wantNone(t, stacks.String(), "warmUpOnly")
 			workers := slices.DeleteFunc(recording.Threads, func(thread profile.Thread) bool { return !strings.Contains(thread.Name, "jmh-worker") })

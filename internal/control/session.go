@@ -12,7 +12,7 @@ import (
 	"strings"
 	"sync"
 
-	"jtop/internal/export"
+	"jtop/internal/format"
 	"jtop/internal/monitor/commands/command"
 	"jtop/internal/profile"
 )
@@ -116,7 +116,7 @@ func (s *session) execute(ctx context.Context, r request) error {
 	}
 	// The client converts and saves the snapshot: with its own rights, in its own folder, and in its own memory.
 	if verb.Name == "dump" {
-		return export.Snapshot.Write(call.Out, s.monitor.Result(), export.Options{})
+		return format.Snapshot.Write(call.Out, s.monitor.Result(), format.Options{})
 	}
 	var agreed bool
 	if call.Args, agreed = command.CutFlag(r.words[1:], "--yes"); verb.Takes.Names == command.File {

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"jtop/internal/inspect"
+	"jtop/internal/analysis/inspect"
 )
 
 // StaticSource finds the class that a path such as com.acme.Config.INSTANCE.pool begins with, and returns the way to

@@ -10,7 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"jtop/internal/inspect"
+	"jtop/internal/analysis/inspect"
 	"jtop/internal/testing/testjvm"
 )
 

@@ -3,7 +3,7 @@ package hotspot
 import (
 	"fmt"
 
-	"jtop/internal/inspect"
+	"jtop/internal/analysis/inspect"
 	"jtop/internal/text"
 )
 

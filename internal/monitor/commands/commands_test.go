@@ -125,7 +125,7 @@ func TestGeneralCommands(t *testing.T) {
 }
 
 func TestManualListsEveryCommand(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/control.md")
+	manual, err := os.ReadFile("../../../docs/control.md")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"strings"
 
-	"jtop/internal/export"
+	"jtop/internal/format"
 	"jtop/internal/monitor/commands/command"
 	"jtop/internal/monitor/events"
 	"jtop/internal/profile"
@@ -96,7 +96,7 @@ func Dump(r *profile.Recording, call *command.Call, binary bool) error {
 		return err
 	}
 	if d.appends {
-		if earlier, err := export.Open(d.path); err == nil {
+		if earlier, err := format.Open(d.path); err == nil {
 			r = profile.Join(earlier, r)
 		} else if !errors.Is(err, fs.ErrNotExist) {
 			return err
@@ -123,8 +123,8 @@ func Dump(r *profile.Recording, call *command.Call, binary bool) error {
 
 type dumpArguments struct {
 	events  []profile.Event // at most one
-	options export.Options
-	format  *export.Format
+	options format.Options
+	format  *format.Format
 	path    string
 	appends bool
 }
@@ -135,7 +135,7 @@ func parseDumpArguments(args []string) (d dumpArguments, err error) {
 	args, d.appends = command.CutFlag(args, "--append")
 	args, d.options.OwnCode = command.CutFlag(args, "--own-code")
 	if i := slices.Index(args, "--format"); i >= 0 && i+1 < len(args) {
-		if d.format, err = export.FormatNamed(args[i+1]); err != nil {
+		if d.format, err = format.FormatNamed(args[i+1]); err != nil {
 			return d, err
 		}
 		args = slices.Delete(args, i, i+2)
@@ -149,13 +149,13 @@ func parseDumpArguments(args []string) (d dumpArguments, err error) {
 	}
 	switch d.path = strings.Join(args, ""); {
 	case d.path == "":
-		d.format = cmp.Or(d.format, export.Snapshot)
+		d.format = cmp.Or(d.format, format.Snapshot)
 	case d.path == "-":
-		d.format = cmp.Or(d.format, export.Collapsed)
+		d.format = cmp.Or(d.format, format.Collapsed)
 	case d.format == nil:
-		d.format, err = export.FormatOf(d.path)
+		d.format, err = format.FormatOf(d.path)
 	}
-	if d.appends && (d.format != export.Snapshot || d.path == "" || d.path == "-") {
+	if d.appends && (d.format != format.Snapshot || d.path == "" || d.path == "-") {
 		return d, errors.New("--append adds to a snapshot: name a .jtop file")
 	}
 	return d, err

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"time"
 
-	"jtop/internal/export"
+	"jtop/internal/format"
 	"jtop/internal/monitor/commands/command"
 	"jtop/internal/monitor/supervisor"
 )
@@ -60,7 +60,7 @@ func (p *Parts) runApart(ctx context.Context, verb *command.Command, call comman
 	var answer bytes.Buffer
 	out, done := call.Out, make(chan error, 1)
 	if call.Out = &answer; call.Files == nil {
-		call.Files = export.OwnFiles{}
+		call.Files = format.OwnFiles{}
 	}
 	started := p.Go(func() {
 		var err error

@@ -13,7 +13,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"jtop/internal/export"
+	"jtop/internal/format"
 	"jtop/internal/monitor"
 	"jtop/internal/profile"
 	"jtop/internal/testing/monitortest"
@@ -69,7 +69,7 @@ func TestDumpAgreesWithThreadPrint(t *testing.T) {
 			}
 			m.ReadThreads()
 			var ours strings.Builder
-			export.WriteThreadDump(&ours, m.Recording())
+			format.WriteThreadDump(&ours, m.Recording())
 			want := parseDump(string(theirs))
 			if len(want["lock-waiter"]) < 10 || len(want["deadlock"]) != 3 || want["monitor-owner holds"] == nil {
 				return fmt.Errorf("jcmd's dump was not understood:\n%s", theirs)

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"jtop/internal/export"
+	"jtop/internal/format"
 	"jtop/internal/monitor/commands/command"
 	"jtop/internal/profile"
 	"jtop/internal/text"
@@ -151,5 +151,5 @@ func (c *Collector) Timings(ctx context.Context, call *command.Call) error {
 		report = new(*report)
 		report.Problem = "The JVM does not answer, so these are the last figures that it gave."
 	}
-	return export.WriteTimings(call.Out, report)
+	return format.WriteTimings(call.Out, report)
 }

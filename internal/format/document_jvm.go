@@ -1,0 +1,105 @@
+package format
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"jtop/internal/profile"
+	"jtop/internal/text"
+)
+
+// How much a report lists of the heap.
+const (
+	reportCollections = 8
+	reportClasses     = 15
+)
+
+func heapBlocks(r *profile.Recording, query profile.Query) []block {
+	heap := r.HeapReport
+	if then := r.HeapAt(min(query.To, r.End())); then != nil && then.Committed > 0 {
+		heap = then
+	}
+	if heap == nil {
+		return nil
+	}
+	activity := r.HeapActivity(query.From, query.To)
+	lines := []string{fmt.Sprintf("The program allocated %s a second.", text.Bytes(activity.AllocationRate))}
+	if heap.PauseTotals != nil || activity.LongestPause > 0 {
+		lines[0] += fmt.Sprintf(" Collections paused it for %.1f%% of the time, and for %s at most.", 100*activity.PausedShare, text.Duration(activity.LongestPause))
+	}
+	if growth, known := r.LiveTrend(query.To); known && growth != 0 {
+		lines = append(lines, fmt.Sprintf("What collections leave changes by %s a minute.", text.Growth(growth, text.Bytes)))
+	}
+	spaces := &table{Columns: []column{{"USED", 10}, {"COMMITTED", 10}, {"MAX", 10}, {"AREA", 0}}}
+	add := func(name string, usage profile.Usage) {
+		spaces.add(text.Bytes(usage.Used), text.Bytes(usage.Committed), text.Limit(usage.Max), name).Share = text.Share(usage.Used, usage.Max)
+	}
+	add("Heap", heap.Usage)
+	for _, space := range heap.Spaces {
+		add("Heap: "+space.Name, space.Usage)
+	}
+	for _, space := range heap.OffHeap {
+		add(space.Name, space.Usage)
+	}
+	return slices.Concat(saying(append(lines, heap.Notes...)...), spaces.titled(""), classTable(heap.Histogram).titled("Largest classes"),
+		folded(residentTable(heap.Resident).titled("Memory in RAM")), folded(collectionTable(heap).titled("Longest of the latest collections")))
+}
+
+func residentTable(resident profile.Resident) *table {
+	t := &table{Columns: []column{{"RSS", 10}, {"PART", 0}}}
+	for _, part := range resident.Parts {
+		t.add(text.Bytes(part.Bytes), part.Name).Share = text.Share(part.Bytes, resident.Total)
+	}
+	if resident.CgroupLimit > 0 {
+		t.add(text.Bytes(resident.CgroupUsed), "the whole cgroup, whose limit is "+text.Bytes(resident.CgroupLimit))
+	}
+	return t
+}
+
+func collectionTable(heap *profile.HeapReport) *table {
+	longest := slices.Clone(heap.Collections)
+	slices.SortStableFunc(longest, func(a, b profile.Collection) int { return int(b.Paused - a.Paused) })
+	t := &table{Columns: []column{{"TIME", 8}, {"PAUSED", 9}, {"FREED", 10}, {"LEFT", 10}, {"KIND", 0}, {"CAUSE", 0}}}
+	for _, c := range longest[:min(len(longest), reportCollections)] {
+		t.add(c.Time.Format(time.TimeOnly), text.Pause(c.Paused), text.Bytes(c.Freed), text.Bytes(c.After), text.CollectionKind(c), c.Cause)
+	}
+	return t
+}
+
+func classTable(histogram *profile.Histogram) *table {
+	t := &table{Columns: []column{{"SIZE", 10}, {"OBJECTS", 8}, {"CLASS", 0}}}
+	if histogram != nil {
+		for _, class := range histogram.Classes[:min(len(histogram.Classes), reportClasses)] {
+			t.add(text.Bytes(class.Bytes), text.Count(class.Objects), class.Name).Share = text.Share(class.Bytes, histogram.Total.Bytes)
+		}
+	}
+	return t
+}
+
+func timingBlocks(r *profile.Recording) []block {
+	if r.TimingReport == nil {
+		return nil
+	}
+	t := &table{Columns: []column{{"CALLS", 12}, {"EXCEPTIONS", 10}, {"TOTAL", 9}, {"MEAN", 9}, {"P99", 9}, {"MAX", 9}, {"METHOD", 0}}}
+	for _, m := range r.TimingReport.Methods[:min(len(r.TimingReport.Methods), reportRows)] {
+		t.add(fmt.Sprint(m.Calls), fmt.Sprint(m.Exceptions), text.Duration(m.Total), text.Duration(m.Mean), text.Duration(m.P99),
+			text.Duration(m.Max), text.Signature(m.Method))
+	}
+	return t.titled("")
+}
+
+func jvmBlocks(r *profile.Recording) []block {
+	if r.JVMReport == nil {
+		return nil
+	}
+	t := &table{Columns: make([]column, 2)}
+	for _, fact := range text.JVMFacts(r.JVMReport) {
+		t.add(fact.Name, fact.Value)
+	}
+	if len(r.JVMReport.Arguments) > 0 {
+		t.add("Options", strings.Join(r.JVMReport.Arguments, " "))
+	}
+	return t.titled("")
+}

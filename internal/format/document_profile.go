@@ -1,0 +1,167 @@
+package format
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"jtop/internal/profile"
+	"jtop/internal/text"
+)
+
+// How much a report lists of its first profile. It lists less of the others.
+const (
+	reportRows   = 30
+	reportLines  = 15
+	reportStacks = 10
+	reportDepth  = 40
+)
+
+// profileBlocks describes one event: first the application's lines, and then all the code.
+func profileBlocks(whole *profile.Recording, options Options, withFlame, first bool) []block {
+	query, unit, r := options.Query, options.Query.Event.Unit(), whole
+	if options.OwnCode {
+		r = whole.OwnCode(query)
+	}
+	methods, total := r.TopMethods(query)
+	if total == 0 {
+		return noSamples(query)
+	}
+	lines, paths := ownLines(whole, query, total), collectPaths(r, options)
+	blocks := slices.Concat(saying(strings.TrimSpace(amount(r, query)+". "+eventMeanings[query.Event])), lines.titled("Your code, with the libraries that each line calls"))
+	if withFlame {
+		graph := &flame{Unit: unit, graphs: []pathSet{paths}}
+		if !first {
+			graph.Suffix = "-" + query.Event.String()
+		}
+		if graph.Switches = len(lines.Rows) > 0 && !options.OwnCode; graph.Switches {
+			graph.graphs = append(graph.graphs, collectPaths(r.OwnCode(query), options))
+		}
+		blocks = append(blocks, block{Flame: graph})
+	}
+	rows, stacks := reportRows, reportStacks
+	if !first {
+		rows, stacks = rows/2, stacks/3
+	}
+	self := methodTable(r, withSelf(methods), rows, total, unit)
+	slices.SortStableFunc(methods, func(a, b profile.MethodCost) int { return cmp.Compare(b.Total, a.Total) })
+	return append(blocks, folded(slices.Concat(
+		self.titled("Methods"), threadShares(r, query, total, rows/2).titled("By thread"),
+		methodTable(r, methods, rows, total, unit).titled("With all that they call"), heaviestStacks(paths, total, stacks),
+	))...)
+}
+
+var eventMeanings = map[profile.Event]string{
+	profile.CPU:         "This is time on a CPU.",
+	profile.Wall:        "This is the time of all threads, whether they ran or waited.",
+	profile.Lock:        "This is time spent waiting for locks.",
+	profile.Alloc:       "This is memory that was allocated, whether it stayed or not.",
+	profile.Live:        "These are sampled objects that were still alive at the end.",
+	profile.NativeAlloc: "This is native memory that was not yet freed at the end.",
+	profile.Exception:   "These are exceptions, where they were made.",
+	profile.ThreadStart: "These are new threads, where they were started.",
+}
+
+// ownLines charges each stack to its innermost line of the application.
+func ownLines(r *profile.Recording, query profile.Query, total int64) *table {
+	type line struct {
+		profile.Call
+		weight      int64
+		leaves      map[profile.MethodID]int64
+		approximate map[profile.MethodID]bool
+	}
+	stacks, lines, sites := map[profile.StackID]int64{}, map[profile.Call]*line{}, r.Sites()
+	for _, row := range r.Rows(query) {
+		stacks[row.Stack] += row.Weight
+	}
+	for stack, weight := range stacks {
+		if site, found := sites.Of(stack); found && weight > 0 && r.Application.Owns(site.Method) {
+			if lines[site] == nil {
+				lines[site] = &line{Call: site, leaves: map[profile.MethodID]int64{}, approximate: map[profile.MethodID]bool{}}
+			}
+			lines[site].weight += weight
+			leaf := r.Leaf(stack)
+			lines[site].leaves[leaf.Method] += weight
+			lines[site].approximate[leaf.Method] = lines[site].approximate[leaf.Method] || leaf.Approximate
+		}
+	}
+	sorted := slices.SortedFunc(maps.Values(lines), func(a, b *line) int {
+		return cmp.Or(cmp.Compare(b.weight, a.weight), strings.Compare(a.Name, b.Name), cmp.Compare(a.Line, b.Line), strings.Compare(a.Descriptor, b.Descriptor))
+	})
+	t := &table{Columns: []column{{"SHARE%", 6}, {"TOTAL", 10}, {"LINE", 0}, {"MOST IN", 0}}}
+	for _, l := range sorted[:min(len(sorted), reportLines)] {
+		id := heaviestFirst(l.leaves)[0]
+		leaf := r.Methods[id]
+		if leaf == l.Method {
+			leaf.Name = "itself"
+		}
+		if l.approximate[id] {
+			leaf.Name += profile.OrInlined
+		}
+		row := t.add(text.Percent(l.weight, total), text.Weight(l.weight, query.Event.Unit()), spelled(l.Call), leaf.Name)
+		row.Share, row.Own = text.Share(l.weight, total), true
+	}
+	return t
+}
+
+// spelled leaves out the place of a call from a file that knows none.
+func spelled(call profile.Call) string {
+	if call.File == "" && call.Tier != profile.JNI {
+		return call.Name
+	}
+	return call.Spelled()
+}
+
+func heaviestFirst[ID cmp.Ordered](weights map[ID]int64) []ID {
+	return slices.SortedFunc(maps.Keys(weights), func(a, b ID) int { return cmp.Or(cmp.Compare(weights[b], weights[a]), cmp.Compare(a, b)) })
+}
+
+func withSelf(methods []profile.MethodCost) []profile.MethodCost {
+	return slices.DeleteFunc(slices.Clone(methods), func(method profile.MethodCost) bool { return method.Self == 0 })
+}
+
+func methodTable(r *profile.Recording, methods []profile.MethodCost, rows int, total int64, unit profile.Unit) *table {
+	t := &table{Columns: []column{{"SELF%", 6}, {"TOTAL%", 7}, {"SELF", 10}, {"METHOD", 0}}}
+	for _, m := range methods[:min(len(methods), rows)] {
+		name := text.Label(m)
+		if m.Approximate > 0 {
+			name += profile.OrInlined
+		}
+		row := t.add(text.Percent(m.Self, total), text.Percent(m.Total, total), text.Weight(m.Self, unit), name)
+		row.Share, row.Own = text.Share(m.Self, total), r.Application.Owns(*m.Method)
+	}
+	return t
+}
+
+// threadShares is empty for a file that names no threads.
+func threadShares(r *profile.Recording, query profile.Query, total int64, rows int) *table {
+	weights := map[profile.ThreadID]int64{}
+	for _, row := range r.Rows(query) {
+		weights[row.Thread] += row.Weight
+	}
+	t, ids := &table{Columns: []column{{"SHARE%", 6}, {"TID", 7}, {"TOTAL", 10}, {"THREAD", 0}}}, heaviestFirst(weights)
+	if len(ids) == 1 && r.Threads[ids[0]] == unknownThread {
+		return t
+	}
+	for _, id := range ids[:min(len(ids), rows)] {
+		thread, weight := r.Threads[id], weights[id]
+		t.add(text.Percent(weight, total), fmt.Sprint(thread.TID), text.Weight(weight, query.Event.Unit()), thread.Name).Share = text.Share(weight, total)
+	}
+	return t
+}
+
+func heaviestStacks(paths pathSet, total int64, count int) []block {
+	heaviest := slices.Clone(paths.all)
+	slices.SortStableFunc(heaviest, func(a, b path) int { return cmp.Compare(b.weight, a.weight) })
+	b := block{Caption: "Heaviest stacks, innermost frame first"}
+	for _, path := range heaviest[:min(len(heaviest), count)] {
+		frames := shortStack(len(path.labels), reportDepth, func(i int) listedFrame {
+			label := paths.labels[path.labels[len(path.labels)-1-i]]
+			return listedFrame{label.name, label.own}
+		})
+		b.Stacks = append(b.Stacks, listedStack{Margin: text.Percent(path.weight, total) + "%", Frames: frames})
+	}
+	return []block{b}
+}

@@ -1,0 +1,110 @@
+// Package format writes recordings to files and reads them back, in jtop's own format and in those
+// of other tools.
+package format
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"strings"
+
+	"jtop/internal/profile"
+	"jtop/internal/secret"
+)
+
+// Options say what part of a recording to export. A snapshot ignores them and holds everything.
+type Options struct {
+	Query      profile.Query
+	Threads    bool // begin each stack with its thread
+	Signatures bool // name each Java method with its parameters, which keeps overloads apart
+	OwnCode    bool // keep only the application's frames in the profiles
+	// OneEvent keeps the other events out of a format that can hold several.
+	OneEvent bool
+}
+
+// queries returns the query, and then its like for each other event that was recorded.
+func (o *Options) queries(r *profile.Recording) []profile.Query {
+	queries := []profile.Query{o.Query}
+	for _, event := range r.RecordedEvents() {
+		if query := o.Query; event != query.Event && !o.OneEvent {
+			query.Event = event
+			queries = append(queries, query)
+		}
+	}
+	return queries
+}
+
+// Format is a kind of file that jtop writes.
+type Format struct {
+	Name       string
+	Extensions []string // the usual one first
+	Binary     bool
+	AllEvents  bool // it holds every event, and not only the query's
+	// write need not check for errors of the writer, which keeps the first one for Flush.
+	write func(*bufio.Writer, *profile.Recording, Options) error
+}
+
+// The formats.
+var (
+	Snapshot   = &Format{"jtop", []string{".jtop"}, true, true, writeSnapshot}
+	Collapsed  = &Format{"collapsed", []string{".collapsed", ".folded"}, false, false, writeCollapsed}
+	htmlReport = &Format{"html", []string{".html", ".htm"}, false, true, writeHTML}
+	textReport = &Format{"text", []string{".txt"}, false, true, writeReport}
+
+	Formats = []*Format{
+		Snapshot,
+		htmlReport,
+		{"pprof", []string{".pb.gz", ".pprof"}, true, false, writePprof},
+		{"jfr", []string{".jfr"}, true, true, writeJFR},
+		Collapsed,
+		{"speedscope", []string{".speedscope.json", ".json", ".speedscope"}, false, false, writeSpeedscope},
+		textReport,
+	}
+)
+
+// FormatOf returns the format that a file's extension picks.
+func FormatOf(path string) (*Format, error) {
+	var usual []string
+	for _, format := range Formats {
+		for _, extension := range format.Extensions {
+			if strings.HasSuffix(strings.ToLower(path), extension) {
+				return format, nil
+			}
+		}
+		usual = append(usual, format.Extensions[0])
+	}
+	return nil, fmt.Errorf("cannot tell the format of %q: end its name in one of %s", path, strings.Join(usual, ", "))
+}
+
+// FormatNamed returns the format with the given name.
+func FormatNamed(name string) (*Format, error) {
+	var names []string
+	for _, format := range Formats {
+		if format.Name == name {
+			return format, nil
+		}
+		names = append(names, format.Name)
+	}
+	return nil, fmt.Errorf("unknown format %q: use one of %s", name, strings.Join(names, ", "))
+}
+
+// Write writes a recording in the format.
+func (f *Format) Write(w io.Writer, recording *profile.Recording, options Options) error {
+	recording = secret.Shareable(recording)
+	// A report's findings need the stacks whole, so it cuts only those of its profiles.
+	if options.OwnCode && f != Snapshot && f != htmlReport && f != textReport {
+		recording = recording.OwnCode(options.Query)
+	}
+	options.OneEvent = options.OneEvent || !f.AllEvents
+	if f != Snapshot && !fitsSpelledOut(recording, options.queries(recording), maxStackFrames) {
+		return fmt.Errorf("the stacks have more than the limit of %d frames in all: export a shorter time, or a snapshot", maxStackFrames)
+	}
+	if f == Collapsed {
+		w = &limitedWriter{Writer: w, limit: maxBytes}
+	}
+	out := bufio.NewWriterSize(w, 64<<10)
+	if err := f.write(out, recording, options); err != nil {
+		return err
+	}
+	return out.Flush()
+}

@@ -1,0 +1,174 @@
+package format
+
+import (
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"jtop/internal/format/foreign"
+	"jtop/internal/format/hprof"
+	"jtop/internal/format/jfr"
+	"jtop/internal/profile"
+)
+
+const readableFormats = "jtop reads .jtop snapshots, JFR recordings, pprof profiles and collapsed stacks"
+
+// Open reads a file in any format that jtop knows, which it tells from the content.
+func Open(path string) (*profile.Recording, error) {
+	if hprof.IsDump(path) {
+		return nil, fmt.Errorf("cannot read %s as a profile: this is a heap dump, which `jtop heap FILE` analyses", path)
+	}
+	recording, err := readFile(path)
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot read %s: %w", path, err)
+	}
+	dropCounters(&recording.Tables)
+	if recording.Target.Name == "" {
+		recording.Target.Name = filepath.Base(path)
+	}
+	return recording, nil
+}
+
+func readFile(path string) (*profile.Recording, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	if info.Mode().IsRegular() {
+		return read(file, info.Size())
+	}
+	data, err := io.ReadAll(io.LimitReader(file, maxInMemory+1))
+	if err == nil && len(data) > maxInMemory {
+		err = tooLarge(maxInMemory)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return read(bytes.NewReader(data), int64(len(data)))
+}
+
+// content is what a file holds, once unpacked.
+type content struct {
+	open func() (io.Reader, error) // from its start
+	head []byte
+	size int64
+}
+
+const headSize = 512
+
+func read(file io.ReaderAt, size int64) (*profile.Recording, error) {
+	open := func() (io.Reader, error) { return io.NewSectionReader(file, 0, size), nil }
+	c := content{open, make([]byte, min(size, headSize)), size}
+	if n, err := file.ReadAt(c.head, 0); n < len(c.head) {
+		return nil, err
+	}
+	switch {
+	case size > maxBytes && !c.begins(jfr.Magic):
+		return nil, tooLarge(maxBytes)
+	case c.begins(zipMagic):
+		return readSnapshot(file, size)
+	case c.begins(gzipMagic):
+		var err error
+		if c, err = gunzip(file, size); err != nil {
+			return nil, err
+		}
+	}
+	recording, err := c.read()
+	if err == nil {
+		recording.FoldInlinedMarkers()
+	}
+	return recording, err
+}
+
+const (
+	zipMagic  = "PK\x03\x04"
+	gzipMagic = "\x1f\x8b"
+)
+
+func (c *content) begins(magic string) bool { return bytes.HasPrefix(c.head, []byte(magic)) }
+
+func (c *content) read() (*profile.Recording, error) {
+	file, err := c.open()
+	if err != nil {
+		return nil, err
+	}
+	isUTF16 := c.begins("\xff\xfe") || c.begins("\xfe\xff")
+	otherFormat := foreign.Explain(c.head)
+	switch {
+	case c.size == 0:
+		return nil, errors.New("it is empty: copy or record it again")
+	case c.begins(jfr.Magic):
+		return readJFR(c.open, c.size)
+	case c.begins(gzipMagic):
+		return nil, errors.New("it is packed twice: run gunzip on it first")
+	case otherFormat != nil:
+		return nil, otherFormat
+	case isUTF16 || !slices.ContainsFunc(c.head, func(b byte) bool { return b < '\t' }):
+		return readText(file)
+	case legacyCPUHeader.Match(c.head):
+		return readLegacyPprof(file)
+	case c.size > maxInMemory:
+		return nil, tooLarge(maxInMemory)
+	}
+	data := make([]byte, c.size)
+	if _, err := io.ReadFull(file, data); err != nil {
+		return nil, err
+	}
+	if c.begins(zipMagic) {
+		return readSnapshot(bytes.NewReader(data), c.size)
+	}
+	return readPprof(data)
+}
+
+func readText(file io.Reader) (*profile.Recording, error) {
+	text := bufio.NewReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
+	head, _ := text.Peek(headSize)
+	if header := legacyTextHeader.FindSubmatchIndex(head); header != nil {
+		_, _ = text.Discard(header[2])
+		return readLegacyPprof(text)
+	}
+	return readCollapsed(text)
+}
+
+// gunzip unpacks once and keeps only the head, so a file that is too large or cut off is refused before any of it
+// is parsed. Of a JFR file that is cut off, the part that is there can be read.
+func gunzip(file io.ReaderAt, size int64) (c content, err error) {
+	c.open = func() (io.Reader, error) { return gzip.NewReader(io.NewSectionReader(file, 0, size)) }
+	unpacked, err := c.open()
+	if err != nil {
+		return c, damaged(err)
+	}
+	var rest int64
+	if c.head, err = io.ReadAll(io.LimitReader(unpacked, headSize)); err == nil {
+		rest, err = io.Copy(io.Discard, io.LimitReader(unpacked, maxBytes))
+	}
+	if err != nil && (!errors.Is(err, io.ErrUnexpectedEOF) || !c.begins(jfr.Magic)) {
+		return c, damaged(err)
+	}
+	if c.size = int64(len(c.head)) + rest; c.size > maxBytes {
+		return c, tooLarge(maxBytes)
+	}
+	return c, nil
+}
+
+func damaged(cause error) error {
+	return fmt.Errorf("it is damaged or cut off (%w): copy or record it again", cause)
+}

@@ -1,0 +1,184 @@
+package format
+
+import (
+	"archive/zip"
+	"bufio"
+	"cmp"
+	"compress/flate"
+	"encoding/binary"
+	"encoding/json"
+	"io"
+	"time"
+
+	"jtop/internal/profile"
+)
+
+// snapshotVersion rises when an older jtop would misread a new file. A new JSON field or a new entry
+// does not need that. docs/files.md describes the layout, and testdata holds a file of each version.
+const snapshotVersion = 1
+
+// The entries of a snapshot's zip archive.
+const (
+	manifestEntry = "manifest.json"
+	reportsEntry  = "reports.json"
+	methodsEntry  = "methods.jsonl"
+	threadsEntry  = "threads.jsonl"
+	momentsEntry  = "moments.jsonl"
+	framesEntry   = "frames.bin"
+	nodesEntry    = "nodes.bin"
+	rowsEntry     = "rows.bin"
+	factsEntry    = "facts.jsonl"
+	readingsEntry = "readings.bin"
+	staysEntry    = "stays.bin"
+)
+
+type manifest struct {
+	Format   string         `json:"format"`
+	Version  int            `json:"version"`
+	Start    time.Time      `json:"start"`
+	Sampled  profile.Period `json:"sampled,omitzero"`
+	Methods  uint           `json:"methods"`
+	Threads  uint           `json:"threads"`
+	Moments  uint           `json:"moments"`
+	Frames   uint           `json:"frames"`
+	Nodes    uint           `json:"nodes"`
+	Rows     uint           `json:"rows"`
+	Facts    uint           `json:"facts"`
+	Readings uint           `json:"readings"`
+	Stays    uint           `json:"stays"`
+}
+
+type momentHeader struct {
+	Second  int            `json:"second"`
+	Seconds int            `json:"seconds"`
+	Rows    uint           `json:"rows"`
+	Vitals  profile.Vitals `json:"vitals"`
+}
+
+func writeSnapshot(out *bufio.Writer, r *profile.Recording, _ Options) error {
+	history := &r.ThreadHistory
+	contents := manifest{
+		Format: "jtop", Version: snapshotVersion, Start: r.Start, Sampled: r.Sampled,
+		Methods: uint(len(r.Methods)), Threads: uint(len(r.Threads)), Moments: uint(len(r.Moments)),
+		Frames: uint(len(r.Frames)), Nodes: uint(len(r.Nodes)),
+		Facts: uint(len(history.Facts)), Readings: uint(len(history.Readings)), Stays: uint(len(history.Stays) + len(history.Open)),
+	}
+	headers := make([]momentHeader, len(r.Moments))
+	for i, moment := range r.Moments {
+		headers[i] = momentHeader{moment.Second, moment.Seconds, uint(len(moment.Rows)), moment.Vitals}
+		contents.Rows += headers[i].Rows
+	}
+	if err := contents.checkLimits(); err != nil {
+		return err
+	}
+
+	archive := snapshotWriter{zip: zip.NewWriter(out), modified: r.Start, unpacked: limitedWriter{limit: maxBytes}}
+	archive.zip.RegisterCompressor(zip.Deflate, func(w io.Writer) (io.WriteCloser, error) {
+		return flate.NewWriter(w, flate.BestSpeed)
+	})
+	archive.add(manifestEntry, jsonLines([]manifest{contents}))
+	archive.add(reportsEntry, jsonLines([]profile.Reports{withinLimits(r.Reports)}))
+	archive.add(methodsEntry, jsonLines(r.Methods))
+	archive.add(threadsEntry, jsonLines(r.Threads))
+	archive.add(momentsEntry, jsonLines(headers))
+	archive.add(framesEntry, func(w *bufio.Writer) error { return writeFrames(w, r.Frames) })
+	archive.add(nodesEntry, func(w *bufio.Writer) error { return writeNodes(w, r.Nodes) })
+	archive.add(rowsEntry, func(w *bufio.Writer) error { return writeRows(w, r.Moments) })
+	archive.add(factsEntry, jsonLines(history.Facts))
+	archive.add(readingsEntry, func(w *bufio.Writer) error { return writeReadings(w, history.Readings) })
+	archive.add(staysEntry, func(w *bufio.Writer) error { return writeStays(w, history) })
+	if err := cmp.Or(archive.err, checkLimit(int(archive.values), maxReportValues, "values in its reports")); err != nil {
+		return err
+	}
+	return archive.zip.Close()
+}
+
+// snapshotWriter keeps the first error.
+type snapshotWriter struct {
+	zip      *zip.Writer
+	modified time.Time
+	unpacked limitedWriter
+	values   commaCounter
+	err      error
+}
+
+func (s *snapshotWriter) add(name string, write func(*bufio.Writer) error) {
+	if s.err != nil {
+		return
+	}
+	var entry io.Writer
+	if entry, s.err = s.zip.CreateHeader(&zip.FileHeader{Name: name, Method: zip.Deflate, Modified: s.modified}); s.err != nil {
+		return
+	}
+	if s.unpacked.Writer = entry; name == reportsEntry || name == momentsEntry {
+		s.unpacked.Writer = io.MultiWriter(entry, &s.values)
+	}
+	w := bufio.NewWriterSize(&s.unpacked, 64<<10)
+	if s.err = write(w); s.err == nil {
+		s.err = w.Flush()
+	}
+}
+
+func jsonLines[T any](values []T) func(*bufio.Writer) error {
+	return func(w *bufio.Writer) error {
+		encoder := json.NewEncoder(w)
+		for i := range values {
+			if err := encoder.Encode(&values[i]); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+func writeVarints(w *bufio.Writer, numbers ...int64) {
+	encoded := w.AvailableBuffer()
+	for _, number := range numbers {
+		encoded = binary.AppendVarint(encoded, number)
+	}
+	_, _ = w.Write(encoded)
+}
+
+func writeFrames(w *bufio.Writer, frames []profile.Frame) error {
+	for _, frame := range frames {
+		var approximate int64
+		if frame.Approximate {
+			approximate = 1
+		}
+		writeVarints(w, int64(frame.Method), int64(frame.Line), int64(frame.BCI), int64(frame.Tier), approximate)
+	}
+	return w.Flush()
+}
+
+// writeNodes stores how far back the parent is, which is mostly 1 and so packs well.
+func writeNodes(w *bufio.Writer, nodes []profile.Node) error {
+	for id, node := range nodes {
+		writeVarints(w, int64(id)-int64(node.Parent), int64(node.Frame))
+	}
+	return w.Flush()
+}
+
+func writeRows(w *bufio.Writer, moments []profile.Moment) error {
+	for _, moment := range moments {
+		for _, row := range moment.Rows {
+			writeVarints(w, int64(row.Stack), int64(row.Thread), int64(row.Event), int64(row.State), int64(row.Count), row.Weight)
+		}
+	}
+	return w.Flush()
+}
+
+func writeReadings(w *bufio.Writer, readings []int32) error {
+	for _, second := range readings {
+		writeVarints(w, int64(second))
+	}
+	return w.Flush()
+}
+
+func writeStays(w *bufio.Writer, history *profile.ThreadHistory) error {
+	for stay := range history.AllStays {
+		writeVarints(w, int64(stay.From), int64(stay.Until), int64(stay.Thread), int64(stay.Stack), int64(stay.Facts),
+			int64(stay.Owner), stay.Lock, stay.JavaID,
+			int64(stay.User), int64(stay.System), int64(stay.RunQueue), int64(stay.AllocatedKiB))
+	}
+	return w.Flush()
+}
