@@ -16,6 +16,8 @@ import (
 
 	"jtop/internal/format"
 	"jtop/internal/profile"
+	"jtop/internal/profile/history"
+	"jtop/internal/profile/query"
 	"jtop/internal/testing/testjvm"
 )
 
@@ -26,7 +28,7 @@ type stackMaker struct {
 	frames []profile.FrameID
 }
 
-func newStackMaker(recorder *profile.Recorder) *stackMaker {
+func newStackMaker(recorder *history.Recorder) *stackMaker {
 	maker := &stackMaker{random: rand.New(rand.NewPCG(1, 2))}
 	for i := range 20_000 {
 		name := fmt.Sprintf("com.acme.module%d.Service%d.operation%d", i/2%40, i/2%700, i/2)
@@ -50,7 +52,7 @@ func (m *stackMaker) next(stack []profile.FrameID) {
 
 // distinctStacks returns a minute of history with so many different stacks of 60 frames.
 func distinctStacks(count int) *profile.Recording {
-	recorder := profile.NewRecorder(time.Now())
+	recorder := history.NewRecorder(time.Now())
 	recorder.SetBudget(1 << 40)
 	maker, stack := newStackMaker(recorder), make([]profile.FrameID, 60)
 	for made := 0; made < count; {
@@ -143,7 +145,7 @@ func BenchmarkExport(b *testing.B) {
 // BenchmarkWarmSample adds known stacks of 100 frames to the history, in random order.
 func BenchmarkWarmSample(b *testing.B) {
 	const rounds = 200
-	recorder := profile.NewRecorder(time.Now())
+	recorder := history.NewRecorder(time.Now())
 	maker, stacks := newStackMaker(recorder), make([][]profile.FrameID, 2000)
 	for i := range stacks {
 		stacks[i] = make([]profile.FrameID, 100)
@@ -168,7 +170,7 @@ func BenchmarkLongHistory(b *testing.B) {
 		var before, now runtime.MemStats
 		runtime.GC()
 		runtime.ReadMemStats(&before)
-		recorder := profile.NewRecorder(time.Now())
+		recorder := history.NewRecorder(time.Now())
 		var longest time.Duration
 		var peak uint64
 		var maker *stackMaker
@@ -191,11 +193,11 @@ func BenchmarkLongHistory(b *testing.B) {
 		b.ReportMetric(float64(peak)/1e6, "live-MB")
 		b.ReportMetric(longest.Seconds()*1000, "longest-seal-ms")
 		b.ReportMetric(float64(recorder.Generation()), "compactions")
-		b.ReportMetric(100*recording.EstimatedShare(profile.Query{From: 1190, To: 1200}), "%-estimated-of-last-10s")
+		b.ReportMetric(100*query.EstimatedShare(recording, profile.Query{From: 1190, To: 1200}), "%-estimated-of-last-10s")
 	}
 }
 
-func addWorstSecond(recorder *profile.Recorder, maker *stackMaker, second int) {
+func addWorstSecond(recorder *history.Recorder, maker *stackMaker, second int) {
 	stack := make([]profile.FrameID, 60)
 	for i := range 8 * 199 {
 		maker.next(stack)

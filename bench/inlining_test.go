@@ -12,6 +12,7 @@ import (
 	"jtop/internal/jvm/hotspot"
 	"jtop/internal/jvm/proc"
 	"jtop/internal/profile"
+	"jtop/internal/profile/history"
 	"jtop/internal/testing/testjvm"
 	"jtop/sampler/unwind"
 	"jtop/symbols"
@@ -95,7 +96,7 @@ type instructionNamer struct {
 	b        *testing.B
 	code     *hotspot.Code
 	unwinder *unwind.Unwinder
-	recorder *profile.Recorder
+	recorder *history.Recorder
 }
 
 func newInstructionNamer(b *testing.B, pid int) *instructionNamer {
@@ -104,7 +105,7 @@ func newInstructionNamer(b *testing.B, pid int) *instructionNamer {
 	b.Cleanup(func() { process.Close() })
 	vm, err := hotspot.Open(process)
 	check(b, err)
-	n := &instructionNamer{b: b, recorder: profile.NewRecorder(time.Now())}
+	n := &instructionNamer{b: b, recorder: history.NewRecorder(time.Now())}
 	n.code, err = vm.Code()
 	check(b, err)
 	n.unwinder = unwind.New(unwind.Sources{Process: process, VM: vm, Agent: &symbols.Table{}, Recorder: n.recorder}, 2048)

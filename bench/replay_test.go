@@ -12,6 +12,7 @@ import (
 	"jtop/internal/monitor/stacks"
 	"jtop/internal/monitor/store"
 	"jtop/internal/profile"
+	"jtop/internal/profile/history"
 	"jtop/internal/testing/testjvm"
 	"jtop/sampler"
 	"jtop/sampler/unwind"
@@ -34,7 +35,7 @@ func BenchmarkReplay(b *testing.B) {
 
 func replay(b *testing.B, process *proc.Process, turn *stacks.Batch) {
 	const batch, batches = 64 * 997 / 20, 400
-	unwinder, history := turn.Unwinder, store.New(profile.DefaultBudget)
+	unwinder, past := turn.Unwinder, store.New(history.DefaultBudget)
 	inputs := captureDeep(b, process, unwinder, batch)
 	check(b, process.Signal(syscall.SIGSTOP))
 	// Some of their code has been freed since, which a sample does not live to see.
@@ -49,7 +50,7 @@ func replay(b *testing.B, process *proc.Process, turn *stacks.Batch) {
 		unwinder.Begin(time.Minute + time.Duration(i)*50*time.Millisecond)
 		for j := range inputs {
 			stack, _ := unwinder.Walk(&inputs[j].Input)
-			history.Update(func(r *profile.Recorder) { r.Add(profile.Key{Stack: turn.Intern(r, stack, inputs[j].TID)}, 1, 1) })
+			past.Update(func(r *history.Recorder) { r.Add(profile.Key{Stack: turn.Intern(r, stack, inputs[j].TID)}, 1, 1) })
 			frames += len(stack)
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"jtop/internal/jvm/proc"
 	"jtop/internal/monitor"
 	"jtop/internal/profile"
+	"jtop/internal/profile/query"
 	"jtop/internal/testing/testjvm"
 )
 
@@ -116,16 +117,16 @@ func BenchmarkWallShares(b *testing.B) {
 }
 
 func worstShare(rec *profile.Recording, event profile.Event, threads string, phases []string, truth []float64) (points float64) {
-	query := rec.Whole(event)
-	query.Threads.Include = []string{threads}
-	methods, total := rec.TopMethods(query)
+	selection := rec.Whole(event)
+	selection.Threads.Include = []string{threads}
+	methods, total := query.TopMethods(rec, selection)
 	var whole float64
 	for _, nanos := range truth {
 		whole += nanos
 	}
 	for i, phase := range phases {
 		var got float64
-		if at := slices.IndexFunc(methods, func(m profile.MethodCost) bool { return m.Name == phase }); at >= 0 {
+		if at := slices.IndexFunc(methods, func(m query.MethodCost) bool { return m.Name == phase }); at >= 0 {
 			got = float64(methods[at].Total) / float64(total)
 		}
 		points = max(points, 100*math.Abs(got-truth[i]/whole))

@@ -7,13 +7,14 @@ import (
 	"strings"
 
 	"jtop/internal/profile"
+	"jtop/internal/profile/query"
 	"jtop/internal/text"
 )
 
 // analysis is what Methods, Tree and Flame share: one profile of the window, and its baseline.
 type analysis struct {
-	shape    profile.Shape
-	current  *profile.Profile // made only when a view needs it
+	shape    query.Shape
+	current  *query.Profile // made only when a view needs it
 	upToDate bool
 	base     *baseline // may be nil
 }
@@ -24,7 +25,7 @@ type baseline struct {
 	from, to int
 	label    string
 
-	profile  *profile.Profile
+	profile  *query.Profile
 	builtFor string // a profileKind
 }
 
@@ -36,7 +37,7 @@ func profileFeature(d *dashboard) feature {
 			d.invalidate()
 		}
 	}
-	nextGrouping := map[profile.Grouping]profile.Grouping{profile.ByMethod: profile.ByClass, profile.ByClass: profile.ByPackage}
+	nextGrouping := map[query.Grouping]query.Grouping{query.ByMethod: query.ByClass, query.ByClass: query.ByPackage}
 	regroup := func() {
 		shape.Grouping = nextGrouping[shape.Grouping]
 		d.closeMethodViews()
@@ -69,18 +70,18 @@ func (d *dashboard) toggleBaseline() {
 }
 
 // shape is the user's, unless only one side of a comparison tells overloads apart.
-func (d *dashboard) shape() profile.Shape {
+func (d *dashboard) shape() query.Shape {
 	shape, base := d.analysis.shape, d.analysis.base
-	if base != nil && shape.Grouping == profile.ByMethod && base.rec.TellsOverloadsApart() != d.rec.TellsOverloadsApart() {
-		shape.Grouping = profile.ByName
+	if base != nil && shape.Grouping == query.ByMethod && query.TellsOverloadsApart(&base.rec.Tables) != query.TellsOverloadsApart(&d.rec.Tables) {
+		shape.Grouping = query.ByName
 	}
 	return shape
 }
 
 // profile returns the profile of the window.
-func (d *dashboard) profile() *profile.Profile {
+func (d *dashboard) profile() *query.Profile {
 	if a := &d.analysis; !a.upToDate {
-		a.current, a.upToDate = d.rec.ProfileAfter(a.current, d.query, d.shape()), true
+		a.current, a.upToDate = query.NewProfileAfter(d.rec, a.current, d.query, d.shape()), true
 	}
 	return d.analysis.current
 }
@@ -91,7 +92,7 @@ func (d *dashboard) profileKind() string {
 }
 
 // baseProfile returns the baseline's profile, or nil if there is nothing to compare with.
-func (d *dashboard) baseProfile() *profile.Profile {
+func (d *dashboard) baseProfile() *query.Profile {
 	base := d.analysis.base
 	if base == nil {
 		return nil
@@ -99,7 +100,7 @@ func (d *dashboard) baseProfile() *profile.Profile {
 	if wanted := d.profileKind(); wanted != base.builtFor {
 		rec := *base.rec
 		rec.Application = d.rec.Application // the same code must be the application's on both sides
-		base.profile, base.builtFor = rec.ProfileAfter(base.profile, base.counterpart(d.query), d.shape()), wanted
+		base.profile, base.builtFor = query.NewProfileAfter(&rec, base.profile, base.counterpart(d.query), d.shape()), wanted
 	}
 	if base.profile.Total == 0 {
 		return nil
@@ -132,7 +133,7 @@ func (d *dashboard) profileNote(remarks ...string) string {
 		remarks = append(remarks, "partly estimated")
 	}
 	shape := d.analysis.shape
-	if shape.Grouping != profile.ByMethod {
+	if shape.Grouping != query.ByMethod {
 		remarks = append(remarks, "by "+shape.Grouping.String())
 	}
 	if shape.OwnCode {
@@ -177,7 +178,7 @@ type methodSelector interface {
 
 // selectedMethod returns the method under the cursor, unless methods are grouped.
 func (d *dashboard) selectedMethod() (method profile.Method, ok bool) {
-	if selector, ok := d.view().(methodSelector); ok && d.analysis.shape.Grouping == profile.ByMethod {
+	if selector, ok := d.view().(methodSelector); ok && d.analysis.shape.Grouping == query.ByMethod {
 		return selector.selectedMethod()
 	}
 	return method, false
@@ -195,7 +196,7 @@ func (d *dashboard) detailKey(keys, hint string, in methodSelector) binding {
 // openMethod opens the Method view on a method that does not come from the profile.
 func (d *dashboard) openMethod(method profile.Method) *methodView {
 	shape := &d.analysis.shape
-	shape.Grouping, shape.OwnCode = profile.ByMethod, shape.OwnCode && d.rec.Application.Owns(method)
+	shape.Grouping, shape.OwnCode = query.ByMethod, shape.OwnCode && d.rec.Application.Owns(method)
 	d.invalidate()
 	v := newMethodView(d, method)
 	d.push(v)
@@ -227,7 +228,7 @@ func (d *dashboard) closeMethodViews() {
 }
 
 // drawMethod draws a method's name: the package quiet, the method itself plain, a native one's library after it.
-func drawMethod(c canvas, method profile.MethodCost) {
+func drawMethod(c canvas, method query.MethodCost) {
 	name := fitMethod(method, c.width)
 	if method.Origin != profile.Java {
 		x := c.text(0, 0, name, kindOf(method.Origin, method.Tier).ink)
@@ -242,7 +243,7 @@ func drawMethod(c canvas, method profile.MethodCost) {
 }
 
 // drawSelfOf is drawMethod beside a figure of self weight, which may be that of methods inlined in this one.
-func drawSelfOf(c canvas, method profile.MethodCost, self int64) {
+func drawSelfOf(c canvas, method query.MethodCost, self int64) {
 	const leastForName = 24
 	if self == 0 || method.Approximate == 0 || c.width < leastForName+len(profile.OrInlined) {
 		drawMethod(c, method)
@@ -253,7 +254,7 @@ func drawSelfOf(c canvas, method profile.MethodCost, self int64) {
 	c.text(text.Width(fitMethod(method, name.width)), 0, profile.OrInlined, styleDim)
 }
 
-func fitMethod(method profile.MethodCost, width int) string {
+func fitMethod(method query.MethodCost, width int) string {
 	if method.Origin == profile.Java || method.Origin == profile.Class {
 		return text.Shorten(text.Label(method), width)
 	}

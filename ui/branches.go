@@ -9,6 +9,7 @@ import (
 
 	"jtop/internal/jvm/hotspot"
 	"jtop/internal/profile"
+	"jtop/internal/profile/query"
 	"jtop/internal/text"
 )
 
@@ -73,7 +74,7 @@ func branchRows(branch hotspot.Branch) (rows []lineRow) {
 	}
 	add := func(format string, args ...any) {
 		rows = append(rows, lineRow{
-			Part: profile.Part[profile.Line]{Of: branch.At}, bytecodes: bytecode(branch.At),
+			Part: query.Part[profile.Line]{Of: branch.At}, bytecodes: bytecode(branch.At),
 			way: len(rows) + 1, branch: "↳ " + fmt.Sprintf(format, args...),
 		})
 	}

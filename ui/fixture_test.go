@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"jtop/internal/profile"
+	"jtop/internal/profile/history"
 )
 
 var shopStart = time.Date(2026, 3, 9, 14, 0, 0, 0, time.UTC)
@@ -12,7 +13,7 @@ var shopStart = time.Date(2026, 3, 9, 14, 0, 0, 0, time.UTC)
 // shop returns an invented recording of the given length. From second 20 to 25 it has a spike
 // in the method Zip.pack. Tests may set its Reports.
 func shop(seconds int) *profile.Recording {
-	r := profile.NewRecorder(shopStart)
+	r := history.NewRecorder(shopStart)
 	r.Target = profile.Target{PID: 4242, Name: "com.acme.Shop", JDK: "21.0.10", Collector: "G1", Started: shopStart.Add(-192 * time.Minute)}
 	r.Status = profile.Status{Mode: profile.Attached, Events: []profile.Event{profile.CPU}, Hz: 199, Samples: 9000, OwnCPU: 0.6}
 	java := func(name, descriptor string, line int32, tier profile.Tier) profile.FrameID {

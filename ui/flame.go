@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"jtop/internal/profile"
+	"jtop/internal/profile/query"
 )
 
 // flameView is a flame graph with its root at the top, where a terminal's reader starts.
@@ -15,10 +16,10 @@ type flameView struct {
 	cursor // over depths
 
 	// These are paths from the root, by value, so that they outlive the profile.
-	zoom, chosen []profile.Identity
+	zoom, chosen []query.Identity
 
-	profile    *profile.Profile
-	root, base *profile.Branch
+	profile    *query.Profile
+	root, base *query.Branch
 	matched    int64
 	levels     [][]flameBox // nil until drawn; by depth, left to right
 	width      int
@@ -26,8 +27,8 @@ type flameView struct {
 
 // flameBox is a branch that is wide enough to see.
 type flameBox struct {
-	*profile.Branch
-	base     *profile.Branch // the same path in the baseline, or nil
+	*query.Branch
+	base     *query.Branch // the same path in the baseline, or nil
 	x, width int
 }
 
@@ -73,15 +74,15 @@ func (v *flameView) selectedMethod() (profile.Method, bool) {
 	return profile.Method{}, false
 }
 
-func pathOf(p *profile.Profile, branch *profile.Branch) (path []profile.Identity) {
+func pathOf(p *query.Profile, branch *query.Branch) (path []query.Identity) {
 	for ; branch.Parent != nil; branch = branch.Parent {
-		path = append(path, p.Methods[branch.Method].Identity())
+		path = append(path, query.IdentityOf(&p.Methods[branch.Method]))
 	}
 	slices.Reverse(path)
 	return path
 }
 
-func (v *flameView) zoomTo(path []profile.Identity) { v.zoom, v.levels, v.centre = path, nil, true }
+func (v *flameView) zoomTo(path []query.Identity) { v.zoom, v.levels, v.centre = path, nil, true }
 
 // layOut places every branch that is at least a cell wide. The zoomed one and those above it get the whole width.
 func (v *flameView) layOut() [][]flameBox {
@@ -105,17 +106,17 @@ func (v *flameView) layOut() [][]flameBox {
 // placeChildren orders children by name, so that a live graph holds still. Left is the parent's exact edge.
 func (v *flameView) placeChildren(parent flameBox, depth int, left, cellsPerUnit float64) {
 	wide := parent.Children()
-	if i := slices.IndexFunc(wide, func(b *profile.Branch) bool { return float64(b.Total)*cellsPerUnit < 0.5 }); i >= 0 {
+	if i := slices.IndexFunc(wide, func(b *query.Branch) bool { return float64(b.Total)*cellsPerUnit < 0.5 }); i >= 0 {
 		wide = wide[:i]
 	}
 	methods := v.profile.Methods
-	for _, branch := range sortedStably(wide, func(a, b *profile.Branch) int {
+	for _, branch := range sortedStably(wide, func(a, b *query.Branch) int {
 		return cmp.Or(strings.Compare(methods[a.Method].Name, methods[b.Method].Name), cmp.Compare(a.Method, b.Method))
 	}) {
 		right := left + float64(branch.Total)*cellsPerUnit
 		x, end := int(left+0.5), min(int(right+0.5), parent.x+parent.width)
 		if end > x {
-			box := flameBox{branch, parent.base.Child(methods[branch.Method].Identity()), x, end - x}
+			box := flameBox{branch, parent.base.Child(query.IdentityOf(&methods[branch.Method])), x, end - x}
 			if depth == len(v.levels) {
 				v.levels = append(v.levels, nil)
 			}
@@ -132,7 +133,7 @@ func (v *flameView) locate() (depth, index int) {
 	for _, method := range v.chosen[:min(len(v.chosen), len(levels)-1)] {
 		parent := levels[depth][index].Branch
 		next := slices.IndexFunc(levels[depth+1], func(box flameBox) bool {
-			return box.Parent == parent && v.profile.Methods[box.Method].Identity() == method
+			return box.Parent == parent && query.IdentityOf(&v.profile.Methods[box.Method]) == method
 		})
 		if next < 0 {
 			break
@@ -142,7 +143,7 @@ func (v *flameView) locate() (depth, index int) {
 	return depth, index
 }
 
-func (v *flameView) selected() *profile.Branch {
+func (v *flameView) selected() *query.Branch {
 	depth, index := v.locate()
 	return v.levels[depth][index].Branch
 }
@@ -162,7 +163,7 @@ func (v *flameView) stepDown(count int) {
 		branch = branch.Parent
 	}
 	for ; count > 0 && depth+1 < len(v.levels); count, depth = count-1, depth+1 {
-		var heaviest *profile.Branch
+		var heaviest *query.Branch
 		for _, box := range v.levels[depth+1] {
 			if box.Parent == branch && (heaviest == nil || box.Total > heaviest.Total) {
 				heaviest = box.Branch

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"jtop/internal/profile"
+	"jtop/internal/profile/query"
 	"jtop/internal/text"
 )
 
@@ -198,7 +199,7 @@ func (v *heapView) drawLiveSet(c canvas) {
 	area := c.heading("Live set " + text.Bytes(latest)).from(1).inset()
 	chart, legend := area.splitTop(area.height - 1)
 	chart.chart(live, 0, styleViolet)
-	if perMinute, known := v.d.rec.LiveTrend(v.d.query.To); known {
+	if perMinute, known := query.LiveTrend(v.d.rec, v.d.query.To); known {
 		trend := "steady"
 		if max(perMinute, -perMinute) > latest/1000 {
 			trend = text.Growth(perMinute, text.Bytes) + "/min"

@@ -1,12 +1,11 @@
 package ui
 
 import (
-	"runtime"
 	"sync/atomic"
 	"time"
 
 	"jtop/internal/analysis/verdict"
-	"jtop/internal/jvm/proc"
+	"jtop/internal/monitor/cputime"
 	"jtop/internal/profile"
 )
 
@@ -48,11 +47,9 @@ func (j *judging) judgeAhead(rec *profile.Recording) {
 	if j.ahead.Load().standsFor(rec.End()) {
 		return
 	}
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	before := proc.OwnThreadTime()
-	found := judge(rec, rec.End())
-	found.lasts = min(int((proc.OwnThreadTime()-before)/budgetOfASecond), longestStanding-1)
+	var found *judgement
+	cost := cputime.Of(func() { found = judge(rec, rec.End()) })
+	found.lasts = min(int(cost/budgetOfASecond), longestStanding-1)
 	j.ahead.Store(found)
 }
 

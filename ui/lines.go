@@ -10,6 +10,7 @@ import (
 	"github.com/gdamore/tcell/v2"
 
 	"jtop/internal/profile"
+	"jtop/internal/profile/query"
 	"jtop/internal/source"
 	"jtop/internal/text"
 )
@@ -27,7 +28,7 @@ type linesPane struct {
 }
 
 type lineRow struct {
-	profile.Part[profile.Line]
+	query.Part[profile.Line]
 	bytecodes string
 	code      string
 	branch    string // if not "", the row tells where a branch of the line went
@@ -46,12 +47,12 @@ func (p *linesPane) title() string {
 	return "Lines"
 }
 
-func (p *linesPane) show(method profile.Method, detail profile.Detail) {
+func (p *linesPane) show(method profile.Method, detail query.Detail) {
 	p.table.key = func(row lineRow) lineKey { return lineKey{row.Of, row.way} }
 	p.table.columns = p.columns()
 	p.table.empty = "Only Java methods have lines."
 	p.hottest = 0
-	if method.Origin != profile.Java || p.d.shape().Grouping != profile.ByMethod || len(detail.Lines) == 0 {
+	if method.Origin != profile.Java || p.d.shape().Grouping != query.ByMethod || len(detail.Lines) == 0 {
 		p.table.setRows(nil)
 		return
 	}
@@ -110,11 +111,11 @@ func (p *linesPane) lookUp(method profile.Method) {
 }
 
 // inSource returns the source round the lines that have weight, or nil if it cannot be of this code.
-func (p *linesPane) inSource(detail profile.Detail) []lineRow {
+func (p *linesPane) inSource(detail query.Detail) []lineRow {
 	const around = 6
 	first, last := len(p.source)+1, 0
 	var strays []lineRow // without a line, or with one from another file, as Kotlin's inlining gives
-	costs := map[int]profile.Cost{}
+	costs := map[int]query.Cost{}
 	for _, part := range detail.Lines {
 		if number := int(part.Of.Number); number > 0 && number <= len(p.source) {
 			first, last, costs[number] = min(first, number), max(last, number), part.Cost
@@ -133,7 +134,7 @@ func (p *linesPane) inSource(detail profile.Detail) []lineRow {
 	var rows []lineRow
 	for i, code := range outdent(p.source[first-1 : last]) {
 		number := first + i
-		part := profile.Part[profile.Line]{Of: profile.Line{Number: int32(number)}, Cost: costs[number]}
+		part := query.Part[profile.Line]{Of: profile.Line{Number: int32(number)}, Cost: costs[number]}
 		rows = append(rows, lineRow{Part: part, bytecodes: strings.Join(bytecodes[number], ","), code: code})
 	}
 	return append(rows, strays...)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"jtop/internal/profile"
+	"jtop/internal/profile/query"
 	"jtop/internal/text"
 )
 
@@ -103,15 +104,15 @@ type locksView struct {
 	d *dashboard
 	filter
 	locks table[lockRow, lockKey]
-	sites table[profile.LockSite, profile.LockSite]
+	sites table[query.LockSite, query.LockSite]
 	total int64
 }
 
 func newLocksView(d *dashboard) *locksView {
 	v := &locksView{d: d}
 	v.locks = table[lockRow, lockKey]{key: lockRow.key, columns: v.lockColumns()}
-	v.sites = table[profile.LockSite, profile.LockSite]{
-		key:     func(site profile.LockSite) profile.LockSite { site.Weight = 0; return site },
+	v.sites = table[query.LockSite, query.LockSite]{
+		key:     func(site query.LockSite) query.LockSite { site.Weight = 0; return site },
 		columns: v.siteColumns(), blurred: true,
 	}
 	return v
@@ -148,8 +149,8 @@ func (v *locksView) drawSite(c canvas, thread *profile.ThreadInfo) {
 	}
 }
 
-func (v *locksView) siteColumns() []column[profile.LockSite] {
-	type site = profile.LockSite
+func (v *locksView) siteColumns() []column[query.LockSite] {
+	type site = query.LockSite
 	return []column[site]{
 		{
 			title: "WAITED", width: 8, right: true, text: func(s site) string { return text.Duration(time.Duration(s.Weight)) },
@@ -173,9 +174,9 @@ func (v *locksView) refresh() {
 	v.locks.setRows(slices.DeleteFunc(v.d.shownLocks(), func(r lockRow) bool {
 		return !v.matches(r.Class, ownerName(v.d.threadReport(), r.LockInfo).text)
 	}))
-	var sites []profile.LockSite
-	sites, v.total = v.d.rec.LockSites(v.d.query)
-	v.sites.setRows(slices.DeleteFunc(sites, func(s profile.LockSite) bool { return !v.matches(s.Class, s.Call.Name) }))
+	var sites []query.LockSite
+	sites, v.total = query.LockSites(v.d.rec, v.d.query)
+	v.sites.setRows(slices.DeleteFunc(sites, func(s query.LockSite) bool { return !v.matches(s.Class, s.Call.Name) }))
 	switch {
 	case slices.Contains(v.d.rec.Status.Events, profile.Lock) || slices.Contains(v.d.rec.RecordedEvents(), profile.Lock):
 		v.sites.empty = "No thread has waited for a lock in this window."
@@ -217,7 +218,7 @@ func (v *locksView) keys() []binding {
 	}, v.d.filterKeys(&v.filter, "filter"), pane)
 }
 
-func (v *locksView) openSite(site profile.LockSite) {
+func (v *locksView) openSite(site query.LockSite) {
 	if site.Call.Name != "" {
 		v.d.query.Event = profile.Lock
 		v.d.invalidate()

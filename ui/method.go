@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"jtop/internal/profile"
+	"jtop/internal/profile/query"
 	"jtop/internal/text"
 )
 
@@ -12,13 +13,13 @@ import (
 type methodView struct {
 	d      *dashboard
 	method profile.Method
-	cost   profile.MethodCost
+	cost   query.MethodCost
 	found  bool
-	tiers  []profile.Part[profile.Tier]
+	tiers  []query.Part[profile.Tier]
 	trend  []float64
 
-	callers, callees table[profile.Part[profile.MethodID], profile.Method]
-	threads          table[profile.Part[profile.Thread], profile.Thread]
+	callers, callees table[query.Part[profile.MethodID], profile.Method]
+	threads          table[query.Part[profile.Thread], profile.Thread]
 	lines            linesPane
 	focus            pane
 	focusSet         bool
@@ -36,7 +37,7 @@ const (
 
 func newMethodView(d *dashboard, method profile.Method) *methodView {
 	v := &methodView{d: d, method: method, lines: linesPane{d: d}}
-	type neighbour = profile.Part[profile.MethodID]
+	type neighbour = query.Part[profile.MethodID]
 	v.callers.key = func(row neighbour) profile.Method { return d.profile().Methods[row.Of] }
 	v.callers.columns = []column[neighbour]{
 		shareColumn[profile.MethodID](d), barColumn[profile.MethodID](v),
@@ -44,21 +45,21 @@ func newMethodView(d *dashboard, method profile.Method) *methodView {
 	}
 	v.callees = v.callers
 	v.callers.empty, v.callees.empty = "None: stacks begin here.", "None: all its weight is its own."
-	v.threads.key = func(row profile.Part[profile.Thread]) profile.Thread { return row.Of }
-	v.threads.columns = []column[profile.Part[profile.Thread]]{
+	v.threads.key = func(row query.Part[profile.Thread]) profile.Thread { return row.Of }
+	v.threads.columns = []column[query.Part[profile.Thread]]{
 		shareColumn[profile.Thread](d), barColumn[profile.Thread](v),
-		{title: "THREAD", text: func(row profile.Part[profile.Thread]) string { return cmp.Or(row.Of.Name, "(unnamed)") }},
+		{title: "THREAD", text: func(row query.Part[profile.Thread]) string { return cmp.Or(row.Of.Name, "(unnamed)") }},
 	}
 	return v
 }
 
-func shareColumn[K comparable](d *dashboard) column[profile.Part[K]] {
-	return column[profile.Part[K]]{title: "TOTAL%", width: 6, right: true, text: func(row profile.Part[K]) string { return d.share(row.Total) }}
+func shareColumn[K comparable](d *dashboard) column[query.Part[K]] {
+	return column[query.Part[K]]{title: "TOTAL%", width: 6, right: true, text: func(row query.Part[K]) string { return d.share(row.Total) }}
 }
 
 // barColumn shows a part against the whole method.
-func barColumn[K comparable](v *methodView) column[profile.Part[K]] {
-	return column[profile.Part[K]]{width: 8, needs: 52, draw: func(c canvas, row profile.Part[K]) {
+func barColumn[K comparable](v *methodView) column[query.Part[K]] {
+	return column[query.Part[K]]{width: 8, needs: 52, draw: func(c canvas, row query.Part[K]) {
 		c.bar(text.Share(row.Total, v.cost.Total), styleAccent)
 	}}
 }
@@ -75,7 +76,7 @@ func (v *methodView) selectedMethod() (profile.Method, bool) { return v.method, 
 func (v *methodView) refresh() {
 	p := v.d.profile()
 	var id profile.MethodID
-	var detail profile.Detail
+	var detail query.Detail
 	if id, v.found = p.Find(v.method); v.found {
 		v.cost, detail, v.trend = p.CostOf(id), p.Detail(id), p.Trends([]profile.MethodID{id}, 2*trendWidth)[0]
 	}
@@ -106,14 +107,14 @@ func (v *methodView) focusOn(p pane) { v.focus, v.focusSet = p, true }
 
 func (v *methodView) enter() {
 	if v.focus == threadsPane {
-		v.threads.withSelected(func(row profile.Part[profile.Thread]) { v.d.narrowTo(row.Of) })()
+		v.threads.withSelected(func(row query.Part[profile.Thread]) { v.d.narrowTo(row.Of) })()
 		return
 	}
 	neighbours := &v.callers
 	if v.focus == calleesPane {
 		neighbours = &v.callees
 	}
-	neighbours.withSelected(func(row profile.Part[profile.MethodID]) {
+	neighbours.withSelected(func(row query.Part[profile.MethodID]) {
 		next := newMethodView(v.d, v.d.profile().Methods[row.Of])
 		next.focusOn(v.focus) // Enter again goes on in the same direction
 		v.d.push(next)

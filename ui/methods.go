@@ -10,6 +10,7 @@ import (
 	"github.com/gdamore/tcell/v2"
 
 	"jtop/internal/profile"
+	"jtop/internal/profile/query"
 	"jtop/internal/text"
 )
 
@@ -19,20 +20,20 @@ const trendWidth = 10
 type methodsView struct {
 	d *dashboard
 	filter
-	table       table[*profile.Change, profile.Method]
-	of, against *profile.Profile
-	all         []*profile.Change // also those that the filter hides
+	table       table[*query.Change, profile.Method]
+	of, against *query.Profile
+	all         []*query.Change // also those that the filter hides
 	comparing   bool
 	withSites   bool
-	sites       map[profile.MethodID]profile.MainSite // of the rows that have been on screen
-	trends      map[profile.MethodID][]float64        // of the rows that have been on screen
+	sites       map[profile.MethodID]query.MainSite // of the rows that have been on screen
+	trends      map[profile.MethodID][]float64      // of the rows that have been on screen
 	topSelf     int64
 	anyRough    bool
 }
 
 func newMethodsView(d *dashboard) *methodsView {
 	v := &methodsView{d: d}
-	v.table.key = func(row *profile.Change) profile.Method { return *row.Method }
+	v.table.key = func(row *query.Change) profile.Method { return *row.Method }
 	v.table.onPage = v.fetchDetails
 	v.table.columns = v.columns()
 	return v
@@ -50,7 +51,7 @@ func (v *methodsView) note() string {
 func (v *methodsView) keys() []binding {
 	open := v.d.detailKey("Enter", "drill down", v)
 	drill := open.do
-	open.do = v.table.withSelected(func(*profile.Change) { drill() })
+	open.do = v.table.withSelected(func(*query.Change) { drill() })
 	site := binding{
 		keys: "m", help: "open the method of the row's site, at its lines", hint: "site", when: func() bool { return v.withSites },
 		do: v.table.withSelected(v.openSite),
@@ -75,7 +76,7 @@ func (v *methodsView) refresh() {
 		v.table.empty = v.d.whyNoSamples()
 	}
 	v.topSelf, v.anyRough = 0, false
-	rows := make([]*profile.Change, 0, len(v.all))
+	rows := make([]*query.Change, 0, len(v.all))
 	for _, row := range v.all {
 		if v.matches(row.Name, row.File) {
 			rows = append(rows, row)
@@ -88,18 +89,18 @@ func (v *methodsView) refresh() {
 }
 
 // take starts anew with a profile and its baseline, which may be nil.
-func (v *methodsView) take(p, base *profile.Profile) {
+func (v *methodsView) take(p, base *query.Profile) {
 	if comparing := base != nil; comparing != v.comparing {
 		v.comparing, v.table.sortBy, v.table.reversed = comparing, 0, false
 	}
 	v.of, v.against, v.withSites, v.all = p, base, v.hasSites(p), nil
 	v.table.columns = v.columns()
-	v.trends, v.sites = map[profile.MethodID][]float64{}, map[profile.MethodID]profile.MainSite{}
+	v.trends, v.sites = map[profile.MethodID][]float64{}, map[profile.MethodID]query.MainSite{}
 	if p.Total == 0 {
 		return
 	}
 	changes := p.Changes(base)
-	v.all = make([]*profile.Change, len(changes))
+	v.all = make([]*query.Change, len(changes))
 	for i := range changes {
 		v.all[i] = &changes[i]
 	}
@@ -108,13 +109,13 @@ func (v *methodsView) take(p, base *profile.Profile) {
 func (v *methodsView) draw(c canvas) { v.table.draw(c) }
 
 // hasSites reports whether the rows are methods, and any of them the application's.
-func (v *methodsView) hasSites(p *profile.Profile) bool {
-	owns := func(cost profile.MethodCost) bool { return v.d.rec.Application.Owns(*cost.Method) }
-	return v.d.shape().Grouping < profile.ByClass && slices.ContainsFunc(p.MethodCosts(), owns)
+func (v *methodsView) hasSites(p *query.Profile) bool {
+	owns := func(cost query.MethodCost) bool { return v.d.rec.Application.Owns(*cost.Method) }
+	return v.d.shape().Grouping < query.ByClass && slices.ContainsFunc(p.MethodCosts(), owns)
 }
 
 // fetchDetails asks for a page's trends and sites, each in one pass over the profile.
-func (v *methodsView) fetchDetails(page []*profile.Change) {
+func (v *methodsView) fetchDetails(page []*query.Change) {
 	var missing []profile.MethodID
 	for _, row := range page {
 		if _, known := v.trends[row.ID]; !known && !row.Gone {
@@ -131,7 +132,7 @@ func (v *methodsView) fetchDetails(page []*profile.Change) {
 	}
 }
 
-func (v *methodsView) openSite(row *profile.Change) {
+func (v *methodsView) openSite(row *query.Change) {
 	if site := v.d.profile().MainSites([]profile.MethodID{row.ID})[0]; site.Name != "" && !row.Gone {
 		v.d.openLine(site.Call)
 	} else {
@@ -140,7 +141,7 @@ func (v *methodsView) openSite(row *profile.Change) {
 }
 
 // drawSite names the line of the application that a row's own time is spent for, with its part if that is not all.
-func (v *methodsView) drawSite(c canvas, row *profile.Change) {
+func (v *methodsView) drawSite(c canvas, row *query.Change) {
 	site := v.sites[row.ID]
 	itself := site.Name == row.Name
 	if row.Gone || site.Name == "" || itself && !site.Own {
@@ -162,8 +163,8 @@ func (v *methodsView) drawSite(c canvas, row *profile.Change) {
 	c.spans(0, 0, span{name, style}, span{part, styleDim})
 }
 
-func (v *methodsView) columns() []column[*profile.Change] {
-	type row = *profile.Change
+func (v *methodsView) columns() []column[*query.Change] {
+	type row = *query.Change
 	bySelf := func(a, b row) int { return byCost(a, b, a.Self, b.Self) }
 	byTotal := func(a, b row) int { return byCost(a, b, a.Total, b.Total) }
 	// Where the screen has no room for both, the site matters more than the trend, unless two profiles are compared.
@@ -191,13 +192,13 @@ func (v *methodsView) columns() []column[*profile.Change] {
 		return columns
 	}
 	return append([]column[row]{
-		v.changeColumn("ΔSELF", func(cost profile.Cost) int64 { return cost.Self }),
-		v.changeColumn("ΔTOTAL", func(cost profile.Cost) int64 { return cost.Total }),
+		v.changeColumn("ΔSELF", func(cost query.Cost) int64 { return cost.Self }),
+		v.changeColumn("ΔTOTAL", func(cost query.Cost) int64 { return cost.Total }),
 	}, columns...)
 }
 
 // byCost puts the larger cost first. The total settles a tie, and then the name, so that rows hold still.
-func byCost(a, b *profile.Change, costA, costB int64) int {
+func byCost(a, b *query.Change, costA, costB int64) int {
 	switch {
 	case costA != costB:
 		return cmp.Compare(costB, costA)
@@ -208,15 +209,15 @@ func byCost(a, b *profile.Change, costA, costB int64) int {
 }
 
 // changeColumn shows by how many points a share differs from the baseline's, the largest change first.
-func (v *methodsView) changeColumn(title string, part func(profile.Cost) int64) column[*profile.Change] {
-	change := func(r *profile.Change) float64 {
+func (v *methodsView) changeColumn(title string, part func(query.Cost) int64) column[*query.Change] {
+	change := func(r *query.Change) float64 {
 		return text.Share(part(r.Cost), v.d.profile().Total) - text.Share(part(r.Base), v.d.analysis.base.profile.Total)
 	}
-	return column[*profile.Change]{
+	return column[*query.Change]{
 		title: title, width: 7, right: true,
-		text:  func(r *profile.Change) string { return points(change(r)) },
-		style: func(r *profile.Change) tcell.Style { return changeInk(change(r)) },
-		compare: func(a, b *profile.Change) int {
+		text:  func(r *query.Change) string { return points(change(r)) },
+		style: func(r *query.Change) tcell.Style { return changeInk(change(r)) },
+		compare: func(a, b *query.Change) int {
 			return cmp.Or(cmp.Compare(math.Abs(change(b)), math.Abs(change(a))), cmp.Compare(b.Total, a.Total))
 		},
 	}
@@ -243,14 +244,14 @@ func changeInk(change float64) tcell.Style {
 	}
 }
 
-func (v *methodsView) selfShare(row *profile.Change) string {
+func (v *methodsView) selfShare(row *query.Change) string {
 	if row.Approximate > 0 {
 		return "~" + v.d.share(row.Self)
 	}
 	return v.d.share(row.Self)
 }
 
-func (v *methodsView) drawTrend(c canvas, row *profile.Change) {
+func (v *methodsView) drawTrend(c canvas, row *query.Change) {
 	if row.Gone {
 		c.text(1, 0, "gone", styleDim)
 		return

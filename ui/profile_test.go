@@ -8,6 +8,7 @@ import (
 
 	"jtop/internal/monitor/commands/command"
 	"jtop/internal/profile"
+	"jtop/internal/profile/history"
 	"jtop/internal/source"
 )
 
@@ -20,7 +21,7 @@ func liveShop(t *testing.T, commands ...command.Command) *session {
 
 // stacks returns a recording as another tool would give it: "a;b" stands for a stack, with its weight.
 func stacks(weights map[string]int64) *profile.Recording {
-	r := profile.NewRecorder(shopStart)
+	r := history.NewRecorder(shopStart)
 	r.Target.Name = "other.collapsed"
 	for stack, weight := range weights {
 		var frames []profile.FrameID

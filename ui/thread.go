@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"jtop/internal/profile"
+	"jtop/internal/profile/query"
 	"jtop/internal/text"
 )
 
@@ -18,7 +19,7 @@ type threadView struct {
 	thread  *profile.ThreadInfo
 	ended   bool
 	held    string // says when it was read, if it is not read again
-	methods []profile.MethodCost
+	methods []query.MethodCost
 	total   int64
 	pager   pager
 }
@@ -38,9 +39,9 @@ func (v *threadView) refresh() {
 	if v.ended = now == nil && v.held == ""; now != nil && v.held == "" {
 		v.report, v.thread = v.d.threadReport(), now
 	}
-	query := v.d.query
-	query.Threads.Only = &v.thread.Thread
-	v.methods, v.total = v.d.rec.TopMethods(query)
+	selection := v.d.query
+	selection.Threads.Only = &v.thread.Thread
+	v.methods, v.total = query.TopMethods(v.d.rec, selection)
 }
 
 func (v *threadView) keys() []binding {

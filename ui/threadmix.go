@@ -93,7 +93,7 @@ type party struct {
 func (d *dashboard) parties(threads []*profile.ThreadInfo) []party {
 	type key struct {
 		activity activity
-		on       profile.Obstacle
+		on       profile.WaitReason
 		site     profile.Call
 	}
 	var parties []party

@@ -7,6 +7,7 @@ import (
 
 	"jtop/internal/monitor/commands/command"
 	"jtop/internal/profile"
+	"jtop/internal/profile/history"
 )
 
 // jammedShop is the shop with a report on its threads: a pool that queues for one lock, and a deadlock.
@@ -110,7 +111,7 @@ func TestThreadViewsWithoutAReport(t *testing.T) {
 }
 
 func TestThreadsAndLocksFollowTheWindow(t *testing.T) {
-	r := profile.NewRecorder(shopStart)
+	r := history.NewRecorder(shopStart)
 	reserve := r.Stack([]profile.FrameID{r.PlainFrame(profile.Method{Name: "com.acme.Stock.reserve"})})
 	for second := 1; second <= 30; second++ {
 		r.ThreadReport = &profile.ThreadReport{Threads: []profile.ThreadInfo{{Thread: profile.Thread{Name: "main", TID: 1}, Role: profile.AppThread}}}

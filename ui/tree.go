@@ -8,6 +8,7 @@ import (
 	"github.com/gdamore/tcell/v2"
 
 	"jtop/internal/profile"
+	"jtop/internal/profile/query"
 	"jtop/internal/text"
 )
 
@@ -17,8 +18,8 @@ type treeView struct {
 	filter
 	table    table[treeRow, pathKey]
 	bottomUp bool
-	root     *profile.Branch
-	rootOf   *profile.Profile
+	root     *query.Branch
+	rootOf   *query.Profile
 	opened   map[pathKey]bool
 	searched string // the filter whose match has been opened
 	margin   int    // the depth at the left edge
@@ -26,7 +27,7 @@ type treeView struct {
 }
 
 type treeRow struct {
-	*profile.Branch
+	*query.Branch
 	path  pathKey
 	depth int
 }
@@ -88,7 +89,7 @@ func (v *treeView) keys() []binding {
 	}, v.d.filterKeys(&v.filter, "search"), v.table.keys())
 }
 
-func (v *treeView) method(b *profile.Branch) profile.Method { return v.rootOf.Methods[b.Method] }
+func (v *treeView) method(b *query.Branch) profile.Method { return v.rootOf.Methods[b.Method] }
 
 func (v *treeView) kind(row treeRow) frameKind { return kindOf(v.method(row.Branch).Origin, row.Tier) }
 
@@ -99,7 +100,7 @@ func (v *treeView) selectedMethod() (profile.Method, bool) {
 	return profile.Method{}, false
 }
 
-func (v *treeView) child(parent treeRow, b *profile.Branch) treeRow {
+func (v *treeView) child(parent treeRow, b *query.Branch) treeRow {
 	return treeRow{b, parent.path.child(v.method(b)), parent.depth + 1}
 }
 

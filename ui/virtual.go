@@ -15,7 +15,7 @@ import (
 type virtualKey struct {
 	executor, pool string
 	state          profile.State
-	on             profile.Obstacle
+	on             profile.WaitReason
 	pinned         string
 	site           profile.Call
 }

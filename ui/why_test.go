@@ -7,12 +7,13 @@ import (
 
 	"jtop/internal/monitor/commands/command"
 	"jtop/internal/profile"
+	"jtop/internal/profile/history"
 )
 
 // starvedShop has 25 request threads. From second 20 to the given one, 5 of them hold every connection while they wait
 // for another server, and the others wait for a connection.
 func starvedShop(seconds, recovers int) *profile.Recording {
-	r := profile.NewRecorder(shopStart)
+	r := history.NewRecorder(shopStart)
 	r.Target, r.Status = shop(0).Target, shop(0).Status
 	var stacks [][]profile.Call
 	var ids []profile.StackID

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"jtop/internal/profile"
+	"jtop/internal/profile/history"
 	"jtop/internal/text"
 )
 
@@ -76,7 +77,7 @@ func (f *convertFlags) trim(recording *profile.Recording) (*profile.Recording, e
 		}
 		bounds[i] = first + int(offset.Seconds())
 	}
-	cut := recording.Cut(bounds[0], bounds[1])
+	cut := history.Cut(recording, bounds[0], bounds[1])
 	if cut == nil {
 		return nil, fmt.Errorf("nothing lies between --from and --to: the recording lasts %ds", end-first)
 	}

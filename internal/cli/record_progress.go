@@ -12,6 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"jtop/internal/profile"
+	"jtop/internal/profile/query"
 	"jtop/internal/text"
 )
 
@@ -96,7 +97,7 @@ func summarize(cmd *cobra.Command, recording *profile.Recording) {
 	}
 	notef(cmd, "%s, %d lost%s, %d unfinished%s", strings.Join(counts, ", "),
 		status.TotalLost(), byReason(status.Lost), status.TotalUnfinished(), byReason(status.Unfinished))
-	if share := recording.EstimatedShare(recording.Whole(status.Events[0])); share > 0 {
+	if share := query.EstimatedShare(recording, recording.Whole(status.Events[0])); share > 0 {
 		notef(cmd, "the history was full, so %.1f%% of the profile is an estimate: raise --history", 100*share)
 	}
 }

@@ -13,7 +13,7 @@ import (
 	"jtop/internal/monitor/collect/virtual"
 	"jtop/internal/monitor/commands/command"
 	"jtop/internal/monitor/stacks"
-	"jtop/internal/profile"
+	"jtop/internal/profile/history"
 	"jtop/internal/text"
 	"jtop/sampler"
 )
@@ -43,7 +43,7 @@ func (f *targetFlags) declare(root *cobra.Command) {
 	flags.Var(&f.app, "app", "take only this `PACKAGE` for your own code; repeat it, or use commas")
 	flags.StringVar(&f.sampler, "sampler", "", "take CPU samples with bpf or perf (default: bpf where it loads)")
 	flags.IntVar(&f.depth, "depth", stacks.DefaultDepth, "frames to keep of each stack")
-	flags.StringVar(&f.history, "history", text.Bytes(profile.DefaultBudget), "memory for the history of samples: a `SIZE` such as 256m")
+	flags.StringVar(&f.history, "history", text.Bytes(history.DefaultBudget), "memory for the history of samples: a `SIZE` such as 256m")
 }
 
 // options returns the monitor's options but for the PID. The policy holds unless a flag overrides it.
@@ -62,15 +62,15 @@ func (f *targetFlags) options(policy monitor.AttachPolicy) (monitor.Options, err
 	if err := sampler.Method(f.sampler).Check(); err != nil {
 		return monitor.Options{}, fmt.Errorf("--sampler: %w", err)
 	}
-	history, err := text.ParseBytes(f.history)
-	if err == nil && (history < profile.MinBudget || history > profile.MaxBudget) {
-		err = fmt.Errorf("%s is out of range: use %s to %s", f.history, text.Bytes(profile.MinBudget), text.Bytes(profile.MaxBudget))
+	past, err := text.ParseBytes(f.history)
+	if err == nil && (past < history.MinBudget || past > history.MaxBudget) {
+		err = fmt.Errorf("%s is out of range: use %s to %s", f.history, text.Bytes(history.MinBudget), text.Bytes(history.MaxBudget))
 	}
 	if err != nil {
 		return monitor.Options{}, fmt.Errorf("--history: %w", err)
 	}
 	return monitor.Options{
-		Attach: policy, Depth: f.depth, HistoryBytes: history, Sampler: sampler.Method(f.sampler), Application: f.app, Virtual: f.virtual, VirtualTime: f.virtualTime,
+		Attach: policy, Depth: f.depth, HistoryBytes: past, Sampler: sampler.Method(f.sampler), Application: f.app, Virtual: f.virtual, VirtualTime: f.virtualTime,
 	}, checkArchitecture(runtime.GOARCH)
 }
 

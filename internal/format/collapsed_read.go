@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"jtop/internal/known"
 	"jtop/internal/profile"
 )
 
@@ -198,11 +199,11 @@ func parseFrame(frame string) profile.Call {
 	call := profile.Call{Method: guessMethod(name)}
 	switch {
 	case call.Origin != profile.Java && allocatedClass.MatchString(name) && (suffix == "i" || suffix == "k"):
-		call.Method = profile.Method{Name: profile.JavaClassName(name), Origin: profile.Class}
+		call.Method = profile.Method{Name: known.JavaClassName(name), Origin: profile.Class}
 	case call.Origin == profile.Native && suffix != "" && suffix != "k" && !strings.Contains(name, "::"):
 		call.Origin = profile.Stub // perf's scripts mark all generated code, such as the interpreter
 		if dot := strings.LastIndexByte(name, '.'); dot > 0 {
-			call.Method = profile.Method{Name: profile.JavaMethodName(name[:dot], name[dot+1:]), Origin: profile.Java}
+			call.Method = profile.Method{Name: known.JavaMethodName(name[:dot], name[dot+1:]), Origin: profile.Java}
 		}
 	case suffix == "k":
 		call.Origin = profile.Kernel

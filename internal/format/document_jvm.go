@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"jtop/internal/profile"
+	"jtop/internal/profile/query"
 	"jtop/internal/text"
 )
 
@@ -16,20 +17,20 @@ const (
 	reportClasses     = 15
 )
 
-func heapBlocks(r *profile.Recording, query profile.Query) []block {
+func heapBlocks(r *profile.Recording, selection profile.Query) []block {
 	heap := r.HeapReport
-	if then := r.HeapAt(min(query.To, r.End())); then != nil && then.Committed > 0 {
+	if then := r.HeapAt(min(selection.To, r.End())); then != nil && then.Committed > 0 {
 		heap = then
 	}
 	if heap == nil {
 		return nil
 	}
-	activity := r.HeapActivity(query.From, query.To)
+	activity := r.HeapActivity(selection.From, selection.To)
 	lines := []string{fmt.Sprintf("The program allocated %s a second.", text.Bytes(activity.AllocationRate))}
 	if heap.PauseTotals != nil || activity.LongestPause > 0 {
 		lines[0] += fmt.Sprintf(" Collections paused it for %.1f%% of the time, and for %s at most.", 100*activity.PausedShare, text.Duration(activity.LongestPause))
 	}
-	if growth, known := r.LiveTrend(query.To); known && growth != 0 {
+	if growth, known := query.LiveTrend(r, selection.To); known && growth != 0 {
 		lines = append(lines, fmt.Sprintf("What collections leave changes by %s a minute.", text.Growth(growth, text.Bytes)))
 	}
 	spaces := &table{Columns: []column{{"USED", 10}, {"COMMITTED", 10}, {"MAX", 10}, {"AREA", 0}}}

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"jtop/internal/profile"
+	"jtop/internal/profile/owncode"
+	"jtop/internal/profile/query"
 	"jtop/internal/text"
 )
 
@@ -21,23 +23,23 @@ const (
 
 // profileBlocks describes one event: first the application's lines, and then all the code.
 func profileBlocks(whole *profile.Recording, options Options, withFlame, first bool) []block {
-	query, unit, r := options.Query, options.Query.Event.Unit(), whole
+	selection, unit, r := options.Query, options.Query.Event.Unit(), whole
 	if options.OwnCode {
-		r = whole.OwnCode(query)
+		r = owncode.Only(whole, selection)
 	}
-	methods, total := r.TopMethods(query)
+	methods, total := query.TopMethods(r, selection)
 	if total == 0 {
-		return noSamples(query)
+		return noSamples(selection)
 	}
-	lines, paths := ownLines(whole, query, total), collectPaths(r, options)
-	blocks := slices.Concat(saying(strings.TrimSpace(amount(r, query)+". "+eventMeanings[query.Event])), lines.titled("Your code, with the libraries that each line calls"))
+	lines, paths := ownLines(whole, selection, total), collectPaths(r, options)
+	blocks := slices.Concat(saying(strings.TrimSpace(amount(r, selection)+". "+eventMeanings[selection.Event])), lines.titled("Your code, with the libraries that each line calls"))
 	if withFlame {
 		graph := &flame{Unit: unit, graphs: []pathSet{paths}}
 		if !first {
-			graph.Suffix = "-" + query.Event.String()
+			graph.Suffix = "-" + selection.Event.String()
 		}
 		if graph.Switches = len(lines.Rows) > 0 && !options.OwnCode; graph.Switches {
-			graph.graphs = append(graph.graphs, collectPaths(r.OwnCode(query), options))
+			graph.graphs = append(graph.graphs, collectPaths(owncode.Only(r, selection), options))
 		}
 		blocks = append(blocks, block{Flame: graph})
 	}
@@ -46,9 +48,9 @@ func profileBlocks(whole *profile.Recording, options Options, withFlame, first b
 		rows, stacks = rows/2, stacks/3
 	}
 	self := methodTable(r, withSelf(methods), rows, total, unit)
-	slices.SortStableFunc(methods, func(a, b profile.MethodCost) int { return cmp.Compare(b.Total, a.Total) })
+	slices.SortStableFunc(methods, func(a, b query.MethodCost) int { return cmp.Compare(b.Total, a.Total) })
 	return append(blocks, folded(slices.Concat(
-		self.titled("Methods"), threadShares(r, query, total, rows/2).titled("By thread"),
+		self.titled("Methods"), threadShares(r, selection, total, rows/2).titled("By thread"),
 		methodTable(r, methods, rows, total, unit).titled("With all that they call"), heaviestStacks(paths, total, stacks),
 	))...)
 }
@@ -72,7 +74,7 @@ func ownLines(r *profile.Recording, query profile.Query, total int64) *table {
 		leaves      map[profile.MethodID]int64
 		approximate map[profile.MethodID]bool
 	}
-	stacks, lines, sites := map[profile.StackID]int64{}, map[profile.Call]*line{}, r.Sites()
+	stacks, lines, sites := map[profile.StackID]int64{}, map[profile.Call]*line{}, owncode.NewSites(r)
 	for _, row := range r.Rows(query) {
 		stacks[row.Stack] += row.Weight
 	}
@@ -118,11 +120,11 @@ func heaviestFirst[ID cmp.Ordered](weights map[ID]int64) []ID {
 	return slices.SortedFunc(maps.Keys(weights), func(a, b ID) int { return cmp.Or(cmp.Compare(weights[b], weights[a]), cmp.Compare(a, b)) })
 }
 
-func withSelf(methods []profile.MethodCost) []profile.MethodCost {
-	return slices.DeleteFunc(slices.Clone(methods), func(method profile.MethodCost) bool { return method.Self == 0 })
+func withSelf(methods []query.MethodCost) []query.MethodCost {
+	return slices.DeleteFunc(slices.Clone(methods), func(method query.MethodCost) bool { return method.Self == 0 })
 }
 
-func methodTable(r *profile.Recording, methods []profile.MethodCost, rows int, total int64, unit profile.Unit) *table {
+func methodTable(r *profile.Recording, methods []query.MethodCost, rows int, total int64, unit profile.Unit) *table {
 	t := &table{Columns: []column{{"SELF%", 6}, {"TOTAL%", 7}, {"SELF", 10}, {"METHOD", 0}}}
 	for _, m := range methods[:min(len(methods), rows)] {
 		name := text.Label(m)

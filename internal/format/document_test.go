@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"jtop/internal/profile"
+	"jtop/internal/profile/history"
 )
 
 // deadlockedShop has every report, with a hostile name wherever one fits.
@@ -37,7 +38,7 @@ func deadlockedShop() *profile.Recording {
 
 // regexUnderTomcat has one line of the application between 60 frames of a library and 60 of the JDK.
 func regexUnderTomcat() *profile.Recording {
-	r := profile.NewRecorder(time.Time{})
+	r := history.NewRecorder(time.Time{})
 	var names []string
 	for i := range 60 {
 		names = append(names, fmt.Sprint("org.apache.catalina.Valve", i, ".invoke"))

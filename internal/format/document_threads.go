@@ -9,6 +9,7 @@ import (
 
 	"jtop/internal/analysis/verdict"
 	"jtop/internal/profile"
+	"jtop/internal/profile/query"
 	"jtop/internal/text"
 )
 
@@ -183,9 +184,9 @@ func deadlocks(report *profile.ThreadReport) (lines []string) {
 	return lines
 }
 
-func lockBlocks(r *profile.Recording, report *profile.ThreadReport, query profile.Query) []block {
+func lockBlocks(r *profile.Recording, report *profile.ThreadReport, selection profile.Query) []block {
 	waits := &table{Columns: []column{{"SHARE%", 6}, {"WAITED", 10}, {"LOCK", 0}, {"WHERE", 0}}}
-	sites, total := r.LockSites(query)
+	sites, total := query.LockSites(r, selection)
 	for _, site := range sites[:min(len(sites), reportLocks)] {
 		row := waits.add(text.Percent(site.Weight, total), text.Duration(time.Duration(site.Weight)), site.Class, spelled(site.Call))
 		row.Share, row.Own = text.Share(site.Weight, total), ownSite(r, site.Call)

@@ -21,6 +21,7 @@ import (
 	"pgregory.net/rapid"
 
 	"jtop/internal/profile"
+	"jtop/internal/profile/history"
 	"jtop/internal/secret"
 )
 
@@ -39,7 +40,7 @@ func must(t testing.TB, err error) {
 }
 
 // addStack adds a row whose frames, given root first, are Java methods.
-func addStack(r *profile.Recorder, key profile.Key, count uint32, weight int64, names ...string) {
+func addStack(r *history.Recorder, key profile.Key, count uint32, weight int64, names ...string) {
 	var frames []profile.FrameID
 	for _, name := range slices.Backward(names) {
 		frames = append(frames, r.PlainFrame(profile.Method{Name: name}))
@@ -50,7 +51,7 @@ func addStack(r *profile.Recorder, key profile.Key, count uint32, weight int64, 
 
 // shop is two seconds of a small program, with every origin and a hostile name.
 func shop() *profile.Recording {
-	r := profile.NewRecorder(time.Date(2025, 3, 1, 12, 0, 0, 0, time.UTC))
+	r := history.NewRecorder(time.Date(2025, 3, 1, 12, 0, 0, 0, time.UTC))
 	r.Target = profile.Target{PID: 4242, Name: "com.acme.Shop", JDK: "21.0.10", Collector: "G1"}
 	r.Status = profile.Status{Mode: profile.Attached, Hz: 100, Lost: map[string]uint64{"ring full": 2}}
 	main, odd := r.Thread(profile.Thread{Name: "main", TID: 7}), r.Thread(profile.Thread{Name: hostileName, TID: 8})
@@ -145,7 +146,7 @@ func TestGoldenFiles(t *testing.T) {
 }
 
 func TestEveryFormatTakesEveryEventAndNone(t *testing.T) {
-	for _, r := range []*profile.Recording{shop(), profile.NewRecorder(time.Now()).Recording()} {
+	for _, r := range []*profile.Recording{shop(), history.NewRecorder(time.Now()).Recording()} {
 		for event := profile.CPU; event.Valid(); event++ {
 			options := Options{Query: r.Whole(event), Threads: true}
 			if _, err := pprof.ParseData(render(t, "pprof", r, options)); err != nil {
@@ -179,7 +180,7 @@ func TestCollapsedCountsStayInProportion(t *testing.T) {
 		"long and short waits": {profile.Lock, row{1, 90 * tick}, row{10, 10 * tick}, "a 90\nb 10\n"},
 		"bytes":                {profile.Alloc, row{1, 4096}, row{8, 128}, "a 4096\nb 128\n"},
 	} {
-		r := profile.NewRecorder(time.Time{})
+		r := history.NewRecorder(time.Time{})
 		r.Status.Hz = 100
 		key := profile.Key{Event: test.event, Thread: r.Thread(profile.Thread{})}
 		addStack(r, key, test.a.count, test.a.weight, "a")
@@ -192,7 +193,7 @@ func TestCollapsedCountsStayInProportion(t *testing.T) {
 }
 
 func randomRecording(t *rapid.T) *profile.Recording {
-	r := profile.NewRecorder(time.Unix(1_700_000_000, 0))
+	r := history.NewRecorder(time.Unix(1_700_000_000, 0))
 	name := rapid.OneOf(rapid.SampledFrom([]string{"a.B.c", "a.B.d", hostileName}), rapid.StringN(1, 8, -1))
 	for second := range rapid.IntRange(0, 3).Draw(t, "seconds") {
 		for range rapid.IntRange(0, 5).Draw(t, "rows") {
@@ -210,7 +211,7 @@ func TestSnapshotKeepsEverything(t *testing.T) {
 		got, err := readBytes(render(t, "jtop", want, Options{}))
 		must(t, err)
 		history := &want.ThreadHistory // a file has no open stays apart
-		history.Stays, history.Open = slices.Concat(history.Stays, history.Open), nil
+		history.Spans, history.Open = slices.Concat(history.Spans, history.Open), nil
 		return cmp.Diff(want, got, cmpopts.EquateEmpty())
 	}
 	if diff := check(shop()); diff != "" {
@@ -256,7 +257,7 @@ func TestCollapsedReadsBackUnchanged(t *testing.T) {
 }
 
 func TestSmallSnapshotOfHugeStacksIsNotSpelledOut(t *testing.T) {
-	r := profile.NewRecorder(time.Time{})
+	r := history.NewRecorder(time.Time{})
 	deep := r.Stack(slices.Repeat([]profile.FrameID{r.PlainFrame(profile.Method{Name: "a"})}, profile.MaxDepth))
 	for tid := range maxStackFrames/profile.MaxDepth + 1 {
 		r.Add(profile.Key{Stack: deep, Thread: r.Thread(profile.Thread{TID: tid})}, 1, 1)

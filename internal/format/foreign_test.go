@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"jtop/internal/profile"
+	"jtop/internal/profile/history"
+	"jtop/internal/profile/query"
 )
 
 func TestCollapsedFilesOfOtherTools(t *testing.T) {
@@ -76,7 +78,7 @@ func TestLegacyJavaProfiles(t *testing.T) {
 }
 
 func TestSignaturesKeepOverloadsApart(t *testing.T) {
-	recorder := profile.NewRecorder(time.Unix(1_700_000_000, 0))
+	recorder := history.NewRecorder(time.Unix(1_700_000_000, 0))
 	for descriptor, samples := range map[string]int64{"(I)V": 3, "(Ljava/util/Date;)V": 2, "(Ljava/sql/Date;)V": 1} {
 		frame := recorder.PlainFrame(profile.Method{Name: "a.B.visit", Descriptor: descriptor})
 		key := profile.Key{Stack: recorder.Stack([]profile.FrameID{frame}), Thread: recorder.Thread(unknownThread)}
@@ -104,7 +106,7 @@ func TestSignaturesKeepOverloadsApart(t *testing.T) {
 }
 
 func TestEarlierSnapshotsGetTodaysNames(t *testing.T) {
-	recorder := profile.NewRecorder(time.Time{})
+	recorder := history.NewRecorder(time.Time{})
 	for _, name := range []string{"jdk.proxy1.$Proxy4.find", "jdk.proxy2.$Proxy71.find"} {
 		addStack(recorder, profile.Key{Thread: recorder.Thread(unknownThread)}, 1, tick, name)
 	}
@@ -112,7 +114,7 @@ func TestEarlierSnapshotsGetTodaysNames(t *testing.T) {
 	must(t, Save(path, recorder.Recording(), Options{}))
 	r, err := Open(path)
 	must(t, err)
-	if methods, _ := r.TopMethods(r.Whole(profile.CPU)); len(methods) != 1 || methods[0].Name != "jdk.proxy.$Proxy.find" || methods[0].Self != 2*tick {
+	if methods, _ := query.TopMethods(r, r.Whole(profile.CPU)); len(methods) != 1 || methods[0].Name != "jdk.proxy.$Proxy.find" || methods[0].Self != 2*tick {
 		t.Errorf("got %+v", methods)
 	}
 }

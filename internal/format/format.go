@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"jtop/internal/profile"
+	"jtop/internal/profile/owncode"
 	"jtop/internal/secret"
 )
 
@@ -93,7 +94,7 @@ func (f *Format) Write(w io.Writer, recording *profile.Recording, options Option
 	recording = secret.Shareable(recording)
 	// A report's findings need the stacks whole, so it cuts only those of its profiles.
 	if options.OwnCode && f != Snapshot && f != htmlReport && f != textReport {
-		recording = recording.OwnCode(options.Query)
+		recording = owncode.Only(recording, options.Query)
 	}
 	options.OneEvent = options.OneEvent || !f.AllEvents
 	if f != Snapshot && !fitsSpelledOut(recording, options.queries(recording), maxStackFrames) {

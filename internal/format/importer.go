@@ -10,6 +10,7 @@ import (
 
 	"jtop/internal/format/jfr"
 	"jtop/internal/profile"
+	"jtop/internal/profile/history"
 )
 
 // unknownThread has the stacks of a file that names no threads.
@@ -17,12 +18,12 @@ var unknownThread = jfr.UnknownThread
 
 // importer builds a recording of one moment from another tool's stacks, within the limits.
 type importer struct {
-	*profile.Recorder
+	*history.Recorder
 	rows, stackFrames int
 	weights           profile.Weights
 }
 
-func newImporter(start time.Time) *importer { return &importer{Recorder: profile.NewRecorder(start)} }
+func newImporter(start time.Time) *importer { return &importer{Recorder: history.NewRecorder(start)} }
 
 // stack interns frames, given innermost first.
 func (im *importer) stack(frames []profile.FrameID) (profile.StackID, error) {

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strings"
 
+	"jtop/internal/known"
 	"jtop/internal/profile"
 	"jtop/internal/text"
 )
@@ -40,7 +41,7 @@ func guessMethod(name string) profile.Method {
 }
 
 func javaMethodOf(class, name, signature string) profile.Method {
-	method := profile.Method{Name: profile.JavaMethodName(class, name), Origin: profile.Java}
+	method := profile.Method{Name: known.JavaMethodName(class, name), Origin: profile.Java}
 	if method.Descriptor = descriptorOf(signature); method.Descriptor == "" {
 		method.Name += signature
 	}
@@ -97,7 +98,7 @@ func dropCounters(t *profile.Tables) {
 	renamed, first := map[profile.MethodID]profile.MethodID{}, map[profile.Method]profile.MethodID{}
 	for i := range t.Methods {
 		method := &t.Methods[i]
-		name := profile.WithoutCounters(method.Name)
+		name := known.WithoutCounters(method.Name)
 		if name == method.Name || method.Origin != profile.Java && method.Origin != profile.Class {
 			continue
 		}

@@ -18,6 +18,7 @@ import (
 	"pgregory.net/rapid"
 
 	"jtop/internal/profile"
+	"jtop/internal/profile/query"
 )
 
 func gzipped(data string) string {
@@ -291,7 +292,7 @@ func TestSnapshotsOfEveryVersionOpen(t *testing.T) {
 	for version := 1; version <= snapshotVersion; version++ {
 		r, err := Open(fmt.Sprintf("testdata/version%d.jtop", version))
 		must(t, err)
-		methods, _ := r.TopMethods(r.Whole(profile.CPU))
+		methods, _ := query.TopMethods(r, r.Whole(profile.CPU))
 		vitals := r.Moments[1].Vitals
 		earlier, _ := r.ThreadsAt(r.Moments[1].End())
 		for claim, holds := range map[string]bool{

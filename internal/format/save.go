@@ -60,7 +60,7 @@ func Rescue(folder string, recording *profile.Recording) (string, error) {
 	if err = errors.Join(Snapshot.Write(file, recording, Options{}), file.Close()); err != nil {
 		os.Remove(file.Name())
 	}
-	return file.Name(), err
+	return filepath.Clean(file.Name()), err
 }
 
 // CheckWritable finds out, before there is anything to lose, whether a file can be saved at path.

@@ -61,7 +61,7 @@ func writeSnapshot(out *bufio.Writer, r *profile.Recording, _ Options) error {
 		Format: "jtop", Version: snapshotVersion, Start: r.Start, Sampled: r.Sampled,
 		Methods: uint(len(r.Methods)), Threads: uint(len(r.Threads)), Moments: uint(len(r.Moments)),
 		Frames: uint(len(r.Frames)), Nodes: uint(len(r.Nodes)),
-		Facts: uint(len(history.Facts)), Readings: uint(len(history.Readings)), Stays: uint(len(history.Stays) + len(history.Open)),
+		Facts: uint(len(history.Facts)), Readings: uint(len(history.Readings)), Stays: uint(len(history.Spans) + len(history.Open)),
 	}
 	headers := make([]momentHeader, len(r.Moments))
 	for i, moment := range r.Moments {
@@ -175,7 +175,7 @@ func writeReadings(w *bufio.Writer, readings []int32) error {
 }
 
 func writeStays(w *bufio.Writer, history *profile.ThreadHistory) error {
-	for stay := range history.AllStays {
+	for stay := range history.AllSpans {
 		writeVarints(w, int64(stay.From), int64(stay.Until), int64(stay.Thread), int64(stay.Stack), int64(stay.Facts),
 			int64(stay.Owner), stay.Lock, stay.JavaID,
 			int64(stay.User), int64(stay.System), int64(stay.RunQueue), int64(stay.AllocatedKiB))

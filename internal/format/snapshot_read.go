@@ -101,7 +101,7 @@ func (s *snapshotReader) readRecording(m manifest) *profile.Recording {
 	r.ThreadHistory = profile.ThreadHistory{
 		Facts:    readJSONLines[profile.ThreadFacts](s, factsEntry, m.Facts),
 		Readings: readRecords(s, readingsEntry, m.Readings, func(in *varints, _ int) int32 { return next[int32](in) }),
-		Stays:    readRecords(s, staysEntry, m.Stays, readStay),
+		Spans:    readRecords(s, staysEntry, m.Stays, readStay),
 	}
 	rows := readRecords(s, rowsEntry, m.Rows, readRow)
 	for _, header := range readJSONLines[momentHeader](s, momentsEntry, m.Moments) {
@@ -216,8 +216,8 @@ func readRow(in *varints, _ int) profile.Row {
 	return profile.Row{Key: key, Count: next[uint32](in), Weight: next[int64](in)}
 }
 
-func readStay(in *varints, _ int) profile.Stay {
-	return profile.Stay{
+func readStay(in *varints, _ int) profile.ThreadSpan {
+	return profile.ThreadSpan{
 		From: next[int32](in), Until: next[int32](in), Thread: next[profile.ThreadID](in), Stack: next[profile.StackID](in),
 		Facts: next[uint32](in), Owner: next[int32](in), Lock: next[int64](in), JavaID: next[int64](in),
 		User: next[int16](in), System: next[int16](in), RunQueue: next[int16](in), AllocatedKiB: next[uint32](in),

@@ -9,25 +9,26 @@ import (
 	"time"
 
 	"jtop/internal/profile"
+	"jtop/internal/profile/query"
 	"jtop/internal/text"
 )
 
 // WriteOverview writes as plain text what the dashboard opens with: the JVM's figures, and at most so
 // many of the heaviest methods and threads.
-func WriteOverview(w io.Writer, r *profile.Recording, query profile.Query, rows int) error {
+func WriteOverview(w io.Writer, r *profile.Recording, selection profile.Query, rows int) error {
 	out := bufio.NewWriter(w)
-	lines := append([]string{title(r, query), strings.Join(describe(r, query), "  ")}, vitalLines(r.Between(query.From, query.To))...)
+	lines := append([]string{title(r, selection), strings.Join(describe(r, selection), "  ")}, vitalLines(r.Between(selection.From, selection.To))...)
 	if r.Status.Problem != "" {
 		lines = append(lines, "Warning: "+r.Status.Problem)
 	}
 	for _, line := range append(lines, deadlocks(r.ThreadReport)...) {
 		fmt.Fprintln(out, text.Clean(line))
 	}
-	if methods, total := r.TopMethods(query); total == 0 {
-		writeBlocks(out, noSamples(query))
+	if methods, total := query.TopMethods(r, selection); total == 0 {
+		writeBlocks(out, noSamples(selection))
 	} else {
-		self := methodTable(r, withSelf(methods), rows, total, query.Event.Unit())
-		writeBlocks(out, slices.Concat(self.titled(""), threadShares(r, query, total, rows/2).titled("")))
+		self := methodTable(r, withSelf(methods), rows, total, selection.Event.Unit())
+		writeBlocks(out, slices.Concat(self.titled(""), threadShares(r, selection, total, rows/2).titled("")))
 	}
 	return out.Flush()
 }
@@ -37,11 +38,11 @@ func noSamples(query profile.Query) []block {
 }
 
 // WriteMethods lists at most so many methods, the most self weight first.
-func WriteMethods(w io.Writer, r *profile.Recording, query profile.Query, count int) error {
+func WriteMethods(w io.Writer, r *profile.Recording, selection profile.Query, count int) error {
 	out := bufio.NewWriter(w)
-	writeTotal(out, r, query)
-	methods, total := r.TopMethods(query)
-	methodTable(r, withSelf(methods), count, total, query.Event.Unit()).writeText(out)
+	writeTotal(out, r, selection)
+	methods, total := query.TopMethods(r, selection)
+	methodTable(r, withSelf(methods), count, total, selection.Event.Unit()).writeText(out)
 	return out.Flush()
 }
 

@@ -20,6 +20,7 @@ import (
 	"jtop/internal/monitor/supervisor"
 	"jtop/internal/monitor/threadnames"
 	"jtop/internal/profile"
+	"jtop/internal/profile/history"
 	"jtop/sampler"
 )
 
@@ -80,23 +81,23 @@ func Open(options Options) (*Monitor, error) {
 	if err != nil {
 		return nil, err
 	}
-	footprint, err := fitFootprint(process, cmp.Or(options.HistoryBytes, profile.DefaultBudget), options.Leisure == 0)
+	footprint, err := fitFootprint(process, cmp.Or(options.HistoryBytes, history.DefaultBudget), options.Leisure == 0)
 	if err != nil {
 		process.Close()
 		return nil, err
 	}
-	history, target := store.New(footprint.historyBytes), describe(process, vm)
-	history.SetProblem(store.Topic{Rank: store.Remark, Name: "footprint"}, footprint.note)
-	history.Update(func(r *profile.Recorder) {
+	past, target := store.New(footprint.historyBytes), describe(process, vm)
+	past.SetProblem(store.Topic{Rank: store.Remark, Name: "footprint"}, footprint.note)
+	past.Update(func(r *history.Recorder) {
 		// Empty reports stand in for those of a collector that fails at once.
 		r.Target, r.ThreadReport, r.HeapReport, r.JVMReport = target, &profile.ThreadReport{}, &profile.HeapReport{}, &profile.JVMReport{}
 	})
-	m := &Monitor{Names: threadnames.New(process), supervisor: supervisor.New(history), exited: make(chan struct{})}
-	m.Env = collect.Env{Scope: m.supervisor.Scope, Process: process, VM: vm, Store: history, Leisure: options.Leisure}
+	m := &Monitor{Names: threadnames.New(process), supervisor: supervisor.New(past), exited: make(chan struct{})}
+	m.Env = collect.Env{Scope: m.supervisor.Scope, Process: process, VM: vm, Store: past, Leisure: options.Leisure}
 	m.Stacks = stacks.New(process, vm, cmp.Or(options.Depth, stacks.DefaultDepth))
 	m.Link = agentlink.New(m.Env, options.Attach, m.Stacks.Agent)
 	m.addCollectors(options, footprint)
-	m.supervisor.Tick(m.Life, history.Start())
+	m.supervisor.Tick(m.Life, past.Start())
 	return m, nil
 }
 
@@ -116,7 +117,7 @@ func (m *Monitor) keepTime() {
 		}
 		if m.Process.Exited() {
 			m.StopAll()
-			m.Store.Update(func(r *profile.Recorder) { r.Status.Exited = true })
+			m.Store.Update(func(r *history.Recorder) { r.Status.Exited = true })
 			close(m.exited)
 			return
 		}

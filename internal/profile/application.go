@@ -3,6 +3,8 @@ package profile
 import (
 	"slices"
 	"strings"
+
+	"jtop/internal/known"
 )
 
 // Application tells the application's code from that of the JDK, language runtimes and libraries. It never changes
@@ -41,11 +43,11 @@ func (r *Recording) WithApplication(names []string) *Recording {
 
 // Owns reports whether a method is the application's. One of a generated class never is, for it has no source.
 func (a *Application) Owns(method Method) bool {
-	if method.Origin != Java || isGenerated(method.Name) {
+	if method.Origin != Java || known.IsGenerated(method.Name) {
 		return false
 	}
 	if a != nil && len(a.Chosen) > 0 {
-		return slices.ContainsFunc(a.Chosen, func(name string) bool { return within(method.Name, name) })
+		return slices.ContainsFunc(a.Chosen, func(name string) bool { return known.Within(method.Name, name) })
 	}
 	pkg := method.Package()
 	if a != nil {
@@ -53,21 +55,21 @@ func (a *Application) Owns(method Method) bool {
 			return own
 		}
 	}
-	return !knownAsForeign(pkg)
+	return !known.IsForeign(pkg)
 }
 
 // Mismatch says which chosen names match neither a loaded package nor one of some methods, or is "".
 func (a *Application) Mismatch(methods []Method) string {
 	unmatched := slices.DeleteFunc(slices.Clone(a.Chosen), func(name string) bool {
-		_, inLoadedPackage := a.Packages[PackageOf(name)]
-		mayBeClass := strings.ToLower(name[len(PackageOf(name)):]) != name[len(PackageOf(name)):]
+		_, inLoadedPackage := a.Packages[known.PackageOf(name)]
+		mayBeClass := strings.ToLower(name[len(known.PackageOf(name)):]) != name[len(known.PackageOf(name)):]
 		for pkg := range a.Packages {
-			if within(pkg, name) {
+			if known.Within(pkg, name) {
 				return true
 			}
 		}
-		return inLoadedPackage && mayBeClass || hasAnyPrefix(name+".", jdkPackages) ||
-			slices.ContainsFunc(methods, func(m Method) bool { return within(m.Name, name) })
+		return inLoadedPackage && mayBeClass || known.InJDK(name+".") ||
+			slices.ContainsFunc(methods, func(m Method) bool { return known.Within(m.Name, name) })
 	})
 	if len(unmatched) == 0 {
 		return ""
@@ -76,45 +78,32 @@ func (a *Application) Mismatch(methods []Method) string {
 }
 
 // Package returns the package of a Java method.
-func (m Method) Package() string { return PackageOf(qualifier(m.Name, "")) }
+func (m Method) Package() string { return known.PackageOf(known.Qualifier(m.Name, "")) }
 
 // InJDK reports whether the name of a Java method is one of the JDK's.
-func (m Method) InJDK() bool { return hasAnyPrefix(m.Name, jdkPackages) }
-
-// PackageOf returns the package of a class that is spelled with dots.
-func PackageOf(class string) string { return qualifier(class, "") }
-
-// within reports whether a name is that of a package or class, or lies inside it.
-func within(name, outer string) bool {
-	rest, inside := strings.CutPrefix(name, outer)
-	return inside && (rest == "" || rest[0] == '.' || rest[0] == '$')
-}
+func (m Method) InJDK() bool { return known.InJDK(m.Name) }
 
 // Site returns a stack's innermost application frame, or its innermost Java frame if it has none.
 // The stack is given innermost first.
-func (a *Application) Site(stack []Call) (site Call, found bool) { return a.firstCall(stack, isJava) }
+func (a *Application) Site(stack []Call) (site Call, found bool) { return a.firstCall(stack, IsJava) }
 
 // Where is like Site, for a person to read. In a stack without application frames it passes over the JDK, or at
 // least over the JDK's means of waiting, which are the same in every idle thread.
 func (a *Application) Where(stack []Call) (site Call, found bool) {
 	return a.firstCall(stack,
-		func(m Method) bool { return isJava(m) && !m.InJDK() },
-		func(m Method) bool { return isJava(m) && !hasAnyPrefix(m.Name, waitingCode) },
-		isJava)
+		func(m Method) bool { return IsJava(m) && !m.InJDK() },
+		func(m Method) bool { return IsJava(m) && !known.IsWaitingCode(m.Name) },
+		IsJava)
 }
 
-func isJava(method Method) bool { return method.Origin == Java && !isGenerated(method.Name) }
+// IsJava reports whether a method is of Java code that somebody wrote.
+func IsJava(method Method) bool { return method.Origin == Java && !known.IsGenerated(method.Name) }
 
-// proxied returns the application's method that a method of a generated subclass stands in for. A proxy can wait
+// Proxied returns the application's method that a method of a generated subclass stands in for. A proxy can wait
 // before that has been called, as for the connection of a transaction.
-func (a *Application) proxied(proxy Method) (target Method, found bool) {
-	for _, mark := range []string{"$$SpringCGLIB.", "$$EnhancerBySpringCGLIB.", "_Subclass.", "_ClientProxy."} {
-		if class, name, marked := strings.Cut(proxy.Name, mark); marked && !strings.Contains(name, "$") {
-			target = Method{Name: class + "." + name, Descriptor: proxy.Descriptor}
-			return target, a.Owns(target)
-		}
-	}
-	return Method{}, false
+func (a *Application) Proxied(proxy Method) (target Method, found bool) {
+	target = Method{Name: known.ProxiedName(proxy.Name), Descriptor: proxy.Descriptor}
+	return target, target.Name != "" && a.Owns(target)
 }
 
 // firstCall returns the application's innermost call, or else that of its innermost proxy, or else the innermost call
@@ -124,7 +113,7 @@ func (a *Application) firstCall(stack []Call, tests ...func(Method) bool) (Call,
 		return stack[i], true
 	}
 	for _, call := range stack {
-		if target, found := a.proxied(call.Method); found {
+		if target, found := a.Proxied(call.Method); found {
 			return Call{Method: target}, true
 		}
 	}
@@ -144,73 +133,4 @@ func (c Call) Spelled() string {
 		return c.Name
 	}
 	return c.Name + "(" + c.Place() + ")"
-}
-
-// Sites finds the sites of a recording's stacks, and judges each method once. It is not safe for concurrent use.
-type Sites struct {
-	recording *Recording
-	ranks     []siteRank // by MethodID
-}
-
-// siteRank says how good a site a method makes.
-type siteRank uint8
-
-const (
-	unranked siteRank = iota
-	noSite
-	foreignSite
-	proxySite
-	ownSite
-)
-
-// Sites returns a new finder of sites.
-func (r *Recording) Sites() *Sites {
-	return &Sites{recording: r, ranks: make([]siteRank, len(r.Methods))}
-}
-
-func (s *Sites) rank(id MethodID) siteRank {
-	if s.ranks[id] == unranked {
-		method := s.recording.Methods[id]
-		switch _, isProxy := s.recording.Application.proxied(method); {
-		case s.recording.Application.Owns(method):
-			s.ranks[id] = ownSite
-		case isProxy:
-			s.ranks[id] = proxySite
-		case isJava(method):
-			s.ranks[id] = foreignSite
-		default:
-			s.ranks[id] = noSite
-		}
-	}
-	return s.ranks[id]
-}
-
-// Owns reports whether one of the recording's methods is the application's.
-func (s *Sites) Owns(id MethodID) bool { return s.rank(id) == ownSite }
-
-// Of returns the site of a stack, as Application.Site does. It has no tier unless it is a native method, so that
-// equal lines give equal calls.
-func (s *Sites) Of(stack StackID) (site Call, found bool) {
-	r, best, bestRank := s.recording, Frame{}, noSite
-	for ; stack != EmptyStack && bestRank != ownSite; stack = r.Nodes[stack].Parent {
-		if frame := r.Leaf(stack); s.rank(frame.Method) > bestRank {
-			best, bestRank = frame, s.rank(frame.Method)
-		}
-	}
-	switch bestRank {
-	case noSite:
-		return Call{}, false
-	case proxySite:
-		target, _ := r.Application.proxied(r.Methods[best.Method])
-		return Call{Method: target}, true
-	}
-	return r.lineOf(best), true
-}
-
-func (t *Tables) lineOf(frame Frame) Call {
-	call := Call{Method: t.Methods[frame.Method], Line: frame.Line}
-	if frame.Tier == JNI {
-		call.Tier = JNI
-	}
-	return call
 }

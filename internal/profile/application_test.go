@@ -1,9 +1,7 @@
 package profile
 
 import (
-	"slices"
 	"testing"
-	"time"
 )
 
 func TestNamesTellTheApplicationFromLibraries(t *testing.T) {
@@ -48,29 +46,6 @@ func TestTheJVMOverrulesNamesAndTheUserOverrulesBoth(t *testing.T) {
 	} {
 		if got := [2]bool{found.Owns(Method{Name: name}), chosen.Owns(Method{Name: name})}; got != want {
 			t.Errorf("%s: found and chosen say %v, want %v", name, got, want)
-		}
-	}
-}
-
-func TestTheSiteIsTheInnermostApplicationFrame(t *testing.T) {
-	for want, names := range map[string][]string{
-		"com.acme.Cart.total(A.java:41)":         {"java.util.HashMap.get", "com.acme.Cart$$Lambda.run", "com.acme.Cart.total", "com.acme.Shop.main"},
-		"java.util.HashMap.get(A.java:41)":       {"java.util.HashMap.get", "io.netty.Loop.run"},
-		"com.acme.Shop.order(A.java:41)":         {"com.zaxxer.Pool.get", "com.acme.Stock$$SpringCGLIB.reserve", "com.acme.Shop.order"},
-		"com.acme.Stock.reserve(Unknown Source)": {"com.zaxxer.Pool.get", "com.acme.Stock$$SpringCGLIB.reserve", "io.netty.Loop.run"},
-		"":                                       nil,
-	} {
-		r := NewRecorder(time.Time{})
-		frames := []FrameID{r.PlainFrame(Method{Name: "memcpy", Origin: Native})}
-		for _, name := range names {
-			frames = append(frames, r.Frame(Frame{Method: r.Method(Method{Name: name, File: "A.java"}), Line: 41, Tier: C2}))
-		}
-		stack := r.Stack(frames)
-		recording := r.Recording()
-		byID, foundByID := recording.Sites().Of(stack)
-		byCalls, foundByCalls := recording.Application.Site(recording.Calls(frames))
-		if got := []string{byID.Spelled(), byCalls.Spelled()}; !slices.Equal(got, []string{want, want}) || foundByID != (want != "") || foundByCalls != foundByID {
-			t.Errorf("the sites of %v are %q, want %q", names, got, want)
 		}
 	}
 }

@@ -26,7 +26,7 @@ const (
 	ClassDefine
 	Descriptor // files and sockets that are not yet closed: a level
 	TLAB       // bytes of the heap that threads have taken to allocate in
-	eventCount
+	EventCount
 )
 
 // Unit is what an event's weights count.
@@ -58,7 +58,7 @@ type EventInfo struct {
 // allocInterval is long because a sample costs tens of microseconds, as it finds the caches cold.
 const allocInterval = 2 << 20
 
-var events = [eventCount]EventInfo{
+var events = [EventCount]EventInfo{
 	CPU:             {Name: "cpu", Unit: Nanoseconds, Collector: "samples"},
 	Wall:            {Name: "wall", Unit: Nanoseconds, Collector: "threads"},
 	Lock:            {Name: "lock", Unit: Nanoseconds, Collector: "threads"},
@@ -102,7 +102,7 @@ const backsOff = "Past a few percent of the JVM's time, jtop looks only now and 
 func (e Event) Info() EventInfo { return events[e] }
 
 // Valid reports whether this version of jtop knows the event.
-func (e Event) Valid() bool { return e < eventCount }
+func (e Event) Valid() bool { return e < EventCount }
 
 func (e Event) String() string { return events[e].Name }
 
@@ -114,7 +114,7 @@ func (e Event) MarshalText() ([]byte, error) { return []byte(e.String()), nil }
 
 // UnmarshalText accepts the name of any event.
 func (e *Event) UnmarshalText(name []byte) error {
-	for event := range eventCount {
+	for event := range EventCount {
 		if event.String() == string(name) {
 			*e = event
 			return nil

@@ -112,3 +112,9 @@ const (
 
 // Method returns the marker that stands for the gap in a stack.
 func (g Gap) Method() Method { return Method{Name: string(g), Origin: Marker} }
+
+// Line is a place in a method's code.
+type Line struct{ Number, BCI int32 }
+
+// OtherThreads stands for threads that a full history no longer tells apart.
+var OtherThreads = Thread{Name: "[other threads]"}

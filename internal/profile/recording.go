@@ -119,3 +119,18 @@ func (t *Tables) Calls(frames []FrameID) []Call {
 	}
 	return calls
 }
+
+// MergeVitals returns the vitals of one or more moments in a row, as if they were one.
+func MergeVitals(moments []Moment) Vitals {
+	merged, seconds := moments[0].Vitals, moments[0].Seconds
+	merged.Peaks = moments[0].Peaks()
+	for _, later := range moments[1:] {
+		later.Vitals.Peaks = merged.Peaks.higher(later.Peaks())
+		seconds += later.Seconds
+		later.Vitals.Threads = merged.Threads.merge(later.Vitals.Threads, float64(later.Seconds)/float64(seconds))
+		later.Vitals.Heap = merged.Heap.merge(later.Vitals.Heap)
+		later.Vitals.JVM = merged.JVM.merge(later.Vitals.JVM)
+		merged = later.Vitals
+	}
+	return merged
+}

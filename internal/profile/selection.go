@@ -18,32 +18,32 @@ func (r *Recording) Whole(event Event) Query { return Query{Event: event, To: r.
 // Rows yields the rows that the query picks, each with the index of its moment.
 // The rows of a level come from the last moment that has any.
 func (r *Recording) Rows(query Query) iter.Seq2[int, *Row] {
-	first, end := r.span(query.From, query.To)
+	first, end := r.Span(query.From, query.To)
 	if query.Event.Info().Level {
-		for end > first && !r.Moments[end-1].has(query.Event) {
+		for end > first && !r.Moments[end-1].Has(query.Event) {
 			end--
 		}
 		first = max(first, end-1)
 	}
-	return r.rowsOf(query, first, end)
+	return r.RowsOf(query, first, end)
 }
 
 // Between returns the moments that overlap the seconds [from, to).
 func (r *Recording) Between(from, to int) []Moment {
-	first, end := r.span(from, to)
+	first, end := r.Span(from, to)
 	return r.Moments[first:end]
 }
 
 // RecordedEvents lists the events that have rows.
 func (r *Recording) RecordedEvents() []Event {
-	var seen [eventCount]bool
+	var seen [EventCount]bool
 	for i := range r.Moments {
 		for _, row := range r.Moments[i].Rows {
 			seen[row.Event] = true
 		}
 	}
 	var recorded []Event
-	for event := range eventCount {
+	for event := range EventCount {
 		if seen[event] {
 			recorded = append(recorded, event)
 		}
@@ -51,12 +51,12 @@ func (r *Recording) RecordedEvents() []Event {
 	return recorded
 }
 
-func (m *Moment) has(event Event) bool {
+func (m *Moment) Has(event Event) bool {
 	return slices.ContainsFunc(m.Rows, func(row Row) bool { return row.Event == event })
 }
 
-// span returns the range of indexes of the moments that overlap [from, to).
-func (r *Recording) span(from, to int) (first, end int) {
+// Span returns the range of indexes of the moments that overlap [from, to).
+func (r *Recording) Span(from, to int) (first, end int) {
 	for first < len(r.Moments) && r.Moments[first].End() <= from {
 		first++
 	}
@@ -66,7 +66,7 @@ func (r *Recording) span(from, to int) (first, end int) {
 	return first, end
 }
 
-func (r *Recording) rowsOf(query Query, first, end int) iter.Seq2[int, *Row] {
+func (r *Recording) RowsOf(query Query, first, end int) iter.Seq2[int, *Row] {
 	return func(yield func(int, *Row) bool) {
 		admitted := make([]bool, len(r.Threads))
 		for id, thread := range r.Threads {

@@ -5,22 +5,22 @@ import (
 	"time"
 )
 
-// Obstacle is what a thread that is off the CPU waits for. It is empty if the thread runs, or if that is unknown.
-type Obstacle string
+// WaitReason is what a thread that is off the CPU waits for. It is empty if the thread runs, or if that is unknown.
+type WaitReason string
 
 // The obstacles. With the first two, nothing is in the thread's way.
 const (
-	OnNothing Obstacle = "idle" // it has no work
-	OnTimer   Obstacle = "sleep"
-	OnLock    Obstacle = "lock"
-	OnPool    Obstacle = "pool" // for a connection, a permit, or room in a queue
-	OnFuture  Obstacle = "future"
-	OnSocket  Obstacle = "socket"
-	OnFile    Obstacle = "file"
+	OnNothing WaitReason = "idle" // it has no work
+	OnTimer   WaitReason = "sleep"
+	OnLock    WaitReason = "lock"
+	OnPool    WaitReason = "pool" // for a connection, a permit, or room in a queue
+	OnFuture  WaitReason = "future"
+	OnSocket  WaitReason = "socket"
+	OnFile    WaitReason = "file"
 )
 
 // HoldsUp reports whether the wait comes in the middle of work.
-func (o Obstacle) HoldsUp() bool { return o != "" && o != OnNothing && o != OnTimer }
+func (o WaitReason) HoldsUp() bool { return o != "" && o != OnNothing && o != OnTimer }
 
 // The lengths of a wait that jtop tells apart.
 const (
@@ -30,8 +30,8 @@ const (
 
 // Stall says why a thread is off the CPU. All but On is zero unless that holds work up.
 type Stall struct {
-	On   Obstacle `json:"on,omitempty"`
-	Peer string   `json:"peer,omitempty"` // a socket's remote address, or a file's path
+	On   WaitReason `json:"on,omitempty"`
+	Peer string     `json:"peer,omitempty"` // a socket's remote address, or a file's path
 	// For is how long the thread has made no progress: 0, SlowWait or whole seconds.
 	For time.Duration `json:"for_ns,omitempty"`
 	// Longer marks a wait that had begun when jtop first looked.
@@ -88,7 +88,7 @@ type KeptStall struct {
 	Since int32 `json:"since,omitempty"` // the second in which a wait of that length began
 }
 
-func (s Stall) keptAt(second int32) KeptStall {
+func (s Stall) KeptAt(second int32) KeptStall {
 	if s.For < StuckWait {
 		return KeptStall{Stall: s}
 	}
@@ -103,45 +103,6 @@ func (k KeptStall) At(second int32) Stall {
 		k.For = time.Duration(max(int64(second)-int64(k.Since), 1)) * time.Second
 	}
 	return k.Stall
-}
-
-// FindStalls says of each application thread that is off the CPU what it waits for, unless that is known.
-func (r *ThreadReport) FindStalls(application *Application) {
-	type posture struct {
-		stack  int
-		state  State
-		worker bool
-	}
-	found := map[posture]Obstacle{}
-	for i := range r.Threads {
-		t := &r.Threads[i]
-		if t.Stall.On != "" || t.Role != AppThread || t.Sampled {
-			continue
-		}
-		key := posture{t.Stack, t.State, t.IsWorker()}
-		on, known := found[key]
-		if !known {
-			on = application.ObstacleOf(r.StackOf(t), key.state, key.worker)
-			found[key] = on
-		}
-		t.Stall.On = on
-	}
-	for i := range r.Threads {
-		if t := &r.Threads[i]; t.Stall.On == OnLock && r.awaitsItsTurnToIdle(t, application) {
-			t.Stall = Stall{On: OnNothing}
-		}
-	}
-}
-
-// awaitsItsTurnToIdle recognises threads that wait for work one at a time, as in synchronized (s) { s.accept(); }.
-func (r *ThreadReport) awaitsItsTurnToIdle(t *ThreadInfo, application *Application) bool {
-	owner := r.OwnerOf(t)
-	if owner == nil || owner.Stall.On != OnNothing {
-		return false
-	}
-	mine, _ := application.Where(r.StackOf(t))
-	theirs, _ := application.Where(r.StackOf(owner))
-	return mine.Method == theirs.Method && len(r.StackOf(t)) < RequestDepth
 }
 
 // CountStalls fills in the figures on threads that wait in the middle of work.

@@ -1,7 +1,6 @@
 package profile
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 )
@@ -55,40 +54,4 @@ func (r *ThreadReport) StackGroups(threads []*ThreadInfo) []*ThreadGroup {
 	})
 	slices.SortStableFunc(groups, func(a, b *ThreadGroup) int { return b.Size() - a.Size() })
 	return groups
-}
-
-// LockSite is a place where threads have waited for locks of one class.
-type LockSite struct {
-	Class  string
-	Call   Call // zero if the stack is unknown
-	Weight int64
-}
-
-// LockSites sums the event Lock over the query's seconds and threads, the longest wait first.
-func (r *Recording) LockSites(query Query) (sites []LockSite, total int64) {
-	query.Event = Lock
-	byStack := map[StackID]int64{}
-	for _, row := range r.Rows(query) {
-		byStack[row.Stack] += row.Weight
-		total += row.Weight
-	}
-	bySite := map[LockSite]int64{}
-	for stack, weight := range byStack {
-		var site LockSite
-		calls := r.Calls(r.AppendFrames(nil, stack))
-		if len(calls) > 0 && calls[0].Origin == Class {
-			site.Class = calls[0].Name
-		}
-		site.Call, _ = r.Application.Where(calls)
-		site.Call.Tier = NoTier
-		bySite[site] += weight
-	}
-	for site, weight := range bySite {
-		site.Weight = weight
-		sites = append(sites, site)
-	}
-	slices.SortFunc(sites, func(a, b LockSite) int {
-		return cmp.Or(cmp.Compare(b.Weight, a.Weight), strings.Compare(a.Call.Name, b.Call.Name), strings.Compare(a.Class, b.Class))
-	})
-	return sites, total
 }

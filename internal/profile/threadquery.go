@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"jtop/internal/known"
 )
 
 // PoolName returns the pattern that a thread shares with the others of its pool: its name with a star for
@@ -19,7 +21,7 @@ func PoolName(name string) string {
 		return name
 	}
 	// The port of a Tomcat connector tells one pool from another.
-	if !hasAnyPrefix(stem, []string{"http-", "https-", "ajp-"}) {
+	if !known.HasAnyPrefix(stem, []string{"http-", "https-", "ajp-"}) {
 		stem = starNumbers(stem)
 	}
 	return stem + "*" + name[end:]
@@ -183,3 +185,6 @@ func (t *ThreadInfo) Doing() string {
 	}
 	return t.State.String()
 }
+
+// IsWorker reports whether the thread is one of many, and so is there to do pieces of work.
+func (t Thread) IsWorker() bool { return t.Virtual || strings.ContainsFunc(t.Name, isDigit) }

@@ -161,14 +161,14 @@ type StateStrip uint64
 // StripLength is how many states a strip holds.
 const StripLength = 16
 
-const newestState StateStrip = 0xf
+const NewestState StateStrip = 0xf
 
 // Push returns the strip with a newer state.
 func (s StateStrip) Push(state State) StateStrip { return s<<4 | StateStrip(state+1) }
 
 // At returns the state of so many reports ago, if the thread lived then.
 func (s StateStrip) At(ago int) (state State, known bool) {
-	state = State(s>>(4*ago)&newestState) - 1
+	state = State(s>>(4*ago)&NewestState) - 1
 	return state, state.Valid()
 }
 

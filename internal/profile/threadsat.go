@@ -17,58 +17,58 @@ func (r *Recording) ThreadsAt(second int) (report *ThreadReport, readAt int) {
 		return nil, 0
 	}
 	then := h.Readings[count-1]
-	var stays []*Stay
+	var spans []*ThreadSpan
 	strips := map[int]StateStrip{}
-	for stay := range h.AllStays {
-		if stay.From > then || stay.Until <= then-StripLength {
+	for span := range h.AllSpans {
+		if span.From > then || span.Until <= then-StripLength {
 			continue
 		}
-		if stay.Until > then {
-			stays = append(stays, stay)
+		if span.Until > then {
+			spans = append(spans, span)
 		}
 		var strip StateStrip
-		for _, reading := range h.readingsOf(stay, then-StripLength+1) {
+		for _, reading := range h.ReadingsOf(span, then-StripLength+1) {
 			if reading > then {
 				break
 			}
-			strip |= h.Facts[stay.Facts].Recent << (4 * (then - reading))
+			strip |= h.Facts[span.Facts].Recent << (4 * (then - reading))
 		}
-		strips[r.Threads[stay.Thread].TID] |= strip
+		strips[r.Threads[span.Thread].TID] |= strip
 	}
-	byTID := func(a, b *Stay) int { return cmp.Compare(r.Threads[a.Thread].TID, r.Threads[b.Thread].TID) }
-	slices.SortFunc(stays, byTID)
-	stays = slices.CompactFunc(stays, func(a, b *Stay) bool { return byTID(a, b) == 0 })
-	report = r.reportOf(stays, then)
+	byTID := func(a, b *ThreadSpan) int { return cmp.Compare(r.Threads[a.Thread].TID, r.Threads[b.Thread].TID) }
+	slices.SortFunc(spans, byTID)
+	spans = slices.CompactFunc(spans, func(a, b *ThreadSpan) bool { return byTID(a, b) == 0 })
+	report = r.reportOf(spans, then)
 	for i := range report.Threads {
 		report.Threads[i].Recent = strips[report.Threads[i].TID]
 	}
 	return report, int(then)
 }
 
-func (r *Recording) reportOf(stays []*Stay, second int32) *ThreadReport {
+func (r *Recording) reportOf(spans []*ThreadSpan, second int32) *ThreadReport {
 	type lockKey struct {
 		kind    WaitKind
 		class   string
 		address int64
 	}
-	report := &ThreadReport{Threads: make([]ThreadInfo, len(stays))}
+	report := &ThreadReport{Threads: make([]ThreadInfo, len(spans))}
 	if r.ThreadReport != nil {
 		report.Filter = r.ThreadReport.Filter
 	}
 	stacks, locks, deadlocked, calls := map[StackID]int{}, map[lockKey]int{}, map[int]bool{}, 0
-	for i, stay := range stays {
-		facts := &r.ThreadHistory.Facts[stay.Facts]
-		info := stay.info(r.Threads[stay.Thread], facts)
+	for i, span := range spans {
+		facts := &r.ThreadHistory.Facts[span.Facts]
+		info := span.info(r.Threads[span.Thread], facts)
 		info.Stall = facts.Stall.At(second)
-		if stay.Stack != EmptyStack && stacks[stay.Stack] == 0 && calls < maxReportCalls {
-			stack := r.Calls(r.AppendFrames(nil, stay.Stack))
+		if span.Stack != EmptyStack && stacks[span.Stack] == 0 && calls < maxReportCalls {
+			stack := r.Calls(r.AppendFrames(nil, span.Stack))
 			report.Stacks, calls = append(report.Stacks, stack), calls+len(stack)
-			stacks[stay.Stack] = len(report.Stacks)
+			stacks[span.Stack] = len(report.Stacks)
 		}
-		if key := (lockKey{facts.Wait, facts.LockClass, stay.Lock}); key.kind != "" {
+		if key := (lockKey{facts.Wait, facts.LockClass, span.Lock}); key.kind != "" {
 			if locks[key] == 0 {
 				report.Locks = append(report.Locks, LockInfo{
-					Kind: key.kind, Class: key.class, Address: uint64(key.address), Owner: int(stay.Owner), NoOwner: facts.NoOwner,
+					Kind: key.kind, Class: key.class, Address: uint64(key.address), Owner: int(span.Owner), NoOwner: facts.NoOwner,
 				})
 				locks[key] = len(report.Locks)
 			}
@@ -76,14 +76,14 @@ func (r *Recording) reportOf(stays []*Stay, second int32) *ThreadReport {
 			lock := report.LockOf(&info)
 			lock.Waiters = append(lock.Waiters, info.TID)
 		}
-		info.Stack, deadlocked[info.TID] = stacks[stay.Stack], facts.Deadlocked
+		info.Stack, deadlocked[info.TID] = stacks[span.Stack], facts.Deadlocked
 		report.Threads[i] = info
 	}
 	report.Deadlocks = slices.DeleteFunc(report.WaitCycles(), func(cycle []int) bool { return !deadlocked[cycle[0]] })
 	return report
 }
 
-func (s *Stay) info(thread Thread, facts *ThreadFacts) ThreadInfo {
+func (s *ThreadSpan) info(thread Thread, facts *ThreadFacts) ThreadInfo {
 	info := ThreadInfo{
 		Thread: thread, Role: facts.Role, State: facts.State, OSState: facts.OSState, Stale: facts.Stale, Sampled: facts.Sampled,
 		VirtualInfo: VirtualInfo{Count: facts.Count, Pinned: facts.Pinned},

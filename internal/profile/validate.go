@@ -96,8 +96,8 @@ func (r *Recording) validateThreadHistory() error {
 		}
 		last = second
 	}
-	for stay := range h.AllStays {
-		if !r.knows(Key{Stack: stay.Stack, Thread: stay.Thread}) || int(stay.Facts) >= len(h.Facts) {
+	for span := range h.AllSpans {
+		if !r.knows(Key{Stack: span.Stack, Thread: span.Thread}) || int(span.Facts) >= len(h.Facts) {
 			return errors.New("the history of threads names an unknown stack, thread or fact")
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"jtop/internal/jvm/proc"
 	"jtop/internal/monitor"
 	"jtop/internal/profile"
+	"jtop/internal/profile/history"
 	"jtop/internal/push/otlp"
 	"jtop/sampler"
 )
@@ -28,7 +29,7 @@ const (
 	firstRetry, longestRetry = 15 * time.Second, time.Hour
 	// With many JVMs, each is read this seldom, and keeps only what the verdict looks back on.
 	leisure      = 5 * time.Second
-	historyBytes = profile.MinBudget
+	historyBytes = history.MinBudget
 )
 
 // Options say what to record, and where to send it.
@@ -107,7 +108,7 @@ func (f *Fleet) FollowAll(ctx context.Context, base monitor.Options) error {
 		return err
 	}
 	base.Attach, base.Leisure = monitor.NeverAttach, max(min(leisure, f.options.Every/2).Truncate(time.Second), time.Second)
-	if base.HistoryBytes == profile.DefaultBudget {
+	if base.HistoryBytes == history.DefaultBudget {
 		base.HistoryBytes = historyBytes
 	}
 	if os.Getenv("GOGC") == "" {

@@ -11,6 +11,7 @@ import (
 	"jtop/internal/analysis/verdict"
 	"jtop/internal/monitor"
 	"jtop/internal/profile"
+	"jtop/internal/profile/history"
 	"jtop/internal/push/otlp"
 )
 
@@ -80,7 +81,7 @@ func (f *Fleet) follow(ctx context.Context, m *monitor.Monitor, service string) 
 
 // completed returns the recording, and the end of the seconds that are complete or, at the end, of all.
 func (jvm *member) completed(ended bool) (recording *profile.Recording, until int) {
-	jvm.Store.Update(func(r *profile.Recorder) { until = r.Second() })
+	jvm.Store.Update(func(r *history.Recorder) { until = r.Second() })
 	if recording = jvm.Recording(); ended {
 		until = recording.End()
 	}

@@ -4,7 +4,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"jtop/internal/profile"
+	"jtop/internal/known"
+	"jtop/internal/profile/query"
 )
 
 // Shorten cleans a Java name such as com.acme.pricing.Rules.match(int) and fits it in width cells.
@@ -51,7 +52,7 @@ func Parameters(descriptor string) string {
 }
 
 // FullParameters is like Parameters, with packages: (int, java.lang.String[]).
-func FullParameters(descriptor string) string { return parameters(descriptor, profile.JavaClassName) }
+func FullParameters(descriptor string) string { return parameters(descriptor, known.JavaClassName) }
 
 func parameters(descriptor string, spell func(class string) string) string {
 	rest, ok := strings.CutPrefix(descriptor, "(")
@@ -79,7 +80,7 @@ func parameters(descriptor string, spell func(class string) string) string {
 }
 
 // Label returns a method's name, with its parameters where they tell it from an overload.
-func Label(method profile.MethodCost) string {
+func Label(method query.MethodCost) string {
 	if method.Overloaded {
 		return Clean(method.Name + Parameters(method.Descriptor))
 	}

@@ -3,7 +3,7 @@ package text
 import (
 	"strings"
 
-	"jtop/internal/profile"
+	"jtop/internal/known"
 )
 
 // TypeName turns the JVM's name of a class, such as java/util/List or [[I, into java.util.List or int[][].
@@ -16,5 +16,5 @@ func TypeName(class string) string {
 	if dimensions != "" {
 		element = strings.TrimSuffix(strings.TrimPrefix(element, "L"), ";")
 	}
-	return profile.JavaClassName(element) + dimensions
+	return known.JavaClassName(element) + dimensions
 }

@@ -28,7 +28,7 @@ func checkEdges(t *testing.T, jdk testjvm.JDK, classPath string, stacks []stack,
 		for i := 1; i < len(s.calls); i++ {
 			caller, callee := s.calls[i-1], s.calls[i]
 			if caller.Origin == profile.Java && callee.Origin == profile.Java && caller.Tier != profile.JNI {
-				edges[edge{caller.Method, callee.Method, caller.BCI}] = s
+				edges[edge{caller: caller.Method, callee: callee.Method, bci: caller.BCI}] = s
 				classes[caller.Name[:strings.LastIndex(caller.Name, ".")]] = true
 			}
 		}

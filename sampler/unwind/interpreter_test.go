@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"jtop/internal/jvm/hotspot"
-	"jtop/internal/profile"
+	"jtop/internal/profile/history"
 )
 
 func TestAnEmptyFrameThatIsItsOwnCallerEndsTheWalk(t *testing.T) {
@@ -15,7 +15,7 @@ func TestAnEmptyFrameThatIsItsOwnCallerEndsTheWalk(t *testing.T) {
 	binary.LittleEndian.PutUint64(stack[fp-start:], fp)
 	binary.LittleEndian.PutUint64(stack[fp-start+wordBytes:], pc)
 
-	u := &Unwinder{code: &hotspot.Code{}, recorder: profile.NewRecorder(time.Now()), steps: newStepTable(), addressMask: addressLimit - 1}
+	u := &Unwinder{code: &hotspot.Code{}, recorder: history.NewRecorder(time.Now()), steps: newStepTable(), addressMask: addressLimit - 1}
 	u.walk = walk{in: &Input{Stack: Bytes{Start: start, Data: stack}}, registers: Registers{rsp: start, rbp: fp}}
 	u.steps.put(pc|uint64(returnSite), &step{owner: (&epoch{}).adopt(), kind: interpreted})
 	if caller := u.stepDeoptimizer(&step{rules: linkedRules}); caller != nil {

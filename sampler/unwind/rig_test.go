@@ -15,6 +15,7 @@ import (
 	"jtop/internal/jvm/hotspot"
 	"jtop/internal/jvm/proc"
 	"jtop/internal/profile"
+	"jtop/internal/profile/history"
 	"jtop/internal/testing/testjvm"
 	"jtop/sampler"
 	"jtop/sampler/unwind"
@@ -60,7 +61,7 @@ func (s stack) String() string {
 // walker is an unwinder with the tables that it fills.
 type walker struct {
 	*unwind.Unwinder
-	recorder *profile.Recorder
+	recorder *history.Recorder
 	machine  elf.Machine
 }
 
@@ -69,9 +70,9 @@ func newWalker(process symbols.Process, library proc.Mapping, kernel func() *sym
 	if err != nil {
 		return walker{}, err
 	}
-	recorder := profile.NewRecorder(time.Now())
+	recorder := history.NewRecorder(time.Now())
 	sources := unwind.Sources{Process: process, VM: vm, Agent: &symbols.Table{}, Kernel: kernel, Recorder: recorder}
-	return walker{unwind.New(sources, depth), recorder, vm.Machine}, nil
+	return walker{Unwinder: unwind.New(sources, depth), recorder: recorder, machine: vm.Machine}, nil
 }
 
 func (w walker) stack(in *unwind.Input) stack {
@@ -79,7 +80,7 @@ func (w walker) stack(in *unwind.Input) stack {
 	s := stack{gap: gap}
 	for _, id := range slices.Backward(frames) {
 		frame := w.recorder.Frames[id]
-		s.calls = append(s.calls, call{w.recorder.Methods[frame.Method], frame})
+		s.calls = append(s.calls, call{Method: w.recorder.Methods[frame.Method], Frame: frame})
 	}
 	return s
 }
@@ -149,7 +150,7 @@ func until(count int, patterns ...string) func([]stack) error {
 			wanted = slices.DeleteFunc(wanted, func(pattern *regexp.Regexp) bool { return pattern.MatchString(text) })
 		}
 		if len(wanted) > 0 || len(stacks) < count {
-			return unmatched{stacks, wanted}
+			return unmatched{stacks: stacks, wanted: wanted}
 		}
 		return nil
 	}

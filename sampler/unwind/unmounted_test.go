@@ -11,7 +11,7 @@ import (
 
 	"jtop/internal/jvm/hotspot"
 	"jtop/internal/jvm/proc"
-	"jtop/internal/profile"
+	"jtop/internal/profile/history"
 	"jtop/internal/testing/testjvm"
 	"jtop/sampler/unwind"
 	"jtop/symbols"
@@ -22,7 +22,7 @@ type swarm struct {
 	*testjvm.JVM
 	reader   *hotspot.VirtualReader
 	unwinder *unwind.Unwinder
-	tables   *profile.Recorder
+	tables   *history.Recorder
 }
 
 type unmounted struct {
@@ -32,7 +32,7 @@ type unmounted struct {
 
 func startSwarm(t *testing.T, jdk testjvm.JDK, flags []string, commands ...string) *swarm {
 	t.Helper()
-	s := &swarm{JVM: testjvm.StartSwarm(t, jdk, flags, commands...), tables: profile.NewRecorder(time.Now())}
+	s := &swarm{JVM: testjvm.StartSwarm(t, jdk, flags, commands...), tables: history.NewRecorder(time.Now())}
 	process, err := proc.Open(s.PID)
 	if err != nil {
 		t.Fatal(err)

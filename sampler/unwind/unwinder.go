@@ -6,6 +6,7 @@ import (
 	"jtop/internal/jvm/hotspot"
 	"jtop/internal/jvm/proc"
 	"jtop/internal/profile"
+	"jtop/internal/profile/history"
 	"jtop/symbols"
 )
 
@@ -15,7 +16,7 @@ type Sources struct {
 	VM       *hotspot.VM
 	Agent    *symbols.Table
 	Kernel   func() *symbols.Kernel
-	Recorder *profile.Recorder
+	Recorder *history.Recorder
 }
 
 // Unwinder walks stacks. It remembers the step for each pc, so a stack of known code costs no system call and
@@ -37,7 +38,7 @@ type Unwinder struct {
 	libraries *symbols.Libraries
 	agent     *symbols.Table
 	kernel    func() *symbols.Kernel
-	recorder  *profile.Recorder
+	recorder  *history.Recorder
 	tracer    tracer
 	scratch   [16]byte
 

@@ -23,7 +23,7 @@ func (s *scene) crowd(in func(*seat) bool) (c crowd) {
 	return c
 }
 
-func (s *scene) waitingOn(obstacles ...profile.Obstacle) crowd {
+func (s *scene) waitingOn(obstacles ...profile.WaitReason) crowd {
 	return s.crowd(func(t *seat) bool { return slices.Contains(obstacles, t.stall.On) })
 }
 

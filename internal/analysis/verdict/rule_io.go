@@ -20,7 +20,7 @@ func ioWait(s *scene) (findings []Finding) {
 			continue
 		}
 		site := s.blameWait(waiters.samples())
-		on := profile.Obstacle(waiters.commonest(func(t *seat) string { return string(t.stall.On) }))
+		on := profile.WaitReason(waiters.commonest(func(t *seat) string { return string(t.stall.On) }))
 		what := "a " + string(on)
 		if peer := waiters.commonest(func(t *seat) string { return t.stall.Peer }); peer != "" {
 			what = profile.Stall{On: on, Peer: peer}.What()
@@ -43,7 +43,7 @@ func ioWait(s *scene) (findings []Finding) {
 	return findings
 }
 
-var waitAdvice = map[profile.Obstacle]string{
+var waitAdvice = map[profile.WaitReason]string{
 	profile.OnSocket: "Find out why the other side is slow, and give the call a timeout.",
 	profile.OnFile:   "Look at the disk or at the other end of the pipe, and keep this wait out of the path of requests.",
 	profile.OnFuture: "Find out what should complete the future, and give the wait a timeout.",

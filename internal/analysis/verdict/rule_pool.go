@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"jtop/internal/analysis/waits"
 	"jtop/internal/profile"
 )
 
@@ -75,7 +76,7 @@ func (s *scene) describePool(waiters crowd) []Finding {
 		if there.where(func(t *seat) bool { return t.stall.On == profile.OnLock }).mean() > there.mean()/2 {
 			f.causes = []string{"deadlock", "lock-contention"}
 		}
-	case waiters.stuck() == 0 || ambiguous && s.depth(entry.stack) < profile.RequestDepth:
+	case waiters.stuck() == 0 || ambiguous && s.depth(entry.stack) < waits.RequestDepth:
 		return nil
 	default:
 		f.say("No other thread is using one, so they were not given back, or those that wait hold them already.")
@@ -179,7 +180,7 @@ func (s *scene) busyExecutor(waiters crowd) (name string, workers crowd) {
 			return name, part
 		}
 	}
-	if s.halted(waiters) && waiters.mean() >= 0.95*ownPool.mean() && inExecutor(waiters[0]) && s.depth(waiters[0].stack) < profile.RequestDepth {
+	if s.halted(waiters) && waiters.mean() >= 0.95*ownPool.mean() && inExecutor(waiters[0]) && s.depth(waiters[0].stack) < waits.RequestDepth {
 		return own, waiters
 	}
 	return "", nil

@@ -58,7 +58,7 @@ func (s *scene) newcomers(second int) crowd {
 	if len(h.Readings) > 0 {
 		second = max(second, int(h.Readings[0]))
 	}
-	for stay := range h.AllStays {
+	for stay := range h.AllSpans {
 		if int(stay.From) <= second {
 			old[s.Threads[stay.Thread].TID] = true
 		}

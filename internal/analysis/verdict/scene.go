@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"jtop/internal/profile"
+	"jtop/internal/profile/owncode"
 )
 
 // scene is what the rules look at: some seconds of a recording, with what several of them need.
@@ -17,7 +18,7 @@ type scene struct {
 	moments []profile.Moment
 	vitals  profile.Vitals // of the moments together
 
-	sites       *profile.Sites
+	sites       *owncode.Sites
 	methodMarks map[profile.MethodID]mark
 	stackMarks  map[profile.StackID]mark
 	cpu         samples // of the threads that run Java code
@@ -33,7 +34,7 @@ type scene struct {
 
 func newScene(r *profile.Recording, to int) *scene {
 	s := &scene{
-		Recording: r, sites: r.Sites(), timed: true,
+		Recording: r, sites: owncode.NewSites(r), timed: true,
 		methodMarks: map[profile.MethodID]mark{}, stackMarks: map[profile.StackID]mark{},
 		restingSites: map[profile.StackID]profile.Call{},
 	}

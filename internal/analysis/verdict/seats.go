@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"jtop/internal/analysis/waits"
 	"jtop/internal/profile"
 )
 
@@ -49,9 +50,9 @@ func (s *scene) seatThreads() {
 		state  profile.State
 		worker bool
 	}
-	obstacles := map[posture]profile.Obstacle{}
+	obstacles := map[posture]profile.WaitReason{}
 	s.seats = make([]seat, 0, s.vitals.Threads.Total)
-	for stay := range h.AllStays {
+	for stay := range h.AllSpans {
 		if stay.Until <= s.readings[0] || stay.From > s.readings[len(s.readings)-1] {
 			continue
 		}
@@ -68,7 +69,7 @@ func (s *scene) seatThreads() {
 		}
 		if key := (posture{t.stack, t.State, t.IsWorker()}); t.stall.On == "" && !t.running() { // as in an older snapshot
 			if _, known := obstacles[key]; !known {
-				obstacles[key] = s.Application.ObstacleOf(s.calls(key.stack), key.state, key.worker)
+				obstacles[key] = waits.ReasonOf(s.Application, s.calls(key.stack), key.state, key.worker)
 			}
 			t.stall.On = obstacles[key]
 		}
@@ -123,6 +124,6 @@ func (s *scene) seatOfRow(key profile.Key) seat {
 	if key.Event == profile.Lock && (t.running() || !strings.Contains(t.LockClass, "Condition") && t.State == profile.Idle) {
 		t.State = profile.Blocked
 	}
-	t.stall.On = s.Application.ObstacleOf(calls, t.State, t.IsWorker())
+	t.stall.On = waits.ReasonOf(s.Application, calls, t.State, t.IsWorker())
 	return t
 }

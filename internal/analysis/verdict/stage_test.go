@@ -8,12 +8,14 @@ import (
 	"testing"
 	"time"
 
+	"jtop/internal/analysis/waits"
 	"jtop/internal/profile"
+	"jtop/internal/profile/history"
 )
 
 // stage makes up a recording, second by second.
 type stage struct {
-	*profile.Recorder
+	*history.Recorder
 	second int
 	report *profile.ThreadReport
 	stacks []profile.StackID
@@ -21,7 +23,7 @@ type stage struct {
 
 // record runs a script for each second, on a JVM that otherwise does nothing.
 func record(seconds int, script func(*stage)) *profile.Recording {
-	s := &stage{Recorder: profile.NewRecorder(time.Unix(0, 0))}
+	s := &stage{Recorder: history.NewRecorder(time.Unix(0, 0))}
 	s.Status.Events = []profile.Event{profile.CPU}
 	for ; s.second < seconds; s.second++ {
 		s.report, s.stacks = &profile.ThreadReport{}, nil
@@ -31,7 +33,7 @@ func record(seconds int, script func(*stage)) *profile.Recording {
 		}
 		script(s)
 		s.Vitals.Threads.Total = 20 + len(s.report.Threads)
-		s.report.FindStalls(nil)
+		waits.FindStalls(s.report, nil)
 		s.report.Deadlocks = s.report.WaitCycles()
 		s.AddThreads(s.second+1, s.report, s.stacks)
 		s.Seal(s.second + 1)
@@ -74,7 +76,7 @@ func (s *stage) threads(n int, pool string, state profile.State, calls string) [
 	return s.report.Threads[len(s.report.Threads)-n:]
 }
 
-func stall(threads []profile.ThreadInfo, on profile.Obstacle, peer string, lasted time.Duration) {
+func stall(threads []profile.ThreadInfo, on profile.WaitReason, peer string, lasted time.Duration) {
 	for i := range threads {
 		threads[i].Stall = profile.Stall{On: on, Peer: peer, For: lasted}
 	}

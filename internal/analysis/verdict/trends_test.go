@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"jtop/internal/profile"
+	"jtop/internal/profile/history"
+	"jtop/internal/profile/query"
 )
 
 func TestALeakIsMeasuredOverTheRecentPast(t *testing.T) {
@@ -16,7 +18,7 @@ func TestALeakIsMeasuredOverTheRecentPast(t *testing.T) {
 		s.sample(profile.Alloc, heap.Allocated, "com.acme.Cache.put:18")
 	})
 	expect(t, now(recording), "heap-leak", "Cache.java:18)", "grows by 42.0 MiB a minute")
-	if shown, _ := recording.LiveTrend(recording.End()); shown < 41*mib || shown > 43*mib {
+	if shown, _ := query.LiveTrend(recording, recording.End()); shown < 41*mib || shown > 43*mib {
 		t.Errorf("the Heap view shows %d MiB a minute", shown/mib)
 	}
 }
@@ -101,7 +103,7 @@ func TestPausesAreBlamedOnWhatFillsTheHeap(t *testing.T) {
 }
 
 func TestARuleWithoutDataSaysSo(t *testing.T) {
-	s := &stage{Recorder: profile.NewRecorder(time.Time{})}
+	s := &stage{Recorder: history.NewRecorder(time.Time{})}
 	s.sample(profile.Samples, 100, "com.acme.Cart.total:41")
 	v := Over(s.Recording())
 	if len(v.Findings) != 1 || v.Findings[0].Site != "com.acme.Cart.total(Cart.java:41)" || v.Worst() != nil {
@@ -112,7 +114,7 @@ func TestARuleWithoutDataSaysSo(t *testing.T) {
 			t.Errorf("%s counts as checked", rule)
 		}
 	}
-	if v := Over(profile.NewRecorder(time.Time{}).Recording()); len(v.Unchecked) != len(rules) {
+	if v := Over(history.NewRecorder(time.Time{}).Recording()); len(v.Unchecked) != len(rules) {
 		t.Errorf("an empty recording gives:\n%s", textOf(v))
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"jtop/internal/known"
 	"jtop/internal/profile"
 	"jtop/internal/secret"
 	"jtop/internal/text"
@@ -197,7 +198,7 @@ func (r *reader) readMethod(v, reference value, kind string) profile.Method {
 		return profile.Method{Name: strings.TrimSuffix(name, "_[k]"), File: "kernel", Origin: profile.Kernel}
 	case class != "" && descriptor != noDescriptor && kind != "C++":
 		class = r.typeName(v.get("type"))
-		return profile.Method{Name: class + "." + profile.WithoutCounters(name), Descriptor: descriptor, File: sourceOf(class)}
+		return profile.Method{Name: class + "." + known.WithoutCounters(name), Descriptor: descriptor, File: sourceOf(class)}
 	case class == "" && kind != "C++" && kind != "Native":
 		return profile.Method{Name: name, Origin: profile.Stub}
 	default:

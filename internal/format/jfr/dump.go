@@ -7,6 +7,7 @@ import (
 	"time"
 	"unique"
 
+	"jtop/internal/known"
 	"jtop/internal/profile"
 	"jtop/internal/secret"
 )
@@ -110,7 +111,7 @@ func (d *dumpReader) readLine(t *dumpedThread, line string) {
 		}
 	} else if parts := objectLine.FindStringSubmatch(line); parts != nil {
 		address, _ := strconv.ParseUint(parts[2], 0, 64)
-		switch class := strings.Clone(profile.JavaClassName(parts[3])); parts[1] {
+		switch class := strings.Clone(known.JavaClassName(parts[3])); parts[1] {
 		case "locked":
 			if address != t.address { // a thread in Object.wait has let go of it
 				d.holders[address] = t.TID
@@ -130,7 +131,7 @@ func (d *dumpReader) frameOf(call string) profile.FrameID {
 	name, place, _ := strings.Cut(strings.TrimSuffix(call, ")"), "(")
 	file, line, _ := strings.Cut(place[strings.LastIndexByte(place, '/')+1:], ":")
 	dot := strings.LastIndexByte(name, '.')
-	method := profile.Method{Name: profile.JavaMethodName(name[:max(dot, 0)], name[dot+1:])}
+	method := profile.Method{Name: known.JavaMethodName(name[:max(dot, 0)], name[dot+1:])}
 	number, _ := strconv.ParseInt(line, 10, 32)
 	frame := profile.Frame{Line: int32(number), BCI: profile.NoBCI}
 	if file == "Native Method" {

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"jtop/internal/profile"
+	"jtop/internal/profile/history"
 )
 
 // The kinds of error other than damage.
@@ -28,7 +29,7 @@ func overLimit(limit int, what string) error { return fmt.Errorf("%w of %d %s", 
 // reader builds a recording from events. It uses the recorder's tables, but not its moments, since events come
 // in no order.
 type reader struct {
-	*profile.Recorder
+	*history.Recorder
 	*chunk
 	constants
 	sampling   sampling
@@ -85,8 +86,8 @@ func Read(open func() (io.Reader, error), size int64) (*profile.Recording, error
 }
 
 func newReader() *reader {
-	r := &reader{Recorder: profile.NewRecorder(time.Time{}), rows: rowStore{steps: map[int64]*step{}}}
-	r.SetBudget(profile.MaxBudget)
+	r := &reader{Recorder: history.NewRecorder(time.Time{}), rows: rowStore{steps: map[int64]*step{}}}
+	r.SetBudget(history.MaxBudget)
 	r.allocators, r.skipped = map[profile.ThreadID]*allocator{}, map[string]int{}
 	r.sampling.settings = map[string]string{}
 	r.native.unfreed = map[int64]block{}

@@ -19,6 +19,7 @@ import (
 
 	"jtop/internal/analysis/verdict"
 	"jtop/internal/profile"
+	"jtop/internal/profile/query"
 	"jtop/internal/testing/testjvm"
 )
 
@@ -180,8 +181,8 @@ func compareTops(t *testing.T, want, got map[top]sum) {
 }
 
 func hasMethod(r *profile.Recording, event profile.Event, want profile.Method) bool {
-	methods, _ := r.TopMethods(r.Whole(event))
-	return slices.ContainsFunc(methods, func(m profile.MethodCost) bool { return *m.Method == want })
+	methods, _ := query.TopMethods(r, r.Whole(event))
+	return slices.ContainsFunc(methods, func(m query.MethodCost) bool { return *m.Method == want })
 }
 
 // innermost returns the two innermost frames of an event's stacks.
@@ -261,7 +262,7 @@ func TestRecordingOfAsyncProfilerReadsAsTheJDKReadsIt(t *testing.T) {
 	for _, row := range r.Rows(r.Whole(profile.Wall)) {
 		samples, weight = samples+int64(row.Count), weight+row.Weight
 	}
-	leaked, _ := r.Profile(r.Whole(profile.NativeAlloc), profile.Shape{}).Search(func(m *profile.Method) bool { return m.Name == "java.util.zip.Deflater.init" })
+	leaked, _ := query.NewProfile(r, r.Whole(profile.NativeAlloc), query.Shape{}).Search(func(m *profile.Method) bool { return m.Name == "java.util.zip.Deflater.init" })
 	checkClaims(t, map[string]bool{
 		"the method":          hasMethod(r, profile.CPU, compute),
 		"native code":         hasMethod(r, profile.Wall, profile.Method{Name: "JVM_Sleep", File: "libjvm.so", Origin: profile.Native}) || jdk.Major > 17,

@@ -7,6 +7,7 @@ import (
 	"time"
 	"unique"
 
+	"jtop/internal/analysis/waits"
 	"jtop/internal/jvm/hotspot"
 	"jtop/internal/profile"
 )
@@ -243,10 +244,10 @@ func (g *gathering) explainWaits(report *profile.ThreadReport) {
 		t := &report.Threads[i]
 		if means := g.seen[t.TID].posture.Value().means; means != "" && t.Role == profile.AppThread {
 			stack := append([]profile.Call{{Method: profile.Method{Name: means}}}, report.StackOf(t)...)
-			t.Stall.On = g.Application.ObstacleOf(stack, t.State, t.IsWorker())
+			t.Stall.On = waits.ReasonOf(g.Application, stack, t.State, t.IsWorker())
 		}
 	}
-	report.FindStalls(g.Application)
+	waits.FindStalls(report, g.Application)
 	for i := range report.Threads {
 		t := &report.Threads[i]
 		seen := g.seen[t.TID]

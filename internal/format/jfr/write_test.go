@@ -16,6 +16,8 @@ import (
 	"pgregory.net/rapid"
 
 	"jtop/internal/profile"
+	"jtop/internal/profile/history"
+	"jtop/internal/profile/query"
 	"jtop/internal/secret"
 	"jtop/internal/testing/testjvm"
 )
@@ -26,7 +28,7 @@ var shopStart = time.Unix(1_700_000_000, 0)
 
 // shop is two seconds with every kind of event and frame.
 func shop() *profile.Recording {
-	r := profile.NewRecorder(shopStart)
+	r := history.NewRecorder(shopStart)
 	r.Target = profile.Target{PID: 42, Name: "com.acme.Shop", JDK: "21.0.10"}
 	r.HeapReport = &profile.HeapReport{Collections: []profile.Collection{
 		{Time: shopStart.Add(time.Second / 2), Kind: "Young", Cause: "Allocation Failure", Count: 1, Pauses: 1, Paused: time.Millisecond, Freed: 9, After: 5},
@@ -98,7 +100,7 @@ func TestWrittenFilesReadBackTheSame(t *testing.T) {
 		t.Errorf("got %+v with %+v", got.Target, got.HeapReport.Collections)
 	}
 	rapid.Check(t, func(t *rapid.T) {
-		r, name := profile.NewRecorder(shopStart), rapid.StringN(1, 6, -1)
+		r, name := history.NewRecorder(shopStart), rapid.StringN(1, 6, -1)
 		for second := range rapid.IntRange(0, 3).Draw(t, "seconds") {
 			for range rapid.IntRange(0, 5).Draw(t, "rows") {
 				var frames []profile.FrameID
@@ -196,7 +198,7 @@ func TestStackInTheChunkBefore(t *testing.T) {
 	for gap, want := range map[time.Duration]int64{0: 12 * period, time.Hour: 6 * period} {
 		got, err := readBytes(slices.Concat(first, later(second, gap)))
 		must(t, err)
-		if methods, _ := got.TopMethods(got.Whole(profile.CPU)); methods[0].Self != want {
+		if methods, _ := query.TopMethods(got, got.Whole(profile.CPU)); methods[0].Self != want {
 			t.Errorf("after a gap of %v, %s has %d, want %d", gap, methods[0].Name, methods[0].Self, want)
 		}
 	}
@@ -207,8 +209,8 @@ func TestChunksInAnyOrderAndFarApartKeepTheirTotals(t *testing.T) {
 	r, err := readBytes(slices.Concat(chunk, later(chunk, 30*24*time.Hour), later(chunk, -time.Hour), chunk[:100]))
 	must(t, err)
 	must(t, r.Validate())
-	_, total := r.TopMethods(r.Whole(profile.CPU))
-	_, live := r.TopMethods(r.Whole(profile.Live))
+	_, total := query.TopMethods(r, r.Whole(profile.CPU))
+	_, live := query.TopMethods(r, r.Whole(profile.Live))
 	if total != 30*period || live != 512 || len(r.Moments) > maxMoments+2 || !r.Sampled.From.Equal(shopStart.Add(-time.Hour)) {
 		t.Errorf("got %d of CPU and %d live, in %d moments from %v", total, live, len(r.Moments), r.Sampled.From)
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"jtop/internal/known"
 	"jtop/internal/profile"
 )
 
@@ -67,7 +68,7 @@ func (c *Code) methodsNamed(wanted profile.Method) (found []uint64, err error) {
 		return nil, err
 	}
 	o.eachClass(r, func(address uint64, name string) {
-		if len(name) < len(class) || profile.JavaClassName(name) != class {
+		if len(name) < len(class) || known.JavaClassName(name) != class {
 			return
 		}
 		array := r.get(address, methods)

@@ -5,7 +5,7 @@ import (
 	"math/bits"
 	"strings"
 
-	"jtop/internal/profile"
+	"jtop/internal/known"
 )
 
 // Limits on what a class may claim.
@@ -142,7 +142,7 @@ func (o *objects) readClass(r *reader, address uint64, depthLeft int) *class {
 	if r.err != nil {
 		return nil
 	}
-	c.dotted = profile.JavaClassName(c.name)
+	c.dotted = known.JavaClassName(c.name)
 	o.classes[address] = c
 	return c
 }

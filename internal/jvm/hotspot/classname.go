@@ -3,7 +3,7 @@ package hotspot
 import (
 	"encoding/binary"
 
-	"jtop/internal/profile"
+	"jtop/internal/known"
 )
 
 // ClassNamer names the class of an object from a copy of its head. It is not safe for concurrent use.
@@ -27,7 +27,7 @@ func (n *ClassNamer) Name(head [2]uint64) string {
 	o := n.objects
 	raw := binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(nil, head[0]), head[1])
 	if c := o.classAt(n.vm.reader(), o.narrowClass.expand(o.classPointer.in(raw)>>o.classShift)); c != nil {
-		return profile.JavaClassName(c.name)
+		return known.JavaClassName(c.name)
 	}
 	return ""
 }

@@ -4,14 +4,15 @@ import (
 	"fmt"
 	"strings"
 
-	"jtop/internal/profile"
+	"jtop/internal/known"
+	"jtop/internal/profile/owncode"
 )
 
 const maxPackages = 1 << 15
 
 // ReadLoadedCode adds to code the main class, and the source of each loaded package that it lacks. It reads the name
 // of every class. A package whose objects a collection was moving is left for the next call.
-func (vm *VM) ReadLoadedCode(code *profile.LoadedCode) error {
+func (vm *VM) ReadLoadedCode(code *owncode.LoadedCode) error {
 	o, err := vm.newObjects()
 	if err != nil {
 		return err
@@ -27,7 +28,7 @@ func (vm *VM) ReadLoadedCode(code *profile.LoadedCode) error {
 		if strings.HasPrefix(name, "[") || strings.HasPrefix(name, "java/") {
 			return
 		}
-		pkg := profile.PackageOf(profile.JavaClassName(name))
+		pkg := known.PackageOf(known.JavaClassName(name))
 		if code.Sources[pkg] == "" && len(code.Sources) < maxPackages {
 			if source, read := o.sourceOf(address); read {
 				code.Sources[pkg] = source
@@ -53,7 +54,7 @@ func (o *objects) sourceOf(address uint64) (source string, read bool) {
 	r := o.vm.reader()
 	mirror := o.mirror(r, &class{address: address})
 	if o.member(r, mirror, "classLoader") == 0 {
-		return profile.BootSource, r.err == nil
+		return owncode.BootSource, r.err == nil
 	}
 	// The JVM injected this field until JDK 25 declared it in Java.
 	domain := o.fieldOf(r, o.classOf(r, mirror), "protectionDomain")

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"jtop/internal/profile"
+	"jtop/internal/profile/owncode"
 	"jtop/internal/testing/testjvm"
 )
 
@@ -19,7 +19,7 @@ const serverConfiguration = `<Server port="-1"><Service name="shop"><Engine name
 
 func wantOwners(t *testing.T, vm *VM, want map[string]bool) {
 	t.Helper()
-	var code profile.LoadedCode
+	var code owncode.LoadedCode
 	testjvm.Eventually(t, func() error {
 		err := vm.ReadLoadedCode(&code)
 		for pkg := range want {

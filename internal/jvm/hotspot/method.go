@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"jtop/internal/jvm/proc"
+	"jtop/internal/known"
 	"jtop/internal/profile"
 )
 
@@ -73,7 +74,7 @@ func (c *Code) Method(address uint64) (*Method, error) {
 	className, name := l.symbol.read(r, classSymbol), entry(nameIndex)
 	m := &Method{
 		Method: profile.Method{
-			Name: profile.JavaMethodName(className, name), Descriptor: entry(r.get(constMethod, l.signature)),
+			Name: known.JavaMethodName(className, name), Descriptor: entry(r.get(constMethod, l.signature)),
 		},
 		Class:  class,
 		Native: r.get(address, l.access)&accessNative != 0,

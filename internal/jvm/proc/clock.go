@@ -12,9 +12,6 @@ func Monotonic() time.Duration { return readClock(unix.CLOCK_MONOTONIC) }
 // OwnTime returns the CPU time that jtop has used.
 func OwnTime() time.Duration { return readClock(unix.CLOCK_PROCESS_CPUTIME_ID) }
 
-// OwnThreadTime returns the CPU time that the calling OS thread has used.
-func OwnThreadTime() time.Duration { return readClock(unix.CLOCK_THREAD_CPUTIME_ID) }
-
 func readClock(clock int32) time.Duration {
 	var now unix.Timespec
 	_ = unix.ClockGettime(clock, &now) // fails only for a clock that does not exist

@@ -142,6 +142,11 @@ func (f *TaskFiles) Runtime(tid int) time.Duration {
 	return runtime
 }
 
+// Schedule is like Runtime, and gives Task.RunQueue too.
+func (f *TaskFiles) Schedule(tid int) (runtime, runQueue time.Duration) {
+	return parseSchedstat(f.read(tid, "schedstat"))
+}
+
 // Asleep reports whether a thread lives, and is neither on a CPU nor waiting for one.
 func (f *TaskFiles) Asleep(tid int) bool {
 	task, lives := parseTaskStat(f.read(tid, "stat"))

@@ -10,6 +10,7 @@ import (
 
 	"jtop/internal/monitor/collect"
 	"jtop/internal/profile"
+	"jtop/internal/profile/history"
 	"jtop/jvmattach"
 	"jtop/symbols"
 )
@@ -65,7 +66,7 @@ func New(env collect.Env, policy Policy, code *symbols.Table) *Link {
 func (l *Link) ReadOnly() bool { return l.policy == Never }
 
 func (l *Link) setMode(mode profile.Mode, reason string) {
-	l.env.Store.Update(func(r *profile.Recorder) {
+	l.env.Store.Update(func(r *history.Recorder) {
 		r.Status.Mode, r.Status.ModeReason = mode, reason
 		r.Status.Precise = r.Status.Precise && mode == profile.Attached
 	})

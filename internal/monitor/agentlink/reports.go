@@ -7,6 +7,7 @@ import (
 
 	"jtop/internal/monitor/collect"
 	"jtop/internal/profile"
+	"jtop/internal/profile/history"
 )
 
 // maxUnloaded classes end the reports. Their ids come to some kilobytes.
@@ -45,7 +46,7 @@ func (s *Session) limitReports() {
 				return // the connection has ended, and the reports with it
 			}
 			s.forgetCode()
-			s.env.Store.Update(func(r *profile.Recorder) { r.Status.Precise = false })
+			s.env.Store.Update(func(r *history.Recorder) { r.Status.Precise = false })
 			s.env.Store.Log(profile.LogCompile, "compiled methods are no longer listed: that would grow a JVM that unloads classes")
 		})
 	})

@@ -6,6 +6,7 @@ import (
 
 	"jtop/internal/jvm/hotspot"
 	"jtop/internal/jvm/proc"
+	"jtop/internal/known"
 	"jtop/internal/monitor/collect"
 	"jtop/internal/profile"
 	"jtop/internal/text"
@@ -45,7 +46,7 @@ func (s *Session) start(ctx context.Context) error {
 		return err
 	}
 	return s.Agent.WatchClasses(ctx, Guarded(s.env, func(class string) {
-		s.env.Store.Log(profile.LogClass, "loaded "+profile.JavaClassName(class))
+		s.env.Store.Log(profile.LogClass, "loaded "+known.JavaClassName(class))
 	}))
 }
 
@@ -73,7 +74,7 @@ func (s *Session) wantsReplay() bool {
 // JavaMethod names a method that the agent has reported.
 func JavaMethod(method *jvmattach.Method) profile.Method {
 	return profile.Method{
-		Name: profile.JavaMethodName(method.Class, method.Name), Descriptor: method.Descriptor, File: method.File,
+		Name: known.JavaMethodName(method.Class, method.Name), Descriptor: method.Descriptor, File: method.File,
 	}
 }
 

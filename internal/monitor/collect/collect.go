@@ -4,11 +4,11 @@ package collect
 
 import (
 	"context"
-	"runtime"
 	"time"
 
 	"jtop/internal/jvm/hotspot"
 	"jtop/internal/jvm/proc"
+	"jtop/internal/monitor/cputime"
 	"jtop/internal/monitor/store"
 	"jtop/internal/monitor/supervisor"
 	"jtop/internal/profile"
@@ -83,7 +83,7 @@ func (e Env) Repeat(interval time.Duration, read func()) {
 					return
 				}
 			}
-			cost := CPUTimeOf(read)
+			cost := cputime.Of(read)
 			select {
 			case <-e.Life.Done():
 				return
@@ -93,11 +93,12 @@ func (e Env) Repeat(interval time.Duration, read func()) {
 	})
 }
 
-// CPUTimeOf measures work. It leaves out time spent waiting for a CPU, which would make reads rare on a busy machine.
-func CPUTimeOf(work func()) time.Duration {
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	before := proc.OwnThreadTime()
-	work()
-	return proc.OwnThreadTime() - before
+// Sleep reports whether the pause has passed before the context ended.
+func Sleep(ctx context.Context, pause time.Duration) (slept bool) {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(pause):
+		return true
+	}
 }

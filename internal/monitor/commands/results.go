@@ -15,6 +15,7 @@ import (
 	"jtop/internal/monitor/commands/command"
 	"jtop/internal/monitor/events"
 	"jtop/internal/profile"
+	"jtop/internal/profile/history"
 	"jtop/internal/text"
 )
 
@@ -97,7 +98,7 @@ func Dump(r *profile.Recording, call *command.Call, binary bool) error {
 	}
 	if d.appends {
 		if earlier, err := format.Open(d.path); err == nil {
-			r = profile.Join(earlier, r)
+			r = history.Join(earlier, r)
 		} else if !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}

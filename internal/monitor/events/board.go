@@ -15,6 +15,7 @@ import (
 	"jtop/internal/jvm/proc"
 	"jtop/internal/monitor/collect"
 	"jtop/internal/profile"
+	"jtop/internal/profile/history"
 	"jtop/internal/text"
 )
 
@@ -246,7 +247,7 @@ func (b *Board) without(event profile.Event) []profile.Event {
 
 func (b *Board) publish(active []profile.Event) {
 	b.active = active
-	b.env.Store.Update(func(r *profile.Recorder) { r.Status.Events = active })
+	b.env.Store.Update(func(r *history.Recorder) { r.Status.Events = active })
 }
 
 // Describe names the events that are on, with their rates.

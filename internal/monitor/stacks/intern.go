@@ -1,6 +1,9 @@
 package stacks
 
-import "jtop/internal/profile"
+import (
+	"jtop/internal/profile"
+	"jtop/internal/profile/history"
+)
 
 // interned is what a Batch knows of one generation of the store's tables.
 type interned struct {
@@ -17,7 +20,7 @@ type node struct {
 
 // Intern returns the store's id for the frames of a walk. It looks up only those that differ from the thread's last
 // stack. Call it within an update of the store.
-func (b *Batch) Intern(r *profile.Recorder, frames []profile.FrameID, tid int) profile.StackID {
+func (b *Batch) Intern(r *history.Recorder, frames []profile.FrameID, tid int) profile.StackID {
 	known := &b.interned
 	if known.generation != r.Generation() {
 		*known = interned{generation: r.Generation()}

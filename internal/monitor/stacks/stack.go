@@ -1,6 +1,9 @@
 package stacks
 
-import "jtop/internal/profile"
+import (
+	"jtop/internal/profile"
+	"jtop/internal/profile/history"
+)
 
 // maxKnown bounds the stacks that are remembered so that equal ones can be shared.
 const maxKnown = 4096
@@ -26,7 +29,7 @@ func Copy(tables *profile.Tables, id profile.StackID) *Stack {
 }
 
 // In returns the stack's id in the store's present tables. Call it within an update of the store.
-func (s *Stack) In(r *profile.Recorder) profile.StackID {
+func (s *Stack) In(r *history.Recorder) profile.StackID {
 	if s.generation != r.Generation()+1 {
 		ids := make([]profile.FrameID, len(s.frames))
 		for i, frame := range s.frames {

@@ -10,6 +10,7 @@ import (
 	"jtop/internal/jvm/hotspot"
 	"jtop/internal/jvm/proc"
 	"jtop/internal/profile"
+	"jtop/internal/profile/history"
 	"jtop/sampler/unwind"
 	"jtop/symbols"
 )
@@ -56,7 +57,7 @@ type Batch struct {
 	// Unwinder is for walks that Batch has no method for. Its frames are those of Tables.
 	Unwinder *unwind.Unwinder
 	// Tables name the frames that walks return.
-	Tables *profile.Recorder
+	Tables *history.Recorder
 
 	walker  *Walker
 	checked time.Duration // when the unwinder's cache was last held against the JVM; 0 if it is void
@@ -102,7 +103,7 @@ func (w *Walker) Turn(work func(*Batch)) {
 	defer w.mu.Unlock()
 	b := w.batch
 	if b == nil {
-		b = &Batch{walker: w, Tables: profile.NewRecorder(time.Time{}), known: map[profile.StackID]*Stack{}}
+		b = &Batch{walker: w, Tables: history.NewRecorder(time.Time{}), known: map[profile.StackID]*Stack{}}
 		b.Unwinder = unwind.New(unwind.Sources{Process: w.process, VM: w.vm, Agent: w.Agent, Kernel: kernel, Recorder: b.Tables}, w.Depth())
 	}
 	if len(b.Tables.Frames) > maxFrames || len(b.Tables.Nodes) > maxNodes {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"jtop/internal/profile"
+	"jtop/internal/profile/history"
 )
 
 // Rank orders the problems, as a narrow screen shows only the first.
@@ -27,7 +27,7 @@ type Topic struct {
 
 // SetProblem says in the status what is wrong, and the cure. An empty text says that it no longer is.
 func (s *Store) SetProblem(topic Topic, text string) {
-	s.Update(func(r *profile.Recorder) {
+	s.Update(func(r *history.Recorder) {
 		if s.problems[topic] = text; text == "" {
 			delete(s.problems, topic)
 		}

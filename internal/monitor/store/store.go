@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"jtop/internal/profile"
+	"jtop/internal/profile/history"
 )
 
 // Store holds one history. Its methods are safe for concurrent use.
@@ -19,7 +20,7 @@ type Store struct {
 
 	// mu is held only for work in jtop's own memory, never while the target is read or a stack is unwound.
 	mu       sync.Mutex
-	recorder *profile.Recorder
+	recorder *history.Recorder
 	changed  bool // since latest was published
 	problems map[Topic]string
 }
@@ -27,7 +28,7 @@ type Store struct {
 // New returns an empty history that begins now, and may take so many bytes.
 func New(budget int64) *Store {
 	s := &Store{start: time.Now(), changed: true, problems: map[Topic]string{}}
-	s.recorder = profile.NewRecorder(s.start)
+	s.recorder = history.NewRecorder(s.start)
 	s.recorder.SetBudget(budget)
 	s.publish()
 	return s
@@ -41,7 +42,7 @@ func (s *Store) Second() int { return int(time.Since(s.start) / time.Second) }
 
 // Update changes the history or the reports. The change must not read the target, nor wait for anything.
 // Ids hold only within it, or for as long as the recorder's Generation does.
-func (s *Store) Update(change func(*profile.Recorder)) {
+func (s *Store) Update(change func(*history.Recorder)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.changed = true
@@ -74,7 +75,7 @@ func (s *Store) publish() {
 
 // Seal closes the open moment at the given second, and publishes it.
 func (s *Store) Seal(second int) {
-	s.Update(func(r *profile.Recorder) {
+	s.Update(func(r *history.Recorder) {
 		r.Seal(second)
 		s.publish()
 	})
@@ -82,7 +83,7 @@ func (s *Store) Seal(second int) {
 
 // Forget empties the history and its counts. The reports stay.
 func (s *Store) Forget() {
-	s.Update(func(r *profile.Recorder) {
+	s.Update(func(r *history.Recorder) {
 		r.Reset()
 		r.Status.Samples, r.Status.Lost, r.Status.Unfinished = 0, nil, nil
 	})
@@ -90,13 +91,13 @@ func (s *Store) Forget() {
 
 // CountLost adds to the samples that were lost for a reason.
 func (s *Store) CountLost(reason string, count uint64) {
-	s.Update(func(r *profile.Recorder) { r.Status.Lost = added(r.Status.Lost, map[string]uint64{reason: count}) })
+	s.Update(func(r *history.Recorder) { r.Status.Lost = added(r.Status.Lost, map[string]uint64{reason: count}) })
 }
 
 // CountGaps adds to the samples whose stacks have a gap.
 func (s *Store) CountGaps(gaps map[profile.Gap]uint64) {
 	if len(gaps) > 0 {
-		s.Update(func(r *profile.Recorder) { r.Status.Unfinished = added(r.Status.Unfinished, gaps) })
+		s.Update(func(r *history.Recorder) { r.Status.Unfinished = added(r.Status.Unfinished, gaps) })
 	}
 }
 

@@ -9,10 +9,11 @@ import (
 	"time"
 
 	"jtop/internal/profile"
+	"jtop/internal/profile/history"
 )
 
 func TestTheLogKeepsEachKind(t *testing.T) {
-	s := New(profile.MinBudget)
+	s := New(history.MinBudget)
 	s.Log(profile.LogThread, strings.Repeat("é", 10*maxLogCharacters))
 	for i := range 3 * maxLogEntriesOfAKind {
 		s.Log(profile.LogCompile, fmt.Sprint(i))
@@ -24,11 +25,11 @@ func TestTheLogKeepsEachKind(t *testing.T) {
 }
 
 func TestLatestDoesNotWaitForAChange(t *testing.T) {
-	s := New(profile.MinBudget)
-	s.Update(func(r *profile.Recorder) { r.Status.Samples = 1 })
+	s := New(history.MinBudget)
+	s.Update(func(r *history.Recorder) { r.Status.Samples = 1 })
 	before := s.Latest()
 	before.Status.Hz = 7 // a caller's copy is its own
-	s.Update(func(r *profile.Recorder) {
+	s.Update(func(r *history.Recorder) {
 		r.Status.Samples = 2
 		if during := s.Latest(); during.Status.Samples != 1 || during.Status.Hz != 0 {
 			t.Errorf("during a change: %+v", during.Status)
@@ -40,7 +41,7 @@ func TestLatestDoesNotWaitForAChange(t *testing.T) {
 }
 
 func TestProblemsComeWorstFirstAndGoSingly(t *testing.T) {
-	s := New(profile.MinBudget)
+	s := New(history.MinBudget)
 	s.SetProblem(Topic{Remark, "a"}, "a remark")
 	s.SetProblem(Topic{Degraded, "b"}, "slow")
 	s.SetProblem(Topic{Broken, "c"}, "broken")
@@ -51,9 +52,9 @@ func TestProblemsComeWorstFirstAndGoSingly(t *testing.T) {
 }
 
 func TestAPauseIsBilledToTheSecondsItTook(t *testing.T) {
-	s := New(profile.MinBudget)
+	s := New(history.MinBudget)
 	for second, paused := range []time.Duration{0, 100 * time.Millisecond, 0, 2500 * time.Millisecond} {
-		s.Update(func(r *profile.Recorder) { r.Vitals.Heap.Paused = paused })
+		s.Update(func(r *history.Recorder) { r.Vitals.Heap.Paused = paused })
 		s.Seal(second + 1)
 	}
 	var got []float64

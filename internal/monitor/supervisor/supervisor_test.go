@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"jtop/internal/monitor/store"
-	"jtop/internal/profile"
+	"jtop/internal/profile/history"
 )
 
 // fake does at each tick what the test has set.
@@ -21,7 +21,7 @@ func (f *fake) Tick(time.Time) { f.tick() }
 func (f *fake) Close()         { f.closed = true }
 
 func supervise(t *testing.T, tick func()) (*Supervisor, *Slot[*fake], *[]*fake) {
-	s, built := New(store.New(profile.MinBudget)), new([]*fake)
+	s, built := New(store.New(history.MinBudget)), new([]*fake)
 	slot := Add(s, "fakes", func(scope *Scope) *fake {
 		*built = append(*built, &fake{scope: scope, tick: tick})
 		return (*built)[len(*built)-1]

@@ -11,6 +11,7 @@ import (
 	"jtop/internal/jvm/hotspot"
 	"jtop/internal/jvm/proc"
 	"jtop/internal/profile"
+	"jtop/internal/profile/history"
 )
 
 // maxAttempts bounds the reads for a thread whose Java side is not there yet, or never will be.
@@ -211,7 +212,7 @@ func (n *Names) Count() int {
 }
 
 // Sampled notes the stack of an OS thread's CPU sample. Call it within an update of the store.
-func (n *Names) Sampled(r *profile.Recorder, innerTID int, mounted hotspot.Mounted, stack profile.StackID) {
+func (n *Names) Sampled(r *history.Recorder, innerTID int, mounted hotspot.Mounted, stack profile.StackID) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	e := n.entry(innerTID)
@@ -220,7 +221,7 @@ func (n *Names) Sampled(r *profile.Recorder, innerTID int, mounted hotspot.Mount
 
 // LatestStack returns the stack of a thread's last CPU sample, if that is from the last two rounds. Call it within
 // an update of the store.
-func (n *Names) LatestStack(r *profile.Recorder, innerTID int) profile.StackID {
+func (n *Names) LatestStack(r *history.Recorder, innerTID int) profile.StackID {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	e := n.byInnerTID[innerTID]

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"jtop/internal/profile"
+	"jtop/internal/profile/history"
 )
 
 func decoded(request proto.Message) (*profiles.Profile, *profiles.ProfilesDictionary) {
@@ -18,13 +19,13 @@ func decoded(request proto.Message) (*profiles.Profile, *profiles.ProfilesDictio
 	return r.ResourceProfiles[0].ScopeProfiles[0].Profiles[0], r.Dictionary
 }
 
-func add(r *profile.Recorder, event profile.Event, method string, weight int64) {
+func add(r *history.Recorder, event profile.Event, method string, weight int64) {
 	thread := r.Thread(profile.Thread{Name: "GET https://me:hunter2@shop/", TID: 4242})
 	r.Add(profile.Key{Stack: r.Stack([]profile.FrameID{r.PlainFrame(profile.Method{Name: method})}), Thread: thread, Event: event}, 1, weight)
 }
 
 func TestProfilesHaveTheTypesAndAttributesThatStoresExpect(t *testing.T) {
-	r := profile.NewRecorder(time.Unix(1000, 0))
+	r := history.NewRecorder(time.Unix(1000, 0))
 	r.Status.Hz = 100
 	r.ThreadReport = &profile.ThreadReport{Threads: []profile.ThreadInfo{{Thread: profile.Thread{TID: 4242}, Java: &profile.JavaThread{ID: 7}}}}
 	add(r, profile.CPU, "a", 30e6)
@@ -51,8 +52,8 @@ func TestProfilesHaveTheTypesAndAttributesThatStoresExpect(t *testing.T) {
 
 func TestALargeProfileIsSplitAndLosesNothing(t *testing.T) {
 	for stacks, nameBytes := range map[int]int{40_000: 1, 3000: 2000} {
-		r := profile.NewRecorder(time.Unix(1000, 0))
-		r.SetBudget(profile.MaxBudget)
+		r := history.NewRecorder(time.Unix(1000, 0))
+		r.SetBudget(history.MaxBudget)
 		for i := range stacks {
 			add(r, profile.Lock, fmt.Sprint(strings.Repeat("x", nameBytes), i), 2)
 		}

@@ -15,6 +15,7 @@ import (
 	"jtop/internal/monitor/stacks"
 	"jtop/internal/monitor/threadnames"
 	"jtop/internal/profile"
+	"jtop/internal/profile/history"
 	"jtop/internal/secret"
 	"jtop/internal/text"
 	"jtop/jvmattach"
@@ -135,7 +136,7 @@ func (c *Collector) Stop(event profile.Event) {
 
 // want changes what is wanted, and returns the result.
 func (c *Collector) want(change func(*allocSettings)) (wanted allocSettings) {
-	c.env.Store.Update(func(*profile.Recorder) {
+	c.env.Store.Update(func(*history.Recorder) {
 		change(&c.wanted)
 		wanted = c.wanted
 	})
@@ -163,7 +164,7 @@ func (c *Collector) apply(ctx context.Context, agent *jvmattach.Agent, patience 
 	return c.turn.Take(ctx, func() (err error) {
 		if agent != c.agent {
 			// The objects that an earlier connection tracked will never be reported dead.
-			c.env.Store.Update(func(*profile.Recorder) { c.live = nil })
+			c.env.Store.Update(func(*history.Recorder) { c.live = nil })
 			c.openSinks()
 			c.agent, c.applied = agent, allocSettings{}
 			agent.OnAllocation(agentlink.Guarded(c.env, c.record), newLineMapper(c.env.VM))
@@ -193,7 +194,7 @@ func (c *Collector) apply(ctx context.Context, agent *jvmattach.Agent, patience 
 // Tick gives the open moment the objects that are alive.
 func (c *Collector) Tick(time.Time) {
 	var problem string
-	c.env.Store.Update(func(r *profile.Recorder) {
+	c.env.Store.Update(func(r *history.Recorder) {
 		const enoughSamples, few = 100, 50
 		if c.sampledBytes > enoughSamples*int64(c.wanted.interval) {
 			c.wanted.coarse = c.largeBytes < c.sampledBytes/few && c.env.VM.MissesLargeObjects()
@@ -221,7 +222,7 @@ func (c *Collector) refresh(agent *jvmattach.Agent) {
 		return
 	}
 	dead, _ := agent.SweepLive(c.env.Life) // it fails only with the connection
-	c.env.Store.Update(func(*profile.Recorder) {
+	c.env.Store.Update(func(*history.Recorder) {
 		if c.live != nil {
 			c.live.bury(dead)
 		}
@@ -261,7 +262,7 @@ func (c *Collector) record(sample jvmattach.Allocation) {
 	// Rounding at random keeps the sum of the objects true.
 	share := allocShare{objects: int64(sample.Objects + rand.Float64()), bytes: int64(sample.Objects * float64(sample.Size))}
 	var lost bool
-	c.env.Store.Update(func(r *profile.Recorder) {
+	c.env.Store.Update(func(r *history.Recorder) {
 		if c.sampledBytes += share.bytes; sample.Size >= largeObjectBytes {
 			c.largeBytes += share.bytes
 		}

@@ -6,6 +6,7 @@ import (
 
 	"jtop/internal/monitor/store"
 	"jtop/internal/profile"
+	"jtop/internal/profile/history"
 	"jtop/jvmattach"
 )
 
@@ -112,7 +113,7 @@ func (l *liveSet) bury(dead []uint64) {
 }
 
 // publish adds the survivors to the open moment. Younger objects are left out, as most are garbage already.
-func (l *liveSet) publish(r *profile.Recorder, stackOf func(*profile.Recorder, allocSite) profile.StackID) {
+func (l *liveSet) publish(r *history.Recorder, stackOf func(*history.Recorder, allocSite) profile.StackID) {
 	totals := map[*liveSite]allocShare{}
 	for serial, object := range l.objects {
 		if serial < l.collected {

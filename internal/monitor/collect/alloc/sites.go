@@ -6,6 +6,7 @@ import (
 	"jtop/internal/jvm/hotspot"
 	"jtop/internal/monitor/agentlink"
 	"jtop/internal/profile"
+	"jtop/internal/profile/history"
 	"jtop/internal/text"
 	"jtop/jvmattach"
 )
@@ -24,12 +25,12 @@ func (s allocShare) plus(other allocShare) allocShare {
 	return allocShare{objects: s.objects + other.objects, bytes: s.bytes + other.bytes}
 }
 
-func (s allocShare) addTo(r *profile.Recorder, key profile.Key) {
+func (s allocShare) addTo(r *history.Recorder, key profile.Key) {
 	key.State = profile.Running
 	r.Add(key, uint32(min(s.objects, math.MaxUint32)), s.bytes)
 }
 
-func (c *Collector) stackOf(r *profile.Recorder, site allocSite) profile.StackID {
+func (c *Collector) stackOf(r *history.Recorder, site allocSite) profile.StackID {
 	if c.generation != r.Generation() || c.frameBytes > maxFrameCacheBytes {
 		clear(c.frames)
 		c.frameBytes, c.generation = 0, r.Generation()
@@ -44,7 +45,7 @@ func (c *Collector) stackOf(r *profile.Recorder, site allocSite) profile.StackID
 	return r.Stack(c.scratch)
 }
 
-func (c *Collector) frameOf(r *profile.Recorder, frame jvmattach.Frame) profile.FrameID {
+func (c *Collector) frameOf(r *history.Recorder, frame jvmattach.Frame) profile.FrameID {
 	if frame.Method == nil {
 		return r.PlainFrame(profile.Unloaded.Method())
 	}

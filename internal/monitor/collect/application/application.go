@@ -8,6 +8,8 @@ import (
 	"jtop/internal/monitor/collect"
 	"jtop/internal/monitor/store"
 	"jtop/internal/profile"
+	"jtop/internal/profile/history"
+	"jtop/internal/profile/owncode"
 )
 
 // triesOfAPackage bounds the searches for a package that has been unloaded, or that a collection keeps moving.
@@ -19,7 +21,7 @@ type Collector struct {
 	env    collect.Env
 	chosen []string
 
-	code     profile.LoadedCode
+	code     owncode.LoadedCode
 	listed   bool
 	tries    map[string]int
 	known    []profile.Method // whose packages need no search
@@ -29,7 +31,7 @@ type Collector struct {
 // New begins to read the JVM in the background. The names, if any, are the packages that the user has chosen.
 func New(env collect.Env, names []string) *Collector {
 	c := &Collector{env: env, chosen: names, tries: map[string]int{}}
-	env.Store.Update(func(r *profile.Recorder) { r.Application = r.Application.Choosing(names) })
+	env.Store.Update(func(r *history.Recorder) { r.Application = r.Application.Choosing(names) })
 	env.Repeat(time.Second, c.refresh)
 	return c
 }
@@ -50,7 +52,7 @@ func (c *Collector) refresh() {
 	}
 	if found := c.code.Application().Choosing(c.chosen); !maps.Equal(found.Packages, c.packages) {
 		c.packages = found.Packages
-		c.env.Store.Update(func(r *profile.Recorder) { r.Application = found })
+		c.env.Store.Update(func(r *history.Recorder) { r.Application = found })
 		c.env.Store.SetProblem(store.Topic{Rank: store.Remark, Name: "application"}, found.Mismatch(nil))
 	}
 }

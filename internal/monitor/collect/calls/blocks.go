@@ -7,6 +7,7 @@ import (
 
 	"jtop/internal/monitor/stacks"
 	"jtop/internal/profile"
+	"jtop/internal/profile/history"
 )
 
 // blocks are the sampled blocks of native memory that have not been freed. The program's table bounds their number.
@@ -55,7 +56,7 @@ func (b *blocks) dropFreed(list func(visit func(address, serial uint64)) error) 
 }
 
 // publish adds the blocks to the open moment, unless that has them.
-func (b *blocks) publish(r *profile.Recorder, event profile.Event) {
+func (b *blocks) publish(r *history.Recorder, event profile.Event) {
 	if b.published == r.Second()+1 || b.last.stack == nil {
 		return
 	}

@@ -15,6 +15,7 @@ import (
 
 	"jtop/internal/monitor"
 	"jtop/internal/profile"
+	"jtop/internal/profile/owncode"
 	"jtop/internal/testing/monitortest"
 	"jtop/internal/testing/testjvm"
 )
@@ -144,7 +145,7 @@ func TestDescriptorsNeedNoBreakpointAndATidyStormIsNotBlamed(t *testing.T) {
 	recording := m.Recording()
 	for _, row := range recording.Rows(recording.Whole(profile.Descriptor)) {
 		// The one that is open at the end is no error.
-		if site, _ := recording.Sites().Of(row.Stack); site.Name == "Storm.tidyFile" && row.Count > 1 {
+		if site, _ := owncode.NewSites(recording).Of(row.Stack); site.Name == "Storm.tidyFile" && row.Count > 1 {
 			t.Errorf("%d of the tidy descriptors count as open", row.Count)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"jtop/internal/monitor"
 	"jtop/internal/profile"
+	"jtop/internal/profile/owncode"
 	"jtop/internal/testing/monitortest"
 	"jtop/internal/testing/testjvm"
 )
@@ -22,7 +23,7 @@ func TestFindsWhoOpensDefinesAndAllocates(t *testing.T) {
 		recording, weights := m.Recording(), map[string]int64{}
 		for _, event := range []profile.Event{profile.Descriptor, profile.ClassDefine, profile.TLAB} {
 			for _, row := range recording.Rows(recording.Whole(event)) {
-				site, _ := recording.Sites().Of(row.Stack)
+				site, _ := owncode.NewSites(recording).Of(row.Stack)
 				weights[event.String()+" "+strings.TrimPrefix(site.Name, "Growth.")] += row.Weight
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"jtop/internal/profile"
+	"jtop/internal/profile/history"
 	"jtop/sampler"
 )
 
@@ -78,7 +79,7 @@ func (l *look) allocated() map[int]int64 {
 }
 
 // addTo puts a hit in the history of an event that is no level.
-func (h *hit) addTo(r *profile.Recorder, event profile.Event) {
+func (h *hit) addTo(r *history.Recorder, event profile.Event) {
 	count := uint32(min(h.weight, math.MaxUint32))
 	if event.Unit() == profile.Bytes {
 		count = 1

@@ -16,6 +16,7 @@ import (
 	"jtop/internal/monitor/store"
 	"jtop/internal/monitor/threadnames"
 	"jtop/internal/profile"
+	"jtop/internal/profile/history"
 	"jtop/sampler"
 )
 
@@ -268,7 +269,7 @@ func (w *watch) record(hits []hit) {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.env.Store.Update(func(r *profile.Recorder) {
+	w.env.Store.Update(func(r *history.Recorder) {
 		r.Status.Samples += uint64(len(hits))
 		for i := range hits {
 			if w.blocks != nil {
@@ -281,7 +282,7 @@ func (w *watch) record(hits []hit) {
 }
 
 // atThrower puts an exception's class in the place of its constructors, so that the next frame is the one that made it.
-func atThrower(tables *profile.Recorder, frames []profile.FrameID, class string) []profile.FrameID {
+func atThrower(tables *history.Recorder, frames []profile.FrameID, class string) []profile.FrameID {
 	if class == "" {
 		return frames
 	}
@@ -310,5 +311,5 @@ func (w *watch) publishBlocks() {
 	if w.program != nil {
 		w.dropClosedUnseen()
 	}
-	w.env.Store.Update(func(r *profile.Recorder) { w.blocks.publish(r, w.event) })
+	w.env.Store.Update(func(r *history.Recorder) { w.blocks.publish(r, w.event) })
 }

@@ -14,6 +14,7 @@ import (
 	"jtop/internal/monitor/collect"
 	"jtop/internal/monitor/store"
 	"jtop/internal/profile"
+	"jtop/internal/profile/history"
 	"jtop/internal/text"
 )
 
@@ -70,7 +71,7 @@ func (c *Collector) Tick(now time.Time) {
 		vitals.Used, vitals.Committed, vitals.Max, vitals.RSS = c.heap.Used, c.heap.Committed, c.heap.Max, resident.Total()
 		vitals.Spaces, vitals.OffHeap, vitals.Resident = c.heap.Spaces, c.heap.OffHeap, c.heap.Resident
 		c.vitals = profile.HeapVitals{Live: vitals.Live}
-		c.env.Store.Update(func(r *profile.Recorder) {
+		c.env.Store.Update(func(r *history.Recorder) {
 			// The CPU quota has a collector of its own, and these fields in snapshots.
 			vitals.Periods, vitals.ThrottledPeriods = r.Vitals.Heap.Periods, r.Vitals.Heap.ThrottledPeriods
 			r.Vitals.Heap = vitals
@@ -129,7 +130,7 @@ func (c *Collector) publish() {
 		heap.Notes = append(heap.Notes, c.watcher.Notes()...)
 	}
 	heap.Notes = slices.Concat(heap.Notes, c.surveyNotes)
-	c.env.Store.Update(func(r *profile.Recorder) { r.HeapReport = &heap })
+	c.env.Store.Update(func(r *history.Recorder) { r.HeapReport = &heap })
 }
 
 // amend changes the report and publishes it at once, with the heap as it is now.

@@ -8,8 +8,8 @@ import (
 
 	"jtop/internal/jvm/hotspot"
 	"jtop/internal/monitor/agentlink"
-	"jtop/internal/monitor/collect"
 	"jtop/internal/monitor/commands/command"
+	"jtop/internal/monitor/cputime"
 	"jtop/internal/profile"
 	"jtop/internal/text"
 )
@@ -32,7 +32,7 @@ func (c *Collector) followRSS(now time.Time, rss int64) {
 	}
 	defer c.surveying.Unlock()
 	if moved := rss - c.splitRSS; max(moved, -moved) >= movedBytes && !now.Before(c.nextSplit) {
-		c.nextSplit = now.Add(splitRest * collect.CPUTimeOf(c.split))
+		c.nextSplit = now.Add(splitRest * cputime.Of(c.split))
 	}
 }
 

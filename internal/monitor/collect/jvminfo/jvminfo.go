@@ -14,6 +14,7 @@ import (
 	"jtop/internal/monitor/collect"
 	"jtop/internal/monitor/commands/command"
 	"jtop/internal/profile"
+	"jtop/internal/profile/history"
 	"jtop/internal/secret"
 	"jtop/internal/text"
 )
@@ -54,7 +55,7 @@ func (c *Collector) Tick(time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	vitals := c.vitals.read(c.report.Counts)
-	c.env.Store.Update(func(r *profile.Recorder) { r.Vitals.JVM = vitals })
+	c.env.Store.Update(func(r *history.Recorder) { r.Vitals.JVM = vitals })
 }
 
 // Close releases what reads the kernel.
@@ -70,7 +71,7 @@ func (c *Collector) amend(change func()) {
 	defer c.mu.Unlock()
 	change()
 	c.report.Counts, c.report.Log = cmp.Or(c.counts.Read(), c.report.Counts), c.env.Store.LogEntries()
-	c.env.Store.Update(func(r *profile.Recorder) { r.JVMReport = new(c.report) })
+	c.env.Store.Update(func(r *history.Recorder) { r.JVMReport = new(c.report) })
 }
 
 // Survey reads what changes slowly. What it cannot read keeps its last value.
@@ -122,7 +123,7 @@ func (c *Collector) noteQuota(now proc.CgroupCPU) {
 	}
 	c.report.CPUQuota = (*profile.CPUQuota)(&now)
 	if before != nil {
-		c.env.Store.Update(func(r *profile.Recorder) {
+		c.env.Store.Update(func(r *history.Recorder) {
 			r.Vitals.Heap.Periods = max(now.Periods-before.Periods, 0)
 			r.Vitals.Heap.ThrottledPeriods = max(now.ThrottledPeriods-before.ThrottledPeriods, 0)
 		})

@@ -6,7 +6,7 @@ import (
 
 	"jtop/internal/jvm/proc"
 	"jtop/internal/monitor/collect"
-	"jtop/internal/profile"
+	"jtop/internal/profile/history"
 )
 
 // Collector puts jtop's share of a core in the status.
@@ -24,7 +24,7 @@ func (c *Collector) Tick(now time.Time) {
 	used := proc.OwnTime()
 	if !c.at.IsZero() {
 		percent := 100 * float64(used-c.used) / float64(max(now.Sub(c.at), time.Millisecond))
-		c.env.Store.Update(func(r *profile.Recorder) { r.Status.OwnCPU = percent })
+		c.env.Store.Update(func(r *history.Recorder) { r.Status.OwnCPU = percent })
 	}
 	c.at, c.used = now, used
 }

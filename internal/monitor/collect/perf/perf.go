@@ -15,6 +15,7 @@ import (
 	"jtop/internal/monitor/store"
 	"jtop/internal/monitor/threadnames"
 	"jtop/internal/profile"
+	"jtop/internal/profile/history"
 	"jtop/sampler"
 )
 
@@ -118,14 +119,14 @@ func (c *Collector) noteCPU(period uint64, err error) {
 		problem = err.Error()
 	}
 	c.env.Store.SetProblem(noSamples, problem)
-	c.env.Store.Update(func(r *profile.Recorder) { r.Status.Hz = hzOf(period) })
+	c.env.Store.Update(func(r *history.Recorder) { r.Status.Hz = hzOf(period) })
 }
 
 func (c *Collector) noteSampler(event profile.Event, traits sampler.Traits) {
 	if traits.Lacks != "" {
 		c.env.Store.SetProblem(lesserSampler, traits.String())
 	}
-	c.env.Store.Update(func(r *profile.Recorder) {
+	c.env.Store.Update(func(r *history.Recorder) {
 		if r.Status.Sampler = string(traits.Method); event == profile.CPU {
 			r.Status.UserOnly = traits.UserOnly
 		}

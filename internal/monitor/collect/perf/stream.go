@@ -14,6 +14,7 @@ import (
 	"jtop/internal/monitor/store"
 	"jtop/internal/monitor/threadnames"
 	"jtop/internal/profile"
+	"jtop/internal/profile/history"
 	"jtop/sampler"
 )
 
@@ -165,7 +166,7 @@ func (s *stream) record(batch *stacks.Batch, sample *sampler.Sample) {
 	if gap != "" {
 		s.gaps[gap]++
 	}
-	s.env.Store.Update(func(r *profile.Recorder) {
+	s.env.Store.Update(func(r *history.Recorder) {
 		stack := batch.Intern(r, frames, sample.TID)
 		s.add(r, thread, stack, 1, sample.Period)
 		if r.Status.Samples++; s.event == profile.CPU {
@@ -175,7 +176,7 @@ func (s *stream) record(batch *stacks.Batch, sample *sampler.Sample) {
 }
 
 // add gives CPU time to the wall clock too, whose time on a CPU has no other source.
-func (s *stream) add(r *profile.Recorder, thread profile.Thread, stack profile.StackID, count uint32, weight uint64) {
+func (s *stream) add(r *history.Recorder, thread profile.Thread, stack profile.StackID, count uint32, weight uint64) {
 	key := profile.Key{Stack: stack, Thread: r.Thread(thread), Event: s.event, State: profile.Running}
 	r.Add(key, count, int64(weight))
 	if s.event == profile.CPU && slices.Contains(r.Status.Events, profile.Wall) {
@@ -193,7 +194,7 @@ func (s *stream) countLoss() bool {
 	s.lost, s.weight = s.lost+lost, s.weight+lost*s.period
 	s.env.Store.CountLost(LostRingFull, lost)
 	if s.names.Filter().IsZero() { // else nobody knows whether they were wanted
-		s.env.Store.Update(func(r *profile.Recorder) {
+		s.env.Store.Update(func(r *history.Recorder) {
 			stack := r.Stack([]profile.FrameID{r.PlainFrame(LostSamples.Method())})
 			s.add(r, profile.Thread{Name: string(LostSamples)}, stack, uint32(min(lost, math.MaxUint32)), lost*s.period)
 		})
@@ -224,6 +225,6 @@ func (s *stream) adjustRate(now time.Time, lost bool) {
 	}
 	s.env.Store.SetProblem(s.lowered(), problem)
 	if s.event == profile.CPU {
-		s.env.Store.Update(func(r *profile.Recorder) { r.Status.Hz = hzOf(period) })
+		s.env.Store.Update(func(r *history.Recorder) { r.Status.Hz = hzOf(period) })
 	}
 }

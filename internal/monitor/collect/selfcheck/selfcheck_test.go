@@ -16,6 +16,7 @@ import (
 	"jtop/internal/monitor/collect/selfcheck"
 	"jtop/internal/monitor/stacks"
 	"jtop/internal/profile"
+	"jtop/internal/profile/history"
 	"jtop/internal/testing/monitortest"
 	"jtop/internal/testing/testjvm"
 )
@@ -39,7 +40,7 @@ type tables struct {
 func startWithTables(t *testing.T, jdk testjvm.JDK, program testjvm.Program) *tables {
 	jvm := testjvm.Start(t, jdk, program)
 	process := must(proc.Open(jvm.PID))
-	d := &tables{t, jvm, process, must(os.OpenFile(process.Path("mem"), os.O_RDWR, 0)), map[string]uint64{}}
+	d := &tables{t: t, jvm: jvm, process: process, memory: must(os.OpenFile(process.Path("mem"), os.O_RDWR, 0)), offsets: map[string]uint64{}}
 	t.Cleanup(func() { d.memory.Close(); process.Close() })
 	image := must(proc.ReadImage(process, must(hotspot.Open(process)).Library.Start))
 	exported := map[string]uint64{}
@@ -167,7 +168,7 @@ func TestRecordAndDoctorNameThePart(t *testing.T) {
 
 func TestManyBrokenSamplesAreADoubt(t *testing.T) {
 	m, _ := monitortest.Watch(t, testjvm.Newest(t), idle, monitor.NeverAttach)
-	m.Store.Update(func(r *profile.Recorder) { r.Status.Samples = 1000 })
+	m.Store.Update(func(r *history.Recorder) { r.Status.Samples = 1000 })
 	m.Store.CountGaps(map[profile.Gap]uint64{profile.BadCompiled: 600, profile.TooDeep: 300})
 	testjvm.Eventually(t, func() error {
 		if problem := m.Recording().Status.Problem; !strings.Contains(problem, "Java stacks cannot be trusted") || !strings.Contains(problem, "60%") {

@@ -14,6 +14,7 @@ import (
 	"jtop/internal/monitor/collect"
 	"jtop/internal/monitor/commands/command"
 	"jtop/internal/profile"
+	"jtop/internal/profile/history"
 	"jtop/internal/text"
 	"jtop/jvmattach"
 )
@@ -38,7 +39,7 @@ type Collector struct {
 
 // New does nothing to the JVM yet.
 func New(env collect.Env, link *agentlink.Link, threads Threads) *Collector {
-	env.Store.Update(func(r *profile.Recorder) { r.Status.Suspended = nil })
+	env.Store.Update(func(r *history.Recorder) { r.Status.Suspended = nil })
 	return &Collector{env: env, link: link, threads: threads, turn: collect.NewTurn()}
 }
 
@@ -151,7 +152,7 @@ func (c *Collector) Close() {
 
 func (c *Collector) publish(event string) {
 	held := slices.SortedFunc(maps.Values(c.held), func(a, b profile.Thread) int { return a.TID - b.TID })
-	c.env.Store.Update(func(r *profile.Recorder) { r.Status.Suspended = held })
+	c.env.Store.Update(func(r *history.Recorder) { r.Status.Suspended = held })
 	c.env.Store.Log(profile.LogThread, event)
 }
 

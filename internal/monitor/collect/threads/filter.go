@@ -9,6 +9,7 @@ import (
 
 	"jtop/internal/monitor/commands/command"
 	"jtop/internal/profile"
+	"jtop/internal/profile/history"
 	"jtop/internal/text"
 )
 
@@ -25,7 +26,7 @@ func (c *Collector) ChangeFilter(change func(profile.ThreadFilter) profile.Threa
 	if c.offCPU.recording() {
 		c.sweep()
 	}
-	c.env.Store.Update(func(r *profile.Recorder) {
+	c.env.Store.Update(func(r *history.Recorder) {
 		c.offCPU.settle(r) // the time so far falls under the old filter
 		c.names.SetFilter(filter)
 		report := *r.ThreadReport

@@ -11,6 +11,7 @@ import (
 	"jtop/internal/jvm/hotspot"
 	"jtop/internal/monitor/collect"
 	"jtop/internal/profile"
+	"jtop/internal/profile/history"
 )
 
 // The cost of watching threads off the CPU is bounded, whatever their number.
@@ -204,7 +205,7 @@ func (o *offCPU) remember(ended []*thread) {
 }
 
 // settle records the time up to the last sweep, and chooses who takes turns next. Call it within an update of the store.
-func (o *offCPU) settle(r *profile.Recorder) {
+func (o *offCPU) settle(r *history.Recorder) {
 	if !o.recording() {
 		return
 	}
@@ -221,7 +222,7 @@ func (o *offCPU) settle(r *profile.Recorder) {
 	}
 }
 
-func (o *offCPU) settleThread(r *profile.Recorder, t *thread, now time.Time, samples []placed) {
+func (o *offCPU) settleThread(r *history.Recorder, t *thread, now time.Time, samples []placed) {
 	shares, preempted := t.off.close(now, t.task)
 	if !o.watch.names.Filter().Admits(t.identity()) {
 		return
@@ -245,7 +246,7 @@ func (o *offCPU) settleThread(r *profile.Recorder, t *thread, now time.Time, sam
 	}
 }
 
-func (o *offCPU) add(r *profile.Recorder, t *thread, state profile.State, place placed, lockClass string) {
+func (o *offCPU) add(r *history.Recorder, t *thread, state profile.State, place placed, lockClass string) {
 	if place.time <= 0 || !o.watch.names.Filter().AdmitsState(state) {
 		return
 	}

@@ -14,6 +14,7 @@ import (
 	"jtop/internal/monitor"
 	"jtop/internal/monitor/collect/threads"
 	"jtop/internal/profile"
+	"jtop/internal/profile/query"
 	"jtop/internal/testing/monitortest"
 	"jtop/internal/testing/testjvm"
 )
@@ -56,14 +57,14 @@ var sharesPhases = []string{"Shares.compute", "Shares.nap", "Shares.enterMonitor
 
 // checkShares holds the recorded shares of the phases against the nanoseconds that the program counted.
 func checkShares(rec *profile.Recording, event profile.Event, phases []string, truth []float64) error {
-	methods, total := rec.TopMethods(threadQuery(rec, event, "worker"))
+	methods, total := query.TopMethods(rec, threadQuery(rec, event, "worker"))
 	var whole float64
 	for _, nanos := range truth {
 		whole += nanos
 	}
 	for i, phase := range phases {
 		var got float64
-		if at := slices.IndexFunc(methods, func(m profile.MethodCost) bool { return m.Name == phase }); at >= 0 {
+		if at := slices.IndexFunc(methods, func(m query.MethodCost) bool { return m.Name == phase }); at >= 0 {
 			got = float64(methods[at].Total) / float64(total)
 		}
 		if want := truth[i] / whole; math.Abs(got-want) > 0.05 {
@@ -101,7 +102,7 @@ func TestWallAndLockSharesMatchTheProgramsClock(t *testing.T) {
 		if worker, idle := secondsOf(rec, profile.Wall, "worker"), secondsOf(rec, profile.Wall, "pool-*")/300; math.Abs(worker/idle-1) > 0.15 {
 			t.Errorf("the worker has %.2f s, and each idle thread %.2f s", worker, idle)
 		}
-		if sites, _ := rec.LockSites(threadQuery(rec, profile.Lock, "worker")); sites[0].Class != "Shares$Gate" || sites[0].Call.Name != "Shares.enterMonitor" {
+		if sites, _ := query.LockSites(rec, threadQuery(rec, profile.Lock, "worker")); sites[0].Class != "Shares$Gate" || sites[0].Call.Name != "Shares.enterMonitor" {
 			t.Errorf("got the call sites %+v", sites)
 		}
 	})

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"jtop/internal/profile"
+	"jtop/internal/profile/history"
 )
 
 // maxStretch is how many times its own weight a CPU sample may stand for. Beyond that, chance would pick the method.
@@ -18,7 +19,7 @@ type placed struct {
 // recentSamples are each thread's CPU samples of the open moment, by OS id.
 type recentSamples map[int][]placed
 
-func readRecentSamples(r *profile.Recorder) recentSamples {
+func readRecentSamples(r *history.Recorder) recentSamples {
 	samples := recentSamples{}
 	for _, row := range r.OpenRows() {
 		if row.Event == profile.CPU {
@@ -49,6 +50,6 @@ func spread(spent time.Duration, over []placed) (shares []placed) {
 }
 
 // below returns the stack in which a method is the leaf.
-func below(r *profile.Recorder, stack profile.StackID, leaf profile.Method) profile.StackID {
+func below(r *history.Recorder, stack profile.StackID, leaf profile.Method) profile.StackID {
 	return r.Stack(r.AppendFrames([]profile.FrameID{r.PlainFrame(leaf)}, stack))
 }

@@ -6,6 +6,7 @@ import (
 	"jtop/internal/monitor/stacks"
 	"jtop/internal/monitor/threadnames"
 	"jtop/internal/profile"
+	"jtop/internal/profile/history"
 )
 
 // unreadStack stands for the stack of a thread whose time is known, and not where it went.
@@ -71,7 +72,7 @@ func (s *threadStacks) read(table *threadTable, t *thread) {
 }
 
 // sampled returns the stack of a thread's last CPU sample, or nil. Call it within an update of the store.
-func (s *threadStacks) sampled(r *profile.Recorder, t *thread) *stacks.Stack {
+func (s *threadStacks) sampled(r *history.Recorder, t *thread) *stacks.Stack {
 	if latest := s.names.LatestStack(r, t.task.InnerTID); latest != profile.EmptyStack {
 		return stacks.Copy(&r.Tables, latest)
 	}
@@ -79,7 +80,7 @@ func (s *threadStacks) sampled(r *profile.Recorder, t *thread) *stacks.Stack {
 }
 
 // attach gives a report's threads their stacks, and returns those. Call it within an update of the store.
-func (s *threadStacks) attach(r *profile.Recorder, table *threadTable, report *profile.ThreadReport) (shown []*stacks.Stack) {
+func (s *threadStacks) attach(r *history.Recorder, table *threadTable, report *profile.ThreadReport) (shown []*stacks.Stack) {
 	indexes := map[profile.StackID]int{}
 	for i, t := range table.threads {
 		info, stack := &report.Threads[i], t.stack

@@ -16,6 +16,8 @@ import (
 	"jtop/internal/format"
 	"jtop/internal/monitor"
 	"jtop/internal/profile"
+	"jtop/internal/profile/history"
+	"jtop/internal/profile/query"
 	"jtop/internal/testing/monitortest"
 	"jtop/internal/testing/testjvm"
 )
@@ -124,9 +126,9 @@ func TestSleepingStacksOutliveAReset(t *testing.T) {
 	m, _ := monitortest.Watch(t, testjvm.Newest(t), waitsProgram(), monitor.NeverAttach)
 	startEvents(t, m, profile.Lock)
 	awaitSeconds(t, m, profile.Lock, "class-waiter", 0.1)
-	m.Store.Update((*profile.Recorder).Reset)
+	m.Store.Update((*history.Recorder).Reset)
 	rec := awaitSeconds(t, m, profile.Lock, "class-waiter", 0.1)
-	sites, _ := rec.LockSites(threadQuery(rec, profile.Lock, "class-waiter"))
+	sites, _ := query.LockSites(rec, threadQuery(rec, profile.Lock, "class-waiter"))
 	if len(sites) != 1 || sites[0].Call.Name != "Waits.restInClass" || sites[0].Class != "java.lang.Class for Waits" {
 		t.Errorf("got %+v", sites)
 	}

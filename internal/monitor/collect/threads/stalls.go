@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"jtop/internal/analysis/waits"
 	"jtop/internal/jvm/proc"
 	"jtop/internal/monitor/stacks"
 	"jtop/internal/profile"
@@ -37,7 +38,7 @@ func (c *Collector) findStalls(report *profile.ThreadReport) {
 			*mark = stallMark{since: now, Stall: profile.Stall{Longer: c.table.sweeps == 1}}
 		}
 		if mark.stack != t.stack && t.stack != nil && (!t.runnable() || mark.since != now) {
-			mark.stack, mark.On = t.stack, application.ObstacleOf(t.stack.Calls, t.sleepingState(), t.identity().IsWorker())
+			mark.stack, mark.On = t.stack, waits.ReasonOf(application, t.stack.Calls, t.sleepingState(), t.identity().IsWorker())
 		}
 		mark.looked = mark.looked && mark.runtime == t.task.Runtime
 		mark.runtime, mark.allocated = t.task.Runtime, t.java.Allocated
@@ -81,7 +82,7 @@ func (c *Collector) lookAtDescriptor(t *thread, now time.Time) {
 	if end.TCP || mark.On == profile.OnFile {
 		mark.Peer = end.Name
 	}
-	mark.listens = (end.Pending || end.Unasked() || !end.TCP && isInput(end, fd, t.identity().IsWorker())) && profile.Listens(mark.stack.Calls)
+	mark.listens = (end.Pending || end.Unasked() || !end.TCP && isInput(end, fd, t.identity().IsWorker())) && waits.Listens(mark.stack.Calls)
 }
 
 // isInput reports whether a descriptor is the terminal, or a pipe that has a thread of its own to read it.

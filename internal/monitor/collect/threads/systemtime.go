@@ -5,8 +5,10 @@ import (
 	"slices"
 	"time"
 
+	"jtop/internal/monitor/collect"
 	"jtop/internal/monitor/stacks"
 	"jtop/internal/profile"
+	"jtop/internal/profile/history"
 )
 
 // inKernel is the leaf of the time that only the kernel's counters tell of.
@@ -21,48 +23,69 @@ type systemTime struct {
 	on      bool
 	looking bool // a goroutine does
 	busy    []*thread
-	turn    int
+	next    int
 }
 
 // systemAccount is one thread's part since it was last settled.
 type systemAccount struct {
 	counted  time.Duration         // the kernel's count then
-	looks    int                   // that found it awake
-	inNative map[*stacks.Stack]int // looks that found it running there
+	looks    int                   // that found it on a CPU
+	inNative map[*stacks.Stack]int // of those, by stack; nil stands for Java code
 }
 
-// round looks at the threads whose turn it is, and reports whether there are any.
-func (s *systemTime) round() bool {
+// look is where a thread was at an instant, with the kernel's counters then.
+type look struct {
+	*thread
+	stack             *stacks.Stack // nil in Java code
+	runtime, runQueue time.Duration
+}
+
+// lookAtNext looks at the threads whose turn it is, and reports whether any use system time.
+func (s *systemTime) lookAtNext() (looks []look, more bool) {
 	c := s.watch
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for range min(len(s.busy), looksPerSecond/usualRounds) {
-		s.turn = (s.turn + 1) % len(s.busy)
-		t := s.busy[s.turn]
-		if c.offCPU.asleep(t) {
-			continue
-		}
-		t.system.looks++
-		if stack := c.stacks.walker.OfBlocked(t.location.Address); stack != nil {
-			t.system.inNative[stack]++
+		s.next = (s.next + 1) % len(s.busy)
+		if t := s.busy[s.next]; !c.offCPU.asleep(t) {
+			runtime, runQueue := c.table.files.Schedule(t.task.TID)
+			looks = append(looks, look{t, c.stacks.walker.OfBlocked(t.location.Address), runtime, runQueue})
 		}
 	}
 	s.looking = len(s.busy) > 0
-	return s.looking
+	return looks, s.looking
+}
+
+// countOnCPU keeps the looks whose threads have since run without waiting for a CPU. A thread that waits for one
+// stands where it was preempted, and some system calls invite that.
+func (s *systemTime) countOnCPU(looks []look) {
+	const wakeUp = 200 * time.Microsecond
+	c := s.watch
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, l := range looks {
+		runtime, runQueue := c.table.files.Schedule(l.task.TID)
+		if runtime > l.runtime && runQueue-l.runQueue < wakeUp && l.system.inNative != nil {
+			l.system.looks++
+			l.system.inNative[l.stack]++
+		}
+	}
 }
 
 func (s *systemTime) keepLooking() {
-	for s.round() {
-		select {
-		case <-s.watch.env.Life.Done():
+	const tick = 4 * time.Millisecond // after which the kernel has counted a running thread's time
+	for life := s.watch.env.Life; ; {
+		looks, more := s.lookAtNext()
+		if !more || !collect.Sleep(life, tick) {
 			return
-		case <-time.After(about(time.Second / usualRounds)):
 		}
+		s.countOnCPU(looks)
+		collect.Sleep(life, about(time.Second/usualRounds/2))
 	}
 }
 
 // settle records the system time up to the last sweep. Call it within an update of the store.
-func (s *systemTime) settle(r *profile.Recorder) {
+func (s *systemTime) settle(r *history.Recorder) {
 	table, wasOn := s.watch.table, s.on
 	s.busy = s.busy[:0]
 	if s.on = r.Status.UserOnly && slices.Contains(r.Status.Events, profile.CPU); !s.on {
@@ -74,9 +97,17 @@ func (s *systemTime) settle(r *profile.Recorder) {
 		if wasOn && spent > 0 {
 			s.record(r, t, t.system.divide(r, spent, samples[t.task.TID]))
 		}
-		t.system = systemAccount{counted: t.task.System}
+		// On a busy machine few looks count, so they serve until there are enough.
+		const enoughLooks = 40
+		if t.system.looks >= enoughLooks {
+			t.system = systemAccount{}
+		}
+		t.system.counted = t.task.System
 		if spent > 0 && t.location.Address != 0 {
-			s.busy, t.system.inNative = append(s.busy, t), map[*stacks.Stack]int{}
+			s.busy = append(s.busy, t)
+			if t.system.inNative == nil {
+				t.system.inNative = map[*stacks.Stack]int{}
+			}
 		}
 	}
 	if len(s.busy) > 0 && !s.looking {
@@ -86,10 +117,12 @@ func (s *systemTime) settle(r *profile.Recorder) {
 
 // divide gives system time to the calls of native code, less the time that samples found there outside the kernel.
 // What those cannot explain is of faults and interrupts, which come where the thread runs.
-func (a *systemAccount) divide(r *profile.Recorder, spent time.Duration, samples []placed) []placed {
+func (a *systemAccount) divide(r *history.Recorder, spent time.Duration, samples []placed) []placed {
 	native := map[profile.StackID]time.Duration{}
 	for stack, looks := range a.inNative {
-		native[stack.In(r)] += (spent + total(samples)) * time.Duration(looks) / time.Duration(a.looks)
+		if stack != nil {
+			native[stack.In(r)] += (spent + total(samples)) * time.Duration(looks) / time.Duration(a.looks)
+		}
 	}
 	for _, sample := range samples {
 		stack := sample.stack
@@ -110,7 +143,7 @@ func (a *systemAccount) divide(r *profile.Recorder, spent time.Duration, samples
 	return spread(spent, calls)
 }
 
-func (s *systemTime) record(r *profile.Recorder, t *thread, places []placed) {
+func (s *systemTime) record(r *history.Recorder, t *thread, places []placed) {
 	if filter := s.watch.names.Filter(); !filter.Admits(t.identity()) || !filter.AdmitsState(profile.Running) {
 		return
 	}

@@ -7,11 +7,13 @@ import (
 	"sync"
 	"time"
 
+	"jtop/internal/analysis/waits"
 	"jtop/internal/jvm/proc"
 	"jtop/internal/monitor/collect"
 	"jtop/internal/monitor/stacks"
 	"jtop/internal/monitor/threadnames"
 	"jtop/internal/profile"
+	"jtop/internal/profile/history"
 )
 
 const (
@@ -150,7 +152,7 @@ func (c *Collector) describe(extend Extension) (report *profile.ThreadReport, vi
 	}
 	c.names.Learn(living)
 	c.findStalls(report)
-	c.env.Store.Update(func(r *profile.Recorder) {
+	c.env.Store.Update(func(r *history.Recorder) {
 		shown = c.stacks.attach(r, c.table, report)
 		c.systemTime.settle(r)
 		c.offCPU.settle(r)
@@ -159,7 +161,7 @@ func (c *Collector) describe(extend Extension) (report *profile.ThreadReport, vi
 		shown = append(shown, extend(report)...)
 	}
 	application := c.env.Store.Latest().Application
-	report.FindStalls(application)
+	waits.FindStalls(report, application)
 	c.findRelayedPeers(report, application)
 	vitals.CountStalls(report)
 	vitals.CountVirtual(report)
@@ -169,7 +171,7 @@ func (c *Collector) describe(extend Extension) (report *profile.ThreadReport, vi
 
 func (c *Collector) publish() *profile.ThreadReport {
 	report, vitals, shown := c.describe(c.extend)
-	c.env.Store.Update(func(r *profile.Recorder) {
+	c.env.Store.Update(func(r *history.Recorder) {
 		r.ThreadReport, r.Vitals.Threads = report, vitals
 		if c.table.sweeps > 1 {
 			ids := make([]profile.StackID, len(shown))

@@ -12,6 +12,7 @@ import (
 	"jtop/internal/monitor/agentlink"
 	"jtop/internal/monitor/collect"
 	"jtop/internal/profile"
+	"jtop/internal/profile/history"
 	"jtop/jvmattach"
 )
 
@@ -128,7 +129,7 @@ func (c *Collector) publish(problem string) {
 	slices.SortFunc(report.Methods, func(a, b profile.MethodTiming) int {
 		return cmp.Or(cmp.Compare(b.Total, a.Total), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Descriptor, b.Descriptor))
 	})
-	c.env.Store.Update(func(r *profile.Recorder) { r.TimingReport = report })
+	c.env.Store.Update(func(r *history.Recorder) { r.TimingReport = report })
 }
 
 // Reset sets the figures to zero, and forgets the methods that are no longer timed.

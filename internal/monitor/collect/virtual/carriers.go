@@ -6,6 +6,7 @@ import (
 
 	"jtop/internal/jvm/hotspot"
 	"jtop/internal/profile"
+	"jtop/internal/profile/history"
 )
 
 // readCarriers completes the threads that are mounted, and adds those that the sample has passed over.
@@ -80,7 +81,7 @@ func (r *reading) readCarrier(carrier *profile.ThreadInfo) *thread {
 // latestSample returns the stack of a carrier's last CPU sample, if that is of the given thread.
 func (r *reading) latestSample(carrier uint64, id int64) (calls []profile.Call) {
 	for _, located := range r.reader.Platform.Locate([]uint64{carrier}) {
-		r.env.Store.Update(func(store *profile.Recorder) {
+		r.env.Store.Update(func(store *history.Recorder) {
 			if r.names.LatestMounted(located.InnerTID) == id {
 				calls = store.Calls(store.AppendFrames(nil, r.names.LatestStack(store, located.InnerTID)))
 			}

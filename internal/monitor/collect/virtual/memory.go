@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"jtop/internal/jvm/hotspot"
+	"jtop/internal/monitor/collect"
 	"jtop/internal/profile"
 )
 
@@ -161,7 +162,7 @@ func (r *reading) timeBriefWaits(rows []*row) {
 		}
 	}
 	c.env.Go(func() {
-		if !sleep(c.env.Life, profile.SlowWait) {
+		if !collect.Sleep(c.env.Life, profile.SlowWait) {
 			return
 		}
 		c.mu.Lock()

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"jtop/internal/jvm/hotspot"
+	"jtop/internal/monitor/cputime"
 	"jtop/internal/profile"
 )
 
@@ -110,7 +111,7 @@ func (r *reading) limit() int {
 
 // readThreads takes a sample, and then the threads that earlier ones found worth following.
 func (r *reading) readThreads() {
-	cost := cpuTimeOf(func() {
+	cost := cputime.Of(func() {
 		r.coverage = r.reader.Sample(r.env.Life, r.limit(), r.patience, func(seen *hotspot.VirtualThread) bool {
 			t := r.describe(seen)
 			if t != nil && r.byID[t.ID] == nil {

@@ -27,7 +27,7 @@ type rowKey struct {
 	state          profile.State
 	trace          uint64
 	pinned, peer   string
-	on             profile.Obstacle
+	on             profile.WaitReason
 	wait           profile.WaitKind
 	class          string
 	alone          int64 // the id of its only thread

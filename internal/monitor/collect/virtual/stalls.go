@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"jtop/internal/analysis/waits"
 	"jtop/internal/jvm/hotspot"
 	"jtop/internal/profile"
 )
@@ -24,7 +25,7 @@ func (r *reading) findStalls() {
 		trace uint64
 		state profile.State
 	}
-	application, found, atSockets := r.env.Store.Latest().Application, map[posture]profile.Obstacle{}, map[uint64][]*thread{}
+	application, found, atSockets := r.env.Store.Latest().Application, map[posture]profile.WaitReason{}, map[uint64][]*thread{}
 	for _, t := range r.threads {
 		if t.trace == nil || t.sampled {
 			continue
@@ -32,7 +33,7 @@ func (r *reading) findStalls() {
 		key := posture{t.trace.key, t.state()}
 		on, known := found[key]
 		if !known {
-			on = application.ObstacleOf(t.trace.Calls, key.state, true)
+			on = waits.ReasonOf(application, t.trace.Calls, key.state, true)
 			found[key] = on
 		}
 		if t.stall.On = on; on == profile.OnSocket && t.trace.polls {
@@ -70,7 +71,7 @@ func (r *reading) findThreadsAtSockets() {
 // lookIntoSockets serves threads with one stack, and returns the number of sockets that it has looked into. The other
 // threads are taken to be like most of those.
 func (r *reading) lookIntoSockets(threads []*thread, limit int) (looked int) {
-	listens := profile.Listens(threads[0].trace.Calls)
+	listens := waits.Listens(threads[0].trace.Calls)
 	var unknown []*thread
 	var idle int
 	peers := map[string]bool{}

@@ -4,10 +4,8 @@ package virtual
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"math"
-	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -141,22 +139,4 @@ func (c *Collector) fitSample(threads int, cost time.Duration) {
 	}
 }
 
-// cpuTimeOf leaves out time spent waiting for a CPU, which would make samples small on a busy machine.
-func cpuTimeOf(work func()) time.Duration {
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	before := proc.OwnThreadTime()
-	work()
-	return proc.OwnThreadTime() - before
-}
-
 func whole(threads float64) int { return int(math.Round(min(threads, math.MaxInt32))) }
-
-func sleep(ctx context.Context, pause time.Duration) (slept bool) {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(pause):
-		return true
-	}
-}

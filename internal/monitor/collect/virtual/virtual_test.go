@@ -12,6 +12,7 @@ import (
 
 	"jtop/internal/monitor"
 	"jtop/internal/profile"
+	"jtop/internal/profile/query"
 	"jtop/internal/testing/monitortest"
 	"jtop/internal/testing/testjvm"
 )
@@ -196,8 +197,8 @@ func TestWallAndLockTimeOfUnmountedThreads(t *testing.T) {
 		monitortest.Start(t, m, profile.Lock, monitor.Rate{})
 		total := func(event profile.Event, method string) float64 {
 			recording := m.Recording()
-			methods, _ := recording.TopMethods(recording.Whole(event))
-			if i := slices.IndexFunc(methods, func(m profile.MethodCost) bool { return m.Name == method }); i >= 0 {
+			methods, _ := query.TopMethods(recording, recording.Whole(event))
+			if i := slices.IndexFunc(methods, func(m query.MethodCost) bool { return m.Name == method }); i >= 0 {
 				return float64(methods[i].Total)
 			}
 			return 0

@@ -9,7 +9,9 @@ import (
 
 	"jtop/internal/jvm/hotspot"
 	"jtop/internal/monitor/collect"
+	"jtop/internal/monitor/cputime"
 	"jtop/internal/profile"
+	"jtop/internal/profile/history"
 )
 
 const (
@@ -45,7 +47,7 @@ func (c *Collector) Start(_ context.Context, event profile.Event, rate collect.R
 		ctx, cancel := context.WithCancel(c.env.Life)
 		*w = wall{events: map[profile.Event]bool{}, stopRounds: cancel, last: time.Now(), names: map[string]bool{}}
 		c.env.Go(func() {
-			for pause := time.Duration(0); sleep(ctx, pause); {
+			for pause := time.Duration(0); collect.Sleep(ctx, pause); {
 				pause = c.round(ctx)
 			}
 		})
@@ -74,7 +76,7 @@ func (c *Collector) round(ctx context.Context) time.Duration {
 		return 0
 	}
 	w, first := &c.wall, c.reader == nil || c.wall.cost == 0
-	cost := cpuTimeOf(c.recordRound)
+	cost := cputime.Of(c.recordRound)
 	switch {
 	case c.reader == nil:
 		return idleRoundPause
@@ -127,7 +129,7 @@ func (c *Collector) recordRound() {
 	if coverage.Missed > 0 && filter.IsZero() {
 		counts[activity{name: profile.UnnamedVirtual, state: profile.Waiting, trace: c.traces.marker(profile.FrozenFrames)}] += coverage.Missed
 	}
-	c.env.Store.Update(func(r *profile.Recorder) {
+	c.env.Store.Update(func(r *history.Recorder) {
 		for seen, count := range counts {
 			w.add(r, seen, time.Duration(count*float64(elapsed)))
 		}
@@ -149,7 +151,7 @@ func (w *wall) shorten(name string) string {
 	return name
 }
 
-func (w *wall) add(r *profile.Recorder, seen activity, spent time.Duration) {
+func (w *wall) add(r *history.Recorder, seen activity, spent time.Duration) {
 	key := profile.Key{Thread: r.Thread(profile.Thread{Name: seen.name, Virtual: true}), Event: profile.Wall, State: seen.state, Stack: seen.trace.In(r)}
 	// Rounding by chance keeps the count true for times much shorter than a period.
 	count := uint32(min((spent+rand.N(w.period))/w.period, math.MaxUint32))

@@ -17,6 +17,7 @@ import (
 	"jtop/internal/monitor/events"
 	"jtop/internal/monitor/store"
 	"jtop/internal/profile"
+	"jtop/internal/profile/history"
 	"jtop/internal/text"
 )
 
@@ -106,7 +107,7 @@ func (m Mode) recompile(ctx context.Context, session *agentlink.Session, call *c
 			return err
 		}
 	}
-	m.Store.Update(func(r *profile.Recorder) { r.Status.Precise = r.Status.Mode == profile.Attached })
+	m.Store.Update(func(r *history.Recorder) { r.Status.Precise = r.Status.Mode == profile.Attached })
 	return c.report(call.Out, session.Compilations.Load()-before)
 }
 

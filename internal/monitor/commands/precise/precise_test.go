@@ -7,6 +7,7 @@ import (
 
 	"jtop/internal/monitor"
 	"jtop/internal/profile"
+	"jtop/internal/profile/history"
 	"jtop/internal/testing/monitortest"
 	"jtop/internal/testing/testjvm"
 )
@@ -20,7 +21,7 @@ func watchInlining(t *testing.T, jdk testjvm.JDK, mode string) *monitor.Monitor 
 // leafShare samples the worker afresh, and returns the percentage of its samples whose leaf is the wanted one.
 func leafShare(t *testing.T, m *monitor.Monitor, wanted func(profile.Frame, profile.Method) bool) (share int) {
 	t.Helper()
-	m.Store.Update((*profile.Recorder).Reset)
+	m.Store.Update((*history.Recorder).Reset)
 	monitortest.Start(t, m, profile.CPU, monitor.Rate{Hz: 997})
 	defer m.Stop(profile.CPU)
 	testjvm.Eventually(t, func() error {
@@ -79,7 +80,7 @@ func TestPreciseFindsTheInlinedMethod(t *testing.T) {
 		if share := leafShare(t, m, isApproximate); share < 90 {
 			t.Fatalf("only %d%% approximate at first", share)
 		}
-		m.Store.Update((*profile.Recorder).Reset)
+		m.Store.Update((*history.Recorder).Reset)
 		makePreciseUntil(t, m, "with full debug info")
 		if recording := m.Recording(); !recording.Status.Precise || len(recording.RecordedEvents())+len(recording.Status.Events) > 0 {
 			t.Errorf("status %+v, with rows of %v", recording.Status, recording.RecordedEvents())
