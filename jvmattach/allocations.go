@@ -115,7 +115,7 @@ func (r *allocationReader) method(id uint64) *Method {
 
 func (r *allocationReader) allocation(d *decoder) Allocation {
 	size, interval, jvmInterval := d.u64(), d.u32(), d.u32()
-	if size == 0 || size > maxObjectBytes || jvmInterval == 0 {
+	if size == 0 || size > maxObjectBytes {
 		d.err = errMalformed
 	}
 	sample := Allocation{

@@ -58,7 +58,7 @@ func TestAStoppedClientHoldsNothing(t *testing.T) {
 	jvm, target := startConfined(t, testjvm.Newest(t), testjvm.Confinement{})
 	other := attach(t, target)
 	stopped := dialAgent(t, target, 0)
-	_, err := stopped.Write(message(opStartAllocations, encoder{}.u32(16).bool(true)))
+	_, err := stopped.Write(message(opStartAllocations, encoder{}.u32(16).u32(16).bool(true)))
 	must(t, err)
 	for what := kindMethod; what != kindReply; {
 		what, _, err = readMessage(stopped, nil)

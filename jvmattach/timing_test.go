@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -275,11 +276,16 @@ func checkLoaders(p *timed) {
 	p.counts("Timed$Plugin.work", 20, 0, nil)
 }
 
+func matches(pattern, name string) bool {
+	matched, _ := path.Match(pattern, name)
+	return matched
+}
+
 func (p *timed) refuses(name, reason string) {
 	p.t.Helper()
 	change, err := p.timer.Add(p.t.Context(), name)
 	must(p.t, err)
-	if len(change.Methods) > 0 || len(change.Refused) == 0 || change.Refused[0].Name != name ||
+	if len(change.Methods) > 0 || len(change.Refused) == 0 || !matches(name, change.Refused[0].Name) ||
 		!strings.Contains(change.Refused[0].Reason, reason) {
 		p.t.Errorf("%s: got %+v, want a refusal with %q", name, change, reason)
 	}

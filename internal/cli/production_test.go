@@ -190,9 +190,9 @@ func TestAllViewsOfAnyJVM(t *testing.T) {
 					checkAllViews(t, jvm, newAttacher(t, jdk, jvm.PID).start(), profile.Attached)
 					return
 				}
-				recording := checkAllViews(t, jvm, newRecorder(t, jvm.PID).start(), profile.ReadOnly)
-				if reason := recording.Status.ModeReason; !strings.Contains(reason, test.readOnly) {
-					t.Errorf("jtop says that it is read-only because %q", reason)
+				checkAllViews(t, jvm, newRecorder(t, jvm.PID).start(), profile.ReadOnly)
+				if refusal := newAttacher(t, jdk, jvm.PID).start().end(1).said(); !strings.Contains(refusal, test.readOnly) {
+					t.Errorf("asked for the agent, jtop says %q", refusal)
 				}
 			})
 		})

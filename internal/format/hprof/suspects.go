@@ -214,7 +214,9 @@ func (s *suspectSearch) merge(all []candidate) (merged []candidate) {
 	slices.SortStableFunc(all, largestFirst)
 	for _, c := range all {
 		i := slices.IndexFunc(merged, func(m candidate) bool {
-			return m.holder == c.holder && s.classOf(m.example).family == s.classOf(c.example).family
+			// The finalizer's queue and its list of all objects each lead to a part of what waits.
+			oneHolder := m.holder == c.holder || s.isFinalizable(m.example) && s.isFinalizable(c.example)
+			return oneHolder && s.classOf(m.example).family == s.classOf(c.example).family
 		})
 		if i < 0 {
 			merged = append(merged, c)

@@ -101,12 +101,23 @@ func (d *Dump) classValueOf(o Object) Object {
 		if o = d.heaviestChild(o); d.classOf(o).name != "java.lang.ClassValue$Entry" {
 			continue
 		}
-		if version := d.referentOf(o); version != Root {
-			for _, owner := range d.edgesOf(version) {
-				if d.classOf(owner).extends("java.lang.ClassValue") && d.nodes[owner] != 0 {
-					return owner
-				}
+		// The entry is that reference itself or, from JDK 25, has it in a field.
+		for _, reference := range append([]Object{o}, d.edgesOf(o)...) {
+			if owner := d.ownerOfVersion(d.referentOf(reference)); owner != Root {
+				return owner
 			}
+		}
+	}
+	return Root
+}
+
+func (d *Dump) ownerOfVersion(version Object) Object {
+	if version == Root {
+		return Root
+	}
+	for _, owner := range d.edgesOf(version) {
+		if d.classOf(owner).extends("java.lang.ClassValue") && d.nodes[owner] != 0 {
+			return owner
 		}
 	}
 	return Root

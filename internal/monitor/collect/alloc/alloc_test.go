@@ -63,8 +63,12 @@ func TestLargeObjectsGetTheirBytes(t *testing.T) {
 		monitortest.Start(t, m, profile.Alloc, monitor.Rate{})
 		jvm.Ask("big 4000")
 		m.Stop(profile.Alloc)
+		tolerance := 0.12
+		if jdk.Major == 11 {
+			tolerance = 0.2 // its own sampler misses small objects that come between large ones
+		}
 		for _, site := range []string{"short[] in", "long[] in"} {
-			if bytes := float64(alloc.ShareOf(m.Recording(), profile.Alloc, site).Bytes); math.Abs(bytes/4e9-1) > 0.12 {
+			if bytes := float64(alloc.ShareOf(m.Recording(), profile.Alloc, site).Bytes); math.Abs(bytes/4e9-1) > tolerance {
 				t.Errorf("%s has %.2f of its true bytes", site, bytes/4e9)
 			}
 		}

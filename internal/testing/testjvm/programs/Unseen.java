@@ -35,9 +35,9 @@ public final class Unseen {
             last = new Handle();
         }
         last = null;
-        while (!stuck) {
+        do {
             System.gc();
-        }
+        } while (!stuck);
         System.out.println("ready");
         System.in.read();
     }
