@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"jtop/internal/jvm/hotspot"
 	"jtop/internal/profile"
 	"jtop/internal/profile/query"
 	"jtop/internal/text"
@@ -15,10 +14,10 @@ import (
 
 // branchCounts are how often a method's branches went each way. Only a running JVM has them.
 type branchCounts struct {
-	source  func() ([]hotspot.Branch, error)
+	source  func() ([]profile.Branch, error)
 	asked   time.Time
 	reading bool
-	counted []hotspot.Branch
+	counted []profile.Branch
 	note    string
 }
 
@@ -36,7 +35,7 @@ func (b *branchCounts) update(d *dashboard, method profile.Method) {
 		d.post(func() {
 			b.reading, b.asked, b.counted, b.note = false, time.Now(), counted, ""
 			switch {
-			case errors.Is(err, hotspot.ErrNoProfile):
+			case errors.Is(err, profile.ErrNoProfile):
 			case err != nil:
 				b.note = "No branch counts: " + err.Error()
 			case len(counted) > 0:
@@ -52,7 +51,7 @@ func (b *branchCounts) among(rows []lineRow) (all []lineRow) {
 	left := slices.Clone(b.counted)
 	for _, row := range rows {
 		all = append(all, row)
-		left = slices.DeleteFunc(left, func(branch hotspot.Branch) bool {
+		left = slices.DeleteFunc(left, func(branch profile.Branch) bool {
 			here := branch.At.Number == row.Of.Number
 			if here {
 				all = append(all, branchRows(branch)...)
@@ -67,7 +66,7 @@ func (b *branchCounts) among(rows []lineRow) (all []lineRow) {
 }
 
 // branchRows gives an if one row, and a switch one for each way that it took, the commonest first.
-func branchRows(branch hotspot.Branch) (rows []lineRow) {
+func branchRows(branch profile.Branch) (rows []lineRow) {
 	var total int64
 	for _, way := range branch.Ways {
 		total += way.Count
@@ -78,7 +77,7 @@ func branchRows(branch hotspot.Branch) (rows []lineRow) {
 			way: len(rows) + 1, branch: "↳ " + fmt.Sprintf(format, args...),
 		})
 	}
-	going := func(way hotspot.Way) string {
+	going := func(way profile.Way) string {
 		place := fmt.Sprint("line ", way.To.Number)
 		if way.To.Number == branch.At.Number || way.To.Number <= 0 {
 			place = fmt.Sprint("bci ", way.To.BCI)
@@ -93,7 +92,7 @@ func branchRows(branch hotspot.Branch) (rows []lineRow) {
 	case !branch.IsSwitch:
 		add("if ×%s: %s, %s", text.Count(total), going(branch.Ways[0]), going(branch.Ways[1]))
 	default:
-		for _, way := range slices.SortedStableFunc(slices.Values(branch.Ways), func(a, b hotspot.Way) int { return cmp.Compare(b.Count, a.Count) }) {
+		for _, way := range slices.SortedStableFunc(slices.Values(branch.Ways), func(a, b profile.Way) int { return cmp.Compare(b.Count, a.Count) }) {
 			if way.Count > 0 {
 				add("switch ×%s: %s, %s", text.Count(total), going(way), way.Case)
 			}

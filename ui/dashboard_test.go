@@ -16,7 +16,6 @@ import (
 	"github.com/gdamore/tcell/v2"
 
 	"jtop/internal/format"
-	"jtop/internal/jvm/discover"
 	"jtop/internal/monitor/commands/command"
 	"jtop/internal/profile"
 )
@@ -202,8 +201,8 @@ func TestWithoutColourTheSelectionIsReversed(t *testing.T) {
 func TestPicker(t *testing.T) {
 	s := liveShop(t)
 	p := newPicker(s.terminal)
-	p.show([]discover.JVM{{PID: 4242, Paused: new(time.Second)}}, time.Unix(10, 0), nil)
-	p.show([]discover.JVM{
+	p.show([]profile.RunningJVM{{PID: 4242, Paused: new(time.Second)}}, time.Unix(10, 0), nil)
+	p.show([]profile.RunningJVM{
 		{PID: 7, User: "kafka", Name: "kafka.Kafka", Command: "kafka.Kafka server.properties", CPU: 3, Threads: 64, Problem: "permission denied"},
 		{PID: 4242, User: "shop", Name: "com.acme.Shop", JDK: "21.0.10", CPU: 163, HeapUsed: 1 << 30, HeapMax: 4 << 30, Threads: 212, Paused: new(1280 * time.Millisecond)},
 	}, time.Unix(12, 0), nil)

@@ -12,7 +12,6 @@ import (
 
 	"jtop/internal/analysis/inspect"
 	"jtop/internal/format/hprof"
-	"jtop/internal/jvm/hotspot"
 	"jtop/internal/monitor/commands/command"
 	"jtop/internal/profile"
 	"jtop/internal/testing/testjvm"
@@ -75,7 +74,7 @@ func TestHeapDumps(t *testing.T) {
 }
 
 // inventedMemory has objects that say how they were asked for.
-type inventedMemory struct{ branches []hotspot.Branch }
+type inventedMemory struct{ branches []profile.Branch }
 
 func (inventedMemory) source(class string) inspect.Source {
 	return func([]string, inspect.Limits) (*inspect.Node, error) {
@@ -92,8 +91,8 @@ func (m inventedMemory) LockSource(class string, waiters []int64) inspect.Source
 	return m.source(fmt.Sprint(class, " by way of ", waiters))
 }
 
-func (m inventedMemory) BranchSource(profile.Method) func() ([]hotspot.Branch, error) {
-	return func() ([]hotspot.Branch, error) { return m.branches, nil }
+func (m inventedMemory) BranchSource(profile.Method) func() ([]profile.Branch, error) {
+	return func() ([]profile.Branch, error) { return m.branches, nil }
 }
 
 func TestFieldsOfALockAndAThread(t *testing.T) {
@@ -113,9 +112,9 @@ func TestFieldsOfALockAndAThread(t *testing.T) {
 
 func TestBranchCounts(t *testing.T) {
 	at := func(line, bci int32) profile.Line { return profile.Line{Number: line, BCI: bci} }
-	s := newSessionWith(t, Options{Memory: inventedMemory{[]hotspot.Branch{
-		{At: at(7, 20), Ways: []hotspot.Way{{To: at(8, 23), Count: 3000}, {To: at(7, 30), Count: 1000}}},
-		{At: at(12, 40), IsSwitch: true, Ways: []hotspot.Way{{Case: "default", To: at(15, 70), Count: 1}, {Case: "case 4", To: at(13, 60), Count: 9}}},
+	s := newSessionWith(t, Options{Memory: inventedMemory{[]profile.Branch{
+		{At: at(7, 20), Ways: []profile.Way{{To: at(8, 23), Count: 3000}, {To: at(7, 30), Count: 1000}}},
+		{At: at(12, 40), IsSwitch: true, Ways: []profile.Way{{Case: "default", To: at(15, 70), Count: 1}, {Case: "case 4", To: at(13, 60), Count: 9}}},
 	}}}, shop(3), command.Command{Name: "start"})
 	s.resize(160, 50).keys("Enter")
 	for !s.view().(*methodView).lines.branches.asked.After(time.Time{}) {

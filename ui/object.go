@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"jtop/internal/analysis/inspect"
-	"jtop/internal/jvm/hotspot"
 	"jtop/internal/profile"
 )
 
@@ -12,7 +11,7 @@ import (
 type Memory interface {
 	ThreadSource(id int64) inspect.Source
 	LockSource(class string, waiters []int64) inspect.Source
-	BranchSource(method profile.Method) func() ([]hotspot.Branch, error)
+	BranchSource(method profile.Method) func() ([]profile.Branch, error)
 }
 
 // objectView shows an object's fields, and what they lead to.

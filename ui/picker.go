@@ -10,13 +10,13 @@ import (
 
 	"github.com/gdamore/tcell/v2"
 
-	"jtop/internal/jvm/discover"
+	"jtop/internal/profile"
 	"jtop/internal/text"
 )
 
 // picker lists the host's JVMs.
 type picker struct {
-	table    table[discover.JVM, int]
+	table    table[profile.RunningJVM, int]
 	terminal terminal
 	surface  *surface
 	pid      int // of the JVM picked
@@ -27,10 +27,10 @@ type picker struct {
 }
 
 // Pick lets the user choose among the running JVMs. It returns 0 if the user quits.
-func Pick(ctx context.Context) (pid int, err error) {
+func Pick(ctx context.Context, list func() ([]profile.RunningJVM, error)) (pid int, err error) {
 	err = runLoop(ctx, openScreen, func(l *eventLoop) {
 		p, posted := newPicker(l.terminal), make(chan func())
-		go p.watch(l.ctx, posted)
+		go p.watch(l.ctx, list, posted)
 		l.run(p, posted)
 		pid = p.pid
 	})
@@ -38,10 +38,10 @@ func Pick(ctx context.Context) (pid int, err error) {
 }
 
 // watch posts the list of JVMs every two seconds.
-func (p *picker) watch(ctx context.Context, posted chan<- func()) {
+func (p *picker) watch(ctx context.Context, list func() ([]profile.RunningJVM, error), posted chan<- func()) {
 	defer p.terminal.catchPanic()
 	for ctx.Err() == nil {
-		jvms, err := discover.JVMs()
+		jvms, err := list()
 		select {
 		case posted <- func() { p.show(jvms, time.Now(), err) }:
 		case <-ctx.Done():
@@ -54,7 +54,7 @@ func (p *picker) watch(ctx context.Context, posted chan<- func()) {
 }
 
 func newPicker(terminal terminal) *picker {
-	type row = discover.JVM
+	type row = profile.RunningJVM
 	p := &picker{terminal: terminal}
 	p.table = table[row, int]{key: func(jvm row) int { return jvm.PID }, empty: "Looking for JVMs…", sortBy: 2}
 	p.table.columns = []column[row]{
@@ -72,27 +72,27 @@ func newPicker(terminal terminal) *picker {
 	return p
 }
 
-func heapOf(jvm discover.JVM) string {
+func heapOf(jvm profile.RunningJVM) string {
 	if jvm.HeapMax == 0 {
 		return "?"
 	}
 	return text.Bytes(jvm.HeapUsed) + " / " + text.Bytes(jvm.HeapMax)
 }
 
-func drawMain(c canvas, jvm discover.JVM) {
+func drawMain(c canvas, jvm profile.RunningJVM) {
 	x := c.text(0, 0, text.Shorten(jvm.Name, c.width), styleBold)
 	_, arguments, _ := strings.Cut(jvm.Command, " ")
 	c.text(x+1, 0, arguments, styleDim)
 }
 
-func (p *picker) pausesOf(jvm discover.JVM) string {
+func (p *picker) pausesOf(jvm profile.RunningJVM) string {
 	if percent, known := p.pauses[jvm.PID]; known {
 		return fmt.Sprintf("%.0f", percent)
 	}
 	return "-"
 }
 
-func (p *picker) show(jvms []discover.JVM, now time.Time, err error) {
+func (p *picker) show(jvms []profile.RunningJVM, now time.Time, err error) {
 	before := p.paused
 	p.paused, p.pauses = map[int]time.Duration{}, map[int]float64{}
 	for _, jvm := range jvms {
@@ -114,7 +114,7 @@ func (p *picker) show(jvms []discover.JVM, now time.Time, err error) {
 }
 
 func (p *picker) keys() []binding {
-	open := p.table.withSelected(func(jvm discover.JVM) {
+	open := p.table.withSelected(func(jvm profile.RunningJVM) {
 		p.pid = jvm.PID
 		p.terminal.quit()
 	})

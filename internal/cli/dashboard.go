@@ -10,6 +10,7 @@ import (
 
 	"jtop/internal/control"
 	"jtop/internal/format"
+	"jtop/internal/jvm/discover"
 	"jtop/internal/monitor"
 	"jtop/internal/profile"
 	"jtop/internal/source"
@@ -53,7 +54,7 @@ func (f *dashboardFlags) run(cmd *cobra.Command) error {
 		if err := needTerminal("`jtop list` prints the JVMs, and `jtop -p PID -b` their figures"); err != nil {
 			return err
 		}
-		pid, err := ui.Pick(cmd.Context())
+		pid, err := ui.Pick(cmd.Context(), discover.JVMs)
 		if pid == 0 {
 			return err
 		}

@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"jtop/internal/jvm/discover"
+	"jtop/internal/profile"
 	"jtop/internal/text"
 )
 
@@ -26,11 +26,11 @@ func listCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if slices.ContainsFunc(jvms, func(jvm discover.JVM) bool { return strings.Contains(jvm.Problem, "permission") }) {
+			if slices.ContainsFunc(jvms, func(jvm profile.RunningJVM) bool { return jvm.Denied }) {
 				notef(cmd, "some JVMs are closed to this user: run jtop with sudo to see their JDK and heap")
 			}
 			if asJSON {
-				return text.NewJSONEncoder(cmd.OutOrStdout()).Encode(map[string]any{"jvms": append([]discover.JVM{}, jvms...)})
+				return text.NewJSONEncoder(cmd.OutOrStdout()).Encode(map[string]any{"jvms": append([]profile.RunningJVM{}, jvms...)})
 			}
 			if len(jvms) == 0 {
 				notef(cmd, "no JVM is running here")
@@ -43,7 +43,7 @@ func listCommand() *cobra.Command {
 	return cmd
 }
 
-func printJVMs(out io.Writer, jvms []discover.JVM) error {
+func printJVMs(out io.Writer, jvms []profile.RunningJVM) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "PID\tUSER\tCPU%\tHEAP\tJDK\tUP\tMAIN")
 	for _, jvm := range jvms {

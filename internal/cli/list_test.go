@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"testing"
 
-	"jtop/internal/jvm/discover"
+	"jtop/internal/profile"
 	"jtop/internal/testing/testjvm"
 )
 
@@ -26,11 +26,11 @@ func TestListShowsAJVMToEveryUser(t *testing.T) {
 
 	run := newJtopRun(t, "list", "--json")
 	run.Dir, run.SysProcAttr = "/", &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 1234, Gid: 1234}}
-	var listed struct{ JVMs []discover.JVM }
+	var listed struct{ JVMs []profile.RunningJVM }
 	if err := json.Unmarshal(run.start().end(0).await("with sudo").stdout.Bytes(), &listed); err != nil {
 		t.Fatal(err)
 	}
-	i := slices.IndexFunc(listed.JVMs, func(other discover.JVM) bool { return other.PID == jvm.PID })
+	i := slices.IndexFunc(listed.JVMs, func(other profile.RunningJVM) bool { return other.PID == jvm.PID })
 	if i < 0 || listed.JVMs[i].Name != "Burst" || strings.Contains(listed.JVMs[i].Command, "hunter2") {
 		t.Errorf("another user sees %+v", listed.JVMs)
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"jtop/internal/format"
+	"jtop/internal/format/files"
 	"jtop/internal/profile"
 )
 
@@ -53,9 +54,9 @@ func (f *outputFlags) prepare() (err error) {
 	case err != nil:
 		return err
 	case f.path == "":
-		return format.CheckWritable("jtop-PID-TIME" + f.format.Extensions[0])
+		return files.CheckWritable("jtop-PID-TIME" + f.format.Extensions[0])
 	case f.path != "-":
-		return format.CheckWritable(f.path)
+		return files.CheckWritable(f.path)
 	case f.format.Binary && isTerminal(os.Stdout):
 		return errors.New("that format is not text: redirect the output, or name a file with -o")
 	}

@@ -6,8 +6,7 @@ import (
 	"errors"
 	"io"
 
-	"jtop/internal/format"
-	"jtop/internal/monitor/commands/command"
+	"jtop/internal/format/files"
 )
 
 // A jtop that runs as root opens no path for a client. It sends the bytes, and the client writes them.
@@ -18,7 +17,7 @@ type fileRequest struct {
 }
 
 type fileReply struct {
-	Room    command.Room
+	Room    files.Room
 	Failure string
 }
 
@@ -28,9 +27,9 @@ type clientFiles struct {
 	session *session
 }
 
-func (f *clientFiles) Check(path string, replace bool) (command.Room, error) {
+func (f *clientFiles) Check(path string, replace bool) (files.Room, error) {
 	if err := sendJSON(f.session.conn, kindCheck, fileRequest{[]byte(path), replace}); err != nil {
-		return command.Room{}, err
+		return files.Room{}, err
 	}
 	return f.awaitReply()
 }
@@ -51,15 +50,15 @@ func (f *clientFiles) Save(path string, replace bool, write func(io.Writer) erro
 	return err
 }
 
-func (f *clientFiles) awaitReply() (command.Room, error) {
+func (f *clientFiles) awaitReply() (files.Room, error) {
 	select {
 	case reply := <-f.session.replies:
 		if reply.Failure != "" {
-			return command.Room{}, errors.New(reply.Failure)
+			return files.Room{}, errors.New(reply.Failure)
 		}
 		return reply.Room, nil
 	case <-f.ctx.Done():
-		return command.Room{}, context.Cause(f.ctx)
+		return files.Room{}, context.Cause(f.ctx)
 	}
 }
 
@@ -80,10 +79,10 @@ func (c *Client) serveFile(k kind, body []byte) error {
 	var reply fileReply
 	var failure error
 	if k == kindCheck {
-		reply.Room, failure = format.OwnFiles{}.Check(string(file.Path), file.Replace)
+		reply.Room, failure = files.Own{}.Check(string(file.Path), file.Replace)
 	} else {
 		incoming := &incomingFile{client: c}
-		failure = format.OwnFiles{}.Save(string(file.Path), file.Replace, incoming.copyTo)
+		failure = files.Own{}.Save(string(file.Path), file.Replace, incoming.copyTo)
 		_ = incoming.copyTo(io.Discard) // the rest of a file that could not be written
 	}
 	if failure != nil {

@@ -161,7 +161,7 @@ var threadFrame = regexp.MustCompile(`^\[(?:(.*) )?tid=(\d{1,9})\]$`)
 
 func (c *collapsedReader) cutThread(stack []byte) (profile.ThreadID, []byte) {
 	if !bytes.HasPrefix(stack, []byte("[")) {
-		return c.Thread(unknownThread), stack
+		return c.Thread(profile.UnknownThread), stack
 	}
 	// Other tools leave the semicolons in a thread's name, so the frame ends at the bracket after its id.
 	if id := bytes.Index(stack, []byte("tid=")); id > 0 {
@@ -172,7 +172,7 @@ func (c *collapsedReader) cutThread(stack []byte) (profile.ThreadID, []byte) {
 			return c.Thread(profile.Thread{Name: string(parts[1]), TID: tid}), stack[end:]
 		}
 	}
-	return c.Thread(unknownThread), stack
+	return c.Thread(profile.UnknownThread), stack
 }
 
 func (c *collapsedReader) frame(name []byte) profile.FrameID {

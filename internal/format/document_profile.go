@@ -144,7 +144,7 @@ func threadShares(r *profile.Recording, query profile.Query, total int64, rows i
 		weights[row.Thread] += row.Weight
 	}
 	t, ids := &table{Columns: []column{{"SHARE%", 6}, {"TID", 7}, {"TOTAL", 10}, {"THREAD", 0}}}, heaviestFirst(weights)
-	if len(ids) == 1 && r.Threads[ids[0]] == unknownThread {
+	if len(ids) == 1 && r.Threads[ids[0]] == profile.UnknownThread {
 		return t
 	}
 	for _, id := range ids[:min(len(ids), rows)] {

@@ -47,7 +47,7 @@ func regexUnderTomcat() *profile.Recording {
 	for i := range 59 {
 		names = append(names, fmt.Sprint("java.util.regex.Pattern$Node", i, ".match"))
 	}
-	key := profile.Key{Thread: r.Thread(unknownThread)}
+	key := profile.Key{Thread: r.Thread(profile.UnknownThread)}
 	addStack(r, key, 9, 9*tick, names...)
 	key.Event = profile.Alloc
 	addStack(r, key, 1, 64, "com.acme.Secret.make")

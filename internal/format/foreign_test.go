@@ -81,7 +81,7 @@ func TestSignaturesKeepOverloadsApart(t *testing.T) {
 	recorder := history.NewRecorder(time.Unix(1_700_000_000, 0))
 	for descriptor, samples := range map[string]int64{"(I)V": 3, "(Ljava/util/Date;)V": 2, "(Ljava/sql/Date;)V": 1} {
 		frame := recorder.PlainFrame(profile.Method{Name: "a.B.visit", Descriptor: descriptor})
-		key := profile.Key{Stack: recorder.Stack([]profile.FrameID{frame}), Thread: recorder.Thread(unknownThread)}
+		key := profile.Key{Stack: recorder.Stack([]profile.FrameID{frame}), Thread: recorder.Thread(profile.UnknownThread)}
 		recorder.Add(key, uint32(samples), samples*tick)
 	}
 	r := recorder.Recording()
@@ -108,7 +108,7 @@ func TestSignaturesKeepOverloadsApart(t *testing.T) {
 func TestEarlierSnapshotsGetTodaysNames(t *testing.T) {
 	recorder := history.NewRecorder(time.Time{})
 	for _, name := range []string{"jdk.proxy1.$Proxy4.find", "jdk.proxy2.$Proxy71.find"} {
-		addStack(recorder, profile.Key{Thread: recorder.Thread(unknownThread)}, 1, tick, name)
+		addStack(recorder, profile.Key{Thread: recorder.Thread(profile.UnknownThread)}, 1, tick, name)
 	}
 	path := filepath.Join(t.TempDir(), "old.jtop")
 	must(t, Save(path, recorder.Recording(), Options{}))

@@ -13,28 +13,6 @@ import (
 	"jtop/internal/secret"
 )
 
-// Options say what part of a recording to export. A snapshot ignores them and holds everything.
-type Options struct {
-	Query      profile.Query
-	Threads    bool // begin each stack with its thread
-	Signatures bool // name each Java method with its parameters, which keeps overloads apart
-	OwnCode    bool // keep only the application's frames in the profiles
-	// OneEvent keeps the other events out of a format that can hold several.
-	OneEvent bool
-}
-
-// queries returns the query, and then its like for each other event that was recorded.
-func (o *Options) queries(r *profile.Recording) []profile.Query {
-	queries := []profile.Query{o.Query}
-	for _, event := range r.RecordedEvents() {
-		if query := o.Query; event != query.Event && !o.OneEvent {
-			query.Event = event
-			queries = append(queries, query)
-		}
-	}
-	return queries
-}
-
 // Format is a kind of file that jtop writes.
 type Format struct {
 	Name       string

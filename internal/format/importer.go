@@ -8,13 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"jtop/internal/format/jfr"
 	"jtop/internal/profile"
 	"jtop/internal/profile/history"
 )
-
-// unknownThread has the stacks of a file that names no threads.
-var unknownThread = jfr.UnknownThread
 
 // importer builds a recording of one moment from another tool's stacks, within the limits.
 type importer struct {

@@ -1,12 +1,8 @@
 package format
 
 import (
-	"cmp"
 	"fmt"
 	"io"
-	"slices"
-
-	"jtop/internal/profile"
 )
 
 // The limits on a file that jtop opens, and so on one that it writes. Sizes hold for the packed and the unpacked
@@ -40,14 +36,6 @@ func checkLimit[N int | uint](count, limit N, what string) error {
 	return nil
 }
 
-func (m *manifest) checkLimits() error {
-	return cmp.Or(
-		checkLimit(m.Methods, maxNames, "methods"), checkLimit(m.Threads, maxNames, "threads"),
-		checkLimit(m.Moments, maxMoments, "moments"), checkLimit(m.Frames, maxFrames, "frames"),
-		checkLimit(m.Nodes, maxNodes, "stack nodes"), checkLimit(m.Rows, maxRows, "rows"),
-		checkLimit(m.Facts, maxFacts, "facts about threads"), checkLimit(max(m.Readings, m.Stays), maxStays, "changes of threads"))
-}
-
 // limitedWriter fails once it has been given more bytes than the limit.
 type limitedWriter struct {
 	io.Writer
@@ -61,29 +49,8 @@ func (w *limitedWriter) Write(data []byte) (int, error) {
 	return w.Writer.Write(data)
 }
 
-// withinLimits cuts the deepest of the threads' latest stacks, if they are too many frames for a snapshot's reports.
-// The history of threads has them whole.
-func withinLimits(reports profile.Reports) profile.Reports {
-	if reports.ThreadReport == nil {
-		return reports
-	}
-	threads := *reports.ThreadReport
-	framesAt := func(depth int) (frames int) {
-		for _, stack := range threads.Stacks {
-			frames += min(len(stack), depth)
-		}
-		return frames
-	}
-	depth := profile.MaxDepth
-	for depth > 2 && framesAt(depth) > maxReportFrames {
-		depth -= 1 + depth/8
-	}
-	threads.Stacks = slices.Clone(threads.Stacks)
-	for i, stack := range threads.Stacks {
-		if len(stack) > depth {
-			threads.Stacks[i] = append(slices.Clip(stack[:depth-1]), profile.Call{Method: profile.TooDeep.Method()})
-		}
-	}
-	reports.ThreadReport = &threads
-	return reports
+func damaged(cause error) error {
+	return fmt.Errorf("it is damaged or cut off (%w): copy or record it again", cause)
 }
+
+const readableFormats = "jtop reads .jtop snapshots, JFR recordings, pprof profiles and collapsed stacks"

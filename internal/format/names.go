@@ -6,7 +6,6 @@ import (
 
 	"jtop/internal/known"
 	"jtop/internal/profile"
-	"jtop/internal/text"
 )
 
 const (
@@ -82,35 +81,4 @@ func descriptorOf(signature string) string {
 		}
 	}
 	return "(" + descriptor.String() + ")"
-}
-
-// nameOf is a method's name in an export. With signatures, every Java method has its parameters, overloaded or
-// not, so that its name does not depend on what else a run happened to sample.
-func (o *Options) nameOf(method *profile.Method) string {
-	if o.Signatures && method.Descriptor != "" {
-		return method.Name + text.FullParameters(method.Descriptor)
-	}
-	return method.Name
-}
-
-// dropCounters gives the generated classes in an earlier release's file the names that they have today.
-func dropCounters(t *profile.Tables) {
-	renamed, first := map[profile.MethodID]profile.MethodID{}, map[profile.Method]profile.MethodID{}
-	for i := range t.Methods {
-		method := &t.Methods[i]
-		name := known.WithoutCounters(method.Name)
-		if name == method.Name || method.Origin != profile.Java && method.Origin != profile.Class {
-			continue
-		}
-		method.Name = name
-		if _, known := first[*method]; !known {
-			first[*method] = profile.MethodID(i)
-		}
-		renamed[profile.MethodID(i)] = first[*method]
-	}
-	for i := 0; i < len(t.Frames) && len(renamed) > 0; i++ {
-		if id, found := renamed[t.Frames[i].Method]; found {
-			t.Frames[i].Method = id
-		}
-	}
 }

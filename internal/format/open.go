@@ -21,8 +21,6 @@ import (
 	"jtop/internal/profile"
 )
 
-const readableFormats = "jtop reads .jtop snapshots, JFR recordings, pprof profiles and collapsed stacks"
-
 // Open reads a file in any format that jtop knows, which it tells from the content.
 func Open(path string) (*profile.Recording, error) {
 	if hprof.IsDump(path) {
@@ -167,8 +165,4 @@ func gunzip(file io.ReaderAt, size int64) (c content, err error) {
 		return c, tooLarge(maxBytes)
 	}
 	return c, nil
-}
-
-func damaged(cause error) error {
-	return fmt.Errorf("it is damaged or cut off (%w): copy or record it again", cause)
 }

@@ -152,7 +152,7 @@ func (w *pprofWriter) writeSample(key profile.Key, count, weight int64) {
 		packed = binary.AppendUvarint(packed, uint64(count))
 	}
 	sample := w.sample[:0].nested(locations, w.locations).nested(values, binary.AppendUvarint(packed, uint64(weight)))
-	if thread := w.recording.Threads[key.Thread]; thread != unknownThread {
+	if thread := w.recording.Threads[key.Thread]; thread != profile.UnknownThread {
 		sample = sample.nested(label, message{}.numbers(w.text("thread"), w.text(thread.Name)))
 		sample = sample.nested(label, message{}.numbers(w.text("tid")).number(labelNumber, int64(thread.TID)))
 	}

@@ -194,7 +194,7 @@ func threadOf(sample *pprof.Sample) profile.Thread {
 	return cmp.Or(profile.Thread{
 		Name: firstLabel(sample.Label, "thread", "thread_name", "thread name", "thread.name"),
 		TID:  int(firstLabel(sample.NumLabel, "tid", "thread_id", "thread id", "thread.id")),
-	}, unknownThread)
+	}, profile.UnknownThread)
 }
 
 // framesAt returns a location's frames, innermost first: more than one where methods were inlined.

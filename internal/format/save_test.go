@@ -7,6 +7,7 @@ import (
 	"syscall"
 	"testing"
 
+	"jtop/internal/format/files"
 	"jtop/internal/profile"
 )
 
@@ -63,11 +64,11 @@ func TestUnwritableOutputsAreFoundBeforehand(t *testing.T) {
 	for path, want := range map[string]string{
 		"missing/a.jtop": "create the folder missing", "folder.jtop": "a folder", strings.Repeat("a", 300): "too long",
 	} {
-		if err := CheckWritable(path); err == nil || !strings.Contains(err.Error(), want) {
+		if err := files.CheckWritable(path); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", path, err, want)
 		}
 	}
-	must(t, CheckWritable("fine.jtop"))
+	must(t, files.CheckWritable("fine.jtop"))
 	if names := filesIn(t, "."); len(names) != 1 {
 		t.Errorf("the checks left %v", names)
 	}
@@ -87,7 +88,7 @@ func TestFullDiskLeavesNoHalfFile(t *testing.T) {
 	}
 	wantFull(Save(path, r, Options{Query: r.Whole(profile.CPU)})) // its first 4 KiB fit
 	must(t, os.WriteFile(filepath.Join(disk, "filler"), make([]byte, 4096), 0o644))
-	wantFull(CheckWritable(path))
+	wantFull(files.CheckWritable(path))
 	_, err := Snapshot.SaveNew(disk, r, Options{})
 	wantFull(err)
 	if data, _ := os.ReadFile(path); string(data) != "old" || len(filesIn(t, disk)) != 2 {

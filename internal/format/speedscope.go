@@ -2,12 +2,9 @@ package format
 
 import (
 	"bufio"
-	"encoding/json"
 	"fmt"
-	"strconv"
 
 	"jtop/internal/profile"
-	"jtop/internal/text"
 )
 
 // writeSpeedscope writes one sampled profile. The stacks are streamed, since they can be many.
@@ -29,25 +26,4 @@ func writeSpeedscope(out *bufio.Writer, r *profile.Recording, options Options) e
 	writeArray(out, paths.all, func(path path) { writeNumber(out, path.weight) })
 	_, err := out.WriteString("}]}\n")
 	return err
-}
-
-func writeArray[T any](out *bufio.Writer, values []T, write func(T)) {
-	_ = out.WriteByte('[')
-	for i, value := range values {
-		if i > 0 {
-			_ = out.WriteByte(',')
-		}
-		write(value)
-	}
-	_ = out.WriteByte(']')
-}
-
-func writeNumber(out *bufio.Writer, number int64) {
-	_, _ = out.Write(strconv.AppendInt(out.AvailableBuffer(), number, 10))
-}
-
-// quoteJSON also escapes <, > and &, so its result can stand inside a script element.
-func quoteJSON(s string) []byte {
-	quoted, _ := json.Marshal(s)
-	return text.CleanJSON(quoted)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"time"
 
 	"jtop/internal/profile"
 )
@@ -55,7 +54,7 @@ func collectPaths(r *profile.Recording, options Options) pathSet {
 		if len(stack) == 0 {
 			stack = append(stack, emptyRank)
 		}
-		if options.Threads && r.Threads[key.Thread] != unknownThread {
+		if options.Threads && r.Threads[key.Thread] != profile.UnknownThread {
 			stack = append(stack, threadRanks[key.Thread])
 		}
 		slices.Reverse(stack)
@@ -150,29 +149,4 @@ func mergeEqual(sorted []path) []path {
 		}
 	}
 	return merged
-}
-
-// title says whose profile it is, and of what.
-func title(r *profile.Recording, query profile.Query) string {
-	if r.Target.PID == 0 {
-		return fmt.Sprintf("%s: %v", r.Target.Name, query.Event)
-	}
-	return fmt.Sprintf("%s (%d): %v", r.Target.Name, r.Target.PID, query.Event)
-}
-
-// timeSpan returns when the moments that a query picks begin, and how long they last.
-func timeSpan(r *profile.Recording, query profile.Query) (start time.Time, length time.Duration) {
-	moments := r.Between(query.From, query.To)
-	if len(moments) == 0 {
-		return r.Start, 0
-	}
-	start = r.Start.Add(time.Duration(moments[0].Second) * time.Second)
-	end := r.Start.Add(time.Duration(moments[len(moments)-1].End()) * time.Second)
-	if r.Sampled.From.After(start) {
-		start = r.Sampled.From
-	}
-	if !r.Sampled.To.IsZero() && r.Sampled.To.Before(end) {
-		end = r.Sampled.To
-	}
-	return start, max(end.Sub(start), 0)
 }

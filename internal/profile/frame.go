@@ -118,3 +118,6 @@ type Line struct{ Number, BCI int32 }
 
 // OtherThreads stands for threads that a full history no longer tells apart.
 var OtherThreads = Thread{Name: "[other threads]"}
+
+// UnknownThread has the samples of a file that names no threads.
+var UnknownThread = Thread{Name: "[all threads]"}

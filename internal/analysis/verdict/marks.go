@@ -3,6 +3,7 @@ package verdict
 import (
 	"strings"
 
+	"jtop/internal/known"
 	"jtop/internal/profile"
 )
 
@@ -104,7 +105,8 @@ func (s *scene) marksOf(stack profile.StackID) mark {
 func marksOfMethod(method *profile.Method) (marks mark) {
 	switch method.Origin {
 	case profile.Java:
-		if marks = inJava; !hasPrefix(method.Name, "java.", "jdk.", "sun.", "com.sun.") {
+		marks = inJava
+		if !known.InJDK(method.Name) {
 			return marks
 		}
 	case profile.Class:

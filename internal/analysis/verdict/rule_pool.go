@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"jtop/internal/analysis/waits"
+	"jtop/internal/known"
 	"jtop/internal/profile"
 )
 
@@ -37,7 +38,7 @@ func poolExhausted(s *scene) (findings []Finding) {
 // borrower returns the innermost method outside the JDK, which is the same for all who wait for one pool.
 func (s *scene) borrower(stack profile.StackID) string {
 	for ; stack != profile.EmptyStack; stack = s.Nodes[stack].Parent {
-		if method := s.Methods[s.Leaf(stack).Method]; method.Origin == profile.Java && !hasPrefix(method.Name, "java.", "jdk.", "sun.") {
+		if method := s.Methods[s.Leaf(stack).Method]; method.Origin == profile.Java && !known.InJDK(method.Name) {
 			return method.Name
 		}
 	}

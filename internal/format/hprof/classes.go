@@ -2,10 +2,9 @@ package hprof
 
 import (
 	"errors"
-	"slices"
 	"strings"
 
-	"jtop/internal/jvm/hotspot"
+	"jtop/internal/known"
 	"jtop/internal/text"
 )
 
@@ -67,7 +66,7 @@ func (d *Dump) stringOf(found *contents, id uint64) string {
 	if !known {
 		return "?"
 	}
-	return hotspot.ModifiedUTF8(d.data[s.start:min(s.end, s.start+maxNameBytes)])
+	return text.ModifiedUTF8(d.data[s.start:min(s.end, s.start+maxNameBytes)])
 }
 
 func (d *Dump) addClass(name string) *class {
@@ -174,8 +173,8 @@ func (d *Dump) link(c *class, depthLeft int, room *int) {
 	}
 	c.isFinalizer = c.name == "java.lang.ref.Finalizer" && c.referent >= 0 && c.queueLink >= 0
 	isCollection := c.extends("java.util.AbstractMap") || c.extends("java.util.AbstractCollection") || c.extends("java.util.Dictionary")
-	c.isContainer = c.elementType == typeReference || isCollection || hasAnyPrefix(c.name, containerPackages) && !slices.Contains(plainValues, c.name)
-	c.isOwner = c.isThread || !c.isContainer && c.elementType == 0 && !hasAnyPrefix(c.name, jdkPackages)
+	c.isContainer = c.elementType == typeReference || isCollection || known.IsContainer(c.name)
+	c.isOwner = c.isThread || !c.isContainer && c.elementType == 0 && !known.InJDK(c.name)
 }
 
 func (c *class) inherit(super *class, room *int) {
@@ -194,20 +193,6 @@ func (c *class) inherit(super *class, room *int) {
 	if super.queueLink >= 0 {
 		c.queueLink = c.ownBytes + super.queueLink
 	}
-}
-
-var (
-	jdkPackages       = []string{"java.", "javax.", "jdk.", "sun.", "com.sun."}
-	containerPackages = []string{
-		"java.util.", "java.lang.ref.", "java.lang.ThreadLocal", "java.lang.ClassValue$", "scala.collection.", "kotlin.collections.", "clojure.lang.Persistent",
-		"com.google.common.collect.", "com.google.common.cache.", "com.github.benmanes.caffeine.", "org.apache.commons.collections",
-		"org.eclipse.collections.", "it.unimi.dsi.fastutil.", "gnu.trove.", "org.jctools.", "org.springframework.util.Concurrent",
-	}
-	plainValues = []string{"java.util.Date", "java.util.UUID", "java.util.BitSet", "java.util.Locale", "java.util.regex.Pattern"}
-)
-
-func hasAnyPrefix(name string, prefixes []string) bool {
-	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
 
 func (c *class) extends(name string) bool {

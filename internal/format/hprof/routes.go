@@ -3,6 +3,8 @@ package hprof
 import (
 	"cmp"
 	"slices"
+
+	"jtop/internal/known"
 )
 
 // routes are the shortest paths from the roots, found breadth first.
@@ -53,7 +55,7 @@ func (d *Dump) findRoutes(j *job) error {
 
 func (d *Dump) isPermanent(c *class) bool {
 	builtIn := []string{"jdk.internal.loader.ClassLoaders$", "sun.misc.Launcher$"}
-	return hasAnyPrefix(d.classOf(d.addresses.find(c.loader)).name, builtIn) && len(c.statics) > 0
+	return known.HasAnyPrefix(d.classOf(d.addresses.find(c.loader)).name, builtIn) && len(c.statics) > 0
 }
 
 // reach enters an object that has no path yet. If held is Root, the object is itself the one that is held.

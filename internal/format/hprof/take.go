@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"jtop/internal/format/files"
 	"jtop/internal/jvm/proc"
 	"jtop/internal/monitor/commands/command"
 )
@@ -33,18 +34,18 @@ func Take(ctx context.Context, heapdump *command.Command, options []string, prog
 // unnamed takes whatever is saved.
 type unnamed struct{ file *os.File }
 
-func (u unnamed) Check(string, bool) (command.Room, error) {
+func (u unnamed) Check(string, bool) (files.Room, error) {
 	var mount unix.Statfs_t
 	var status unix.Stat_t
 	if err := errors.Join(unix.Fstatfs(int(u.file.Fd()), &mount), unix.Fstat(int(u.file.Fd()), &status)); err != nil {
-		return command.Room{}, scratchError(err)
+		return files.Room{}, scratchError(err)
 	}
 	// The JVM may share that limit.
 	if mount.Type == unix.TMPFS_MAGIC && (&proc.Process{PID: os.Getpid()}).Cgroup().Memory().Limit > 0 {
-		return command.Room{}, scratchError(errors.New("it is kept in memory, and would count against this cgroup's limit"))
+		return files.Room{}, scratchError(errors.New("it is kept in memory, and would count against this cgroup's limit"))
 	}
 	// The other half is for the indexes.
-	return command.Room{Free: int64(mount.Bavail) * mount.Bsize / 2, Device: status.Dev}, nil
+	return files.Room{Free: int64(mount.Bavail) * mount.Bsize / 2, Device: status.Dev}, nil
 }
 
 func (u unnamed) Save(_ string, _ bool, write func(io.Writer) error) error { return write(u.file) }

@@ -218,9 +218,6 @@ func sourceOf(class string) string {
 	return outer + ".java"
 }
 
-// UnknownThread has the events that name none.
-var UnknownThread = profile.Thread{Name: "[all threads]"}
-
 func (r *reader) threadOf(v value) profile.ThreadID { return r.threadIDs.of(v, r.readThread) }
 
 func (r *reader) readThread(v value) profile.ThreadID {
@@ -230,7 +227,7 @@ func (r *reader) readThread(v value) profile.ThreadID {
 		thread.Name, thread.TID = cmp.Or(thread.Name, profile.UnnamedVirtual), 0
 	}
 	java := profile.JavaThread{ID: v.get("javaThreadId").amount(), Group: v.get("group").get("name").text()}
-	return r.internThread(cmp.Or(thread, UnknownThread), java, javaName != "")
+	return r.internThread(cmp.Or(thread, profile.UnknownThread), java, javaName != "")
 }
 
 func (r *reader) internThread(thread profile.Thread, java profile.JavaThread, isJava bool) profile.ThreadID {

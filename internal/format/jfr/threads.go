@@ -8,7 +8,6 @@ import (
 	"unique"
 
 	"jtop/internal/analysis/waits"
-	"jtop/internal/jvm/hotspot"
 	"jtop/internal/profile"
 )
 
@@ -29,11 +28,10 @@ type threadFacts struct {
 }
 
 func newThreadFacts(thread profile.Thread, java profile.JavaThread, isJava bool) *threadFacts {
-	facts := &threadFacts{role: hotspot.NativeThreadRole(thread.Name), java: java, isJava: isJava}
+	facts := &threadFacts{role: profile.NativeThreadRole(thread.Name), java: java, isJava: isJava}
 	if isJava {
 		// A file that names no group leaves the thread's name to decide.
-		named := hotspot.Thread{Identity: hotspot.Identity{Name: thread.Name}, Group: cmp.Or(java.Group, "system")}
-		facts.role = named.Role()
+		facts.role = profile.JavaThreadRole(thread.Name, cmp.Or(java.Group, "system"))
 	}
 	return facts
 }

@@ -17,32 +17,15 @@ import (
 
 	"jtop/internal/jvm/hotspot"
 	"jtop/internal/jvm/proc"
+	"jtop/internal/profile"
 	"jtop/internal/secret"
 )
-
-// JVM is one running JVM.
-type JVM struct {
-	PID      int       `json:"pid"`
-	User     string    `json:"user"`
-	Name     string    `json:"name"`    // main class or jar
-	Command  string    `json:"command"` // the same with its arguments, secrets masked
-	JDK      string    `json:"jdk"`
-	Started  time.Time `json:"started"`
-	CPU      float64   `json:"cpu"` // in percent of one core
-	HeapUsed int64     `json:"heap_used_bytes"`
-	HeapMax  int64     `json:"heap_max_bytes"` // 0 if the heap could not be read
-	Threads  int       `json:"threads"`
-	// Paused is for how long collections have stopped the JVM in its life, or nil if it does not tell.
-	Paused *time.Duration `json:"gc_paused_ns,omitempty"`
-	// Problem says why JDK and heap are unknown.
-	Problem string `json:"problem,omitempty"`
-}
 
 // cpuWindow is how long JVMs watches the use of CPU.
 const cpuWindow = 250 * time.Millisecond
 
 // JVMs lists the running JVMs, the busiest first. It takes a quarter of a second.
-func JVMs() ([]JVM, error) {
+func JVMs() ([]profile.RunningJVM, error) {
 	jvms, err := scan()
 	if len(jvms) == 0 {
 		return nil, err
@@ -55,7 +38,7 @@ func JVMs() ([]JVM, error) {
 	for i, jvm := range jvms {
 		jvms[i].CPU = 100 * float64(max(cpuTime(jvm.PID)-before[i], 0)) / float64(time.Since(began))
 	}
-	slices.SortStableFunc(jvms, func(a, b JVM) int { return cmp.Compare(b.CPU, a.CPU) })
+	slices.SortStableFunc(jvms, func(a, b profile.RunningJVM) int { return cmp.Compare(b.CPU, a.CPU) })
 	return jvms, nil
 }
 
@@ -67,9 +50,9 @@ func cpuTime(pid int) time.Duration {
 }
 
 // scan lists the JVMs by process id, without their use of CPU.
-func scan() ([]JVM, error) {
+func scan() ([]profile.RunningJVM, error) {
 	entries, err := os.ReadDir("/proc")
-	var jvms []JVM
+	var jvms []profile.RunningJVM
 	for _, entry := range entries {
 		if pid, err := strconv.Atoi(entry.Name()); err == nil {
 			if jvm, found := inspect(pid); found {
@@ -77,11 +60,11 @@ func scan() ([]JVM, error) {
 			}
 		}
 	}
-	slices.SortFunc(jvms, func(a, b JVM) int { return a.PID - b.PID })
+	slices.SortFunc(jvms, func(a, b profile.RunningJVM) int { return a.PID - b.PID })
 	return jvms, err
 }
 
-func inspect(pid int) (jvm JVM, found bool) {
+func inspect(pid int) (jvm profile.RunningJVM, found bool) {
 	process, err := proc.Open(pid)
 	if err != nil {
 		return jvm, false
@@ -94,7 +77,7 @@ func inspect(pid int) (jvm JVM, found bool) {
 	vm, err := hotspot.Open(process)
 	switch {
 	case err == nil:
-		jvm = JVM{Name: vm.MainName(), Command: secret.Text(vm.Command()), JDK: vm.Version.String()}
+		jvm = profile.RunningJVM{Name: vm.MainName(), Command: secret.Text(vm.Command()), JDK: vm.Version.String()}
 		if heap, err := vm.Heap(); err == nil {
 			jvm.HeapUsed, jvm.HeapMax = heap.Used, heap.Max
 		}
@@ -105,6 +88,7 @@ func inspect(pid int) (jvm JVM, found bool) {
 		jvm.Problem = err.Error()
 		if errors.Is(err, os.ErrPermission) {
 			jvm.Problem = "no permission to read this JVM: run jtop with sudo"
+			jvm.Denied = true
 		}
 		if words := mainArguments(commandLine(process)); len(words) > 0 {
 			jvm.Name, jvm.Command = path.Base(words[0]), secret.Text(strings.Join(words, " "))

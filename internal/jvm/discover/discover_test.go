@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"jtop/internal/profile"
 	"jtop/internal/testing/testjvm"
 )
 
@@ -15,7 +16,7 @@ func TestFindsAJVMThatLeavesNoTrace(t *testing.T) {
 		pid := testjvm.Start(t, jdk, testjvm.Program{Main: "States", Flags: flags, Args: []string{"3"}}).PID
 		testjvm.Eventually(t, func() error {
 			jvms, err := JVMs()
-			i := slices.IndexFunc(jvms, func(jvm JVM) bool { return jvm.PID == pid })
+			i := slices.IndexFunc(jvms, func(jvm profile.RunningJVM) bool { return jvm.PID == pid })
 			if err != nil || i < 0 {
 				t.Fatalf("%d is not among %v: %v", pid, jvms, err)
 			}
@@ -30,7 +31,7 @@ func TestFindsAJVMThatLeavesNoTrace(t *testing.T) {
 }
 
 func TestChoose(t *testing.T) {
-	jvms := []JVM{{PID: 1, Name: "com.acme.Shop"}, {PID: 2, Name: "orders-1.2.jar"}, {PID: 3, Name: "a.Main"}, {PID: 4, Name: "b.Main"}}
+	jvms := []profile.RunningJVM{{PID: 1, Name: "com.acme.Shop"}, {PID: 2, Name: "orders-1.2.jar"}, {PID: 3, Name: "a.Main"}, {PID: 4, Name: "b.Main"}}
 	for word, want := range map[string]int{
 		"com.acme.Shop": 1, "shop": 1, "orders-1.2.jar": 2, "orders-1.2": 2, "target/orders-1.2.jar": 2, "b.Main": 4,
 	} {

@@ -3,6 +3,8 @@ package discover
 import (
 	"strings"
 	"testing"
+
+	"jtop/internal/profile"
 )
 
 func FuzzCommandLine(f *testing.F) {
@@ -14,10 +16,10 @@ func FuzzCommandLine(f *testing.F) {
 		if !strings.HasSuffix(line, main) || strings.HasPrefix(main, "-") {
 			t.Errorf("the main arguments of %q are %q", line, main)
 		}
-		if pid, err := choose([]JVM{{PID: 1, Name: main + "/other"}, {PID: 2, Name: main}}, main); pid != 2 {
+		if pid, err := choose([]profile.RunningJVM{{PID: 1, Name: main + "/other"}, {PID: 2, Name: main}}, main); pid != 2 {
 			t.Errorf("the name %q finds %d: %v", main, pid, err)
 		}
-		if jvm := (JVM{Name: main}); jvm.answersTo(main + "x") {
+		if jvm := (profile.RunningJVM{Name: main}); answersTo(jvm, main + "x") {
 			t.Errorf("%q answers to a longer name", main)
 		}
 	})

@@ -10,6 +10,7 @@ import (
 
 	"jtop/internal/jvm/hotspot"
 	"jtop/internal/jvm/proc"
+	"jtop/internal/profile"
 )
 
 // Resolve returns the id of the process that a word names: by its number, or as the one JVM with that
@@ -36,7 +37,7 @@ func refuseWrapper(pid int) error {
 	if hasVMThread(process) {
 		return nil
 	}
-	var below []JVM
+	var below []profile.RunningJVM
 	for _, child := range family(pid)[1:] {
 		if jvm, found := inspect(child); found {
 			below = append(below, jvm)
@@ -56,7 +57,7 @@ func refuseWrapper(pid int) error {
 	return fmt.Errorf("process %d (%q) is %w, but %s%s", pid, status.Name, hotspot.ErrNotJVM, cure, listChoices(below))
 }
 
-func listChoices(jvms []JVM) string {
+func listChoices(jvms []profile.RunningJVM) string {
 	var choices []string
 	for _, jvm := range jvms {
 		choices = append(choices, fmt.Sprintf("%d (%s of %s)", jvm.PID, jvm.Name, jvm.User))
@@ -65,10 +66,10 @@ func listChoices(jvms []JVM) string {
 }
 
 // choose never goes by a part of a word, since the command may pause the JVM that it finds.
-func choose(jvms []JVM, word string) (pid int, err error) {
-	matches := slices.DeleteFunc(slices.Clone(jvms), func(jvm JVM) bool { return jvm.Name != word })
+func choose(jvms []profile.RunningJVM, word string) (pid int, err error) {
+	matches := slices.DeleteFunc(slices.Clone(jvms), func(jvm profile.RunningJVM) bool { return jvm.Name != word })
 	if len(matches) == 0 {
-		matches = slices.DeleteFunc(slices.Clone(jvms), func(jvm JVM) bool { return !jvm.answersTo(word) })
+		matches = slices.DeleteFunc(slices.Clone(jvms), func(jvm profile.RunningJVM) bool { return !answersTo(jvm, word) })
 	}
 	switch len(matches) {
 	case 0:
@@ -79,7 +80,7 @@ func choose(jvms []JVM, word string) (pid int, err error) {
 	return 0, fmt.Errorf("%d JVMs match %q: give -p one of %s", len(matches), word, listChoices(matches))
 }
 
-func (j *JVM) answersTo(word string) bool {
+func answersTo(j profile.RunningJVM, word string) bool {
 	short := j.Name[strings.LastIndexByte(j.Name, '.')+1:]
 	if slices.Contains([]string{"jar", "war", "java"}, short) {
 		short = strings.TrimSuffix(j.Name, "."+short)

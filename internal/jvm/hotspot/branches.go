@@ -12,29 +12,11 @@ import (
 	"jtop/internal/profile"
 )
 
-// Branch is an if or a switch in a method's bytecode, with how often it went each way while the JVM profiled it.
-type Branch struct {
-	At profile.Line
-	// Ways has an if's way on to the next instruction and then its jump, or a switch's default and then its cases.
-	Ways     []Way
-	IsSwitch bool
-}
-
-// Way is where a branch can go.
-type Way struct {
-	Case  string // of a switch
-	To    profile.Line
-	Count int64
-}
-
-// ErrNoProfile means that the JVM has not counted a method's branches.
-var ErrNoProfile = errors.New("the JVM has not profiled this method")
-
 // BranchSource returns a function that reads a method's branches. It remembers where it found the method.
-func (vm *VM) BranchSource(wanted profile.Method) func() ([]Branch, error) {
+func (vm *VM) BranchSource(wanted profile.Method) func() ([]profile.Branch, error) {
 	var mutex sync.Mutex
 	var addresses []uint64
-	return func() ([]Branch, error) {
+	return func() ([]profile.Branch, error) {
 		mutex.Lock()
 		defer mutex.Unlock()
 		code, err := vm.Code()
@@ -47,11 +29,11 @@ func (vm *VM) BranchSource(wanted profile.Method) func() ([]Branch, error) {
 		for _, address := range addresses {
 			if m, err := code.Method(address); err != nil || m.Name != wanted.Name {
 				addresses = nil // its class has been unloaded or redefined
-			} else if branches, err := code.branches(address, m); !errors.Is(err, ErrNoProfile) {
+			} else if branches, err := code.branches(address, m); !errors.Is(err, profile.ErrNoProfile) {
 				return branches, err
 			}
 		}
-		return nil, ErrNoProfile
+		return nil, profile.ErrNoProfile
 	}
 }
 
@@ -82,7 +64,7 @@ func (c *Code) methodsNamed(wanted profile.Method) (found []uint64, err error) {
 	return found, r.err
 }
 
-func (c *Code) branches(address uint64, m *Method) ([]Branch, error) {
+func (c *Code) branches(address uint64, m *Method) ([]profile.Branch, error) {
 	const maxCodeBytes, maxProfileBytes, mostPerBytecode = 1 << 16, 4 << 20, 64
 	need, r := c.vm.needs(), c.vm.reader()
 	methodData := r.get(address, need.field("Method::_method_data"))
@@ -95,7 +77,7 @@ func (c *Code) branches(address uint64, m *Method) ([]Branch, error) {
 		return nil, err
 	}
 	if methodData == 0 {
-		return nil, ErrNoProfile
+		return nil, profile.ErrNoProfile
 	}
 	code := r.bytes(m.Bytecodes.Start, m.Bytecodes.End-m.Bytecodes.Start, maxCodeBytes)
 	length := uint64(len(code)) * mostPerBytecode
@@ -114,7 +96,7 @@ const cellBytes = 8
 
 // parseBranches picks the records of branches out of a method's profile. The sizes of the other records depend on
 // the JDK and its flags, so each cell is tried: one counts if it names such a bytecode, and its jumps agree with the code.
-func parseBranches(records, code []byte, lineOf func(bci int32) int32) (branches []Branch) {
+func parseBranches(records, code []byte, lineOf func(bci int32) int32) (branches []profile.Branch) {
 	const tagIf, tagSwitch = 7, 8
 	cell := func(i int) int32 { return int32(field{offset: uint64(i) * cellBytes, size: 4}.in(records)) }
 	bciAt := func(i int) int32 { return int32(uint32(cell(i)) >> 16) }
@@ -124,7 +106,7 @@ func parseBranches(records, code []byte, lineOf func(bci int32) int32) (branches
 		if bci <= last || int(bci) >= len(code) {
 			continue
 		}
-		b, first := Branch{At: profile.Line{Number: lineOf(bci), BCI: bci}}, 0
+		b, first := profile.Branch{At: profile.Line{Number: lineOf(bci), BCI: bci}}, 0
 		switch byte(cell(i)) {
 		case tagIf:
 			b.Ways, first = waysOfIf(code, bci), i+1
@@ -159,16 +141,16 @@ func parseBranches(records, code []byte, lineOf func(bci int32) int32) (branches
 	return branches
 }
 
-func waysOfIf(code []byte, bci int32) []Way {
+func waysOfIf(code []byte, bci int32) []profile.Way {
 	const ifEq, ifACmpNe, ifNull, ifNonNull, length = 0x99, 0xa6, 0xc6, 0xc7, 3
 	if op := code[bci]; int(bci)+length > len(code) || (op < ifEq || op > ifACmpNe) && op != ifNull && op != ifNonNull {
 		return nil
 	}
 	jump := int32(int16(binary.BigEndian.Uint16(code[bci+1:])))
-	return []Way{{To: profile.Line{BCI: bci + length}}, {To: profile.Line{BCI: bci + jump}}}
+	return []profile.Way{{To: profile.Line{BCI: bci + length}}, {To: profile.Line{BCI: bci + jump}}}
 }
 
-func waysOfSwitch(code []byte, bci int32) []Way {
+func waysOfSwitch(code []byte, bci int32) []profile.Way {
 	// The JVM rewrites a lookupswitch to one of its own opcodes, whose numbers differ between JDKs.
 	const tableSwitch, lookupSwitch, firstOfJVM = 0xaa, 0xab, 0xcb
 	op, operands := code[bci], code[min(len(code), int(bci)&^3+4):]
@@ -183,13 +165,13 @@ func waysOfSwitch(code []byte, bci int32) []Way {
 	if cases < 1 || 4*(firstJump+(cases-1)*wordsEach+1) > len(operands) {
 		return nil
 	}
-	ways := []Way{{Case: "default", To: profile.Line{BCI: bci + int32(word(0))}}}
+	ways := []profile.Way{{Case: "default", To: profile.Line{BCI: bci + int32(word(0))}}}
 	for i := range cases {
 		jump, value := firstJump+i*wordsEach, word(1)+i
 		if op != tableSwitch {
 			value = word(jump - 1)
 		}
-		ways = append(ways, Way{Case: "case " + strconv.Itoa(value), To: profile.Line{BCI: bci + int32(word(jump))}})
+		ways = append(ways, profile.Way{Case: "case " + strconv.Itoa(value), To: profile.Line{BCI: bci + int32(word(jump))}})
 	}
 	return ways
 }

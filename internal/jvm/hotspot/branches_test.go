@@ -49,7 +49,7 @@ func TestBranchCounts(t *testing.T) {
 				for _, w := range branch.Ways {
 					total += w.Count
 				}
-				if total < 1000 || !slices.EqualFunc(branch.Ways, want[branch.At.Number], func(got Way, want way) bool {
+				if total < 1000 || !slices.EqualFunc(branch.Ways, want[branch.At.Number], func(got profile.Way, want way) bool {
 					return got.Case == want.name && got.To.Number == want.to && math.Abs(float64(got.Count)/float64(total)-want.share) < 0.01
 				}) {
 					return fmt.Errorf("got %+v, want %v", branch, want[branch.At.Number])
@@ -58,7 +58,7 @@ func TestBranchCounts(t *testing.T) {
 			return nil
 		})
 		for _, never := range []profile.Method{{Name: "Branchy.choose", Descriptor: "(J)I"}, {Name: "Gone.run", Descriptor: "()V"}} {
-			if branches, err := vm.BranchSource(never)(); !errors.Is(err, ErrNoProfile) {
+			if branches, err := vm.BranchSource(never)(); !errors.Is(err, profile.ErrNoProfile) {
 				t.Errorf("%v has %v (%v)", never, branches, err)
 			}
 		}

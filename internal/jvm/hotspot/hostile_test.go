@@ -12,6 +12,7 @@ import (
 
 	"jtop/internal/jvm/proc"
 	"jtop/internal/testing/testjvm"
+	"jtop/internal/text"
 )
 
 // liar is a JVM's memory with some words changed to what would do a careless reader most harm.
@@ -135,7 +136,7 @@ func FuzzModifiedUTF8(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, name []byte) {
-		if text := ModifiedUTF8(name); !utf8.ValidString(text) {
+		if text := text.ModifiedUTF8(name); !utf8.ValidString(text) {
 			t.Errorf("%q gives %q", name, text)
 		}
 	})

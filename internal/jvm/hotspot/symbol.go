@@ -2,8 +2,8 @@ package hotspot
 
 import (
 	"slices"
-	"unicode/utf16"
-	"unicode/utf8"
+
+	"jtop/internal/text"
 )
 
 // maxSymbolBytes is where jtop cuts a name. The class-file format allows 65,535.
@@ -18,33 +18,10 @@ func (n *needs) symbolLayout() symbolLayout {
 
 func (l symbolLayout) read(r *reader, symbol uint64) string {
 	length := min(r.get(symbol, l.length), maxSymbolBytes)
-	text := r.bytes(symbol+l.body.offset, length, maxSymbolBytes)
+	raw := r.bytes(symbol+l.body.offset, length, maxSymbolBytes)
 	// The encoding has no zero byte. A symbol that has been freed has a false length, which reaches into other data.
-	if !r.require(!slices.Contains(text, 0)) {
+	if !r.require(!slices.Contains(raw, 0)) {
 		return ""
 	}
-	return ModifiedUTF8(text)
-}
-
-// ModifiedUTF8 decodes the JVM's own encoding, which writes a character beyond U+FFFF as two surrogates.
-func ModifiedUTF8(text []byte) string {
-	if utf8.Valid(text) {
-		return string(text)
-	}
-	var units []uint16
-	for i := 0; i < len(text); i++ {
-		switch b := uint16(text[i]); {
-		case b < 0x80:
-			units = append(units, b)
-		case b&0xe0 == 0xc0 && i+1 < len(text):
-			units = append(units, b&0x1f<<6|uint16(text[i+1]&0x3f))
-			i++
-		case b&0xf0 == 0xe0 && i+2 < len(text):
-			units = append(units, b<<12|uint16(text[i+1]&0x3f)<<6|uint16(text[i+2]&0x3f))
-			i += 2
-		default:
-			units = append(units, utf8.RuneError)
-		}
-	}
-	return string(utf16.Decode(units))
+	return text.ModifiedUTF8(raw)
 }

@@ -1,6 +1,9 @@
 package hotspot
 
-import "jtop/internal/secret"
+import (
+	"jtop/internal/profile"
+	"jtop/internal/secret"
+)
 
 // ThreadStatus is a thread's state as the JVM keeps it for Thread.getState: a set of JVMTI's bits.
 type ThreadStatus uint32
@@ -243,3 +246,6 @@ func (t *ThreadReader) Place(address uint64) Place {
 	}
 	return Outside
 }
+
+// Role tells whose the thread is.
+func (t *Thread) Role() profile.Role { return profile.JavaThreadRole(t.Name, t.Group) }

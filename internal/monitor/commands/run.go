@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"time"
 
-	"jtop/internal/format"
+	"jtop/internal/format/files"
 	"jtop/internal/monitor/commands/command"
 	"jtop/internal/monitor/supervisor"
 )
@@ -60,7 +60,7 @@ func (p *Parts) runApart(ctx context.Context, verb *command.Command, call comman
 	var answer bytes.Buffer
 	out, done := call.Out, make(chan error, 1)
 	if call.Out = &answer; call.Files == nil {
-		call.Files = format.OwnFiles{}
+		call.Files = files.Own{}
 	}
 	started := p.Go(func() {
 		var err error

@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"jtop/internal/format/files"
 	"jtop/internal/monitor/agentlink"
 	"jtop/internal/monitor/commands/command"
 	"jtop/internal/profile"
@@ -31,7 +32,7 @@ type heapDump struct {
 	gzipped  bool
 	jvmGzips bool
 	used     int64
-	room     command.Room // at path
+	room     files.Room // at path
 }
 
 func (c *Collector) newDump(args []string) *heapDump {

@@ -16,7 +16,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"jtop/internal/format"
+	"jtop/internal/format/files"
 	"jtop/internal/monitor"
 	"jtop/internal/monitor/commands/command"
 	"jtop/internal/profile"
@@ -194,7 +194,7 @@ func TestAFailedHeapDumpIsAnError(t *testing.T) {
 }
 
 // fullDisk has room at first, and none when the dump comes.
-type fullDisk struct{ format.OwnFiles }
+type fullDisk struct{ files.Own }
 
 func (fullDisk) Save(string, bool, func(io.Writer) error) error { return unix.ENOSPC }
 

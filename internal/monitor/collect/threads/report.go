@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"jtop/internal/jvm/hotspot"
 	"jtop/internal/jvm/proc"
 	"jtop/internal/profile"
 	"jtop/internal/text"
@@ -138,7 +137,7 @@ func (t *thread) describe() profile.ThreadInfo {
 		OSState: cmp.Or(osStates[t.task.State], "other"), CPUTime: t.task.Runtime,
 	}
 	if t.java == nil {
-		info.Role = hotspot.NativeThreadRole(info.Name)
+		info.Role = profile.NativeThreadRole(info.Name)
 		return info
 	}
 	java := profile.JavaThread{

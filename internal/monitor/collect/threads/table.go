@@ -282,7 +282,7 @@ func (t *thread) mayHaveMoved() bool {
 	if t.location.Address != 0 {
 		return t.javaRead.failed
 	}
-	return t.due(t.javaRead) && hotspot.NativeThreadRole(t.task.Comm.String()) != profile.GCThread
+	return t.due(t.javaRead) && profile.NativeThreadRole(t.task.Comm.String()) != profile.GCThread
 }
 
 // locations lists the Java threads.

@@ -8,6 +8,8 @@ import (
 	"io"
 	"slices"
 	"strings"
+
+	"jtop/internal/format/files"
 )
 
 // Command is one verb.
@@ -83,15 +85,9 @@ type Call struct {
 // Files write with the rights of whoever gave a command, which may be fewer than jtop's.
 type Files interface {
 	// Check finds out, before there is anything to lose, whether a file can be saved at path.
-	Check(path string, replace bool) (Room, error)
+	Check(path string, replace bool) (files.Room, error)
 	// Save writes a file that only its owner may read: whole, or not at all.
 	Save(path string, replace bool, write func(io.Writer) error) error
-}
-
-// Room is the space where a file is to go.
-type Room struct {
-	Free   int64
-	Device uint64
 }
 
 // Set is the commands that a source understands.

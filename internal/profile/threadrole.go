@@ -1,10 +1,10 @@
-package hotspot
+package profile
 
 import (
 	"slices"
 	"strings"
 
-	"jtop/internal/profile"
+	"jtop/internal/known"
 )
 
 // The starts of the names that HotSpot gives its threads, within the 15 bytes that the kernel keeps.
@@ -25,42 +25,38 @@ var (
 	}
 )
 
-func hasAnyPrefix(name string, prefixes []string) bool {
-	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
-}
-
 // commMatches allows for JDK 27, which gives the kernel the start and the end of a long name: "VM Peri..Thread".
 func commMatches(comm string, prefixes []string) bool {
 	const keptStart = 7
 	start, _, cut := strings.Cut(comm, "..")
-	return hasAnyPrefix(comm, prefixes) ||
+	return known.HasAnyPrefix(comm, prefixes) ||
 		cut && len(start) == keptStart && slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(prefix, start) })
 }
 
 // NativeThreadRole tells from its kernel name whose a thread without a Java side is.
-func NativeThreadRole(comm string) profile.Role {
+func NativeThreadRole(comm string) Role {
 	switch {
 	case commMatches(comm, gcNames):
-		return profile.GCThread
+		return GCThread
 	case commMatches(comm, jitNames):
-		return profile.JITThread
+		return JITThread
 	case commMatches(comm, jvmNames):
-		return profile.JVMThread
+		return JVMThread
 	}
-	return profile.NativeThread
+	return NativeThread
 }
 
-// Role tells whose a Java thread is. An application's thread stays its own whatever it is called.
-func (t *Thread) Role() profile.Role {
+// JavaThreadRole tells whose a Java thread is. An application's thread stays its own whatever it is called.
+func JavaThreadRole(name, group string) Role {
 	switch {
-	case t.Group == "InnocuousThreadGroup" && t.Name == "Common-Cleaner":
-		return profile.JVMThread
-	case t.Group != "system":
-		return profile.AppThread
-	case hasAnyPrefix(t.Name, jitNames):
-		return profile.JITThread
-	case hasAnyPrefix(t.Name, systemNames):
-		return profile.JVMThread
+	case group == "InnocuousThreadGroup" && name == "Common-Cleaner":
+		return JVMThread
+	case group != "system":
+		return AppThread
+	case known.HasAnyPrefix(name, jitNames):
+		return JITThread
+	case known.HasAnyPrefix(name, systemNames):
+		return JVMThread
 	}
-	return profile.AppThread
+	return AppThread
 }
