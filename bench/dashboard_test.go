@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"jtop/internal/format"
+	"jtop/internal/profile/export"
 	"jtop/internal/testing/testjvm"
 )
 
@@ -109,7 +110,7 @@ var tourOfKeys = strings.Fields("j > > < < Enter Tab Enter 1 / o p 1 Enter g g g
 func BenchmarkKeys(b *testing.B) {
 	measure := func(stacks int) (figures [4]float64) {
 		recording, path := distinctStacks(stacks), filepath.Join(b.TempDir(), "large.jtop")
-		secondsOf(b, func() error { return format.Save(path, recording, format.Options{}) })
+		secondsOf(b, func() error { return format.Save(path, recording, export.Options{}) })
 		testjvm.Jtop(b)
 		began := time.Now()
 		s := openScreen(b, "open", path)
@@ -137,7 +138,7 @@ func BenchmarkKeys(b *testing.B) {
 // BenchmarkFilter types a filter on 500,000 stacks, and reports the slowest letter.
 func BenchmarkFilter(b *testing.B) {
 	path := filepath.Join(b.TempDir(), "large.jtop")
-	check(b, format.Save(path, distinctStacks(500_000), format.Options{}))
+	check(b, format.Save(path, distinctStacks(500_000), export.Options{}))
 	s := openScreen(b, "open", path)
 	defer s.close()
 	s.await("SELF%")

@@ -16,6 +16,7 @@ import (
 
 	"jtop/internal/format"
 	"jtop/internal/profile"
+	"jtop/internal/profile/export"
 	"jtop/internal/profile/history"
 	"jtop/internal/profile/query"
 	"jtop/internal/testing/testjvm"
@@ -109,7 +110,7 @@ func BenchmarkSnapshot(b *testing.B) {
 		b.Logf("%d stacks have %d nodes", stacks, len(recording.Nodes))
 		var saves, opens []float64
 		for range 3 {
-			saves = append(saves, secondsOf(b, func() error { return format.Save(path, recording, format.Options{}) }))
+			saves = append(saves, secondsOf(b, func() error { return format.Save(path, recording, export.Options{}) }))
 			opens = append(opens, secondsOf(b, func() error { _, err := format.Open(path); return err }))
 		}
 		slices.Sort(saves)
@@ -128,7 +129,7 @@ func BenchmarkSnapshot(b *testing.B) {
 // BenchmarkExport writes 100,000 distinct stacks of 60 frames in each format.
 func BenchmarkExport(b *testing.B) {
 	recording, snapshot := distinctStacks(100_000), filepath.Join(b.TempDir(), "large.jtop")
-	options := format.Options{Query: recording.Whole(profile.CPU)}
+	options := export.Options{Query: recording.Whole(profile.CPU)}
 	secondsOf(b, func() error { return format.Save(snapshot, recording, options) })
 	for _, kind := range format.Formats[1:] {
 		b.Run(kind.Name, func(b *testing.B) {

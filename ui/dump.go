@@ -10,6 +10,7 @@ import (
 	"jtop/internal/analysis/inspect"
 	"jtop/internal/format/hprof"
 	"jtop/internal/monitor/commands/command"
+	"jtop/internal/monitor/commands/retained"
 	"jtop/internal/profile"
 	"jtop/internal/text"
 )
@@ -133,7 +134,7 @@ func (d *dashboard) analyseHeap(done func()) {
 func (d *dashboard) takeDump(verb *command.Command, done func()) {
 	var dump *hprof.Dump
 	d.inBackground("retained", func(ctx context.Context, progress func(string)) (_ string, err error) {
-		dump, err = hprof.Take(ctx, verb, nil, progress)
+		dump, err = retained.Take(ctx, verb, nil, progress)
 		return "", err
 	}, func(string) {
 		d.showTab("Heap")

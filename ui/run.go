@@ -15,6 +15,7 @@ import (
 	"jtop/internal/format"
 	"jtop/internal/format/hprof"
 	"jtop/internal/profile"
+	"jtop/internal/profile/export"
 	"jtop/internal/source"
 )
 
@@ -59,7 +60,7 @@ func run(ctx context.Context, open func() (tcell.Screen, error), from Source, op
 	if !errors.Is(err, errHangUp) || !d.live {
 		return err
 	}
-	path, saveErr := format.Snapshot.SaveNew(".", d.latest, format.Options{})
+	path, saveErr := format.Snapshot.SaveNew(".", d.latest, export.Options{})
 	if saveErr != nil {
 		return errors.Join(err, saveErr)
 	}

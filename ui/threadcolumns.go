@@ -38,14 +38,14 @@ func (v *threadsView) columns() []column[threadRow] {
 		{
 			title: "STATE", width: stateWidth, draw: drawState,
 			compare: func(a, b threadRow) int {
-				return cmp.Or(cmp.Compare(activityOf(a.ThreadInfo), activityOf(b.ThreadInfo)), cmp.Compare(b.Stall.For, a.Stall.For),
+				return cmp.Or(cmp.Compare(a.Activity(), b.Activity()), cmp.Compare(b.Stall.For, a.Stall.For),
 					stateLooks[a.State].rank-stateLooks[b.State].rank)
 			},
 		},
 		{title: "RECENT", width: 10, needs: 110, draw: func(c canvas, r threadRow) { c.stateStrip(r.Recent) }},
 		javaColumn("GROUP", 10, 210, func(j *profile.JavaThread) string { return j.Group }),
 		{title: "THREAD", draw: v.drawName, compare: func(a, b threadRow) int { return strings.Compare(a.name(), b.name()) }},
-		{title: "WHERE", draw: func(c canvas, r threadRow) { v.d.drawSite(c, v.d.parties(r.threads())[0].site) }},
+		{title: "WHERE", draw: func(c canvas, r threadRow) { v.d.drawSite(c, v.d.siteOf(v.d.bySite(r.threads())[0].Longest)) }},
 		{title: "PEER", width: 21, needs: 150, style: dimRow, text: threadRow.peer},
 	}
 }

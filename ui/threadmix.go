@@ -3,44 +3,18 @@ package ui
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"jtop/internal/profile"
 	"jtop/internal/text"
 )
 
-// activity is a thread's state in few letters, for counting a pool's threads. The lower, the more it matters.
-type activity int
-
-const (
-	stuck activity = iota
-	blocked
-	running
-	waiting
-	idling
-)
-
 var activityLooks = [...]span{
-	stuck: {"stuck", styleBad}, blocked: {"blk", styleBad}, running: {"run", styleGood}, waiting: {"wait", styleDim}, idling: {"idle", styleDim},
-}
-
-func activityOf(t *profile.ThreadInfo) activity {
-	switch on := t.Stall.On; {
-	case t.Stall.Stuck():
-		return stuck
-	case t.Pinned != "":
-		return blocked
-	case on == profile.OnNothing:
-		return idling
-	case t.State == profile.Blocked:
-		return blocked
-	case t.State <= profile.Queued:
-		return running
-	case on == "" && t.State == profile.Idle:
-		return idling
-	}
-	return waiting
+	profile.IsStuck:   {"stuck", styleBad},
+	profile.IsBlocked: {"blk", styleBad},
+	profile.IsRunning: {"run", styleGood},
+	profile.IsWaiting: {"wait", styleDim},
+	profile.IsIdle:    {"idle", styleDim},
 }
 
 // threadState says what a thread does. One that waits in the middle of work is never called idle.
@@ -63,11 +37,11 @@ func (c canvas) drawMix(group *profile.ThreadGroup) {
 	var counts [len(activityLooks)]int
 	first, alike := group.Threads[0], true
 	for _, t := range group.Threads {
-		counts[activityOf(t)] += t.Size()
-		alike = alike && t.Stall.On == first.Stall.On && activityOf(t) == activityOf(first)
+		counts[t.Activity()] += t.Size()
+		alike = alike && t.Stall.On == first.Stall.On && t.Activity() == first.Activity()
 	}
 	if alike {
-		c.spans(0, 0, threadState(longestStalled(group.Threads)))
+		c.spans(0, 0, threadState(profile.LongestStalled(group.Threads)))
 		return
 	}
 	x := 0
@@ -78,62 +52,28 @@ func (c canvas) drawMix(group *profile.ThreadGroup) {
 	}
 }
 
-func longestStalled(threads []*profile.ThreadInfo) *profile.ThreadInfo {
-	return slices.MaxFunc(threads, func(a, b *profile.ThreadInfo) int { return cmp.Compare(a.Stall.For, b.Stall.For) })
+func (d *dashboard) bySite(threads []*profile.ThreadInfo) []profile.SiteGroup {
+	return d.threadReport().GroupBySite(threads, d.rec.Application)
 }
 
-// party is the threads of a pool that do the same thing at the same line.
-type party struct {
-	*profile.ThreadInfo // the one that has waited longest
-	size                int
-	site                profile.Call
-}
-
-// parties divides threads by what they do and where. Those with work come first, and of those the most.
-func (d *dashboard) parties(threads []*profile.ThreadInfo) []party {
-	type key struct {
-		activity activity
-		on       profile.WaitReason
-		site     profile.Call
-	}
-	var parties []party
-	indexes := map[key]int{}
-	for _, t := range threads {
-		k := key{activityOf(t), t.Stall.On, d.siteOf(t)}
-		i, known := indexes[k]
-		if !known {
-			i, indexes[k], parties = len(parties), len(parties), append(parties, party{ThreadInfo: t, site: k.site})
-		}
-		if parties[i].size += t.Size(); t.Stall.For > parties[i].Stall.For {
-			parties[i].ThreadInfo = t
-		}
-	}
-	rest := func(p party) int {
-		if activityOf(p.ThreadInfo) == idling || p.site.Name == "" {
-			return 1
-		}
-		return 0
-	}
-	slices.SortStableFunc(parties, func(a, b party) int { return cmp.Or(rest(a)-rest(b), b.size-a.size) })
-	return parties
-}
-
-// draw spells out in one line what the party does, and where.
-func (p party) draw(c canvas, report *profile.ThreadReport, counted bool) {
-	x := 0
+// drawSiteGroup spells out in one line what the threads do, and where.
+func (d *dashboard) drawSiteGroup(c canvas, group profile.SiteGroup, counted bool) {
+	x, thread := 0, group.Longest
 	if counted {
-		x = c.text(0, 0, fmt.Sprintf("%3d ", p.size), styleBold)
+		x = c.text(0, 0, fmt.Sprintf("%3d ", group.Size()), styleBold)
 	}
-	doing := threadState(p.ThreadInfo)
-	doing.text = cmp.Or(p.Stall.String(), doing.text)
-	if note := report.Note(p.ThreadInfo); note != "" && !strings.Contains(note, doing.text) && !strings.HasPrefix(note, doing.text) {
+	doing := threadState(thread)
+	doing.text = cmp.Or(thread.Stall.String(), doing.text)
+	switch note := d.threadReport().Note(thread); {
+	case note == "":
+	case thread.Stall.On.HoldsUp() || thread.Pinned == "" && thread.State != profile.Blocked:
 		doing.text += ", " + note
-	} else if note != "" {
+	default: // the note says the state too
 		doing.text = note
 	}
 	x = c.text(x, 0, text.Fit(doing.text, c.width*3/5), doing.style)
-	if p.site.Name != "" {
+	if site := d.siteOf(thread); site.Name != "" {
 		x = c.text(x, 0, " at ", styleDim)
-		c.text(x, 0, spelledSite(p.site, c.width-x), stylePlain)
+		c.text(x, 0, spelledSite(site, c.width-x), stylePlain)
 	}
 }

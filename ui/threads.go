@@ -148,15 +148,15 @@ func byPercent(a, b float64) int { return cmp.Compare(int(b*10+0.5), int(a*10+0.
 
 // urgency puts threads in trouble first, then the application's, of which those with work before the idle.
 func urgency(t *profile.ThreadInfo) int {
-	switch activity := activityOf(t); {
-	case activity <= blocked:
+	switch activity := t.Activity(); {
+	case activity <= profile.IsBlocked:
 		return int(activity)
 	case t.Role != profile.AppThread:
-		return int(idling) + 1
-	case activity == idling:
-		return int(idling)
+		return int(profile.IsIdle) + 1
+	case activity == profile.IsIdle:
+		return int(profile.IsIdle)
 	}
-	return int(running)
+	return int(profile.IsRunning)
 }
 
 func (v *threadsView) draw(c canvas) {
@@ -180,13 +180,13 @@ func (v *threadsView) draw(c canvas) {
 	if row.size() > 1 {
 		title += fmt.Sprintf(" ×%d", row.size())
 	}
-	parties := v.d.parties(row.threads())
-	if hidden := len(parties) - (pane.height - 1); hidden > 0 {
-		title += fmt.Sprintf(" · in %d ways: Enter shows all", len(parties))
+	groups := v.d.bySite(row.threads())
+	if hidden := len(groups) - (pane.height - 1); hidden > 0 {
+		title += fmt.Sprintf(" · in %d ways: Enter shows all", len(groups))
 	}
 	pane = pane.heading(title).inset()
-	for y, party := range parties[:min(len(parties), pane.height)] {
-		party.draw(pane.row(y), v.d.threadReport(), row.size() > 1)
+	for y, group := range groups[:min(len(groups), pane.height)] {
+		v.d.drawSiteGroup(pane.row(y), group, row.size() > 1)
 	}
 }
 

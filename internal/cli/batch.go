@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"jtop/internal/format"
 	"jtop/internal/monitor"
 	"jtop/internal/profile"
+	"jtop/internal/report"
 	"jtop/internal/text"
 )
 
@@ -70,7 +70,7 @@ func (f *batchFlags) run(cmd *cobra.Command) error {
 		recording := m.Recording()
 		query := recording.Whole(profile.CPU)
 		query.From = query.To - int(max(delay, batchWindow).Seconds())
-		if err := format.WriteOverview(cmd.OutOrStdout(), recording, query, batchRows); err != nil {
+		if err := report.WriteOverview(cmd.OutOrStdout(), recording, query, batchRows); err != nil {
 			return err
 		}
 		if !running {

@@ -10,6 +10,7 @@ import (
 
 	"jtop/internal/format/hprof"
 	"jtop/internal/monitor"
+	"jtop/internal/monitor/commands/retained"
 	"jtop/internal/profile"
 	"jtop/internal/text"
 	"jtop/ui"
@@ -52,7 +53,7 @@ func (f *heapFlags) takeDump(cmd *cobra.Command, m *monitor.Monitor, dumpArgs []
 	if cost := heapdump.Cost(dumpArgs); cost != "" {
 		notef(cmd, "%s", cost)
 	}
-	return hprof.Take(cmd.Context(), heapdump, dumpArgs, show)
+	return retained.Take(cmd.Context(), heapdump, dumpArgs, show)
 }
 
 // printRetained says who holds the heap of the dump that open gives.

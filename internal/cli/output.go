@@ -11,6 +11,7 @@ import (
 	"jtop/internal/format"
 	"jtop/internal/format/files"
 	"jtop/internal/profile"
+	"jtop/internal/profile/export"
 )
 
 // outputFlags say where a recording goes, and in what form.
@@ -65,7 +66,7 @@ func (f *outputFlags) prepare() (err error) {
 
 // save writes the recording, and says where.
 func (f *outputFlags) save(cmd *cobra.Command, recording *profile.Recording, query profile.Query) (err error) {
-	options, path := format.Options{Query: query, Threads: f.threads, Signatures: f.signatures, OwnCode: f.ownCode, OneEvent: f.oneEvent}, f.path
+	options, path := export.Options{Query: query, Threads: f.threads, Signatures: f.signatures, OwnCode: f.ownCode, OneEvent: f.oneEvent}, f.path
 	switch path {
 	case "-":
 		if err := f.format.Write(cmd.OutOrStdout(), recording, options); err != nil {

@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"jtop/internal/format"
 	"jtop/internal/monitor"
 	"jtop/internal/monitor/collect/virtual"
 	"jtop/internal/profile"
+	"jtop/internal/report"
 )
 
 // rateInterval is how long `jtop threads` watches, to tell who uses the CPU.
@@ -57,11 +57,11 @@ jtop only reads the JVM's memory, so this works on one that is hung, stopped or 
 		out := bufio.NewWriterSize(cmd.OutOrStdout(), 64<<10)
 		switch {
 		case *asJSON:
-			err = format.WriteThreadsJSON(out, recording.ThreadReport, *withVirtual)
+			err = report.WriteThreadsJSON(out, recording.ThreadReport, *withVirtual)
 		case *stacks:
-			format.WriteThreadDump(out, recording)
+			report.WriteThreadDump(out, recording)
 		default:
-			format.WriteThreadTable(out, recording.ThreadReport)
+			report.WriteThreadTable(out, recording.ThreadReport)
 		}
 		return errors.Join(err, out.Flush())
 	}

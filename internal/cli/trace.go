@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"jtop/internal/format"
 	"jtop/internal/monitor"
 	"jtop/internal/profile"
+	"jtop/internal/report"
 	"jtop/internal/text"
 )
 
@@ -75,15 +75,15 @@ func (j *traceJob) run(cmd *cobra.Command, target *targetFlags, methods []string
 	return j.print(cmd, &report)
 }
 
-func (j *traceJob) print(cmd *cobra.Command, report *profile.TimingReport) error {
+func (j *traceJob) print(cmd *cobra.Command, timed *profile.TimingReport) error {
 	if !j.json {
-		return format.WriteTimings(cmd.OutOrStdout(), report)
+		return report.WriteTimings(cmd.OutOrStdout(), timed)
 	}
-	if report.Problem != "" {
-		notef(cmd, "%s", report.Problem)
+	if timed.Problem != "" {
+		notef(cmd, "%s", timed.Problem)
 	}
 	encoder := text.NewJSONEncoder(cmd.OutOrStdout())
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false) // <init>
-	return encoder.Encode(report)
+	return encoder.Encode(timed)
 }

@@ -12,6 +12,7 @@ import (
 
 	"jtop/internal/format"
 	"jtop/internal/profile"
+	"jtop/internal/profile/export"
 	"jtop/internal/testing/testjvm"
 )
 
@@ -124,7 +125,7 @@ func TestJMHLeavesOutTheWarmUp(t *testing.T) {
 			recording, err := format.Open(path)
 			must(t, err)
 			var stacks bytes.Buffer
-			must(t, format.Collapsed.Write(&stacks, recording, format.Options{Query: recording.Whole(recording.Status.Events[0])}))
+			must(t, format.Collapsed.Write(&stacks, recording, export.Options{Query: recording.Whole(recording.Status.Events[0])}))
 			want(t, stacks.String(), "Phased.firstMeasured", "Phased.laterMeasured")
 			wantNone(t, stacks.String(), "warmUpOnly")
 			workers := slices.DeleteFunc(recording.Threads, func(thread profile.Thread) bool { return !strings.Contains(thread.Name, "jmh-worker") })

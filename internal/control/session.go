@@ -15,6 +15,7 @@ import (
 	"jtop/internal/format"
 	"jtop/internal/monitor/commands/command"
 	"jtop/internal/profile"
+	"jtop/internal/profile/export"
 )
 
 // Monitor is what the commands go to.
@@ -116,7 +117,7 @@ func (s *session) execute(ctx context.Context, r request) error {
 	}
 	// The client converts and saves the snapshot: with its own rights, in its own folder, and in its own memory.
 	if verb.Name == "dump" {
-		return format.Snapshot.Write(call.Out, s.monitor.Result(), format.Options{})
+		return format.Snapshot.Write(call.Out, s.monitor.Result(), export.Options{})
 	}
 	var agreed bool
 	if call.Args, agreed = command.CutFlag(r.words[1:], "--yes"); verb.Takes.Names == command.File {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"jtop/internal/profile"
+	"jtop/internal/profile/export"
 	"jtop/internal/profile/history"
 )
 
@@ -56,7 +57,7 @@ func regexUnderTomcat() *profile.Recording {
 
 func TestReportsNameTheApplicationUnderDeepLibraries(t *testing.T) {
 	r := regexUnderTomcat()
-	report := strings.Join(strings.Fields(string(render(t, "text", r, Options{Query: r.Whole(profile.CPU)}))), " ")
+	report := strings.Join(strings.Fields(string(render(t, "text", r, export.Options{Query: r.Whole(profile.CPU)}))), " ")
 	for _, want := range []string{
 		"100.0 90.0 ms com.acme.Mail.check java.util.regex.Pattern$Node58.match",
 		"Pattern$Node19.match … 19 more java.util.regex.Matcher.matches com.acme.Mail.check … and 60 more",
@@ -65,7 +66,7 @@ func TestReportsNameTheApplicationUnderDeepLibraries(t *testing.T) {
 			t.Errorf("the report lacks %q:\n%s", want, report)
 		}
 	}
-	if got := string(render(t, "collapsed", r, Options{Query: r.Whole(profile.CPU), OwnCode: true})); got != "com.acme.Mail.check 9\n" {
+	if got := string(render(t, "collapsed", r, export.Options{Query: r.Whole(profile.CPU), OwnCode: true})); got != "com.acme.Mail.check 9\n" {
 		t.Errorf("its own code is %q", got)
 	}
 }
@@ -74,7 +75,7 @@ func TestReportsHoldEveryEventUnlessOneIsChosen(t *testing.T) {
 	r := regexUnderTomcat()
 	for format, sign := range map[string]string{"text": "Profile: alloc", "html": "Profile: alloc", "jfr": "Secret"} {
 		for _, one := range []bool{false, true} {
-			file := render(t, format, r, Options{Query: r.Whole(profile.CPU), OneEvent: one})
+			file := render(t, format, r, export.Options{Query: r.Whole(profile.CPU), OneEvent: one})
 			if strings.Contains(string(file), sign) == one {
 				t.Errorf("%s, with one event %t:\n%s", format, one, file)
 			}
@@ -85,7 +86,7 @@ func TestReportsHoldEveryEventUnlessOneIsChosen(t *testing.T) {
 func TestReportOfAnEarlierTimeShowsTheThreadsOfThen(t *testing.T) {
 	r := deadlockedShop()
 	r.ThreadHistory = shop().ThreadHistory
-	report := string(render(t, "text", r, Options{Query: profile.Query{Event: profile.CPU, To: 1}}))
+	report := string(render(t, "text", r, export.Options{Query: profile.Query{Event: profile.CPU, To: 1}}))
 	if strings.Contains(report, "Deadlock") || !strings.Contains(report, "42.0  main") {
 		t.Error(report)
 	}

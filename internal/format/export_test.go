@@ -17,10 +17,12 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
-	pprof "github.com/google/pprof/profile"
+	reference "github.com/google/pprof/profile"
 	"pgregory.net/rapid"
 
+	"jtop/internal/format/limits"
 	"jtop/internal/profile"
+	"jtop/internal/profile/export"
 	"jtop/internal/profile/history"
 	"jtop/internal/secret"
 )
@@ -87,7 +89,7 @@ func shop() *profile.Recording {
 	return r.Recording()
 }
 
-func render(t testing.TB, formatName string, r *profile.Recording, options Options) []byte {
+func render(t testing.TB, formatName string, r *profile.Recording, options export.Options) []byte {
 	t.Helper()
 	format, err := FormatNamed(formatName)
 	must(t, err)
@@ -128,15 +130,15 @@ func golden(t *testing.T, name string, got []byte) {
 
 func TestGoldenFiles(t *testing.T) {
 	r := shop()
-	cpu := Options{Query: r.Whole(profile.CPU)}
+	cpu := export.Options{Query: r.Whole(profile.CPU)}
 	golden(t, "shop.collapsed", render(t, "collapsed", r, cpu))
-	golden(t, "shop-threads.collapsed", render(t, "collapsed", r, Options{Query: cpu.Query, Threads: true}))
-	golden(t, "shop-alloc.collapsed", render(t, "collapsed", r, Options{Query: r.Whole(profile.Alloc)}))
+	golden(t, "shop-threads.collapsed", render(t, "collapsed", r, export.Options{Query: cpu.Query, Threads: true}))
+	golden(t, "shop-alloc.collapsed", render(t, "collapsed", r, export.Options{Query: r.Whole(profile.Alloc)}))
 	findings := regexp.MustCompile(`(?s)(== Findings =+\n)\ncritical .*?(\n== )`) // whose words have tests of their own
 	golden(t, "shop.txt", findings.ReplaceAll(render(t, "text", deadlockedShop(), cpu), []byte("$1$2")))
 	golden(t, "shop.speedscope.json", render(t, "speedscope", r, cpu))
 
-	parsed, err := pprof.ParseData(render(t, "pprof", r, cpu))
+	parsed, err := reference.ParseData(render(t, "pprof", r, cpu))
 	must(t, err)
 	if parsed.TimeNanos != r.Start.UnixNano() {
 		t.Errorf("pprof's time is %d", parsed.TimeNanos)
@@ -148,8 +150,8 @@ func TestGoldenFiles(t *testing.T) {
 func TestEveryFormatTakesEveryEventAndNone(t *testing.T) {
 	for _, r := range []*profile.Recording{shop(), history.NewRecorder(time.Now()).Recording()} {
 		for event := profile.CPU; event.Valid(); event++ {
-			options := Options{Query: r.Whole(event), Threads: true}
-			if _, err := pprof.ParseData(render(t, "pprof", r, options)); err != nil {
+			options := export.Options{Query: r.Whole(event), Threads: true}
+			if _, err := reference.ParseData(render(t, "pprof", r, options)); err != nil {
 				t.Errorf("pprof of %v: %v", event, err)
 			}
 			if data := render(t, "speedscope", r, options); !json.Valid(data) {
@@ -186,7 +188,7 @@ func TestCollapsedCountsStayInProportion(t *testing.T) {
 		addStack(r, key, test.a.count, test.a.weight, "a")
 		addStack(r, key, test.b.count, test.b.weight, "b")
 		recording := r.Recording()
-		if got := string(render(t, "collapsed", recording, Options{Query: recording.Whole(test.event)})); got != test.want {
+		if got := string(render(t, "collapsed", recording, export.Options{Query: recording.Whole(test.event)})); got != test.want {
 			t.Errorf("%s: got %q, want %q", name, got, test.want)
 		}
 	}
@@ -208,7 +210,7 @@ func randomRecording(t *rapid.T) *profile.Recording {
 
 func TestSnapshotKeepsEverything(t *testing.T) {
 	check := func(want *profile.Recording) string {
-		got, err := readBytes(render(t, "jtop", want, Options{}))
+		got, err := readBytes(render(t, "jtop", want, export.Options{}))
 		must(t, err)
 		history := &want.ThreadHistory // a file has no open stays apart
 		history.Spans, history.Open = slices.Concat(history.Spans, history.Open), nil
@@ -227,7 +229,7 @@ func TestSnapshotKeepsEverything(t *testing.T) {
 func TestPprofKeepsStacksThreadsAndWeights(t *testing.T) {
 	check := func(want *profile.Recording) error {
 		for _, event := range want.RecordedEvents() {
-			got, err := readBytes(render(t, "pprof", want, Options{Query: want.Whole(event)}))
+			got, err := readBytes(render(t, "pprof", want, export.Options{Query: want.Whole(event)}))
 			must(t, err)
 			if !maps.Equal(stacksOf(got, event), stacksOf(want, event)) {
 				return fmt.Errorf("%v: got %v, want %v", event, stacksOf(got, event), stacksOf(want, event))
@@ -245,10 +247,10 @@ func TestPprofKeepsStacksThreadsAndWeights(t *testing.T) {
 
 func TestCollapsedReadsBackUnchanged(t *testing.T) {
 	r := shop()
-	written := render(t, "collapsed", r, Options{Query: r.Whole(profile.CPU), Threads: true})
+	written := render(t, "collapsed", r, export.Options{Query: r.Whole(profile.CPU), Threads: true})
 	imported, err := readBytes(written)
 	must(t, err)
-	if again := render(t, "collapsed", imported, Options{Query: imported.Whole(profile.Samples), Threads: true}); !bytes.Equal(again, written) {
+	if again := render(t, "collapsed", imported, export.Options{Query: imported.Whole(profile.Samples), Threads: true}); !bytes.Equal(again, written) {
 		t.Errorf("got\n%s\nwant\n%s", again, written)
 	}
 	if lines := strings.Count(string(written), "\n"); lines != 5 || !bytes.Contains(written, []byte(";com.acme.Cart.total;[com.acme.Cart.total or inlined] 40\n")) {
@@ -259,11 +261,11 @@ func TestCollapsedReadsBackUnchanged(t *testing.T) {
 func TestSmallSnapshotOfHugeStacksIsNotSpelledOut(t *testing.T) {
 	r := history.NewRecorder(time.Time{})
 	deep := r.Stack(slices.Repeat([]profile.FrameID{r.PlainFrame(profile.Method{Name: "a"})}, profile.MaxDepth))
-	for tid := range maxStackFrames/profile.MaxDepth + 1 {
+	for tid := range limits.MaxStackFrames/profile.MaxDepth + 1 {
 		r.Add(profile.Key{Stack: deep, Thread: r.Thread(profile.Thread{TID: tid})}, 1, 1)
 	}
 	recording := r.Recording()
-	options := Options{Query: recording.Whole(profile.CPU), Threads: true}
+	options := export.Options{Query: recording.Whole(profile.CPU), Threads: true}
 	if err := Collapsed.Write(io.Discard, recording, options); err == nil || !strings.Contains(err.Error(), "frames in all") {
 		t.Errorf("got %v", err)
 	}

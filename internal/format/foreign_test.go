@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"jtop/internal/profile"
+	"jtop/internal/profile/export"
 	"jtop/internal/profile/history"
 	"jtop/internal/profile/query"
 )
@@ -39,7 +40,7 @@ func TestCollapsedFilesOfOtherTools(t *testing.T) {
 			t.Errorf("%s: %v", name, err)
 			continue
 		}
-		if got := string(render(t, "collapsed", r, Options{Query: r.Whole(profile.Samples), Signatures: true})); got != test.want {
+		if got := string(render(t, "collapsed", r, export.Options{Query: r.Whole(profile.Samples), Signatures: true})); got != test.want {
 			t.Errorf("%s: got %q, want %q", name, got, test.want)
 		}
 		if note := r.Status.Problem; !strings.Contains(note, test.note) || test.note == "" && note != "" {
@@ -85,7 +86,7 @@ func TestSignaturesKeepOverloadsApart(t *testing.T) {
 		recorder.Add(key, uint32(samples), samples*tick)
 	}
 	r := recorder.Recording()
-	options := Options{Query: r.Whole(profile.CPU)}
+	options := export.Options{Query: r.Whole(profile.CPU)}
 	if got := string(render(t, "collapsed", r, options)); got != "a.B.visit 6\n" {
 		t.Errorf("without signatures: %q", got)
 	}
@@ -98,7 +99,7 @@ func TestSignaturesKeepOverloadsApart(t *testing.T) {
 	for _, format := range []string{"collapsed", "pprof"} {
 		back, err := readBytes(render(t, format, r, options))
 		must(t, err)
-		got := string(render(t, "collapsed", back, Options{Query: back.Whole(back.RecordedEvents()[0]), Signatures: true}))
+		got := string(render(t, "collapsed", back, export.Options{Query: back.Whole(back.RecordedEvents()[0]), Signatures: true}))
 		if want := "a.B.visit(int) 3\na.B.visit(java.sql.Date) 1\na.B.visit(java.util.Date) 2\n"; got != want {
 			t.Errorf("%s: got %q, want %q", format, got, want)
 		}
@@ -111,7 +112,7 @@ func TestEarlierSnapshotsGetTodaysNames(t *testing.T) {
 		addStack(recorder, profile.Key{Thread: recorder.Thread(profile.UnknownThread)}, 1, tick, name)
 	}
 	path := filepath.Join(t.TempDir(), "old.jtop")
-	must(t, Save(path, recorder.Recording(), Options{}))
+	must(t, Save(path, recorder.Recording(), export.Options{}))
 	r, err := Open(path)
 	must(t, err)
 	if methods, _ := query.TopMethods(r, r.Whole(profile.CPU)); len(methods) != 1 || methods[0].Name != "jdk.proxy.$Proxy.find" || methods[0].Self != 2*tick {
@@ -121,7 +122,7 @@ func TestEarlierSnapshotsGetTodaysNames(t *testing.T) {
 
 func TestJFRFilesPackedOrNot(t *testing.T) {
 	want := shop()
-	file := string(render(t, "jfr", want, Options{Query: want.Whole(profile.CPU)}))
+	file := string(render(t, "jfr", want, export.Options{Query: want.Whole(profile.CPU)}))
 	twice := gzipped(file) + gzipped(file)
 	for name, data := range map[string]string{"plain": file, "gzip": gzipped(file), "gzip, cut off": twice[:len(twice)/2+40]} {
 		got, err := readBytes([]byte(data))
@@ -132,7 +133,7 @@ func TestJFRFilesPackedOrNot(t *testing.T) {
 			}
 		}
 	}
-	got, err := readBytes(render(t, "jfr", want, Options{Query: want.Whole(profile.Alloc), OneEvent: true}))
+	got, err := readBytes(render(t, "jfr", want, export.Options{Query: want.Whole(profile.Alloc), OneEvent: true}))
 	if must(t, err); len(got.RecordedEvents()) != 1 {
 		t.Errorf("one event became %v", got.RecordedEvents())
 	}

@@ -8,8 +8,15 @@ import (
 	"io"
 	"strings"
 
+	"jtop/internal/format/collapsed"
+	"jtop/internal/format/limits"
+	"jtop/internal/format/pprof"
+	"jtop/internal/format/snapshot"
+	"jtop/internal/format/speedscope"
 	"jtop/internal/profile"
+	"jtop/internal/profile/export"
 	"jtop/internal/profile/owncode"
+	"jtop/internal/report"
 	"jtop/internal/secret"
 )
 
@@ -20,23 +27,23 @@ type Format struct {
 	Binary     bool
 	AllEvents  bool // it holds every event, and not only the query's
 	// write need not check for errors of the writer, which keeps the first one for Flush.
-	write func(*bufio.Writer, *profile.Recording, Options) error
+	write func(*bufio.Writer, *profile.Recording, export.Options) error
 }
 
 // The formats.
 var (
-	Snapshot   = &Format{"jtop", []string{".jtop"}, true, true, writeSnapshot}
-	Collapsed  = &Format{"collapsed", []string{".collapsed", ".folded"}, false, false, writeCollapsed}
-	htmlReport = &Format{"html", []string{".html", ".htm"}, false, true, writeHTML}
-	textReport = &Format{"text", []string{".txt"}, false, true, writeReport}
+	Snapshot   = &Format{"jtop", []string{".jtop"}, true, true, snapshot.Write}
+	Collapsed  = &Format{"collapsed", []string{".collapsed", ".folded"}, false, false, collapsed.Write}
+	htmlReport = &Format{"html", []string{".html", ".htm"}, false, true, report.WriteHTML}
+	textReport = &Format{"text", []string{".txt"}, false, true, report.WriteText}
 
 	Formats = []*Format{
 		Snapshot,
 		htmlReport,
-		{"pprof", []string{".pb.gz", ".pprof"}, true, false, writePprof},
+		{"pprof", []string{".pb.gz", ".pprof"}, true, false, pprof.Write},
 		{"jfr", []string{".jfr"}, true, true, writeJFR},
 		Collapsed,
-		{"speedscope", []string{".speedscope.json", ".json", ".speedscope"}, false, false, writeSpeedscope},
+		{"speedscope", []string{".speedscope.json", ".json", ".speedscope"}, false, false, speedscope.Write},
 		textReport,
 	}
 )
@@ -68,18 +75,18 @@ func FormatNamed(name string) (*Format, error) {
 }
 
 // Write writes a recording in the format.
-func (f *Format) Write(w io.Writer, recording *profile.Recording, options Options) error {
+func (f *Format) Write(w io.Writer, recording *profile.Recording, options export.Options) error {
 	recording = secret.Shareable(recording)
 	// A report's findings need the stacks whole, so it cuts only those of its profiles.
 	if options.OwnCode && f != Snapshot && f != htmlReport && f != textReport {
 		recording = owncode.Only(recording, options.Query)
 	}
 	options.OneEvent = options.OneEvent || !f.AllEvents
-	if f != Snapshot && !fitsSpelledOut(recording, options.queries(recording), maxStackFrames) {
-		return fmt.Errorf("the stacks have more than the limit of %d frames in all: export a shorter time, or a snapshot", maxStackFrames)
+	if f != Snapshot && !export.FitsSpelledOut(recording, options.Queries(recording), limits.MaxStackFrames) {
+		return fmt.Errorf("the stacks have more than the limit of %d frames in all: export a shorter time, or a snapshot", limits.MaxStackFrames)
 	}
 	if f == Collapsed {
-		w = &limitedWriter{Writer: w, limit: maxBytes}
+		w = &limits.Writer{To: w, Limit: limits.MaxBytes}
 	}
 	out := bufio.NewWriterSize(w, 64<<10)
 	if err := f.write(out, recording, options); err != nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"jtop/internal/profile"
+	"jtop/internal/profile/export"
 	"jtop/internal/text"
 )
 
@@ -22,7 +23,7 @@ func TestReportInChromium(t *testing.T) {
 	r.Target.Name = hostileName
 	driver, err := os.ReadFile("testdata/drive_flame.js")
 	must(t, err)
-	page := render(t, "html", r, Options{Query: r.Whole(profile.CPU)})
+	page := render(t, "html", r, export.Options{Query: r.Whole(profile.CPU)})
 	dom := loadInChromium(t, string(page)+"<script>"+string(driver)+"</script>")
 
 	result := regexp.MustCompile(`<pre id="seen">(.*)</pre>`).FindStringSubmatch(dom)

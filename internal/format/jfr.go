@@ -7,7 +7,9 @@ import (
 	"io"
 
 	"jtop/internal/format/jfr"
+	"jtop/internal/format/limits"
 	"jtop/internal/profile"
+	"jtop/internal/profile/export"
 )
 
 // maxJFRBytes is higher than the other limits, since the events of a JFR file are never in memory together.
@@ -15,7 +17,7 @@ const maxJFRBytes = 16 << 30
 
 func readJFR(open func() (io.Reader, error), size int64) (*profile.Recording, error) {
 	if size > maxJFRBytes {
-		return nil, tooLarge(maxJFRBytes)
+		return nil, limits.TooLarge(maxJFRBytes)
 	}
 	recording, err := jfr.Read(open, size)
 	switch {
@@ -27,10 +29,10 @@ func readJFR(open func() (io.Reader, error), size int64) (*profile.Recording, er
 	return recording, err
 }
 
-func writeJFR(out *bufio.Writer, r *profile.Recording, options Options) error {
+func writeJFR(out *bufio.Writer, r *profile.Recording, options export.Options) error {
 	var parts []jfr.Part
-	for _, query := range options.queries(r) {
-		parts = append(parts, jfr.Part{Query: query, Period: samplePeriod(r, query)})
+	for _, query := range options.Queries(r) {
+		parts = append(parts, jfr.Part{Query: query, Period: export.SamplePeriod(r, query)})
 	}
 	if err := jfr.Write(out, r.WithInlinedMarkers(), parts); err != nil {
 		return fmt.Errorf("%w: use a shorter recording", err)

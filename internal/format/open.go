@@ -15,9 +15,13 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"jtop/internal/format/collapsed"
 	"jtop/internal/format/foreign"
 	"jtop/internal/format/hprof"
 	"jtop/internal/format/jfr"
+	"jtop/internal/format/limits"
+	"jtop/internal/format/pprof"
+	"jtop/internal/format/snapshot"
 	"jtop/internal/profile"
 )
 
@@ -33,7 +37,7 @@ func Open(path string) (*profile.Recording, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read %s: %w", path, err)
 	}
-	dropCounters(&recording.Tables)
+	snapshot.DropCounters(&recording.Tables)
 	if recording.Target.Name == "" {
 		recording.Target.Name = filepath.Base(path)
 	}
@@ -53,9 +57,9 @@ func readFile(path string) (*profile.Recording, error) {
 	if info.Mode().IsRegular() {
 		return read(file, info.Size())
 	}
-	data, err := io.ReadAll(io.LimitReader(file, maxInMemory+1))
-	if err == nil && len(data) > maxInMemory {
-		err = tooLarge(maxInMemory)
+	data, err := io.ReadAll(io.LimitReader(file, limits.MaxInMemory+1))
+	if err == nil && len(data) > limits.MaxInMemory {
+		err = limits.TooLarge(limits.MaxInMemory)
 	}
 	if err != nil {
 		return nil, err
@@ -79,10 +83,10 @@ func read(file io.ReaderAt, size int64) (*profile.Recording, error) {
 		return nil, err
 	}
 	switch {
-	case size > maxBytes && !c.begins(jfr.Magic):
-		return nil, tooLarge(maxBytes)
+	case size > limits.MaxBytes && !c.begins(jfr.Magic):
+		return nil, limits.TooLarge(limits.MaxBytes)
 	case c.begins(zipMagic):
-		return readSnapshot(file, size)
+		return snapshot.Read(file, size)
 	case c.begins(gzipMagic):
 		var err error
 		if c, err = gunzip(file, size); err != nil {
@@ -121,29 +125,29 @@ func (c *content) read() (*profile.Recording, error) {
 		return nil, otherFormat
 	case isUTF16 || !slices.ContainsFunc(c.head, func(b byte) bool { return b < '\t' }):
 		return readText(file)
-	case legacyCPUHeader.Match(c.head):
-		return readLegacyPprof(file)
-	case c.size > maxInMemory:
-		return nil, tooLarge(maxInMemory)
+	case pprof.LegacyCPUHeader.Match(c.head):
+		return pprof.ReadLegacy(file)
+	case c.size > limits.MaxInMemory:
+		return nil, limits.TooLarge(limits.MaxInMemory)
 	}
 	data := make([]byte, c.size)
 	if _, err := io.ReadFull(file, data); err != nil {
 		return nil, err
 	}
 	if c.begins(zipMagic) {
-		return readSnapshot(bytes.NewReader(data), c.size)
+		return snapshot.Read(bytes.NewReader(data), c.size)
 	}
-	return readPprof(data)
+	return pprof.Read(data)
 }
 
 func readText(file io.Reader) (*profile.Recording, error) {
 	text := bufio.NewReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
 	head, _ := text.Peek(headSize)
-	if header := legacyTextHeader.FindSubmatchIndex(head); header != nil {
+	if header := pprof.LegacyTextHeader.FindSubmatchIndex(head); header != nil {
 		_, _ = text.Discard(header[2])
-		return readLegacyPprof(text)
+		return pprof.ReadLegacy(text)
 	}
-	return readCollapsed(text)
+	return collapsed.Read(text)
 }
 
 // gunzip unpacks once and keeps only the head, so a file that is too large or cut off is refused before any of it
@@ -152,17 +156,17 @@ func gunzip(file io.ReaderAt, size int64) (c content, err error) {
 	c.open = func() (io.Reader, error) { return gzip.NewReader(io.NewSectionReader(file, 0, size)) }
 	unpacked, err := c.open()
 	if err != nil {
-		return c, damaged(err)
+		return c, limits.Damaged(err)
 	}
 	var rest int64
 	if c.head, err = io.ReadAll(io.LimitReader(unpacked, headSize)); err == nil {
-		rest, err = io.Copy(io.Discard, io.LimitReader(unpacked, maxBytes))
+		rest, err = io.Copy(io.Discard, io.LimitReader(unpacked, limits.MaxBytes))
 	}
 	if err != nil && (!errors.Is(err, io.ErrUnexpectedEOF) || !c.begins(jfr.Magic)) {
-		return c, damaged(err)
+		return c, limits.Damaged(err)
 	}
-	if c.size = int64(len(c.head)) + rest; c.size > maxBytes {
-		return c, tooLarge(maxBytes)
+	if c.size = int64(len(c.head)) + rest; c.size > limits.MaxBytes {
+		return c, limits.TooLarge(limits.MaxBytes)
 	}
 	return c, nil
 }

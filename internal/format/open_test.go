@@ -13,11 +13,16 @@ import (
 	"strings"
 	"testing"
 
-	pprof "github.com/google/pprof/profile"
+	reference "github.com/google/pprof/profile"
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
 
+	"jtop/internal/format/collapsed"
+	"jtop/internal/format/limits"
+	"jtop/internal/format/pprof"
+	"jtop/internal/format/snapshot"
 	"jtop/internal/profile"
+	"jtop/internal/profile/export"
 	"jtop/internal/profile/query"
 )
 
@@ -85,7 +90,7 @@ func TestFramesOfOtherTools(t *testing.T) {
 		"jdk/proxy2/$Proxy71.find":            call("jdk.proxy.$Proxy.find", profile.Java, profile.NoTier, 0),
 		"[unknown_Java]":                      call("[unknown_Java]", profile.Marker, profile.NoTier, 0),
 	} {
-		if got := parseFrame(frame); got != want {
+		if got := collapsed.ParseFrame(frame); got != want {
 			t.Errorf("%s: got %+v, want %+v", frame, got, want)
 		}
 	}
@@ -104,13 +109,13 @@ func TestBadCollapsedFilesAreRefused(t *testing.T) {
 		"a 99999999999999999999\n":            "line 1",
 		"a 1\nb 4611686018427387903\n":        "line 2: the values are too large",
 		"a 1 2\nb 3 4\nc 0 1\nd 2 2\ne 1 0\n": "two counts",
-		"<!DOCTYPE html>\n":                   readableFormats,
+		"<!DOCTYPE html>\n":                   limits.ReadableFormats,
 		"FLR\x00\x00\x02":                     "JFR",
-		"\x7fELF\x02\x01\x01\x00":             readableFormats,
+		"\x7fELF\x02\x01\x01\x00":             limits.ReadableFormats,
 		gzipped("a 1\nb 2\n")[:20]:            "cut off",
 		gzipped(gzipped("a 1\n")):             "packed twice",
 		strings.Repeat("a;", 40_000) + "a 1":  "line 1: a stack is deeper",
-		strings.Repeat("a", maxLineBytes+1):   "line 1 is longer",
+		strings.Repeat("a", collapsed.MaxLineBytes+1): "line 1 is longer",
 	} {
 		wantRefusal(t, fmt.Sprintf("%.30q", data), data, want)
 	}
@@ -119,16 +124,16 @@ func TestBadCollapsedFilesAreRefused(t *testing.T) {
 func TestFilesPastTheSizeLimitAreRefused(t *testing.T) {
 	sparse := filepath.Join(t.TempDir(), "large.collapsed")
 	must(t, os.WriteFile(sparse, nil, 0o644))
-	must(t, os.Truncate(sparse, maxBytes+1))
+	must(t, os.Truncate(sparse, limits.MaxBytes+1))
 	if _, err := Open(sparse); err == nil || !strings.Contains(err.Error(), "limit of 1024 MiB") {
 		t.Errorf("a large file: %v", err)
 	}
 	wantRefusal(t, "gzip", strings.Repeat(gzipped(strings.Repeat("a 1\n", 1<<18)), 1025), "limit of 1024 MiB")
-	wantRefusal(t, "pprof", strings.Repeat("\x12\x00", maxPprofRecords+1), "pprof records")
+	wantRefusal(t, "pprof", strings.Repeat("\x12\x00", pprof.MaxRecords+1), "pprof records")
 
 	var archive bytes.Buffer
 	w := zip.NewWriter(&archive)
-	_, err := w.CreateRaw(&zip.FileHeader{Name: manifestEntry, Method: zip.Deflate, UncompressedSize64: 1 << 40})
+	_, err := w.CreateRaw(&zip.FileHeader{Name: "manifest.json", Method: zip.Deflate, UncompressedSize64: 1 << 40})
 	must(t, err)
 	must(t, w.Close())
 	wantRefusal(t, "zip", archive.String(), "limit of 1024 MiB")
@@ -138,33 +143,33 @@ func TestNoFieldHidesPprofRecordsFromTheLimit(t *testing.T) {
 	const records = 10_000
 	for _, skipped := range []string{"\x00\x00", "\xfd\x01\xff\xff\xff\xff", "\xf8\x01" + strings.Repeat("\xff", 9) + "\x7f"} {
 		data := []byte(skipped + strings.Repeat("\x12\x00", records))
-		if allocations := testing.AllocsPerRun(1, func() { _, _ = readPprof(data) }); allocations >= records {
+		if allocations := testing.AllocsPerRun(1, func() { _, _ = pprof.Read(data) }); allocations >= records {
 			t.Errorf("the records after %q were decoded, though not counted", skipped)
 		}
 	}
 }
 
 func TestPprofOfOtherTools(t *testing.T) {
-	mapping := &pprof.Mapping{ID: 1, Start: 0x1000, Limit: 0x9000, File: "/lib/libz.so.1"}
-	inner, outer := &pprof.Function{ID: 1, Name: "a/B.inner"}, &pprof.Function{ID: 2, Name: "a/B.outer"}
-	stack := []*pprof.Location{
+	mapping := &reference.Mapping{ID: 1, Start: 0x1000, Limit: 0x9000, File: "/lib/libz.so.1"}
+	inner, outer := &reference.Function{ID: 1, Name: "a/B.inner"}, &reference.Function{ID: 2, Name: "a/B.outer"}
+	stack := []*reference.Location{
 		{ID: 1, Mapping: mapping, Address: 0x1234},
-		{ID: 2, Line: []pprof.Line{{Function: inner, Line: 3}, {Function: outer, Line: 9}}},
+		{ID: 2, Line: []reference.Line{{Function: inner, Line: 3}, {Function: outer, Line: 9}}},
 	}
-	encode := func(value int64, types ...*pprof.ValueType) []byte {
-		sample := &pprof.Sample{Location: stack, Label: map[string][]string{"thread_name": {"main"}}}
+	encode := func(value int64, types ...*reference.ValueType) []byte {
+		sample := &reference.Sample{Location: stack, Label: map[string][]string{"thread_name": {"main"}}}
 		for i := range types {
 			sample.Value = append(sample.Value, value*int64(i+1))
 		}
 		var out bytes.Buffer
-		must(t, (&pprof.Profile{
-			SampleType: types, Sample: []*pprof.Sample{sample},
-			Mapping: []*pprof.Mapping{mapping}, Location: stack, Function: []*pprof.Function{inner, outer},
+		must(t, (&reference.Profile{
+			SampleType: types, Sample: []*reference.Sample{sample},
+			Mapping: []*reference.Mapping{mapping}, Location: stack, Function: []*reference.Function{inner, outer},
 		}).WriteUncompressed(&out))
 		return out.Bytes()
 	}
-	cpu := &pprof.ValueType{Type: "cpu", Unit: "milliseconds"}
-	heap := encode(5, &pprof.ValueType{Type: "alloc_space", Unit: "bytes"}, &pprof.ValueType{Type: "inuse_space", Unit: "bytes"})
+	cpu := &reference.ValueType{Type: "cpu", Unit: "milliseconds"}
+	heap := encode(5, &reference.ValueType{Type: "alloc_space", Unit: "bytes"}, &reference.ValueType{Type: "inuse_space", Unit: "bytes"})
 	for _, test := range []struct {
 		data  []byte
 		event profile.Event
@@ -173,7 +178,7 @@ func TestPprofOfOtherTools(t *testing.T) {
 		{encode(5, cpu), profile.CPU, 5_000_000},
 		{heap, profile.Alloc, 5},
 		{heap, profile.Live, 10},
-		{encode(5, &pprof.ValueType{Type: "goroutine", Unit: "count"}), profile.Samples, 5},
+		{encode(5, &reference.ValueType{Type: "goroutine", Unit: "count"}), profile.Samples, 5},
 	} {
 		r, err := readBytes(test.data)
 		must(t, err)
@@ -211,25 +216,25 @@ func rezip(t testing.TB, snapshot []byte, name string, change func([]byte) []byt
 
 func TestBadSnapshotsAreRefused(t *testing.T) {
 	r := shop()
-	good := render(t, "jtop", r, Options{})
+	good := render(t, "jtop", r, export.Options{})
 	for _, test := range []struct{ entry, old, new, want string }{
-		{manifestEntry, `"version":1`, `"version":2,"rows":"any"`, "version 2, and this jtop reads up to version 1"},
-		{manifestEntry, `"nodes":`, `"nodes":99999999`, "limit of"},
-		{manifestEntry, `"methods":`, `"methods":1`, "damaged"},
-		{methodsEntry, `"origin":0`, `"origin":99`, "unknown origin"},
-		{momentsEntry, `"second":1`, `"second":0`, "out of order"},
-		{momentsEntry, `"rows":6`, `"rows":7`, "more rows"},
-		{reportsEntry, `"hz":`, `"events":["bogus"],"hz":`, "unknown event"},
-		{reportsEntry, `"status":`, `"threads":{"stacks":[[{"tier":99}]]},"status":`, "invalid Tier"},
-		{reportsEntry, `"hz":`, strings.Repeat(",", maxReportValues), "values in its reports"},
-		{factsEntry, `"state":3`, `"state":9`, "invalid State"},
-		{readingsEntry, "\x02\x04", "\x04\x02", "out of order"},
-		{nodesEntry, "\x00\x00\x02", "\x00\x00\x00", "unknown parent"},
+		{"manifest.json", `"version":1`, `"version":2,"rows":"any"`, "version 2, and this jtop reads up to version 1"},
+		{"manifest.json", `"nodes":`, `"nodes":99999999`, "limit of"},
+		{"manifest.json", `"methods":`, `"methods":1`, "damaged"},
+		{"methods.jsonl", `"origin":0`, `"origin":99`, "unknown origin"},
+		{"moments.jsonl", `"second":1`, `"second":0`, "out of order"},
+		{"moments.jsonl", `"rows":6`, `"rows":7`, "more rows"},
+		{"reports.json", `"hz":`, `"events":["bogus"],"hz":`, "unknown event"},
+		{"reports.json", `"status":`, `"threads":{"stacks":[[{"tier":99}]]},"status":`, "invalid Tier"},
+		{"reports.json", `"hz":`, strings.Repeat(",", limits.MaxReportValues), "values in its reports"},
+		{"facts.jsonl", `"state":3`, `"state":9`, "invalid State"},
+		{"readings.bin", "\x02\x04", "\x04\x02", "out of order"},
+		{"nodes.bin", "\x00\x00\x02", "\x00\x00\x00", "unknown parent"},
 	} {
 		bad := rezip(t, good, test.entry, func(data []byte) []byte { return bytes.Replace(data, []byte(test.old), []byte(test.new), 1) })
 		wantRefusal(t, test.entry, string(bad), test.want)
 	}
-	for _, file := range [][]byte{good, render(t, "pprof", r, Options{Query: r.Whole(profile.CPU)})} {
+	for _, file := range [][]byte{good, render(t, "pprof", r, export.Options{Query: r.Whole(profile.CPU)})} {
 		for length := len(zipMagic); length < len(file); length++ {
 			wantRefusal(t, fmt.Sprint("cut at ", length), string(file[:length]), "cut off")
 		}
@@ -250,16 +255,16 @@ func useFully(t testing.TB, data []byte) {
 	}
 	for _, event := range r.RecordedEvents() {
 		for _, format := range Formats {
-			must(t, format.Write(io.Discard, r, Options{Query: r.Whole(event), Threads: true}))
+			must(t, format.Write(io.Discard, r, export.Options{Query: r.Whole(event), Threads: true}))
 		}
 	}
 }
 
 func TestChangedSnapshotsAreSafeToUse(t *testing.T) {
-	good := render(t, "jtop", shop(), Options{})
+	good := render(t, "jtop", shop(), export.Options{})
 	entries := []string{
-		manifestEntry, reportsEntry, methodsEntry, threadsEntry, momentsEntry, framesEntry, nodesEntry, rowsEntry,
-		factsEntry, readingsEntry, staysEntry,
+		"manifest.json", "reports.json", "methods.jsonl", "threads.jsonl", "moments.jsonl", "frames.bin", "nodes.bin", "rows.bin",
+		"facts.jsonl", "readings.bin", "stays.bin",
 	}
 	rapid.Check(t, func(random *rapid.T) {
 		useFully(t, rezip(t, good, rapid.SampledFrom(entries).Draw(random, "entry"), func(data []byte) []byte {
@@ -271,7 +276,7 @@ func TestChangedSnapshotsAreSafeToUse(t *testing.T) {
 
 func FuzzOpen(f *testing.F) {
 	r := shop()
-	options := Options{Query: r.Whole(profile.CPU), Threads: true}
+	options := export.Options{Query: r.Whole(profile.CPU), Threads: true}
 	packed, err := gzip.NewReader(bytes.NewReader(render(f, "pprof", r, options)))
 	must(f, err)
 	unpacked, err := io.ReadAll(packed)
@@ -289,7 +294,7 @@ func FuzzOpen(f *testing.F) {
 // The samples are never made again: they stand for the files that people keep. Each is of the test
 // program States, with one method timed.
 func TestSnapshotsOfEveryVersionOpen(t *testing.T) {
-	for version := 1; version <= snapshotVersion; version++ {
+	for version := 1; version <= snapshot.Version; version++ {
 		r, err := Open(fmt.Sprintf("testdata/version%d.jtop", version))
 		must(t, err)
 		methods, _ := query.TopMethods(r, r.Whole(profile.CPU))

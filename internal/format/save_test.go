@@ -9,6 +9,7 @@ import (
 
 	"jtop/internal/format/files"
 	"jtop/internal/profile"
+	"jtop/internal/profile/export"
 )
 
 func filesIn(t *testing.T, folder string) (names []string) {
@@ -24,7 +25,7 @@ func filesIn(t *testing.T, folder string) (names []string) {
 func TestSaveNewNeverReplaces(t *testing.T) {
 	folder := t.TempDir()
 	for range 5 {
-		path, err := Snapshot.SaveNew(folder, shop(), Options{})
+		path, err := Snapshot.SaveNew(folder, shop(), export.Options{})
 		must(t, err)
 		if _, err := Open(path); err != nil || !strings.HasPrefix(filepath.Base(path), "jtop-4242-") {
 			t.Errorf("%s: %v", path, err)
@@ -39,7 +40,7 @@ func TestSaveReplacesALinkAndNotItsTarget(t *testing.T) {
 	t.Chdir(t.TempDir())
 	must(t, os.WriteFile("precious", []byte("keep"), 0o600))
 	must(t, os.Symlink("precious", "out.jtop"))
-	must(t, Save("out.jtop", shop(), Options{}))
+	must(t, Save("out.jtop", shop(), export.Options{}))
 	if data, _ := os.ReadFile("precious"); string(data) != "keep" {
 		t.Errorf("the link's target now holds %q", data)
 	}
@@ -50,7 +51,7 @@ func TestFilesBelongToWhoRanSudo(t *testing.T) {
 	t.Setenv("SUDO_GID", "5678")
 	path := filepath.Join(t.TempDir(), "private.jtop")
 	must(t, os.WriteFile(path, nil, 0o600))
-	must(t, Save(path, shop(), Options{}))
+	must(t, Save(path, shop(), export.Options{}))
 	var stat syscall.Stat_t
 	must(t, syscall.Stat(path, &stat))
 	if stat.Uid != 1234 || stat.Gid != 5678 || stat.Mode&0o777 != 0o600 {
@@ -86,10 +87,10 @@ func TestFullDiskLeavesNoHalfFile(t *testing.T) {
 			t.Errorf("got %v", err)
 		}
 	}
-	wantFull(Save(path, r, Options{Query: r.Whole(profile.CPU)})) // its first 4 KiB fit
+	wantFull(Save(path, r, export.Options{Query: r.Whole(profile.CPU)})) // its first 4 KiB fit
 	must(t, os.WriteFile(filepath.Join(disk, "filler"), make([]byte, 4096), 0o644))
 	wantFull(files.CheckWritable(path))
-	_, err := Snapshot.SaveNew(disk, r, Options{})
+	_, err := Snapshot.SaveNew(disk, r, export.Options{})
 	wantFull(err)
 	if data, _ := os.ReadFile(path); string(data) != "old" || len(filesIn(t, disk)) != 2 {
 		t.Errorf("the old file holds %q, beside %v", data, filesIn(t, disk))

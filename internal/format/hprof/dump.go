@@ -68,6 +68,19 @@ func Open(ctx context.Context, path string, progress func(string)) (*Dump, error
 	return read(ctx, file, progress)
 }
 
+// OpenUnnamed analyses the dump that write puts in a file without a name.
+func OpenUnnamed(ctx context.Context, progress func(string), write func(*os.File) error) (*Dump, error) {
+	file, err := scratchFile()
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if err := write(file); err != nil {
+		return nil, err
+	}
+	return read(ctx, file, progress)
+}
+
 func read(ctx context.Context, file *os.File, progress func(string)) (*Dump, error) {
 	d, j := &Dump{}, startJob(ctx, progress)
 	defer j.end()

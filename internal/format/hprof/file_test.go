@@ -19,7 +19,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"jtop/internal/analysis/inspect"
-	"jtop/internal/monitor/commands/command"
 )
 
 // sample has a list of 20 arrays under a static field, a thread with a local variable, and a weak reference.
@@ -149,27 +148,25 @@ func TestBadFilesSayWhy(t *testing.T) {
 func TestNothingStaysBehind(t *testing.T) {
 	folder := t.TempDir()
 	t.Setenv("TMPDIR", folder)
-	heapdump := &command.Command{Run: func(_ context.Context, call *command.Call) error {
-		return call.Files.Save(call.Args[0], false, func(to io.Writer) error {
-			_, err := to.Write(zip(sample().bytes(), 500, gzip.BestSpeed, ""))
-			return err
-		})
-	}}
-	d, err := Take(t.Context(), heapdump, nil, func(string) {})
+	write := func(to *os.File) error {
+		_, err := to.Write(zip(sample().bytes(), 500, gzip.BestSpeed, ""))
+		return err
+	}
+	d, err := OpenUnnamed(t.Context(), func(string) {}, write)
 	if left, _ := os.ReadDir(folder); err != nil || len(left) > 0 {
 		t.Fatalf("error %v, and the folder has %v while the dump is open", err, left)
 	}
 	d.Close()
 	ended, end := context.WithCancel(t.Context())
 	end()
-	if _, err := Take(ended, heapdump, nil, func(string) {}); err == nil || !strings.Contains(err.Error(), "interrupted") {
+	if _, err := OpenUnnamed(ended, func(string) {}, write); err == nil || !strings.Contains(err.Error(), "interrupted") {
 		t.Errorf("after Ctrl-C, got %v", err)
 	}
 	if mappings, _ := os.ReadFile("/proc/self/maps"); bytes.Contains(mappings, []byte(folder)) {
 		t.Errorf("files are still mapped:\n%s", mappings)
 	}
 	t.Setenv("TMPDIR", filepath.Join(folder, "none"))
-	if _, err := Take(t.Context(), heapdump, nil, func(string) {}); err == nil || !strings.Contains(err.Error(), "set TMPDIR") {
+	if _, err := OpenUnnamed(t.Context(), func(string) {}, write); err == nil || !strings.Contains(err.Error(), "set TMPDIR") {
 		t.Errorf("without a folder for indexes, got %v", err)
 	}
 }

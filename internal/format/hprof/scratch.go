@@ -11,8 +11,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// scratchFolder is where the indexes go. It is not /tmp by default, since that is often kept in memory.
-func scratchFolder() string { return cmp.Or(os.Getenv("TMPDIR"), "/var/tmp") }
+// ScratchFolder is where the indexes go. It is not /tmp by default, since that is often kept in memory.
+func ScratchFolder() string { return cmp.Or(os.Getenv("TMPDIR"), "/var/tmp") }
 
 // scratch owns a dump's mappings. Its files have no names, so nothing stays behind however jtop ends.
 type scratch struct {
@@ -21,16 +21,16 @@ type scratch struct {
 }
 
 func scratchFile() (*os.File, error) {
-	file, err := os.CreateTemp(scratchFolder(), "jtop-index-")
+	file, err := os.CreateTemp(ScratchFolder(), "jtop-index-")
 	if err != nil {
-		return nil, scratchError(err)
+		return nil, ScratchError(err)
 	}
 	return file, os.Remove(file.Name())
 }
 
-func scratchError(err error) error {
+func ScratchError(err error) error {
 	return fmt.Errorf("cannot keep an index in %s (%w): set TMPDIR to a folder on a disk with room for twice the unpacked dump",
-		scratchFolder(), err)
+		ScratchFolder(), err)
 }
 
 func (s *scratch) mapFile(file *os.File, bytes, protection int) ([]byte, error) {
@@ -62,7 +62,7 @@ func allocate[T any](s *scratch, table *[]T, length int) error {
 		err = file.Truncate(int64(bytes))
 	}
 	if err != nil {
-		return scratchError(err)
+		return ScratchError(err)
 	}
 	mapping, err := s.mapFile(file, bytes, unix.PROT_READ|unix.PROT_WRITE)
 	if err == nil {

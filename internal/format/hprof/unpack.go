@@ -57,7 +57,7 @@ func newUnpacker(j *job, s *scratch, packed []byte) (*unpacker, error) {
 	}
 	if err != nil {
 		file.Close()
-		return nil, scratchError(err)
+		return nil, ScratchError(err)
 	}
 	if first, err := gzip.NewReader(bytes.NewReader(packed)); err == nil && strings.HasPrefix(first.Comment, "HPROF BLOCKSIZE=") {
 		u.members = make([]member, 4*runtime.GOMAXPROCS(0))
@@ -80,9 +80,9 @@ func (u *unpacker) upTo(length int) []byte {
 
 func (u *unpacker) Write(plain []byte) (int, error) {
 	if u.written+len(plain) > len(u.mapping) {
-		u.err = scratchError(unix.ENOSPC)
+		u.err = ScratchError(unix.ENOSPC)
 	} else if _, err := u.file.Write(plain); err != nil {
-		u.err = scratchError(err)
+		u.err = ScratchError(err)
 	} else {
 		u.written += len(plain)
 	}

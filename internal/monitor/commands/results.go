@@ -15,6 +15,7 @@ import (
 	"jtop/internal/monitor/commands/command"
 	"jtop/internal/monitor/events"
 	"jtop/internal/profile"
+	"jtop/internal/profile/export"
 	"jtop/internal/profile/history"
 	"jtop/internal/text"
 )
@@ -124,7 +125,7 @@ func Dump(r *profile.Recording, call *command.Call, binary bool) error {
 
 type dumpArguments struct {
 	events  []profile.Event // at most one
-	options format.Options
+	options export.Options
 	format  *format.Format
 	path    string
 	appends bool

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"sync"
 
-	"jtop/internal/format"
 	"jtop/internal/monitor/agentlink"
 	"jtop/internal/monitor/collect"
 	"jtop/internal/monitor/collect/alloc"
@@ -23,6 +22,7 @@ import (
 	"jtop/internal/monitor/stacks"
 	"jtop/internal/monitor/supervisor"
 	"jtop/internal/profile"
+	"jtop/internal/report"
 )
 
 // Parts are what the commands act on.
@@ -59,11 +59,11 @@ func (p *Parts) Commands() command.Set {
 		{Name: "status", Guest: true, Urgent: true, Summary: "show what is being recorded, and the number of samples", Run: p.status},
 		{
 			Name: "samples", Usage: "[EVENT] [COUNT]", Takes: takes(command.Events), Guest: true,
-			Summary: "list the methods with most samples", Run: p.listing(format.WriteMethods, 20),
+			Summary: "list the methods with most samples", Run: p.listing(report.WriteMethods, 20),
 		},
 		{
 			Name: "traces", Usage: "[EVENT] [COUNT]", Takes: takes(command.Events), Guest: true,
-			Summary: "list the stacks with most samples", Run: p.listing(format.WriteStacks, 10),
+			Summary: "list the stacks with most samples", Run: p.listing(report.WriteStacks, 10),
 		},
 		{
 			// Over the control socket, the client gets a snapshot and does the rest.

@@ -13,11 +13,11 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"jtop/internal/format"
 	"jtop/internal/monitor"
 	"jtop/internal/profile"
 	"jtop/internal/profile/history"
 	"jtop/internal/profile/query"
+	"jtop/internal/report"
 	"jtop/internal/testing/monitortest"
 	"jtop/internal/testing/testjvm"
 )
@@ -71,7 +71,7 @@ func TestDumpAgreesWithThreadPrint(t *testing.T) {
 			}
 			m.ReadThreads()
 			var ours strings.Builder
-			format.WriteThreadDump(&ours, m.Recording())
+			report.WriteThreadDump(&ours, m.Recording())
 			want := parseDump(string(theirs))
 			if len(want["lock-waiter"]) < 10 || len(want["deadlock"]) != 3 || want["monitor-owner holds"] == nil {
 				return fmt.Errorf("jcmd's dump was not understood:\n%s", theirs)

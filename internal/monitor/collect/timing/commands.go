@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"jtop/internal/format"
 	"jtop/internal/monitor/commands/command"
 	"jtop/internal/profile"
+	"jtop/internal/report"
 	"jtop/internal/text"
 	"jtop/jvmattach"
 )
@@ -143,13 +143,13 @@ func (c *Collector) Timings(ctx context.Context, call *command.Call) error {
 		}
 		return c.read(ctx)
 	})
-	report := c.env.Store.Current().TimingReport
-	if report == nil || len(report.Methods) == 0 {
+	timed := c.env.Store.Current().TimingReport
+	if timed == nil || len(timed.Methods) == 0 {
 		return errNotTiming
 	}
 	if ctx.Err() != nil {
-		report = new(*report)
-		report.Problem = "The JVM does not answer, so these are the last figures that it gave."
+		timed = new(*timed)
+		timed.Problem = "The JVM does not answer, so these are the last figures that it gave."
 	}
-	return format.WriteTimings(call.Out, report)
+	return report.WriteTimings(call.Out, timed)
 }

@@ -1,4 +1,4 @@
-package format
+package pprof
 
 import (
 	"cmp"
@@ -13,22 +13,24 @@ import (
 	"strings"
 	"time"
 
-	pprof "github.com/google/pprof/profile"
+	decoded "github.com/google/pprof/profile"
 
+	"jtop/internal/format/importer"
+	"jtop/internal/format/limits"
 	"jtop/internal/profile"
 	"jtop/internal/text"
 )
 
-// maxPprofRecords bounds the library's memory, which is a hundred times the size of the smallest record.
-const maxPprofRecords = 4_000_000
+// MaxRecords bounds the library's memory, which is a hundred times the size of the smallest record.
+const MaxRecords = 4_000_000
 
-var errNotPprof = errors.New("it is damaged, cut off or in another format: " + readableFormats)
+var errNotPprof = errors.New("it is damaged, cut off or in another format: " + limits.ReadableFormats)
 
 // pprofReader imports a pprof profile.
 type pprofReader struct {
-	*importer
+	*importer.Builder
 	columns []pprofColumn
-	known   map[*pprof.Location][]profile.FrameID
+	known   map[*decoded.Location][]profile.FrameID
 	frames  []profile.FrameID
 }
 
@@ -39,15 +41,15 @@ type pprofColumn struct {
 	scale         int64 // from the file's unit to the event's
 }
 
-func readPprof(data []byte) (*profile.Recording, error) {
+func Read(data []byte) (*profile.Recording, error) {
 	count, whole := countRecords(data)
-	if err := checkLimit(count, maxPprofRecords, "pprof records"); err != nil {
+	if err := limits.Check(count, MaxRecords, "pprof records"); err != nil {
 		return nil, err
 	}
 	if !whole { // the library would go on, past what was counted
 		return nil, errNotPprof
 	}
-	p, err := pprof.ParseUncompressed(data)
+	p, err := decoded.ParseUncompressed(data)
 	if err == nil {
 		err = p.CheckValid()
 	}
@@ -62,19 +64,19 @@ const maxLegacyBytes = 16 << 20
 
 // The formats that pprof had before its protocol buffer. A Java CPU profile begins with the words 0, 3 and 1.
 var (
-	legacyTextHeader = regexp.MustCompile(`^\s*(--- (?:heapz|contentionz) 1 ---)`)
-	legacyCPUHeader  = regexp.MustCompile(`^(?:\x00{4}\x03\x00{3}\x01|\x00{8}\x03\x00{7}\x01|\x00{7}\x03\x00{3}\x01|\x00{15}\x03\x00{7}\x01)`)
+	LegacyTextHeader = regexp.MustCompile(`^\s*(--- (?:heapz|contentionz) 1 ---)`)
+	LegacyCPUHeader  = regexp.MustCompile(`^(?:\x00{4}\x03\x00{3}\x01|\x00{8}\x03\x00{7}\x01|\x00{7}\x03\x00{3}\x01|\x00{15}\x03\x00{7}\x01)`)
 )
 
-func readLegacyPprof(file io.Reader) (*profile.Recording, error) {
+func ReadLegacy(file io.Reader) (*profile.Recording, error) {
 	data, err := io.ReadAll(io.LimitReader(file, maxLegacyBytes+1))
 	if err != nil {
 		return nil, err
 	}
 	if len(data) > maxLegacyBytes {
-		return nil, tooLarge(maxLegacyBytes)
+		return nil, limits.TooLarge(maxLegacyBytes)
 	}
-	p, err := pprof.ParseData(data)
+	p, err := decoded.ParseData(data)
 	// The library stops in silence at a line that it cannot read, and a file that is cut off has lost its names.
 	if err == nil && (len(p.Sample) == 0 || len(p.Function) == 0) {
 		err = errors.New("it has no stacks with names")
@@ -85,12 +87,12 @@ func readLegacyPprof(file io.Reader) (*profile.Recording, error) {
 	return importPprof(p)
 }
 
-func importPprof(p *pprof.Profile) (*profile.Recording, error) {
+func importPprof(p *decoded.Profile) (*profile.Recording, error) {
 	var start time.Time
 	if p.TimeNanos > 0 {
 		start = time.Unix(0, p.TimeNanos)
 	}
-	reader := &pprofReader{importer: newImporter(start), columns: findColumns(p), known: map[*pprof.Location][]profile.FrameID{}}
+	reader := &pprofReader{Builder: importer.New(start), columns: findColumns(p), known: map[*decoded.Location][]profile.FrameID{}}
 	for _, column := range reader.columns {
 		reader.Status.Events = append(reader.Status.Events, column.event)
 	}
@@ -99,12 +101,12 @@ func importPprof(p *pprof.Profile) (*profile.Recording, error) {
 			return nil, err
 		}
 	}
-	return reader.finish(time.Duration(p.DurationNanos)), nil
+	return reader.Finish(time.Duration(p.DurationNanos)), nil
 }
 
 // countRecords counts the fields of a protocol buffer, as far as they are numbers or have a length.
 func countRecords(data []byte) (count int, whole bool) {
-	for ; len(data) > 0 && count <= maxPprofRecords; count++ {
+	for ; len(data) > 0 && count <= MaxRecords; count++ {
 		tag, tagSize := binary.Uvarint(data)
 		value, size := binary.Uvarint(data[max(tagSize, 0):])
 		if tagSize <= 0 || size <= 0 {
@@ -127,9 +129,9 @@ var pprofScales = map[profile.Unit]map[string]int64{
 
 // findColumns returns the events that a profile has, its default first. If it has none that jtop knows,
 // its default values are plain samples.
-func findColumns(p *pprof.Profile) (columns []pprofColumn) {
+func findColumns(p *decoded.Profile) (columns []pprofColumn) {
 	index := func(name string) int {
-		return slices.IndexFunc(p.SampleType, func(t *pprof.ValueType) bool { return t.Type == name })
+		return slices.IndexFunc(p.SampleType, func(t *decoded.ValueType) bool { return t.Type == name })
 	}
 	preferred := index(p.DefaultSampleType)
 	if preferred < 0 {
@@ -154,7 +156,7 @@ func findColumns(p *pprof.Profile) (columns []pprofColumn) {
 	return columns
 }
 
-func (r *pprofReader) readSample(sample *pprof.Sample, period int64) (err error) {
+func (r *pprofReader) readSample(sample *decoded.Sample, period int64) (err error) {
 	r.frames = r.frames[:0]
 	for _, location := range sample.Location {
 		if len(r.frames) <= profile.MaxDepth {
@@ -163,7 +165,7 @@ func (r *pprofReader) readSample(sample *pprof.Sample, period int64) (err error)
 	}
 	key := profile.Key{Thread: r.Thread(threadOf(sample))}
 	key.State = profile.State(max(slices.Index(profile.StateNames(), firstLabel(sample.Label, "state")), 0))
-	if key.Stack, err = r.stack(r.frames); err != nil {
+	if key.Stack, err = r.InternStack(r.frames); err != nil {
 		return err
 	}
 	for _, column := range r.columns {
@@ -174,7 +176,7 @@ func (r *pprofReader) readSample(sample *pprof.Sample, period int64) (err error)
 		}
 		key.Event = column.event
 		// A value that would overflow stays large enough to be refused.
-		if err := r.add(key, count, min(max(value, -1), math.MaxInt64/column.scale)*column.scale); err != nil {
+		if err := r.AddRow(key, count, min(max(value, -1), math.MaxInt64/column.scale)*column.scale); err != nil {
 			return err
 		}
 	}
@@ -190,7 +192,7 @@ func firstLabel[T any](labels map[string][]T, keys ...string) (value T) {
 	return value
 }
 
-func threadOf(sample *pprof.Sample) profile.Thread {
+func threadOf(sample *decoded.Sample) profile.Thread {
 	return cmp.Or(profile.Thread{
 		Name: firstLabel(sample.Label, "thread", "thread_name", "thread name", "thread.name"),
 		TID:  int(firstLabel(sample.NumLabel, "tid", "thread_id", "thread id", "thread.id")),
@@ -198,12 +200,12 @@ func threadOf(sample *pprof.Sample) profile.Thread {
 }
 
 // framesAt returns a location's frames, innermost first: more than one where methods were inlined.
-func (r *pprofReader) framesAt(location *pprof.Location) []profile.FrameID {
+func (r *pprofReader) framesAt(location *decoded.Location) []profile.FrameID {
 	frames, known := r.known[location]
 	if known {
 		return frames
 	}
-	mapping := cmp.Or(location.Mapping, &pprof.Mapping{File: "unknown"})
+	mapping := cmp.Or(location.Mapping, &decoded.Mapping{File: "unknown"})
 	for i, line := range location.Line {
 		method := methodOf(line.Function, mapping)
 		frame := profile.Frame{Method: r.Method(method), Line: int32(line.Line), BCI: profile.NoBCI}
@@ -222,9 +224,9 @@ func (r *pprofReader) framesAt(location *pprof.Location) []profile.FrameID {
 
 var javaSources = []string{".java", ".kt", ".scala", ".groovy", ".clj"}
 
-func methodOf(function *pprof.Function, mapping *pprof.Mapping) profile.Method {
+func methodOf(function *decoded.Function, mapping *decoded.Mapping) profile.Method {
 	name := cmp.Or(function.Name, function.SystemName)
-	method := guessMethod(name)
+	method := importer.GuessMethod(name)
 	switch origin := slices.Index(pprofMappings, mapping.File); {
 	case origin > 0 || origin == 0 && mapping.Limit == 0: // "java" may also be the launcher's own, in another tool's profile
 		method = profile.Method{Name: name, Origin: profile.Origin(origin)}

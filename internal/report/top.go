@@ -1,4 +1,4 @@
-package format
+package report
 
 import (
 	"bufio"
@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"jtop/internal/profile"
+	"jtop/internal/profile/export"
 	"jtop/internal/profile/query"
 	"jtop/internal/text"
 )
@@ -17,7 +18,7 @@ import (
 // many of the heaviest methods and threads.
 func WriteOverview(w io.Writer, r *profile.Recording, selection profile.Query, rows int) error {
 	out := bufio.NewWriter(w)
-	lines := append([]string{title(r, selection), strings.Join(describe(r, selection), "  ")}, vitalLines(r.Between(selection.From, selection.To))...)
+	lines := append([]string{export.Title(r, selection), strings.Join(describe(r, selection), "  ")}, vitalLines(r.Between(selection.From, selection.To))...)
 	if r.Status.Problem != "" {
 		lines = append(lines, "Warning: "+r.Status.Problem)
 	}
@@ -50,8 +51,8 @@ func WriteMethods(w io.Writer, r *profile.Recording, selection profile.Query, co
 func WriteStacks(w io.Writer, r *profile.Recording, query profile.Query, count int) error {
 	out := bufio.NewWriter(w)
 	writeTotal(out, r, query)
-	paths := collectPaths(r, Options{Query: query})
-	writeBlocks(out, heaviestStacks(paths, paths.total(), count))
+	paths := export.CollectPaths(r, export.Options{Query: query})
+	writeBlocks(out, heaviestStacks(paths, paths.Total(), count))
 	return out.Flush()
 }
 
@@ -65,7 +66,7 @@ func describe(r *profile.Recording, query profile.Query) (phrases []string) {
 		jvm := strings.TrimSpace("JDK " + r.Target.JDK + " " + r.Target.Collector)
 		phrases = append(phrases, text.Clean(strings.TrimSuffix(jvm+", "+string(r.Status.Mode), ", ")))
 	}
-	if start, length := timeSpan(r, query); !r.Start.IsZero() {
+	if start, length := export.TimeSpan(r, query); !r.Start.IsZero() {
 		phrases = append(phrases, fmt.Sprintf("%v from %s", length.Round(100*time.Millisecond), start.Format(time.DateTime+" -0700")))
 	}
 	if phrases = append(phrases, amount(r, query)); r.Target.PID != 0 {

@@ -1,4 +1,4 @@
-package format
+package collapsed
 
 import (
 	"bufio"
@@ -6,26 +6,27 @@ import (
 	"strings"
 
 	"jtop/internal/profile"
+	"jtop/internal/profile/export"
 	"jtop/internal/text"
 )
 
-func writeCollapsed(out *bufio.Writer, r *profile.Recording, options Options) error {
-	paths := collectPaths(r, options)
-	names := make([]string, len(paths.labels))
-	for i, label := range paths.labels {
-		names[i] = collapsedName(label.name)
+func Write(out *bufio.Writer, r *profile.Recording, options export.Options) error {
+	paths := export.CollectPaths(r, options)
+	names := make([]string, len(paths.Labels))
+	for i, label := range paths.Labels {
+		names[i] = collapsedName(label.Name)
 	}
 	// Rounding the running total, not each line, keeps every subtree within one of its true count.
-	period := samplePeriod(r, options.Query)
+	period := export.SamplePeriod(r, options.Query)
 	var weight, written int64
-	for _, path := range paths.all {
-		weight += path.weight
+	for _, path := range paths.All {
+		weight += path.Weight
 		count := (weight+period/2)/period - written
 		if count == 0 {
 			continue
 		}
 		written += count
-		for i, label := range path.labels {
+		for i, label := range path.Labels {
 			if i > 0 {
 				_ = out.WriteByte(';')
 			}

@@ -1,4 +1,4 @@
-package format
+package report
 
 import (
 	"bufio"
@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"jtop/internal/profile"
+	"jtop/internal/profile/export"
 	"jtop/internal/text"
 )
 
@@ -33,14 +34,14 @@ type flame struct {
 	Unit     profile.Unit
 	Suffix   string // makes the ids of its elements unique
 	Switches bool   // it has a second graph, of the application's code alone
-	graphs   []pathSet
+	graphs   []export.Paths
 }
 
 // ownOrigin is the kind of frame, after all the origins, that the script draws as the application's.
 const ownOrigin = int64(profile.Class) + 1
 
-// writeHTML writes a report that needs no other file and no network. Only its flame graphs need JavaScript.
-func writeHTML(out *bufio.Writer, r *profile.Recording, options Options) error {
+// WriteHTML writes a report that needs no other file and no network. Only its flame graphs need JavaScript.
+func WriteHTML(out *bufio.Writer, r *profile.Recording, options export.Options) error {
 	d := newDocument(r, options, true)
 	if err := page().Execute(out, d); err != nil {
 		return err
@@ -50,7 +51,7 @@ func writeHTML(out *bufio.Writer, r *profile.Recording, options Options) error {
 		for _, block := range section.Blocks {
 			if graph := block.Flame; graph != nil {
 				fmt.Fprintf(out, `<script id="data%s" type="application/json">`, graph.Suffix)
-				writeArray(out, graph.graphs, func(paths pathSet) { writeGraph(out, paths) })
+				text.WriteJSONArray(out, graph.graphs, func(paths export.Paths) { writeGraph(out, paths) })
 				fmt.Fprintln(out, "</script>")
 			}
 		}
@@ -59,30 +60,30 @@ func writeHTML(out *bufio.Writer, r *profile.Recording, options Options) error {
 	return err
 }
 
-func writeGraph(out *bufio.Writer, paths pathSet) {
+func writeGraph(out *bufio.Writer, paths export.Paths) {
 	fmt.Fprint(out, `{"names":`)
-	writeArray(out, paths.labels, func(label label) { _, _ = out.Write(quoteJSON(text.Clean(label.name))) })
+	text.WriteJSONArray(out, paths.Labels, func(label export.Label) { _, _ = out.Write(text.QuoteJSON(text.Clean(label.Name))) })
 	fmt.Fprint(out, `,"origins":`)
-	writeArray(out, paths.labels, func(label label) {
-		if label.own {
-			writeNumber(out, ownOrigin)
+	text.WriteJSONArray(out, paths.Labels, func(label export.Label) {
+		if label.Own {
+			text.WriteJSONNumber(out, ownOrigin)
 		} else {
-			writeNumber(out, int64(label.origin))
+			text.WriteJSONNumber(out, int64(label.Origin))
 		}
 	})
 	fmt.Fprint(out, `,"stacks":`)
 	var previous []uint32
-	writeArray(out, paths.all, func(path path) { // weight, frames shared with the stack before, new frames
+	text.WriteJSONArray(out, paths.All, func(path export.Path) { // weight, frames shared with the stack before, new frames
 		shared := 0
-		for shared < min(len(previous), len(path.labels)) && previous[shared] == path.labels[shared] {
+		for shared < min(len(previous), len(path.Labels)) && previous[shared] == path.Labels[shared] {
 			shared++
 		}
-		fmt.Fprintf(out, "%d,%d,%d", path.weight, shared, len(path.labels)-shared)
-		for _, label := range path.labels[shared:] {
+		fmt.Fprintf(out, "%d,%d,%d", path.Weight, shared, len(path.Labels)-shared)
+		for _, label := range path.Labels[shared:] {
 			_ = out.WriteByte(',')
-			writeNumber(out, int64(label))
+			text.WriteJSONNumber(out, int64(label))
 		}
-		previous = path.labels
+		previous = path.Labels
 	})
 	_ = out.WriteByte('}')
 }

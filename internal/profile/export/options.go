@@ -1,4 +1,4 @@
-package format
+package export
 
 import (
 	"fmt"
@@ -19,8 +19,8 @@ type Options struct {
 	OneEvent bool
 }
 
-// queries returns the query, and then its like for each other event that was recorded.
-func (o *Options) queries(r *profile.Recording) []profile.Query {
+// Queries returns the query, and then its like for each other event that was recorded.
+func (o *Options) Queries(r *profile.Recording) []profile.Query {
 	queries := []profile.Query{o.Query}
 	for _, event := range r.RecordedEvents() {
 		if query := o.Query; event != query.Event && !o.OneEvent {
@@ -31,18 +31,18 @@ func (o *Options) queries(r *profile.Recording) []profile.Query {
 	return queries
 }
 
-// nameOf is a method's name in an export. With signatures, every Java method has its parameters, overloaded or
+// NameOf is a method's name in an export. With signatures, every Java method has its parameters, overloaded or
 // not, so that its name does not depend on what else a run happened to sample.
-func (o *Options) nameOf(method *profile.Method) string {
+func (o *Options) NameOf(method *profile.Method) string {
 	if o.Signatures && method.Descriptor != "" {
 		return method.Name + text.FullParameters(method.Descriptor)
 	}
 	return method.Name
 }
 
-// samplePeriod returns the weight that counts as one sample. When all samples weigh the same, that
+// SamplePeriod returns the weight that counts as one sample. When all samples weigh the same, that
 // is their weight. Otherwise, counting them would distort the picture, so heavy ones count as several.
-func samplePeriod(r *profile.Recording, query profile.Query) int64 {
+func SamplePeriod(r *profile.Recording, query profile.Query) int64 {
 	if query.Event.Unit() != profile.Nanoseconds {
 		return 1
 	}
@@ -64,16 +64,16 @@ func samplePeriod(r *profile.Recording, query profile.Query) int64 {
 	return max(period, 1)
 }
 
-// title says whose profile it is, and of what.
-func title(r *profile.Recording, query profile.Query) string {
+// Title says whose profile it is, and of what.
+func Title(r *profile.Recording, query profile.Query) string {
 	if r.Target.PID == 0 {
 		return fmt.Sprintf("%s: %v", r.Target.Name, query.Event)
 	}
 	return fmt.Sprintf("%s (%d): %v", r.Target.Name, r.Target.PID, query.Event)
 }
 
-// timeSpan returns when the moments that a query picks begin, and how long they last.
-func timeSpan(r *profile.Recording, query profile.Query) (start time.Time, length time.Duration) {
+// TimeSpan returns when the moments that a query picks begin, and how long they last.
+func TimeSpan(r *profile.Recording, query profile.Query) (start time.Time, length time.Duration) {
 	moments := r.Between(query.From, query.To)
 	if len(moments) == 0 {
 		return r.Start, 0

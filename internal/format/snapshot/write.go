@@ -1,4 +1,4 @@
-package format
+package snapshot
 
 import (
 	"archive/zip"
@@ -10,12 +10,14 @@ import (
 	"io"
 	"time"
 
+	"jtop/internal/format/limits"
 	"jtop/internal/profile"
+	"jtop/internal/profile/export"
 )
 
-// snapshotVersion rises when an older jtop would misread a new file. A new JSON field or a new entry
+// Version rises when an older jtop would misread a new file. A new JSON field or a new entry
 // does not need that. docs/files.md describes the layout, and testdata holds a file of each version.
-const snapshotVersion = 1
+const Version = 1
 
 // The entries of a snapshot's zip archive.
 const (
@@ -29,7 +31,7 @@ const (
 	rowsEntry     = "rows.bin"
 	factsEntry    = "facts.jsonl"
 	readingsEntry = "readings.bin"
-	staysEntry    = "stays.bin"
+	spansEntry    = "stays.bin"
 )
 
 type manifest struct {
@@ -45,7 +47,7 @@ type manifest struct {
 	Rows     uint           `json:"rows"`
 	Facts    uint           `json:"facts"`
 	Readings uint           `json:"readings"`
-	Stays    uint           `json:"stays"`
+	Spans    uint           `json:"stays"`
 }
 
 type momentHeader struct {
@@ -55,13 +57,13 @@ type momentHeader struct {
 	Vitals  profile.Vitals `json:"vitals"`
 }
 
-func writeSnapshot(out *bufio.Writer, r *profile.Recording, _ Options) error {
+func Write(out *bufio.Writer, r *profile.Recording, _ export.Options) error {
 	history := &r.ThreadHistory
 	contents := manifest{
-		Format: "jtop", Version: snapshotVersion, Start: r.Start, Sampled: r.Sampled,
+		Format: "jtop", Version: Version, Start: r.Start, Sampled: r.Sampled,
 		Methods: uint(len(r.Methods)), Threads: uint(len(r.Threads)), Moments: uint(len(r.Moments)),
 		Frames: uint(len(r.Frames)), Nodes: uint(len(r.Nodes)),
-		Facts: uint(len(history.Facts)), Readings: uint(len(history.Readings)), Stays: uint(len(history.Spans) + len(history.Open)),
+		Facts: uint(len(history.Facts)), Readings: uint(len(history.Readings)), Spans: uint(len(history.Spans) + len(history.Open)),
 	}
 	headers := make([]momentHeader, len(r.Moments))
 	for i, moment := range r.Moments {
@@ -72,7 +74,7 @@ func writeSnapshot(out *bufio.Writer, r *profile.Recording, _ Options) error {
 		return err
 	}
 
-	archive := snapshotWriter{zip: zip.NewWriter(out), modified: r.Start, unpacked: limitedWriter{limit: maxBytes}}
+	archive := snapshotWriter{zip: zip.NewWriter(out), modified: r.Start, unpacked: limits.Writer{Limit: limits.MaxBytes}}
 	archive.zip.RegisterCompressor(zip.Deflate, func(w io.Writer) (io.WriteCloser, error) {
 		return flate.NewWriter(w, flate.BestSpeed)
 	})
@@ -86,8 +88,8 @@ func writeSnapshot(out *bufio.Writer, r *profile.Recording, _ Options) error {
 	archive.add(rowsEntry, func(w *bufio.Writer) error { return writeRows(w, r.Moments) })
 	archive.add(factsEntry, jsonLines(history.Facts))
 	archive.add(readingsEntry, func(w *bufio.Writer) error { return writeReadings(w, history.Readings) })
-	archive.add(staysEntry, func(w *bufio.Writer) error { return writeStays(w, history) })
-	if err := cmp.Or(archive.err, checkLimit(int(archive.values), maxReportValues, "values in its reports")); err != nil {
+	archive.add(spansEntry, func(w *bufio.Writer) error { return writeSpans(w, history) })
+	if err := cmp.Or(archive.err, limits.Check(int(archive.values), limits.MaxReportValues, "values in its reports")); err != nil {
 		return err
 	}
 	return archive.zip.Close()
@@ -97,7 +99,7 @@ func writeSnapshot(out *bufio.Writer, r *profile.Recording, _ Options) error {
 type snapshotWriter struct {
 	zip      *zip.Writer
 	modified time.Time
-	unpacked limitedWriter
+	unpacked limits.Writer
 	values   commaCounter
 	err      error
 }
@@ -110,8 +112,8 @@ func (s *snapshotWriter) add(name string, write func(*bufio.Writer) error) {
 	if entry, s.err = s.zip.CreateHeader(&zip.FileHeader{Name: name, Method: zip.Deflate, Modified: s.modified}); s.err != nil {
 		return
 	}
-	if s.unpacked.Writer = entry; name == reportsEntry || name == momentsEntry {
-		s.unpacked.Writer = io.MultiWriter(entry, &s.values)
+	if s.unpacked.To = entry; name == reportsEntry || name == momentsEntry {
+		s.unpacked.To = io.MultiWriter(entry, &s.values)
 	}
 	w := bufio.NewWriterSize(&s.unpacked, 64<<10)
 	if s.err = write(w); s.err == nil {
@@ -174,7 +176,7 @@ func writeReadings(w *bufio.Writer, readings []int32) error {
 	return w.Flush()
 }
 
-func writeStays(w *bufio.Writer, history *profile.ThreadHistory) error {
+func writeSpans(w *bufio.Writer, history *profile.ThreadHistory) error {
 	for stay := range history.AllSpans {
 		writeVarints(w, int64(stay.From), int64(stay.Until), int64(stay.Thread), int64(stay.Stack), int64(stay.Facts),
 			int64(stay.Owner), stay.Lock, stay.JavaID,

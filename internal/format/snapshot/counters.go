@@ -1,12 +1,12 @@
-package format
+package snapshot
 
 import (
 	"jtop/internal/known"
 	"jtop/internal/profile"
 )
 
-// dropCounters gives the generated classes in an earlier release's file the names that they have today.
-func dropCounters(t *profile.Tables) {
+// DropCounters gives the generated classes in an earlier release's file the names that they have today.
+func DropCounters(t *profile.Tables) {
 	renamed, first := map[profile.MethodID]profile.MethodID{}, map[profile.Method]profile.MethodID{}
 	for i := range t.Methods {
 		method := &t.Methods[i]

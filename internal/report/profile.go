@@ -1,4 +1,4 @@
-package format
+package report
 
 import (
 	"cmp"
@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"jtop/internal/profile"
+	"jtop/internal/profile/export"
 	"jtop/internal/profile/owncode"
 	"jtop/internal/profile/query"
 	"jtop/internal/text"
@@ -22,7 +23,7 @@ const (
 )
 
 // profileBlocks describes one event: first the application's lines, and then all the code.
-func profileBlocks(whole *profile.Recording, options Options, withFlame, first bool) []block {
+func profileBlocks(whole *profile.Recording, options export.Options, withFlame, first bool) []block {
 	selection, unit, r := options.Query, options.Query.Event.Unit(), whole
 	if options.OwnCode {
 		r = owncode.Only(whole, selection)
@@ -31,15 +32,15 @@ func profileBlocks(whole *profile.Recording, options Options, withFlame, first b
 	if total == 0 {
 		return noSamples(selection)
 	}
-	lines, paths := ownLines(whole, selection, total), collectPaths(r, options)
+	lines, paths := ownLines(whole, selection, total), export.CollectPaths(r, options)
 	blocks := slices.Concat(saying(strings.TrimSpace(amount(r, selection)+". "+eventMeanings[selection.Event])), lines.titled("Your code, with the libraries that each line calls"))
 	if withFlame {
-		graph := &flame{Unit: unit, graphs: []pathSet{paths}}
+		graph := &flame{Unit: unit, graphs: []export.Paths{paths}}
 		if !first {
 			graph.Suffix = "-" + selection.Event.String()
 		}
 		if graph.Switches = len(lines.Rows) > 0 && !options.OwnCode; graph.Switches {
-			graph.graphs = append(graph.graphs, collectPaths(owncode.Only(r, selection), options))
+			graph.graphs = append(graph.graphs, export.CollectPaths(owncode.Only(r, selection), options))
 		}
 		blocks = append(blocks, block{Flame: graph})
 	}
@@ -154,16 +155,16 @@ func threadShares(r *profile.Recording, query profile.Query, total int64, rows i
 	return t
 }
 
-func heaviestStacks(paths pathSet, total int64, count int) []block {
-	heaviest := slices.Clone(paths.all)
-	slices.SortStableFunc(heaviest, func(a, b path) int { return cmp.Compare(b.weight, a.weight) })
+func heaviestStacks(paths export.Paths, total int64, count int) []block {
+	heaviest := slices.Clone(paths.All)
+	slices.SortStableFunc(heaviest, func(a, b export.Path) int { return cmp.Compare(b.Weight, a.Weight) })
 	b := block{Caption: "Heaviest stacks, innermost frame first"}
 	for _, path := range heaviest[:min(len(heaviest), count)] {
-		frames := shortStack(len(path.labels), reportDepth, func(i int) listedFrame {
-			label := paths.labels[path.labels[len(path.labels)-1-i]]
-			return listedFrame{label.name, label.own}
+		frames := shortStack(len(path.Labels), reportDepth, func(i int) listedFrame {
+			label := paths.Labels[path.Labels[len(path.Labels)-1-i]]
+			return listedFrame{label.Name, label.Own}
 		})
-		b.Stacks = append(b.Stacks, listedStack{Margin: text.Percent(path.weight, total) + "%", Frames: frames})
+		b.Stacks = append(b.Stacks, listedStack{Margin: text.Percent(path.Weight, total) + "%", Frames: frames})
 	}
 	return []block{b}
 }

@@ -1,4 +1,4 @@
-package format
+package report
 
 import (
 	"bufio"
@@ -7,6 +7,7 @@ import (
 
 	"jtop/internal/analysis/verdict"
 	"jtop/internal/profile"
+	"jtop/internal/profile/export"
 	"jtop/internal/text"
 )
 
@@ -66,9 +67,9 @@ type listedFrame struct {
 	Own  bool
 }
 
-func newDocument(r *profile.Recording, options Options, withFlames bool) *document {
+func newDocument(r *profile.Recording, options export.Options, withFlames bool) *document {
 	query := options.Query
-	d := &document{Title: title(r, query), About: describe(r, query), Warning: r.Status.Problem}
+	d := &document{Title: export.Title(r, query), About: describe(r, query), Warning: r.Status.Problem}
 	if len(r.Between(query.From, query.To)) == len(r.Moments) {
 		d.Verdict = verdict.Over(r)
 	} else {
@@ -79,7 +80,7 @@ func newDocument(r *profile.Recording, options Options, withFlames bool) *docume
 	d.add("threads", "Threads", threadBlocks(r, threads, when, query))
 	d.add("locks", "Locks", lockBlocks(r, threads, query))
 	d.add("heap", "Heap", heapBlocks(r, query))
-	for i, query := range options.queries(r) {
+	for i, query := range options.Queries(r) {
 		options.Query = query
 		d.add(query.Event.String(), "Profile: "+query.Event.String(), profileBlocks(r, options, withFlames, i == 0))
 	}
@@ -121,7 +122,7 @@ func folded(blocks []block) []block {
 	return blocks
 }
 
-func writeReport(out *bufio.Writer, r *profile.Recording, options Options) error {
+func WriteText(out *bufio.Writer, r *profile.Recording, options export.Options) error {
 	d := newDocument(r, options, false)
 	fmt.Fprintln(out, text.Clean(d.Title))
 	fmt.Fprintln(out, strings.Join(d.About, "  "))

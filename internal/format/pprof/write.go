@@ -1,4 +1,4 @@
-package format
+package pprof
 
 import (
 	"bufio"
@@ -8,7 +8,9 @@ import (
 	"maps"
 	"slices"
 
+	"jtop/internal/format/limits"
 	"jtop/internal/profile"
+	"jtop/internal/profile/export"
 )
 
 // pprofTypes are the names by which pprof and the servers that store it know an event's count and weight.
@@ -71,7 +73,7 @@ type pprofWriter struct {
 	out       *bufio.Writer
 	recording *profile.Recording
 	event     profile.Event
-	options   Options
+	options   export.Options
 	strings   map[string]int64
 	frames    []bool // written so far, as are methods
 	methods   []bool
@@ -80,11 +82,11 @@ type pprofWriter struct {
 	locations, sample message // reused
 }
 
-func writePprof(out *bufio.Writer, r *profile.Recording, options Options) error {
+func Write(out *bufio.Writer, r *profile.Recording, options export.Options) error {
 	r = r.WithInlinedMarkers()
 	packed, _ := gzip.NewWriterLevel(out, gzip.BestSpeed)
 	w := &pprofWriter{
-		out: bufio.NewWriterSize(&limitedWriter{Writer: packed, limit: maxInMemory}, 64<<10), recording: r,
+		out: bufio.NewWriterSize(&limits.Writer{To: packed, Limit: limits.MaxInMemory}, 64<<10), recording: r,
 		event: options.Query.Event, options: options, strings: map[string]int64{},
 		frames: make([]bool, len(r.Frames)), methods: make([]bool, len(r.Methods)),
 	}
@@ -101,7 +103,7 @@ func writePprof(out *bufio.Writer, r *profile.Recording, options Options) error 
 		w.writeSample(key, sums[key].count, sums[key].weight)
 	}
 	const headerFields = 4
-	return cmp.Or(checkLimit(w.records+headerFields, maxPprofRecords, "pprof records"), w.out.Flush(), packed.Close())
+	return cmp.Or(limits.Check(w.records+headerFields, MaxRecords, "pprof records"), w.out.Flush(), packed.Close())
 }
 
 func (w *pprofWriter) write(field int, content []byte) {
@@ -134,8 +136,8 @@ func (w *pprofWriter) writeHeader(query profile.Query) {
 		mapping := message{}.numbers(int64(origin)+1).number(file, w.text(name))
 		w.write(fieldMapping, mapping.number(hasFunctions, 1).number(hasFiles, 1).number(hasLines, 1))
 	}
-	header := message{}.number(fieldPeriod, samplePeriod(w.recording, query)).number(fieldDefaultType, w.text(weight))
-	if start, length := timeSpan(w.recording, query); !w.recording.Start.IsZero() {
+	header := message{}.number(fieldPeriod, export.SamplePeriod(w.recording, query)).number(fieldDefaultType, w.text(weight))
+	if start, length := export.TimeSpan(w.recording, query); !w.recording.Start.IsZero() {
 		header = header.number(fieldTime, start.UnixNano()).number(fieldDuration, int64(length))
 	}
 	_, _ = w.out.Write(header)
@@ -185,7 +187,7 @@ func (w *pprofWriter) function(id profile.MethodID) int64 {
 		if method.Descriptor != "" {
 			systemName = w.text(method.Name + method.Descriptor)
 		}
-		w.write(fieldFunction, message{}.numbers(int64(id)+1, w.text(w.options.nameOf(&method)), systemName, w.text(method.File)))
+		w.write(fieldFunction, message{}.numbers(int64(id)+1, w.text(w.options.NameOf(&method)), systemName, w.text(method.File)))
 	}
 	return int64(id) + 1
 }

@@ -1,4 +1,4 @@
-package format
+package snapshot
 
 import (
 	"archive/zip"
@@ -10,32 +10,33 @@ import (
 	"fmt"
 	"io"
 
+	"jtop/internal/format/limits"
 	"jtop/internal/profile"
 )
 
-func readSnapshot(file io.ReaderAt, size int64) (*profile.Recording, error) {
+func Read(file io.ReaderAt, size int64) (*profile.Recording, error) {
 	archive, err := zip.NewReader(file, size)
 	if err != nil {
-		return nil, damaged(errors.New("its table of contents is missing"))
+		return nil, limits.Damaged(errors.New("its table of contents is missing"))
 	}
 	s := &snapshotReader{entries: map[string]*zip.File{}}
 	var unpacked uint64
 	for _, entry := range archive.File {
 		s.entries[entry.Name] = entry
-		unpacked += min(entry.UncompressedSize64, maxBytes+1) // the zip reader holds each entry to its word
+		unpacked += min(entry.UncompressedSize64, limits.MaxBytes+1) // the zip reader holds each entry to its word
 	}
 	if s.entries[manifestEntry] == nil {
-		return nil, errors.New("it is a zip archive but no jtop snapshot: unpack it with `unzip FILE`; " + readableFormats)
+		return nil, errors.New("it is a zip archive but no jtop snapshot: unpack it with `unzip FILE`; " + limits.ReadableFormats)
 	}
-	if unpacked > maxBytes {
-		return nil, tooLarge(maxBytes)
+	if unpacked > limits.MaxBytes {
+		return nil, limits.TooLarge(limits.MaxBytes)
 	}
 	contents, err := s.readManifest()
 	if err != nil {
 		return nil, err
 	}
 	values := s.countValues(reportsEntry) + s.countValues(momentsEntry)
-	if err := checkLimit(values, maxReportValues, "values in its reports"); err != nil {
+	if err := limits.Check(values, limits.MaxReportValues, "values in its reports"); err != nil {
 		return nil, err
 	}
 	recording := s.readRecording(contents)
@@ -43,7 +44,7 @@ func readSnapshot(file io.ReaderAt, size int64) (*profile.Recording, error) {
 		s.err = recording.Validate()
 	}
 	if s.err != nil {
-		return nil, damaged(s.err)
+		return nil, limits.Damaged(s.err)
 	}
 	return recording, nil
 }
@@ -57,17 +58,17 @@ type snapshotReader struct {
 func (s *snapshotReader) readManifest() (manifest, error) {
 	// A later version may have changed every other field.
 	type versioned struct{ Version int }
-	if first := readJSONLines[versioned](s, manifestEntry, 1); s.err == nil && first[0].Version > snapshotVersion {
+	if first := readJSONLines[versioned](s, manifestEntry, 1); s.err == nil && first[0].Version > Version {
 		return manifest{}, fmt.Errorf("it has format version %d, and this jtop reads up to version %d: upgrade jtop",
-			first[0].Version, snapshotVersion)
+			first[0].Version, Version)
 	}
 	manifests := readJSONLines[manifest](s, manifestEntry, 1)
 	if s.err != nil {
-		return manifest{}, damaged(s.err)
+		return manifest{}, limits.Damaged(s.err)
 	}
 	m := manifests[0]
 	if m.Format != "jtop" || m.Version < 1 {
-		return m, damaged(errors.New("its manifest names no version of jtop's format"))
+		return m, limits.Damaged(errors.New("its manifest names no version of jtop's format"))
 	}
 	return m, m.checkLimits()
 }
@@ -101,7 +102,7 @@ func (s *snapshotReader) readRecording(m manifest) *profile.Recording {
 	r.ThreadHistory = profile.ThreadHistory{
 		Facts:    readJSONLines[profile.ThreadFacts](s, factsEntry, m.Facts),
 		Readings: readRecords(s, readingsEntry, m.Readings, func(in *varints, _ int) int32 { return next[int32](in) }),
-		Spans:    readRecords(s, staysEntry, m.Stays, readStay),
+		Spans:    readRecords(s, spansEntry, m.Spans, readSpan),
 	}
 	rows := readRecords(s, rowsEntry, m.Rows, readRow)
 	for _, header := range readJSONLines[momentHeader](s, momentsEntry, m.Moments) {
@@ -216,7 +217,7 @@ func readRow(in *varints, _ int) profile.Row {
 	return profile.Row{Key: key, Count: next[uint32](in), Weight: next[int64](in)}
 }
 
-func readStay(in *varints, _ int) profile.ThreadSpan {
+func readSpan(in *varints, _ int) profile.ThreadSpan {
 	return profile.ThreadSpan{
 		From: next[int32](in), Until: next[int32](in), Thread: next[profile.ThreadID](in), Stack: next[profile.StackID](in),
 		Facts: next[uint32](in), Owner: next[int32](in), Lock: next[int64](in), JavaID: next[int64](in),

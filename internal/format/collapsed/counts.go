@@ -1,4 +1,4 @@
-package format
+package collapsed
 
 import (
 	"bytes"
@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"strconv"
 
+	"jtop/internal/format/importer"
+	"jtop/internal/format/limits"
 	"jtop/internal/profile"
 )
 
@@ -74,7 +76,7 @@ func (c *counts) add(key profile.Key, value count, word []byte, line int) error 
 	}
 	c.sums[i].whole += value.whole
 	c.sums[i].fraction += value.fraction
-	return checkLimit(len(c.keys), maxRows, "rows")
+	return limits.Check(len(c.keys), limits.MaxRows, "rows")
 }
 
 // factor returns the least power of ten that makes each sum whole, or leaves it four figures.
@@ -93,19 +95,19 @@ func (c *counts) factor() int64 {
 	return factor
 }
 
-func (c *counts) addTo(im *importer) error {
+func (c *counts) addTo(im *importer.Builder) error {
 	factor := c.factor()
 	for i, key := range c.keys {
 		weight := c.sums[i].whole*factor + int64(math.Round(c.sums[i].fraction*float64(factor)))
-		if err := im.add(key, weight, weight); err != nil {
+		if err := im.AddRow(key, weight, weight); err != nil {
 			return err
 		}
 	}
 	if factor > 1 {
-		im.note(fmt.Sprintf("The file's counts have fractions, so all are multiplied by %d.", factor))
+		im.Note(fmt.Sprintf("The file's counts have fractions, so all are multiplied by %d.", factor))
 	}
 	if c.doubtful != "" && !c.decimals {
-		im.note(c.doubtful)
+		im.Note(c.doubtful)
 	}
 	return nil
 }

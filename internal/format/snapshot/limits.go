@@ -1,18 +1,19 @@
-package format
+package snapshot
 
 import (
 	"cmp"
 	"slices"
 
+	"jtop/internal/format/limits"
 	"jtop/internal/profile"
 )
 
 func (m *manifest) checkLimits() error {
 	return cmp.Or(
-		checkLimit(m.Methods, maxNames, "methods"), checkLimit(m.Threads, maxNames, "threads"),
-		checkLimit(m.Moments, maxMoments, "moments"), checkLimit(m.Frames, maxFrames, "frames"),
-		checkLimit(m.Nodes, maxNodes, "stack nodes"), checkLimit(m.Rows, maxRows, "rows"),
-		checkLimit(m.Facts, maxFacts, "facts about threads"), checkLimit(max(m.Readings, m.Stays), maxStays, "changes of threads"))
+		limits.Check(m.Methods, limits.MaxNames, "methods"), limits.Check(m.Threads, limits.MaxNames, "threads"),
+		limits.Check(m.Moments, limits.MaxMoments, "moments"), limits.Check(m.Frames, limits.MaxFrames, "frames"),
+		limits.Check(m.Nodes, limits.MaxNodes, "stack nodes"), limits.Check(m.Rows, limits.MaxRows, "rows"),
+		limits.Check(m.Facts, limits.MaxFacts, "facts about threads"), limits.Check(max(m.Readings, m.Spans), limits.MaxSpans, "changes of threads"))
 }
 
 // withinLimits cuts the deepest of the threads' latest stacks, if they are too many frames for a snapshot's reports.
@@ -29,7 +30,7 @@ func withinLimits(reports profile.Reports) profile.Reports {
 		return frames
 	}
 	depth := profile.MaxDepth
-	for depth > 2 && framesAt(depth) > maxReportFrames {
+	for depth > 2 && framesAt(depth) > limits.MaxReportFrames {
 		depth -= 1 + depth/8
 	}
 	threads.Stacks = slices.Clone(threads.Stacks)

@@ -1,7 +1,6 @@
-package format
+package report
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,7 +14,7 @@ import (
 
 // How much a report lists of the threads.
 const (
-	reportParties      = 25
+	reportGroups       = 25
 	reportThreadStacks = 12
 	threadStackDepth   = 12
 	reportLocks        = 15
@@ -46,112 +45,73 @@ func clock(r *profile.Recording, second int) string {
 	return r.Start.Add(time.Duration(second) * time.Second).Format(layout)
 }
 
-// The urgencies of what a thread does.
-const (
-	stuck = iota
-	heldUp
-	working
-	resting
-)
-
-func doing(t *profile.ThreadInfo) (urgency int, words string) {
+func doing(t *profile.ThreadInfo) (words string) {
 	switch on := t.Stall.On; {
-	case t.Stall.Stuck():
-		return stuck, "stuck on " + t.Stall.What()
 	case on.HoldsUp():
-		return heldUp, "waits on " + t.Stall.What()
+		words = t.Stall.String()
 	case on == profile.OnNothing:
-		return resting, "idle"
+		words = "idle"
 	case on == profile.OnTimer:
-		return resting, "sleeps"
-	case t.State == profile.Blocked:
-		return heldUp, t.Doing()
-	case t.State <= profile.Queued:
-		return working, profile.Running.String()
+		words = "sleeps"
+	case t.Activity() == profile.IsRunning:
+		words = profile.Running.String()
+	default:
+		words = t.Doing()
 	}
-	return resting, t.Doing()
+	if t.Pinned != "" {
+		words += ", pinned"
+	}
+	return words
 }
 
-// party is the threads of a pool that do the same at the same line.
-type party struct {
-	*profile.ThreadGroup
-	longest *profile.ThreadInfo // the one that has waited longest
-	urgency int
-	doing   string
-	site    profile.Call
-}
-
-func partiesOf(r *profile.Recording, report *profile.ThreadReport, threads []*profile.ThreadInfo) (parties []party) {
-	sites := map[int]profile.Call{}
-	groups := profile.GroupThreads(threads, func(t *profile.ThreadInfo) string {
-		if _, known := sites[t.Stack]; !known {
-			sites[t.Stack], _ = r.Application.Where(report.StackOf(t))
-		}
-		urgency, _ := doing(t)
-		return fmt.Sprint(profile.PoolName(t.Name), urgency, t.Stall.On, t.Pinned, sites[t.Stack].Spelled())
-	})
+func countThreads(groups []profile.SiteGroup) string {
+	var stuck, heldUp, running, resting int
 	for _, group := range groups {
-		p := party{ThreadGroup: group}
-		p.longest = slices.MaxFunc(group.Threads, func(a, b *profile.ThreadInfo) int { return cmp.Compare(a.Stall.For, b.Stall.For) })
-		p.urgency, p.doing = doing(p.longest)
-		if age := p.longest.Stall.Age(); age != "" {
-			p.doing += " for " + age
+		switch activity := group.Longest.Activity(); {
+		case activity == profile.IsStuck:
+			stuck += group.Size()
+		case activity == profile.IsRunning:
+			running += group.Size()
+		case group.Longest.AtRest():
+			resting += group.Size()
+		default:
+			heldUp += group.Size()
 		}
-		if p.longest.Pinned != "" {
-			p.doing += ", pinned"
-		}
-		p.site = sites[p.longest.Stack]
-		parties = append(parties, p)
 	}
-	foreign := func(p party) int {
-		if ownSite(r, p.site) {
-			return 0
-		}
-		return 1
-	}
-	slices.SortStableFunc(parties, func(a, b party) int {
-		return cmp.Or(a.urgency-b.urgency, foreign(a)-foreign(b), cmp.Compare(b.CPU(), a.CPU()), b.Size()-a.Size())
-	})
-	return parties
+	return fmt.Sprintf("%d stuck in the middle of work, %d more held up, %d running and %d at rest.", stuck, heldUp, running, resting)
 }
 
 func ownSite(r *profile.Recording, site profile.Call) bool {
 	return site.Name != "" && r.Application.Owns(site.Method)
 }
 
-func (p *party) name() string {
-	if len(p.Threads) == 1 {
-		return p.longest.Name
-	}
-	return profile.PoolName(p.longest.Name)
-}
-
 func threadBlocks(r *profile.Recording, report *profile.ThreadReport, second int, query profile.Query) []block {
 	if report == nil || len(report.Threads) == 0 {
 		return nil
 	}
-	parties := partiesOf(r, report, report.Admitted(query.Threads))
+	groups := report.GroupBySite(report.Admitted(query.Threads), r.Application)
 	t := &table{Columns: []column{{"THREADS", 7}, {"CPU%", 5}, {"NAME", 0}, {"DOING", 0}, {"WHERE", 0}}}
 	stacks := block{Caption: "Their stacks, innermost frame first"}
-	var counts [resting + 1]int
 	unlisted := 0
-	for _, p := range parties {
-		if counts[p.urgency] += p.Size(); len(t.Rows) >= reportParties || p.urgency == resting && p.longest.Role != profile.AppThread && p.CPU() < 1 {
-			unlisted += p.Size()
+	for _, group := range groups {
+		thread := group.Longest
+		isBackground := thread.AtRest() && thread.Role != profile.AppThread && group.CPU() < 1
+		if len(t.Rows) >= reportGroups || isBackground {
+			unlisted += group.Size()
 			continue
 		}
-		own, calls := ownSite(r, p.site), javaCalls(report.StackOf(p.longest))
-		row := t.add(fmt.Sprint(p.Size()), fmt.Sprintf("%.1f", p.CPU()), p.name(), p.doing, p.site.Spelled())
-		row.Own, row.Alarm = own, p.urgency == stuck
-		if len(calls) > 0 && len(stacks.Stacks) < reportThreadStacks && (p.urgency < resting || own && p.longest.Stall.On != profile.OnNothing) {
+		row := t.add(fmt.Sprint(group.Size()), fmt.Sprintf("%.1f", group.CPU()), group.Name(), doing(thread), group.Site.Spelled())
+		row.Own, row.Alarm = group.Own, thread.Stall.Stuck()
+		calls := javaCalls(report.StackOf(thread))
+		matters := !thread.AtRest() || group.Own && thread.Stall.On != profile.OnNothing
+		if matters && len(calls) > 0 && len(stacks.Stacks) < reportThreadStacks {
 			frames := shortStack(len(calls), threadStackDepth, func(i int) listedFrame {
 				return listedFrame{"  " + calls[i].Spelled(), r.Application.Owns(calls[i].Method)}
 			})
-			stacks.Stacks = append(stacks.Stacks, listedStack{fmt.Sprint(p.Size(), " ×"), p.name() + ": " + p.doing, frames})
+			stacks.Stacks = append(stacks.Stacks, listedStack{fmt.Sprint(group.Size(), " ×"), group.Name() + ": " + doing(thread), frames})
 		}
 	}
-	summary := []string{fmt.Sprintf("At %s: %d stuck in the middle of work, %d more held up, %d running and %d at rest.",
-		clock(r, second), counts[stuck], counts[heldUp], counts[working], counts[resting])}
+	summary := []string{fmt.Sprintf("At %s: %s", clock(r, second), countThreads(groups))}
 	if r.ThreadReport != nil && r.ThreadReport.Problem != "" {
 		summary = append(summary, r.ThreadReport.Problem)
 	}

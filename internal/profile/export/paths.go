@@ -1,4 +1,4 @@
-package format
+package export
 
 import (
 	"cmp"
@@ -8,27 +8,27 @@ import (
 	"jtop/internal/profile"
 )
 
-// label is a frame as the formats without lines show it.
-type label struct {
-	name   string
-	origin profile.Origin
-	own    bool // the application's
+// Label is a frame as the formats without lines show it.
+type Label struct {
+	Name   string
+	Origin profile.Origin
+	Own    bool // the application's
 }
 
-// path is a stack of labels, root first, with all its weight.
-type path struct {
-	labels []uint32
-	weight int64
+// Path is a stack of labels, root first, with all its weight.
+type Path struct {
+	Labels []uint32
+	Weight int64
 }
 
-// pathSet has the stacks that a query picks. Those that read the same are one. They are sorted by
+// Paths has the stacks that a query picks. Those that read the same are one. They are sorted by
 // name, so the stacks below any frame are neighbours.
-type pathSet struct {
-	labels []label
-	all    []path
+type Paths struct {
+	Labels []Label
+	All    []Path
 }
 
-func collectPaths(r *profile.Recording, options Options) pathSet {
+func CollectPaths(r *profile.Recording, options Options) Paths {
 	r = r.WithInlinedMarkers()
 	weights := map[profile.Key]int64{}
 	for _, row := range r.Rows(options.Query) {
@@ -41,7 +41,7 @@ func collectPaths(r *profile.Recording, options Options) pathSet {
 
 	labels, ranks := rankLabels(r, &options)
 	threadRanks, emptyRank := ranks[len(r.Methods):], ranks[len(ranks)-1]
-	all := make([]path, 0, len(weights))
+	all := make([]Path, 0, len(weights))
 	var stack []uint32
 	for key, weight := range weights {
 		if weight == 0 {
@@ -58,16 +58,16 @@ func collectPaths(r *profile.Recording, options Options) pathSet {
 			stack = append(stack, threadRanks[key.Thread])
 		}
 		slices.Reverse(stack)
-		all = append(all, path{slices.Clone(stack), weight})
+		all = append(all, Path{slices.Clone(stack), weight})
 	}
-	slices.SortFunc(all, func(a, b path) int { return slices.Compare(a.labels, b.labels) })
-	collected := pathSet{labels, mergeEqual(all)}
+	slices.SortFunc(all, func(a, b Path) int { return slices.Compare(a.Labels, b.Labels) })
+	collected := Paths{labels, mergeEqual(all)}
 	collected.dropUnusedLabels()
 	return collected
 }
 
-// fitsSpelledOut reports whether the queries' stacks, one for each thread, have at most so many frames together.
-func fitsSpelledOut(r *profile.Recording, queries []profile.Query, room int) bool {
+// FitsSpelledOut reports whether the queries' stacks, one for each thread, have at most so many frames together.
+func FitsSpelledOut(r *profile.Recording, queries []profile.Query, room int) bool {
 	seen := map[profile.Key]bool{}
 	for _, query := range queries {
 		for _, row := range r.Rows(query) {
@@ -87,50 +87,50 @@ func fitsSpelledOut(r *profile.Recording, queries []profile.Query, room int) boo
 }
 
 // dropUnusedLabels keeps the names of other events and threads out of a file that may be shared.
-func (p *pathSet) dropUnusedLabels() {
-	ranks := make([]uint32, len(p.labels))
-	for _, path := range p.all {
-		for _, label := range path.labels {
+func (p *Paths) dropUnusedLabels() {
+	ranks := make([]uint32, len(p.Labels))
+	for _, path := range p.All {
+		for _, label := range path.Labels {
 			ranks[label] = 1
 		}
 	}
-	used := p.labels[:0]
-	for i, label := range p.labels {
+	used := p.Labels[:0]
+	for i, label := range p.Labels {
 		if ranks[i] != 0 {
 			ranks[i], used = uint32(len(used)), append(used, label)
 		}
 	}
-	p.labels = used
-	for _, path := range p.all {
-		for i, label := range path.labels {
-			path.labels[i] = ranks[label]
+	p.Labels = used
+	for _, path := range p.All {
+		for i, label := range path.Labels {
+			path.Labels[i] = ranks[label]
 		}
 	}
 }
 
-func (p *pathSet) total() (weight int64) {
-	for _, path := range p.all {
-		weight += path.weight
+func (p *Paths) Total() (weight int64) {
+	for _, path := range p.All {
+		weight += path.Weight
 	}
 	return weight
 }
 
 // rankLabels returns the distinct labels in order, and the place among them of each method, then of
 // each thread, and last of the empty stack.
-func rankLabels(r *profile.Recording, options *Options) (sorted []label, ranks []uint32) {
-	labels := make([]label, 0, len(r.Methods)+len(r.Threads)+1)
+func rankLabels(r *profile.Recording, options *Options) (sorted []Label, ranks []uint32) {
+	labels := make([]Label, 0, len(r.Methods)+len(r.Threads)+1)
 	for _, method := range r.Methods {
-		labels = append(labels, label{cmp.Or(options.nameOf(&method), "[unnamed]"), method.Origin, r.Application.Owns(method)})
+		labels = append(labels, Label{cmp.Or(options.NameOf(&method), "[unnamed]"), method.Origin, r.Application.Owns(method)})
 	}
 	for _, thread := range r.Threads {
-		labels = append(labels, label{fmt.Sprintf("[%s tid=%d]", thread.Name, thread.TID), profile.Marker, false})
+		labels = append(labels, Label{fmt.Sprintf("[%s tid=%d]", thread.Name, thread.TID), profile.Marker, false})
 	}
-	labels = append(labels, label{"[no frames]", profile.Marker, false})
+	labels = append(labels, Label{"[no frames]", profile.Marker, false})
 
-	byName := func(a, b label) int { return cmp.Compare(a.name, b.name) }
+	byName := func(a, b Label) int { return cmp.Compare(a.Name, b.Name) }
 	sorted = slices.Clone(labels)
 	slices.SortStableFunc(sorted, byName)
-	sorted = slices.CompactFunc(sorted, func(a, b label) bool { return a.name == b.name })
+	sorted = slices.CompactFunc(sorted, func(a, b Label) bool { return a.Name == b.Name })
 	ranks = make([]uint32, len(labels))
 	for i, label := range labels {
 		rank, _ := slices.BinarySearchFunc(sorted, label, byName)
@@ -139,11 +139,11 @@ func rankLabels(r *profile.Recording, options *Options) (sorted []label, ranks [
 	return sorted, ranks
 }
 
-func mergeEqual(sorted []path) []path {
+func mergeEqual(sorted []Path) []Path {
 	merged := sorted[:0]
 	for _, path := range sorted {
-		if last := len(merged) - 1; last >= 0 && slices.Equal(merged[last].labels, path.labels) {
-			merged[last].weight += path.weight
+		if last := len(merged) - 1; last >= 0 && slices.Equal(merged[last].Labels, path.Labels) {
+			merged[last].Weight += path.Weight
 		} else {
 			merged = append(merged, path)
 		}

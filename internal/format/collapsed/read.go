@@ -1,4 +1,4 @@
-package format
+package collapsed
 
 import (
 	"bufio"
@@ -12,19 +12,21 @@ import (
 	"strings"
 	"time"
 
+	"jtop/internal/format/importer"
+	"jtop/internal/format/limits"
 	"jtop/internal/known"
 	"jtop/internal/profile"
 )
 
 const (
-	maxLineBytes = 32 << 20 // a kibibyte for each frame of the deepest stack
+	MaxLineBytes = 32 << 20 // a kibibyte for each frame of the deepest stack
 	// surelyDifferential is how many different stacks, each with two numbers after it, are no coincidence.
 	surelyDifferential = 5
 )
 
 // collapsedReader reads lines of the form root;...;leaf COUNT.
 type collapsedReader struct {
-	*importer
+	*importer.Builder
 	counts    counts
 	known     map[string]profile.FrameID
 	frames    []profile.FrameID
@@ -33,13 +35,13 @@ type collapsedReader struct {
 	stems     map[string]bool // the first few of those, without that number
 }
 
-func readCollapsed(file io.Reader) (*profile.Recording, error) {
+func Read(file io.Reader) (*profile.Recording, error) {
 	reader := &collapsedReader{
-		importer: newImporter(time.Time{}), counts: counts{index: map[profile.Key]int{}},
+		Builder: importer.New(time.Time{}), counts: counts{index: map[profile.Key]int{}},
 		known: map[string]profile.FrameID{}, stems: map[string]bool{},
 	}
 	lines := bufio.NewScanner(file)
-	lines.Buffer(make([]byte, 64<<10), maxLineBytes)
+	lines.Buffer(make([]byte, 64<<10), MaxLineBytes)
 	lines.Split(scanAnyLines)
 	number := 1
 	for ; lines.Scan(); number++ {
@@ -50,20 +52,20 @@ func readCollapsed(file io.Reader) (*profile.Recording, error) {
 	const cure = "as in the difference of two profiles: compare the two with `jtop open --base`"
 	switch err := lines.Err(); {
 	case errors.Is(err, bufio.ErrTooLong):
-		return nil, fmt.Errorf("line %d is longer than the limit of %d MiB: %s", number, maxLineBytes>>20, readableFormats)
+		return nil, fmt.Errorf("line %d is longer than the limit of %d MiB: %s", number, MaxLineBytes>>20, limits.ReadableFormats)
 	case err != nil:
 		return nil, err
 	case reader.stacks == 0:
-		return nil, errors.New("it holds no stacks: " + readableFormats)
+		return nil, errors.New("it holds no stacks: " + limits.ReadableFormats)
 	case reader.twoCounts == reader.stacks && len(reader.stems) >= surelyDifferential:
 		return nil, errors.New("every line has two counts, " + cure)
 	case reader.twoCounts == reader.stacks:
-		reader.note("Every line ends in two numbers. The first is read as part of a name, but they could be two counts, " + cure + ".")
+		reader.Note("Every line ends in two numbers. The first is read as part of a name, but they could be two counts, " + cure + ".")
 	}
-	if err := reader.counts.addTo(reader.importer); err != nil {
+	if err := reader.counts.addTo(reader.Builder); err != nil {
 		return nil, err
 	}
-	return reader.finish(0), nil
+	return reader.Finish(0), nil
 }
 
 // scanAnyLines splits at LF, CRLF and a lone CR.
@@ -86,7 +88,7 @@ func (c *collapsedReader) readLine(line []byte, number int) error {
 	case len(line) == 0 || line[0] == '#' && (!ok || line[1] == ' ' || !bytes.ContainsRune(stack, ';')): // a comment
 		return nil
 	case !ok && c.stacks == 0:
-		return fmt.Errorf("%q is not `root;...;leaf COUNT`: %s", excerpt(line), readableFormats)
+		return fmt.Errorf("%q is not `root;...;leaf COUNT`: %s", excerpt(line), limits.ReadableFormats)
 	case !ok:
 		return fmt.Errorf("%q does not end in a space and a count such as 12 or 2.5: mend or delete the line", excerpt(line))
 	}
@@ -103,7 +105,7 @@ func (c *collapsedReader) readLine(line []byte, number int) error {
 	}
 	slices.Reverse(c.frames)
 	var err error
-	if key.Stack, err = c.stack(c.frames); err != nil {
+	if key.Stack, err = c.InternStack(c.frames); err != nil {
 		return err
 	}
 	return c.counts.add(key, value, word, number)
@@ -138,7 +140,7 @@ func frameEnd(stack []byte) int {
 	}
 	if open := bytes.IndexByte(stack[:end], '('); open >= 0 && bytes.ContainsRune(stack[open:end], 'L') {
 		const longest = 4096
-		after := open + len(jvmDescriptor.Find(stack[open:min(open+longest, len(stack))]))
+		after := open + len(importer.JvmDescriptor.Find(stack[open:min(open+longest, len(stack))]))
 		// The semicolon after the return type ends the frame too, unless a suffix follows.
 		if after > end && stack[after-1] == ';' && !bytes.HasPrefix(stack[after:], []byte("_[")) {
 			return after - 1
@@ -178,7 +180,7 @@ func (c *collapsedReader) cutThread(stack []byte) (profile.ThreadID, []byte) {
 func (c *collapsedReader) frame(name []byte) profile.FrameID {
 	id, known := c.known[string(name)]
 	if !known {
-		call := parseFrame(strings.ToValidUTF8(string(name), "\ufffd"))
+		call := ParseFrame(strings.ToValidUTF8(string(name), "\ufffd"))
 		id = c.Frame(profile.Frame{Method: c.Method(call.Method), Line: call.Line, BCI: profile.NoBCI, Tier: call.Tier})
 		c.known[string(name)] = id
 	}
@@ -193,10 +195,10 @@ var (
 	allocatedClass = regexp.MustCompile(`^[\w$./]*(?:(?:\[\])+|[a-z\d][./][A-Z][\w$]*)$`)
 )
 
-func parseFrame(frame string) profile.Call {
+func ParseFrame(frame string) profile.Call {
 	parts := frameSuffix.FindStringSubmatch(frame)
 	name, suffix := parts[1], parts[3]
-	call := profile.Call{Method: guessMethod(name)}
+	call := profile.Call{Method: importer.GuessMethod(name)}
 	switch {
 	case call.Origin != profile.Java && allocatedClass.MatchString(name) && (suffix == "i" || suffix == "k"):
 		call.Method = profile.Method{Name: known.JavaClassName(name), Origin: profile.Class}

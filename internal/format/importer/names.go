@@ -1,4 +1,4 @@
-package format
+package importer
 
 import (
 	"regexp"
@@ -23,9 +23,9 @@ var (
 	library    = regexp.MustCompile(`\.so(\.|\+|$)`)
 )
 
-// guessMethod tells from a name alone what kind of code it is. It spells Java names as jtop does, so
+// GuessMethod tells from a name alone what kind of code it is. It spells Java names as jtop does, so
 // that a file from another tool can be the baseline of a live profile.
-func guessMethod(name string) profile.Method {
+func GuessMethod(name string) profile.Method {
 	if strings.HasPrefix(name, "[") && strings.HasSuffix(name, "]") {
 		return profile.Method{Name: name, Origin: profile.Marker}
 	}
@@ -48,8 +48,8 @@ func javaMethodOf(class, name, signature string) profile.Method {
 }
 
 var (
-	// jvmDescriptor matches one in the JVM's spelling, or with another sign in place of each semicolon.
-	jvmDescriptor = regexp.MustCompile(`^\((?:\[*(?:[BCDFIJSZ]|L[\pL\d_$/.]+[;:|]))*\)\[*(?:[BCDFIJSZV]|L[\pL\d_$/.]+[;:|]?)`)
+	// JvmDescriptor matches one in the JVM's spelling, or with another sign in place of each semicolon.
+	JvmDescriptor = regexp.MustCompile(`^\((?:\[*(?:[BCDFIJSZ]|L[\pL\d_$/.]+[;:|]))*\)\[*(?:[BCDFIJSZV]|L[\pL\d_$/.]+[;:|]?)`)
 	parameterList = regexp.MustCompile(`^\((?:[\pL\d_$.]+(?:\[\])*(?:, ?)?)*\)$`)
 	toSemicolons  = strings.NewReplacer("|", ";", ":", ";", ".", "/")
 	typeLetters   = map[string]string{
@@ -60,7 +60,7 @@ var (
 // descriptorOf returns the JVM's spelling of a signature, or "" if it is none. A list of parameters
 // such as (int, java.lang.String) gives a descriptor without a return type.
 func descriptorOf(signature string) string {
-	if jvmDescriptor.FindString(signature) == signature {
+	if JvmDescriptor.FindString(signature) == signature {
 		descriptor := toSemicolons.Replace(signature)
 		if _, result, _ := strings.Cut(descriptor, ")"); strings.Contains(result, "L") && !strings.HasSuffix(result, ";") {
 			descriptor += ";"
