@@ -7,6 +7,7 @@ import (
 	"jtop/internal/monitor/collect/threads"
 	"jtop/internal/monitor/collect/virtual"
 	"jtop/internal/monitor/stacks"
+	"jtop/internal/monitor/waiting"
 	"jtop/internal/profile"
 )
 
@@ -14,8 +15,8 @@ const virtualThreads = "virtual threads"
 
 // withVirtual lets the collector of platform threads call that of virtual ones.
 func (m *Monitor) withVirtual(detail virtual.Detail) threads.Extension {
-	return func(report *profile.ThreadReport) (added []*stacks.Stack) {
-		if err := m.virtual.Do(func(c *virtual.Collector) error { added = c.Extend(report, detail); return nil }); err != nil {
+	return func(report *profile.ThreadReport, graph *waiting.Graph) (added []*stacks.Stack) {
+		if err := m.virtual.Do(func(c *virtual.Collector) error { added = c.Extend(report, graph, detail); return nil }); err != nil {
 			report.Problem = "virtual threads are left out: " + err.Error()
 		}
 		return added

@@ -25,6 +25,7 @@ type ThreadFacts struct {
 	Wait       WaitKind   `json:"wait,omitempty"`
 	LockClass  string     `json:"lock_class,omitempty"`
 	NoOwner    string     `json:"no_owner,omitempty"`
+	OwnerEnded bool       `json:"owner_ended,omitempty"`
 	Deadlocked bool       `json:"deadlocked,omitempty"`
 	Stall      KeptStall  `json:"stall,omitzero"`
 	Count      int        `json:"count,omitempty"`

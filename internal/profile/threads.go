@@ -194,7 +194,9 @@ type LockInfo struct {
 	// Owner and Waiters are OS ids. Where Owner is 0, NoOwner says why.
 	Owner   int    `json:"owner,omitempty"`
 	NoOwner string `json:"no_owner,omitempty"`
-	Waiters []int  `json:"waiters"`
+	// OwnerEnded marks a lock whose thread has ended without unlocking it.
+	OwnerEnded bool  `json:"owner_ended,omitempty"`
+	Waiters    []int `json:"waiters"`
 }
 
 // ThreadReport is the state of every thread.

@@ -68,7 +68,8 @@ func (r *Recording) reportOf(spans []*ThreadSpan, second int32) *ThreadReport {
 		if key := (lockKey{facts.Wait, facts.LockClass, span.Lock}); key.kind != "" {
 			if locks[key] == 0 {
 				report.Locks = append(report.Locks, LockInfo{
-					Kind: key.kind, Class: key.class, Address: uint64(key.address), Owner: int(span.Owner), NoOwner: facts.NoOwner,
+					Kind: key.kind, Class: key.class, Address: uint64(key.address),
+					Owner: int(span.Owner), NoOwner: facts.NoOwner, OwnerEnded: facts.OwnerEnded,
 				})
 				locks[key] = len(report.Locks)
 			}

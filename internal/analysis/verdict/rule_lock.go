@@ -3,7 +3,6 @@ package verdict
 import (
 	"cmp"
 	"fmt"
-	"strings"
 	"time"
 
 	"jtop/internal/profile"
@@ -62,7 +61,7 @@ func (s *scene) describeLock(waiters crowd) Finding {
 		f.say("The thread that holds it is in %s%s.", held, cmp.Or(holders.doing(), ", running"))
 	} else if why := waiters.commonest(func(t *seat) string { return t.NoOwner }); why != "" {
 		f.say("Its holder is %s.", why)
-		if strings.Contains(why, "has ended") {
+		if len(waiters.where(func(t *seat) bool { return t.OwnerEnded })) > 0 {
 			f.Advice = "Unlock in a finally block. Only a restart frees the threads."
 		}
 	}

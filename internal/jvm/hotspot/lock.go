@@ -1,8 +1,7 @@
 package hotspot
 
 import (
-	"fmt"
-	"slices"
+	"cmp"
 
 	"jtop/internal/profile"
 )
@@ -54,11 +53,13 @@ func (t *ThreadReader) readWait(r *reader, status ThreadStatus, fields []byte) W
 		return t.monitorWait(r, profile.MonitorEnter, waiting)
 	case status&statusInObjectWait != 0 && waiting != 0:
 		return t.monitorWait(r, profile.MonitorWait, waiting)
-	case status&statusParked != 0 && t.java.parkBlocker.in(fields) != 0:
-		blocker := t.objects.decode(r, t.java.parkBlocker.in(fields))
-		wait := blockerWait(t.objects.classOf(r, blocker), blocker)
-		wait.Class = t.objects.describe(r, blocker)
-		return wait
+	case status&statusParked != 0:
+		// Only decoding tells null, which has a colour under ZGC.
+		if blocker := t.objects.decode(r, t.java.parkBlocker.in(fields)); blocker != 0 {
+			wait := blockerWait(t.objects.classOf(r, blocker), blocker)
+			wait.Class = t.objects.describe(r, blocker)
+			return wait
+		}
 	}
 	return Wait{}
 }
@@ -94,46 +95,91 @@ func (o *objects) describe(r *reader, object uint64) string {
 	return c.shownName() + " for " + o.classAt(r, mirrored).shownName()
 }
 
-// Owner finds which of the threads holds a lock, and returns the address of its JavaThread. Where that is 0,
-// the text says why.
-func (t *ThreadReader) Owner(wait Wait, threads []JavaThread) (owner uint64, whyNone string) {
-	r := t.vm.reader()
-	if wait.Kind == profile.LockAcquire {
-		owner, whyNone = t.synchronizerOwner(r, wait.Object, threads)
-	} else {
-		owner, whyNone = t.monitorOwner(r, wait, threads)
-	}
-	if r.err != nil {
-		return 0, "unknown: the lock moved while it was read"
-	}
-	return owner, whyNone
+// Owner is the thread that holds a lock.
+type Owner struct {
+	ID      int64  // a virtual thread's, and not its carrier's; 0 where WhyNone says why
+	Name    string // if the lock leads to it
+	Virtual bool   // it is or may be a virtual thread
+	Ended   bool
+	WhyNone string
+	// Unclaimed marks a monitor that is held, and by none of the OS's threads.
+	Unclaimed bool
 }
 
-const (
-	changingHands = "none: it is changing hands"
-	ownerNotFound = "unknown: no live thread claims it"
+var (
+	changingHands = Owner{WhyNone: "none: it is changing hands"}
+	unclaimed     = Owner{WhyNone: "unknown: no live thread claims it", Unclaimed: true}
 )
 
-func (t *ThreadReader) monitorOwner(r *reader, wait Wait, threads []JavaThread) (uint64, string) {
+// Owner finds who holds a lock.
+func (t *ThreadReader) Owner(wait Wait, threads []JavaThread) (owner Owner) {
+	r := t.vm.reader()
+	if wait.Kind == profile.LockAcquire {
+		owner = t.synchronizerOwner(r, wait.Object)
+	} else {
+		owner = t.monitorOwner(r, wait, threads)
+	}
+	if r.err != nil {
+		return Owner{WhyNone: "unknown: the lock moved while it was read"}
+	}
+	return owner
+}
+
+func (t *ThreadReader) monitorOwner(r *reader, wait Wait, threads []JavaThread) Owner {
 	const anonymous, deflating = 1, 2
 	l := &t.locks
 	owner := r.get(wait.Key, l.owner)
 	switch {
 	case owner == 0 || owner == deflating || owner == ^uint64(0):
-		return 0, changingHands
+		return changingHands
 	case owner == anonymous && l.stackLocker.found && r.get(wait.Key, l.stackLocker) != 0:
 		owner = r.get(wait.Key, l.stackLocker)
 	case owner == anonymous:
-		return t.lockStackOwner(wait.Object, threads)
+		return t.ownerAt(t.lockStackOwner(wait.Object, threads))
 	case l.ownerID.found:
-		return t.ownerByID(owner, threads)
+		return Owner{ID: int64(owner), Virtual: true}
 	}
 	for _, thread := range threads {
 		if owner == thread.Address || thread.StackLow <= owner && owner < thread.StackBase {
-			return thread.Address, ""
+			return t.ownerAt(thread.Address)
 		}
 	}
-	return 0, ownerNotFound
+	return unclaimed
+}
+
+// ownerAt names the Java thread that is current on a JavaThread.
+func (t *ThreadReader) ownerAt(address uint64) Owner {
+	if address == 0 {
+		return unclaimed
+	}
+	thread, err := t.Read(address, Thread{})
+	if err != nil {
+		return Owner{WhyNone: "unknown: its thread is starting or ending"}
+	}
+	return Owner{ID: cmp.Or(thread.Mounted.ID, thread.ID)}
+}
+
+func (t *ThreadReader) synchronizerOwner(r *reader, lock uint64) Owner {
+	o := t.objects
+	c := o.classOf(r, lock)
+	if !c.extends(ownableSynchronizer) || c.extends("java/util/concurrent/Semaphore$Sync") {
+		return Owner{WhyNone: "unknown: this kind of lock keeps no owner"}
+	}
+	thread := o.member(r, lock, "exclusiveOwnerThread")
+	if thread == 0 && c.extends("java/util/concurrent/locks/ReentrantReadWriteLock$Sync") {
+		return Owner{WhyNone: "unknown: held for reading, and readers are not recorded"}
+	}
+	if thread == 0 {
+		return changingHands
+	}
+	threadClass := o.classOf(r, thread)
+	if !r.require(threadClass.extends("java/lang/Thread")) {
+		return Owner{}
+	}
+	who := t.identity(r, r.bytes(thread, t.java.size, maxThreadBytes), Identity{})
+	owner := Owner{ID: who.ID, Name: who.Name, Virtual: threadClass.extends("java/lang/VirtualThread")}
+	owner.Ended = !owner.Virtual && r.get(thread, t.java.eetop) == 0
+	return owner
 }
 
 func addressesOf(threads []JavaThread) []uint64 {
@@ -144,22 +190,12 @@ func addressesOf(threads []JavaThread) []uint64 {
 	return addresses
 }
 
-func (t *ThreadReader) ownerByID(id uint64, threads []JavaThread) (uint64, string) {
-	owner := t.search(id, threads, []field{t.locks.ownerID}, func(thread []byte) bool {
-		return t.locks.ownerID.in(thread) == id
-	})
-	if owner == 0 {
-		return 0, fmt.Sprintf("thread #%d, which is virtual and not mounted, or carries one", id)
-	}
-	return owner, ""
-}
-
-func (t *ThreadReader) lockStackOwner(object uint64, threads []JavaThread) (uint64, string) {
+func (t *ThreadReader) lockStackOwner(object uint64, threads []JavaThread) uint64 {
 	const capacity = 8
 	l := &t.locks
 	last := l.lockStackBase
 	last.offset += 8 * (capacity - 1)
-	owner := t.search(object, threads, []field{l.lockStackTop, last}, func(thread []byte) bool {
+	return t.search(object, threads, []field{l.lockStackTop, last}, func(thread []byte) bool {
 		// The top is an offset in the JavaThread.
 		for slot := l.lockStackBase; slot.offset < l.lockStackTop.in(thread) && slot.offset <= last.offset; slot.offset += 8 {
 			if t.objects.isOrBecame(slot.in(thread), object) {
@@ -168,10 +204,6 @@ func (t *ThreadReader) lockStackOwner(object uint64, threads []JavaThread) (uint
 		}
 		return false
 	})
-	if owner == 0 {
-		return 0, ownerNotFound
-	}
-	return owner, ""
 }
 
 // search returns the first thread whose fields match. It tries the one that matched this key before, first.
@@ -195,34 +227,3 @@ func (t *ThreadReader) search(key uint64, threads []JavaThread, fields []field, 
 }
 
 const maxRememberedOwners = 4096
-
-func (t *ThreadReader) synchronizerOwner(r *reader, lock uint64, threads []JavaThread) (uint64, string) {
-	o := t.objects
-	c := o.classOf(r, lock)
-	if !c.extends(ownableSynchronizer) || c.extends("java/util/concurrent/Semaphore$Sync") {
-		return 0, "unknown: this kind of lock keeps no owner"
-	}
-	owner := o.member(r, lock, "exclusiveOwnerThread")
-	if owner == 0 && c.extends("java/util/concurrent/locks/ReentrantReadWriteLock$Sync") {
-		return 0, "unknown: held for reading, and readers are not recorded"
-	}
-	if owner == 0 {
-		return 0, changingHands
-	}
-	ownerClass, running := o.classOf(r, owner), owner
-	if !r.require(ownerClass.extends("java/lang/Thread")) {
-		return 0, ""
-	}
-	whatNow := "has ended"
-	if ownerClass.extends("java/lang/VirtualThread") {
-		running, whatNow = o.member(r, owner, "carrierThread"), "is virtual and not mounted"
-	}
-	if running != 0 {
-		address := r.get(running, t.java.eetop)
-		if slices.ContainsFunc(threads, func(thread JavaThread) bool { return thread.Address == address }) {
-			return address, ""
-		}
-	}
-	who := t.identity(r, r.bytes(owner, t.java.size, maxThreadBytes), Identity{})
-	return 0, fmt.Sprintf("thread #%d %q, which %s", who.ID, who.Name, whatNow)
-}

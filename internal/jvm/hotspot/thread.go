@@ -179,8 +179,10 @@ func (t *ThreadReader) Read(address uint64, last Thread) (Thread, error) {
 	}
 	const maxPriority = 10
 	r.require(thread.Status < statusLimit && thread.Priority > 0 && thread.Priority <= maxPriority)
-	if group := l.group.in(held); group != 0 && (thread.ID != last.ID || last.Group == "") {
-		thread.Group = t.readName(r, t.objects.reference(r, t.objects.decode(r, group), l.groupName))
+	if thread.ID != last.ID || last.Group == "" {
+		if group := t.objects.decode(r, l.group.in(held)); group != 0 {
+			thread.Group = t.readName(r, t.objects.reference(r, group, l.groupName))
+		}
 	}
 	if virtual := t.mountedObject(r, platform); virtual != 0 {
 		fields = r.bytes(virtual, l.size, maxThreadBytes)

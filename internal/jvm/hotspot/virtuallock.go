@@ -28,37 +28,6 @@ func (v *VirtualReader) monitorWaitOf(t *reading, waiter []byte) Wait {
 	return Wait{}
 }
 
-// OwnerID returns the Java id of the thread that holds a lock, be that a platform or a virtual one. It is 0 for an
-// unmounted thread that has the lock among its Holds, and where the text says why.
-func (v *VirtualReader) OwnerID(wait Wait, platform []JavaThread) (id int64, whyNone string) {
-	const firstID = 3 // the numbers below stand for no thread
-	t, r := v.Platform, v.vm.reader()
-	if wait.Kind == profile.LockAcquire {
-		if v.classOf(r, wait.Object).extends(ownableSynchronizer) {
-			if owner := v.member(r, wait.Object, "exclusiveOwnerThread"); owner != 0 && v.classOf(r, owner).extends("java/lang/Thread") {
-				id = int64(r.get(owner, v.layout.id))
-			}
-		}
-	} else if owner := int64(r.get(wait.Key, t.locks.owner)); t.locks.ownerID.found && owner >= firstID {
-		id = owner
-	}
-	if id != 0 && r.err == nil {
-		return id, ""
-	}
-	address, whyNone := t.Owner(wait, platform)
-	if address == 0 {
-		return 0, whyNone
-	}
-	owner, err := t.Read(address, Thread{})
-	switch {
-	case err != nil:
-		return 0, "unknown: its thread is starting or ending"
-	case owner.Mounted.ID != 0:
-		return owner.Mounted.ID, ""
-	}
-	return owner.ID, ""
-}
-
 // Among reports whether the monitor that one thread waits for is among the Holds of another. A collection between
 // the two reads can hide that.
 func (v *VirtualReader) Among(wait Wait, holds []uint64) bool {

@@ -92,7 +92,8 @@ func describeSpan(report *profile.ThreadReport, info *profile.ThreadInfo, stacks
 	}
 	if lock := report.LockOf(info); lock != nil {
 		span.Lock, span.Owner = int64(lock.Address), int32(lock.Owner)
-		facts.Wait, facts.LockClass, facts.NoOwner = lock.Kind, lock.Class, lock.NoOwner
+		facts.Wait, facts.LockClass = lock.Kind, lock.Class
+		facts.NoOwner, facts.OwnerEnded = lock.NoOwner, lock.OwnerEnded
 	}
 	return span, facts
 }

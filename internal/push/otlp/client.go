@@ -17,7 +17,8 @@ import (
 	"time"
 
 	collectlogs "go.opentelemetry.io/proto/slim/otlp/collector/logs/v1"
-	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
+	rpc "google.golang.org/genproto/googleapis/rpc/status"
 	"google.golang.org/protobuf/proto"
 )
 
@@ -114,9 +115,9 @@ func (c *Client) send(ctx context.Context, body []byte) (partial, *failure) {
 }
 
 func (c *Client) httpFailure(response *http.Response, answer []byte) *failure {
-	const statusMessage = 2
-	if response.Header.Get("Content-Type") == "application/x-protobuf" {
-		_, answer = field(answer, statusMessage)
+	var explained rpc.Status
+	if response.Header.Get("Content-Type") == "application/x-protobuf" && proto.Unmarshal(answer, &explained) == nil {
+		answer = []byte(explained.GetMessage())
 	}
 	failed := &failure{error: fmt.Errorf("%s: %.200s", response.Status, bytes.TrimSpace(answer))}
 	switch response.StatusCode {
@@ -167,41 +168,17 @@ func grpcMessage(framed []byte) []byte {
 	return message
 }
 
-// retryDelay finds a google.rpc.RetryInfo among the details of a google.rpc.Status.
-func retryDelay(status []byte) (delay time.Duration, found bool) {
-	const details, typeURL, value, retryDelay, seconds, nanos = 3, 1, 2, 1, 1, 2
-	eachField(status, details, func(_ uint64, detail []byte) {
-		if _, name := field(detail, typeURL); bytes.HasSuffix(name, []byte("/google.rpc.RetryInfo")) {
-			_, info := field(detail, value)
-			_, duration := field(info, retryDelay)
-			whole, _ := field(duration, seconds)
-			part, _ := field(duration, nanos)
-			delay, found = time.Duration(min(whole, 1<<31))*time.Second+time.Duration(min(part, 1e9)), true
-		}
-	})
-	return delay, found
-}
-
-// field returns a field of an encoded message, as a number or as bytes.
-func field(message []byte, wanted protowire.Number) (number uint64, content []byte) {
-	eachField(message, wanted, func(n uint64, c []byte) { number, content = n, c })
-	return number, content
-}
-
-func eachField(message []byte, wanted protowire.Number, visit func(uint64, []byte)) {
-	for {
-		id, kind, length := protowire.ConsumeField(message)
-		if length < 0 {
-			return
-		}
-		_, _, tag := protowire.ConsumeTag(message)
-		if value := message[tag:length]; id == wanted && kind == protowire.VarintType {
-			number, _ := protowire.ConsumeVarint(value)
-			visit(number, nil)
-		} else if id == wanted && kind == protowire.BytesType {
-			content, _ := protowire.ConsumeBytes(value)
-			visit(0, content)
-		}
-		message = message[length:]
+// retryDelay finds a RetryInfo among the details of an encoded Status.
+func retryDelay(encoded []byte) (delay time.Duration, found bool) {
+	var failed rpc.Status
+	if proto.Unmarshal(encoded, &failed) != nil {
+		return 0, false
 	}
+	for _, detail := range failed.GetDetails() {
+		var info errdetails.RetryInfo
+		if detail.UnmarshalTo(&info) == nil {
+			return max(info.GetRetryDelay().AsDuration(), 0), true
+		}
+	}
+	return 0, false
 }

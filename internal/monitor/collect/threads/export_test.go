@@ -1,14 +1,21 @@
 package threads
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
 
-// OwnerAfterLeaving looks for the owner of a waiter's lock, as if that owner had just left the table.
-func (c *Collector) OwnerAfterLeaving(owner, waiter int) (tid int, whyNone string) {
+	"jtop/internal/profile"
+	"jtop/internal/profile/history"
+)
+
+// LocksWithout describes the locks as if a thread had just left the table.
+func (c *Collector) LocksWithout(tid int) *profile.ThreadReport {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	locations := c.table.locations()
-	c.table.byTID[owner].location.Address = 0
-	return c.table.owner(c.table.byTID[waiter].wait(), locations)
+	report, _ := c.report()
+	report.Threads = slices.DeleteFunc(report.Threads, func(t profile.ThreadInfo) bool { return t.TID == tid })
+	c.table.waitGraph().Describe(report)
+	return report
 }
 
 func (c *Collector) KeepsOnlyTheLiving() error {
@@ -18,4 +25,8 @@ func (c *Collector) KeepsOnlyTheLiving() error {
 		return fmt.Errorf("%d threads live, and %d and %d are kept", living, len(c.table.byTID), c.names.Count())
 	}
 	return nil
+}
+
+func (c *Collector) SetApplication(application *profile.Application) {
+	c.env.Store.Update(func(r *history.Recorder) { r.Application = application })
 }

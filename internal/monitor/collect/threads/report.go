@@ -60,7 +60,6 @@ func (c *Collector) report() (*profile.ThreadReport, profile.ThreadVitals) {
 	}
 	// The rest includes threads that came and went between two ticks.
 	vitals.AppCPU = max(vitals.CPU-vitals.GCCPU-vitals.JITCPU, 0)
-	c.table.describeLocks(report)
 	return report, vitals
 }
 

@@ -2,28 +2,33 @@ package threads
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"jtop/internal/analysis/waits"
-	"jtop/internal/jvm/proc"
 	"jtop/internal/monitor/stacks"
+	"jtop/internal/monitor/waiting"
 	"jtop/internal/profile"
 )
 
-// stir is the most CPU time that a thread uses between two reports when it wakes only to wait on, as a thread does
+// wakeUpCost is the most CPU time that a thread uses between two reports when it wakes only to wait on, as a thread does
 // that waits for a monitor.
-const stir = 250 * time.Microsecond
+const wakeUpCost = 250 * time.Microsecond
+
+// situation is all that the reason for a wait is worked out from. Its parts are read at different instants, so any of
+// them may be put right by a later reading.
+type situation struct {
+	stack       *stacks.Stack
+	state       profile.State
+	application *profile.Application
+}
 
 // stallMark is what a thread waited for at the last report, with what shows whether it has moved since.
 type stallMark struct {
-	profile.Stall
-	since     time.Time
-	stack     *stacks.Stack
+	waiting.Stall
+	situation
 	runtime   time.Duration
 	allocated int64
 	looked    bool // at its descriptor, since it last ran
-	listens   bool
 }
 
 // findStalls says what each of the application's threads waits for, and since when.
@@ -35,10 +40,12 @@ func (c *Collector) findStalls(report *profile.ThreadReport) {
 		}
 		mark := &t.stall
 		if t.hasMoved() {
-			*mark = stallMark{since: now, Stall: profile.Stall{Longer: c.table.sweeps == 1}}
+			*mark = stallMark{Stall: waiting.Stall{Since: now, Longer: c.table.sweeps == 1}}
 		}
-		if mark.stack != t.stack && t.stack != nil && (!t.runnable() || mark.since != now) {
-			mark.stack, mark.On = t.stack, waits.ReasonOf(application, t.stack.Calls, t.sleepingState(), t.identity().IsWorker())
+		seen := situation{t.stack, t.sleepingState(), application}
+		if mark.situation != seen && t.stack != nil && (!t.runnable() || mark.Since != now) {
+			mark.situation, mark.looked = seen, false
+			mark.On = waits.ReasonOf(application, t.stack.Calls, seen.state, t.identity().IsWorker())
 		}
 		mark.looked = mark.looked && mark.runtime == t.task.Runtime
 		mark.runtime, mark.allocated = t.task.Runtime, t.java.Allocated
@@ -49,7 +56,7 @@ func (c *Collector) findStalls(report *profile.ThreadReport) {
 			}
 			c.lookAtDescriptor(t, now)
 		}
-		report.Threads[i].Stall = mark.at(now)
+		report.Threads[i].Stall = mark.At(now)
 	}
 }
 
@@ -57,11 +64,11 @@ func (c *Collector) findStalls(report *profile.ThreadReport) {
 func (t *thread) hasMoved() bool {
 	mark := &t.stall
 	switch ran := t.task.Runtime - mark.runtime; {
-	case mark.since.IsZero():
+	case mark.Since.IsZero():
 		return true
 	case ran == 0:
 		return false
-	case ran > stir || t.java.Allocated != mark.allocated || t.stack == nil:
+	case ran > wakeUpCost || t.java.Allocated != mark.allocated || t.stack == nil:
 		return true
 	}
 	return mark.stack != nil && !slices.Equal(mark.stack.Calls, t.stack.Calls)
@@ -76,26 +83,6 @@ func (c *Collector) lookAtDescriptor(t *thread, now time.Time) {
 		return
 	}
 	end := c.endpoints.Of(fd)
-	if mark.looked = !end.Pending; end.TCP {
-		mark.since, mark.Longer = now.Add(-end.Quiet), false
-	}
-	if end.TCP || mark.On == profile.OnFile {
-		mark.Peer = end.Name
-	}
-	mark.listens = (end.Pending || end.Unasked() || !end.TCP && isInput(end, fd, t.identity().IsWorker())) && waits.Listens(mark.stack.Calls)
-}
-
-// isInput reports whether a descriptor is the terminal, or a pipe that has a thread of its own to read it.
-func isInput(end proc.Endpoint, fd int, worker bool) bool {
-	return fd == 0 || strings.HasPrefix(end.Name, "/dev/pts/") || end.Name == "/dev/tty" || !worker && !strings.HasPrefix(end.Name, "/")
-}
-
-func (m *stallMark) at(now time.Time) profile.Stall {
-	switch {
-	case m.listens:
-		return profile.Stall{On: profile.OnNothing}
-	case !m.On.HoldsUp():
-		return profile.Stall{On: m.On}
-	}
-	return m.Lasting(now.Sub(m.since))
+	mark.looked = !end.Pending
+	mark.SeeDescriptor(fd, end, mark.stack.Calls, t.identity().IsWorker(), now)
 }

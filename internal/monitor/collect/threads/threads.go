@@ -12,6 +12,7 @@ import (
 	"jtop/internal/monitor/collect"
 	"jtop/internal/monitor/stacks"
 	"jtop/internal/monitor/threadnames"
+	"jtop/internal/monitor/waiting"
 	"jtop/internal/profile"
 	"jtop/internal/profile/history"
 )
@@ -40,8 +41,9 @@ func (b *readBudget) take() bool {
 	return b.assured >= 0 || time.Now().Before(b.deadline)
 }
 
-// Extension adds the threads that the OS does not know to a report, and returns the stacks that it has appended.
-type Extension func(*profile.ThreadReport) []*stacks.Stack
+// Extension adds the threads that the OS does not know to a report and its graph, and returns the stacks that it has
+// appended.
+type Extension func(*profile.ThreadReport, *waiting.Graph) []*stacks.Stack
 
 // Collector publishes the state of every thread each second, and records the events wall and lock.
 type Collector struct {
@@ -157,9 +159,11 @@ func (c *Collector) describe(extend Extension) (report *profile.ThreadReport, vi
 		c.systemTime.settle(r)
 		c.offCPU.settle(r)
 	})
+	graph := c.table.waitGraph()
 	if c.table.sweeps > 1 { // the first look has neither rates nor stacks
-		shown = append(shown, extend(report)...)
+		shown = append(shown, extend(report, graph)...)
 	}
+	graph.Describe(report)
 	application := c.env.Store.Latest().Application
 	waits.FindStalls(report, application)
 	c.findRelayedPeers(report, application)

@@ -2,6 +2,7 @@ package threads_test
 
 import (
 	"fmt"
+	"net"
 	"slices"
 	"strings"
 	"testing"
@@ -208,14 +209,12 @@ func TestOwnerThatHasLeftTheTable(t *testing.T) {
 	m, _ := monitortest.Watch(t, testjvm.Newest(t), waitsProgram(), monitor.NeverAttach)
 	testjvm.Eventually(t, func() error { return checkWaits(m.ReadThreads()) })
 	report := m.ReadThreads()
-	var tid int
-	var whyNone string
 	_ = m.Threads.Do(func(c *threads.Collector) error {
-		tid, whyNone = c.OwnerAfterLeaving(threadNamed(t, report, "lock-owner").TID, threadNamed(t, report, "lock-waiter").TID)
+		report = c.LocksWithout(threadNamed(t, report, "lock-owner").TID)
 		return nil
 	})
-	if tid != 0 || whyNone == "" {
-		t.Errorf("got the owner %d, and the reason %q", tid, whyNone)
+	if lock := report.LockOf(threadNamed(t, report, "lock-waiter")); lock.Owner != 0 || lock.OwnerEnded || !strings.Contains(lock.NoOwner, "not found") {
+		t.Errorf("got %+v", lock)
 	}
 }
 
@@ -248,4 +247,37 @@ func TestLogsThreadsThatStartAndEnd(t *testing.T) {
 			return nil
 		})
 	}
+}
+
+// The JVM's classes are listed while the first stacks are read, and a list that is cut short is put right later.
+func TestAWaitIsJudgedAgainWhenTheApplicationIsKnown(t *testing.T) {
+	testjvm.NewestFrom(t, 21, func(t *testing.T, jdk testjvm.JDK) {
+		silent, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer silent.Close()
+		jvm := testjvm.StartSwarm(t, jdk, nil, fmt.Sprint("calls:0:", silent.Addr().(*net.TCPAddr).Port))
+		m, err := monitor.Open(monitor.Options{PID: jvm.PID, Attach: monitor.NeverAttach})
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer m.Close()
+		m.Run()
+		for _, want := range []struct {
+			own bool
+			on  profile.WaitReason
+		}{{false, profile.OnNothing}, {true, profile.OnSocket}} {
+			testjvm.Eventually(t, func() error {
+				_ = m.Threads.Do(func(c *threads.Collector) error {
+					c.SetApplication(&profile.Application{Packages: map[string]bool{"": want.own}})
+					return nil
+				})
+				if stall := threadNamed(t, m.ReadThreads(), "platform-caller").Stall; stall.On != want.on {
+					return fmt.Errorf("got %+v, want %s", stall, want.on)
+				}
+				return nil
+			})
+		}
+	})
 }

@@ -8,6 +8,7 @@ import (
 
 	"jtop/internal/jvm/hotspot"
 	"jtop/internal/monitor/collect"
+	"jtop/internal/monitor/waiting"
 	"jtop/internal/profile"
 )
 
@@ -36,8 +37,7 @@ type pastRow struct {
 
 type pastWait struct {
 	trace, imprint uint64
-	since          time.Time
-	longer         bool // it had begun before the first reading
+	waiting.Stall
 }
 
 // number gives rows their counts, and the ids that they had before. A count that differs from the last by no more than
@@ -91,13 +91,13 @@ func (m *memory) remember(r *reading, rows []*row, infos []profile.ThreadInfo) {
 		for _, t := range w.threads {
 			wait, seen := before[t.ID]
 			if !seen || !t.sameWait(wait.trace, wait.imprint) {
-				wait = pastWait{trace: t.trace.key, since: now, longer: m.readings == 0}
+				wait = pastWait{trace: t.trace.key, Stall: waiting.Stall{Since: now, Longer: m.readings == 0}}
 			}
-			if t.stall.For > 0 {
-				wait.since, wait.longer = now.Add(-t.stall.For), false
+			if t.stall.Timed {
+				wait.Stall = t.stall
 			}
 			// One that a sample has only just met may have waited for long.
-			if seen || !r.coverage.Sampled || t.stall.For > 0 {
+			if seen || !r.coverage.Sampled || t.stall.Timed {
 				known = append(known, wait)
 			}
 			if wait.imprint = t.imprint; len(m.waits) < maxSample || slices.Contains(followed, t) {
@@ -135,10 +135,11 @@ func (m *memory) choose(w *row) []*thread {
 // lasting gives a stall the median length of some waits.
 func lasting(stall profile.Stall, waits []pastWait, now time.Time, slow bool) profile.Stall {
 	if len(waits) > 0 {
-		slices.SortFunc(waits, func(a, b pastWait) int { return a.since.Compare(b.since) })
+		slices.SortFunc(waits, func(a, b pastWait) int { return a.Since.Compare(b.Since) })
 		median := waits[(len(waits)-1)/2]
-		stall = stall.Lasting(now.Sub(median.since))
-		stall.Longer = median.longer && stall.For > 0
+		median.On, median.Peer = stall.On, stall.Peer
+		stall = median.At(now)
+		stall.Longer = stall.Longer && stall.For > 0
 	}
 	if slow {
 		stall.For = max(stall.For, profile.SlowWait)
@@ -169,10 +170,10 @@ func (r *reading) timeBriefWaits(rows []*row) {
 		defer c.mu.Unlock()
 		again := c.readAgain(refs)
 		for past, threads := range looks {
-			waiting := slices.DeleteFunc(slices.Clone(threads), func(t thread) bool {
+			unmoved := slices.DeleteFunc(slices.Clone(threads), func(t thread) bool {
 				return again[t.ID] == nil || !again[t.ID].sameWait(t.trace.id(), t.imprint)
 			})
-			past.slow = 2*len(waiting) >= len(threads)
+			past.slow = 2*len(unmoved) >= len(threads)
 		}
 	})
 }

@@ -5,6 +5,7 @@ import (
 
 	"jtop/internal/jvm/hotspot"
 	"jtop/internal/monitor/cputime"
+	"jtop/internal/monitor/waiting"
 	"jtop/internal/profile"
 )
 
@@ -24,8 +25,7 @@ type thread struct {
 	exact   bool
 	carrier *profile.ThreadInfo
 	pinned  string
-	stall   profile.Stall // whose For is 0 unless its socket tells
-	lock    *lock
+	stall   waiting.Stall
 	// alone gives it a row of its own, which a lock can name as its owner.
 	alone bool
 	row   *row
@@ -65,18 +65,20 @@ type reading struct {
 	*Collector
 	report   *profile.ThreadReport
 	detail   Detail
+	began    time.Time
 	patience time.Duration
 	coverage hotspot.Coverage
 
 	threads []*thread
 	byID    map[int64]*thread
-	locks   locks
+	graph   *waiting.Graph
+	holders map[int64]*thread // of monitors
 	// descriptors are those that threads wait for, by the threads' ids.
 	descriptors map[int64]int
 }
 
-func (c *Collector) newReading(report *profile.ThreadReport, detail Detail) *reading {
-	r := &reading{Collector: c, report: report, detail: detail, patience: allPatience, byID: map[int64]*thread{}}
+func (c *Collector) newReading(report *profile.ThreadReport, graph *waiting.Graph, detail Detail) *reading {
+	r := &reading{Collector: c, report: report, graph: graph, detail: detail, began: time.Now(), patience: allPatience, byID: map[int64]*thread{}}
 	if detail == Grouped {
 		r.patience = briefPatience
 	}

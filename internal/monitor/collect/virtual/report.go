@@ -2,10 +2,11 @@ package virtual
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
+	"jtop/internal/jvm/hotspot"
 	"jtop/internal/monitor/stacks"
+	"jtop/internal/monitor/waiting"
 	"jtop/internal/profile"
 )
 
@@ -28,24 +29,17 @@ func (r *reading) addRows() []*stacks.Stack {
 	}
 	summary.Total = summary.Missed + summary.Untracked
 	appended := appender{report: r.report, indexes: map[uint64]int{}}
-	byTID := map[int]*row{}
 	for i, w := range rows {
 		infos[i], summary.Total = r.describeRow(w), summary.Total+w.count
 		infos[i].Stack = appended.index(w.trace)
 		r.takeOverFromCarriers(w, &infos[i], &appended)
-		r.addWaiter(w, &infos[i])
-		if w.alone != 0 && w.threads[0].alone {
-			byTID[w.tid] = w
-		}
+		r.graph.Place(w.tid, w.waiter(), w.alone != 0)
 	}
-	r.setOwners()
 	if r.detail != Listed {
 		r.memory.remember(r, rows, infos)
 	}
 	slices.SortFunc(infos, func(a, b profile.ThreadInfo) int { return cmp.Compare(a.TID, b.TID) })
 	r.report.Threads, r.report.Virtual = append(infos, r.report.Threads...), summary
-	r.dropUnawaitedLocks()
-	r.addDeadlocks(byTID)
 	return appended.stacks
 }
 
@@ -78,7 +72,7 @@ func (r *reading) describeRow(w *row) profile.ThreadInfo {
 		info.OSState = "running"
 	}
 	if r.detail == Listed {
-		info.Java.ID, info.Stall = first.ID, first.stall.Lasting(first.stall.For)
+		info.Java.ID, info.Stall = first.ID, first.stall.At(r.began)
 		return info
 	}
 	if w.count == 1 {
@@ -109,68 +103,18 @@ func (r *reading) takeOverFromCarriers(w *row, info *profile.ThreadInfo, appende
 		if _, own := splitAtCarrier(r.report.StackOf(carrier)); len(own) < len(r.report.StackOf(carrier)) {
 			carrier.Stack = appended.index(r.traces.of(own))
 		}
-		if lock := r.report.LockOf(carrier); lock != nil {
-			lock.Waiters = slices.DeleteFunc(lock.Waiters, func(tid int) bool { return tid == carrier.TID })
-		}
-		carrier.Lock, carrier.Stall = 0, profile.Stall{On: profile.OnNothing}
+		r.graph.Vacate(carrier.TID)
+		carrier.Stall = profile.Stall{On: profile.OnNothing}
 	}
 }
 
-func (r *reading) addWaiter(w *row, info *profile.ThreadInfo) {
+// waiter stands for the row in the graph.
+func (w *row) waiter() waiting.Waiter {
+	waiter := w.threads[0].waiter()
 	if w.wait == "" {
-		return
+		waiter.Wait = hotspot.Wait{}
+	} else if len(w.threads) > 1 {
+		waiter.Wait.Object = 0 // unless they share a lock, each has its own
 	}
-	l := w.lock
-	if l == nil {
-		l = &lock{Wait: w.threads[0].wait, noOwner: notLookedUp}
-		if len(w.threads) > 1 {
-			l.Object = 0 // each has its own
-		}
-	}
-	if l.index == 0 {
-		added := profile.LockInfo{Kind: l.Kind, Class: l.Class, Address: l.Object}
-		if l.Kind.Contended() {
-			added.NoOwner = l.noOwner
-		}
-		r.report.Locks = append(r.report.Locks, added)
-		l.index = len(r.report.Locks)
-	}
-	info.Lock = l.index
-	r.report.LockOf(info).Waiters = append(r.report.LockOf(info).Waiters, w.tid)
-}
-
-// setOwners names the rows of the owners, in place of their carriers or of no thread.
-func (r *reading) setOwners() {
-	for _, l := range r.locks.byKey {
-		if l.index == 0 || l.ownerID == 0 {
-			continue
-		}
-		info := &r.report.Locks[l.index-1]
-		if tid, platform := r.locks.tids[l.ownerID]; platform {
-			info.Owner, info.NoOwner = tid, ""
-		} else if owner := r.byID[l.ownerID]; owner != nil && owner.alone {
-			info.Owner, info.NoOwner = owner.row.tid, ""
-		} else if info.Owner == 0 {
-			info.NoOwner = fmt.Sprintf("thread #%d, which has ended", l.ownerID)
-			if r.coverage.Untracked > 0 || r.coverage.Sampled || r.coverage.Missed > 0 {
-				info.NoOwner = fmt.Sprintf("thread #%d, which was not found", l.ownerID)
-			}
-		}
-	}
-}
-
-// dropUnawaitedLocks removes what only carriers waited for.
-func (r *reading) dropUnawaitedLocks() {
-	indexes := make([]int, len(r.report.Locks)+1)
-	kept := r.report.Locks[:0]
-	for i, lock := range r.report.Locks {
-		if len(lock.Waiters) > 0 {
-			kept = append(kept, lock)
-			indexes[i+1] = len(kept)
-		}
-	}
-	r.report.Locks = kept
-	for i := range r.report.Threads {
-		r.report.Threads[i].Lock = indexes[r.report.Threads[i].Lock]
-	}
+	return waiter
 }

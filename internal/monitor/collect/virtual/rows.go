@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"jtop/internal/jvm/hotspot"
+	"jtop/internal/monitor/waiting"
 	"jtop/internal/profile"
 )
 
@@ -38,7 +39,6 @@ type rowKey struct {
 type row struct {
 	rowKey
 	trace   *trace
-	lock    *lock
 	threads []*thread
 	tid     int
 	count   int
@@ -55,24 +55,26 @@ func (w *row) weight() (threads float64) {
 func (r *reading) group() []*row {
 	type place struct {
 		rowKey
-		lock *lock
+		lock *waiting.Lock
 	}
 	nameOf, executorOf := r.poolNames(), r.executorNames()
 	byPlace := map[place]*row{}
 	var rows []*row
 	for _, t := range r.threads {
+		stall := t.stall.At(r.began)
 		key := rowKey{
 			executor: executorOf(t.Set), name: nameOf(t), status: t.status, state: t.state(), trace: t.trace.id(),
-			pinned: t.pinned, peer: t.stall.Peer, on: t.stall.On, wait: t.wait.Kind, class: t.wait.Class,
+			pinned: t.pinned, peer: stall.Peer, on: stall.On, wait: t.wait.Kind, class: t.wait.Class,
 		}
 		if t.alone || r.detail == Listed {
 			key.alone = t.ID
-			t.row = &row{rowKey: key, trace: t.trace, lock: t.lock}
-			rows = append(rows, t.row)
-		} else if t.row = byPlace[place{key, t.lock}]; t.row == nil {
-			t.row = &row{rowKey: key, trace: t.trace, lock: t.lock}
-			byPlace[place{key, t.lock}], rows = t.row, append(rows, t.row)
 		}
+		at := place{key, r.graph.LockOf(t.ID)}
+		if byPlace[at] == nil {
+			byPlace[at] = &row{rowKey: key, trace: t.trace}
+			rows = append(rows, byPlace[at])
+		}
+		t.row = byPlace[at]
 		t.row.threads = append(t.row.threads, t)
 	}
 	if r.detail == Listed {

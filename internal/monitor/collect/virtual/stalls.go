@@ -21,16 +21,16 @@ const (
 // findStalls says what each thread waits for.
 func (r *reading) findStalls() {
 	r.findThreadsAtSockets()
-	type posture struct {
+	type situation struct {
 		trace uint64
 		state profile.State
 	}
-	application, found, atSockets := r.env.Store.Latest().Application, map[posture]profile.WaitReason{}, map[uint64][]*thread{}
+	application, found, atSockets := r.env.Store.Latest().Application, map[situation]profile.WaitReason{}, map[uint64][]*thread{}
 	for _, t := range r.threads {
 		if t.trace == nil || t.sampled {
 			continue
 		}
-		key := posture{t.trace.key, t.state()}
+		key := situation{t.trace.key, t.state()}
 		on, known := found[key]
 		if !known {
 			on = waits.ReasonOf(application, t.trace.Calls, key.state, true)
@@ -82,18 +82,19 @@ func (r *reading) lookIntoSockets(threads []*thread, limit int) (looked int) {
 			continue
 		}
 		looked++
-		switch end := r.endpoints.Of(fd); {
-		case listens && (end.Pending || end.Unasked()):
-			t.stall, idle = profile.Stall{On: profile.OnNothing}, idle+1
-		case end.TCP:
-			t.stall.Peer, t.stall.For, peers[end.Name] = end.Name, max(end.Quiet, 1), true
+		t.stall.SeeDescriptor(fd, r.endpoints.Of(fd), t.trace.Calls, true, r.began)
+		switch {
+		case t.stall.Listens:
+			idle++
+		case t.stall.Timed:
+			peers[t.stall.Peer] = true
 		default:
 			unknown = append(unknown, t)
 		}
 	}
 	for _, t := range unknown {
 		if listens && 2*idle >= looked {
-			t.stall.On = profile.OnNothing
+			t.stall.Listens = true
 		} else if len(peers) == 1 && r.detail != Listed {
 			t.stall.Peer = slices.Collect(maps.Keys(peers))[0]
 		}

@@ -15,6 +15,7 @@ import (
 	"jtop/internal/monitor/collect"
 	"jtop/internal/monitor/stacks"
 	"jtop/internal/monitor/threadnames"
+	"jtop/internal/monitor/waiting"
 	"jtop/internal/profile"
 )
 
@@ -85,7 +86,7 @@ func (c *Collector) findReader() (err error) {
 }
 
 // Extend adds the virtual threads to a report that is not yet published. It returns the stacks that it has appended.
-func (c *Collector) Extend(report *profile.ThreadReport, detail Detail) []*stacks.Stack {
+func (c *Collector) Extend(report *profile.ThreadReport, graph *waiting.Graph, detail Detail) []*stacks.Stack {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if err := c.findReader(); errors.Is(err, hotspot.ErrNoVirtualThreads) || errors.Is(err, hotspot.ErrStarting) {
@@ -104,11 +105,8 @@ func (c *Collector) Extend(report *profile.ThreadReport, detail Detail) []*stack
 	}
 	// A panic must not leave the report half changed.
 	extended := *report
-	extended.Threads, extended.Locks = slices.Clone(report.Threads), slices.Clone(report.Locks)
-	for i := range extended.Locks {
-		extended.Locks[i].Waiters = slices.Clone(extended.Locks[i].Waiters)
-	}
-	r := c.newReading(&extended, detail)
+	extended.Threads = slices.Clone(report.Threads)
+	r := c.newReading(&extended, graph, detail)
 	r.readThreads()
 	r.readCarriers()
 	r.readLocks()
