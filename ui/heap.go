@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"jtop/internal/analysis/trend"
 	"jtop/internal/profile"
-	"jtop/internal/profile/query"
 	"jtop/internal/text"
 )
 
@@ -199,11 +199,11 @@ func (v *heapView) drawLiveSet(c canvas) {
 	area := c.heading("Live set " + text.Bytes(latest)).from(1).inset()
 	chart, legend := area.splitTop(area.height - 1)
 	chart.chart(live, 0, styleViolet)
-	if perMinute, known := query.LiveTrend(v.d.rec, v.d.query.To); known {
-		trend := "steady"
-		if max(perMinute, -perMinute) > latest/1000 {
-			trend = text.Growth(perMinute, text.Bytes) + "/min"
+	if perMinute, known := trend.Heap(v.d.rec, v.d.query.To); known {
+		words := "no growth"
+		if perMinute > latest/1000 {
+			words = text.Growth(perMinute, text.Bytes) + "/min"
 		}
-		legend.right(0, trend+" over "+lengthLabel(v.d.query.To), styleDim)
+		legend.right(0, words+" over "+lengthLabel(v.d.query.To), styleDim)
 	}
 }

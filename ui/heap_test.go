@@ -6,9 +6,9 @@ import (
 	"testing"
 	"time"
 
+	"jtop/internal/analysis/trend"
 	"jtop/internal/monitor/commands/command"
 	"jtop/internal/profile"
-	"jtop/internal/profile/query"
 )
 
 // leakingShop keeps a mebibyte more every second.
@@ -73,13 +73,13 @@ func TestHeapSpacesFollowTheWindow(t *testing.T) {
 
 func TestLiveTrendIgnoresOldGarbage(t *testing.T) {
 	rec := leakingShop(400)
-	if growth, _ := query.LiveTrend(rec, rec.End()); growth < 57<<20 || growth > 63<<20 {
+	if growth, _ := trend.Heap(rec, rec.End()); growth < 57<<20 || growth > 63<<20 {
 		t.Errorf("a leak of 60 MiB a minute shows as %d MiB", growth>>20)
 	}
 	for i := range rec.Moments {
 		rec.Moments[i].Vitals.Heap.Live = int64(600+i%120) << 20
 	}
-	if growth, known := query.LiveTrend(rec, rec.End()); growth != 0 || !known {
+	if growth, known := trend.Heap(rec, rec.End()); growth != 0 || !known {
 		t.Errorf("a sawtooth grows by %d", growth)
 	}
 }

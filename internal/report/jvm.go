@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"jtop/internal/analysis/trend"
 	"jtop/internal/profile"
-	"jtop/internal/profile/query"
 	"jtop/internal/text"
 )
 
@@ -30,7 +30,7 @@ func heapBlocks(r *profile.Recording, selection profile.Query) []block {
 	if heap.PauseTotals != nil || activity.LongestPause > 0 {
 		lines[0] += fmt.Sprintf(" Collections paused it for %.1f%% of the time, and for %s at most.", 100*activity.PausedShare, text.Duration(activity.LongestPause))
 	}
-	if growth, known := query.LiveTrend(r, selection.To); known && growth != 0 {
+	if growth, known := trend.Heap(r, selection.To); known && growth != 0 {
 		lines = append(lines, fmt.Sprintf("What collections leave changes by %s a minute.", text.Growth(growth, text.Bytes)))
 	}
 	spaces := &table{Columns: []column{{"USED", 10}, {"COMMITTED", 10}, {"MAX", 10}, {"AREA", 0}}}

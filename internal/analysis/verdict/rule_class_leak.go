@@ -24,11 +24,11 @@ func classLeak(s *scene) []Finding {
 	definer := s.blame(generated)
 	// A program that starts loads each class from another place. A leak comes the same way each time.
 	repeats := during.countOf(event, generated) >= enough && definer.found() && s.commonestPath(generated) >= oneWay*loading.total()
-	if !repeats && (t.seconds() < long || len(loading) >= enough) {
+	if !repeats && (t.Seconds() < long || len(loading) >= enough) {
 		return nil
 	}
 	f := Finding{
-		Severity: Warning, Title: fmt.Sprintf("The number of classes grows by %s a minute, and is now %s", count(60*t.perSecond()), count(t.last().level)),
+		Severity: Warning, Title: fmt.Sprintf("The number of classes grows by %s a minute, and is now %s", count(60*t.PerSecond), count(t.Last().Level)),
 		Advice: "Generate each class once and reuse it, or let go of its class loader.", Lead: Lead{View: JVMView},
 		symptoms: []string{"heap-leak", "descriptor-leak", "deoptimization"},
 	}
@@ -43,7 +43,7 @@ func classLeak(s *scene) []Finding {
 		f.say("Metaspace holds %s of at most %s.", text.Bytes(metaspace.Used), text.Bytes(metaspace.Max))
 		f.raise(Critical, text.Share(metaspace.Used, metaspace.Max) >= fullHeap)
 	}
-	if unloaded := s.vitals.JVM.UnloadedClasses; float64(unloaded) >= t.growth() && unloaded == t.points[0].Vitals.JVM.UnloadedClasses {
+	if unloaded := s.vitals.JVM.UnloadedClasses; float64(unloaded) >= t.Growth() && unloaded == t.Points[0].Vitals.JVM.UnloadedClasses {
 		f.Severity = Note
 		f.say("The JVM has unloaded %s classes before, so these may go too.", text.Count(unloaded))
 	}

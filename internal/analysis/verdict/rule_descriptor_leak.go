@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"jtop/internal/analysis/trend"
 	"jtop/internal/profile"
 )
 
@@ -29,9 +30,9 @@ func descriptorLeak(s *scene) []Finding {
 	}
 	during, kept := s, 0.0
 	if grows {
-		f.Title = fmt.Sprintf("The number of open files and sockets grows by %s a minute, and is now %.0f", count(60*t.perSecond()), open)
-		during, kept = s.during(t), t.growth()
-		if left := timeToFill(limit-open, t.perSecond()); limit > 0 {
+		f.Title = fmt.Sprintf("The number of open files and sockets grows by %s a minute, and is now %.0f", count(60*t.PerSecond), open)
+		during, kept = s.during(t), t.Growth()
+		if left := trend.TimeToFill(limit-open, t.PerSecond); limit > 0 {
 			f.say("The limit of %.0f will be reached in about %s.", limit, span(left))
 			f.raise(Critical, left < soon)
 		}

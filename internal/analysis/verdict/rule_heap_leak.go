@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"jtop/internal/analysis/trend"
 	"jtop/internal/profile"
 	"jtop/internal/text"
 )
@@ -15,7 +16,7 @@ func heapLeak(s *scene) []Finding {
 		return s.lacks(noHeap)
 	}
 	var worst []Finding
-	for t := range s.trends(retained) {
+	for t := range s.trends(trend.Retained) {
 		if f, grows := s.judgeHeap(t); grows && (worst == nil || f.Severity > worst[0].Severity) {
 			if worst = []Finding{f}; f.Severity > Note {
 				break
@@ -41,19 +42,11 @@ func (s *scene) uncollectedGrowth() []Finding {
 		return nil
 	}
 	f := Finding{
-		Title:  fmt.Sprintf("The heap grows by %s a minute, and no collection has shown yet whether that stays", bytes(60*t.perSecond())),
+		Title:  fmt.Sprintf("The heap grows by %s a minute, and no collection has shown yet whether that stays", bytes(60*t.PerSecond)),
 		Advice: "Watch until there have been a few collections, with a longer -d.",
 	}
 	source.tell(s, &f)
 	return []Finding{f}
-}
-
-// retained is what has outlived a collection, or was too large for the young generation.
-func retained(v *profile.Vitals) int64 {
-	if spaces := v.Heap.Spaces; len(spaces) > 1 && spaces[0].Name == "Eden" {
-		return max(v.Heap.Used-spaces[0].Used, 1)
-	}
-	return v.Heap.Live
 }
 
 // heapGrowth is how the heap grew during a trend.
@@ -67,29 +60,29 @@ type heapGrowth struct {
 	fell      bool // noticeably, at some time
 }
 
-func (s *scene) measureHeap(t trend) (g heapGrowth) {
+func (s *scene) measureHeap(t trend.Trend) (g heapGrowth) {
 	var allocated float64
 	var fell [3]bool
-	for i, p := range t.points[1:] {
+	for i, p := range t.Points[1:] {
 		allocated += float64(p.Vitals.Heap.Allocated)
-		switch step := p.level - t.points[i].level; {
-		case step > t.growth()/float64(2*len(t.points)):
-			g.rises, g.ongoing = g.rises+1, 5*(i+1) >= 3*len(t.points)
-		case step < -t.growth()/10:
-			fell[3*i/len(t.points)], g.fell = true, true
+		switch step := p.Level - t.Points[i].Level; {
+		case step > t.Growth()/float64(2*len(t.Points)):
+			g.rises, g.ongoing = g.rises+1, 5*(i+1) >= 3*len(t.Points)
+		case step < -t.Growth()/10:
+			fell[3*i/len(t.Points)], g.fell = true, true
 		}
 	}
-	freed := max(allocated-float64(t.last().Vitals.Heap.Used-t.points[0].Vitals.Heap.Used), 0)
-	g.survival = t.growth() / (t.growth() + freed)
-	if g.perSecond = g.survival * allocated / t.seconds(); t.steady() && g.rises >= fewestPoints || allocated == 0 {
-		g.perSecond = t.perSecond()
+	freed := max(allocated-float64(t.Last().Vitals.Heap.Used-t.Points[0].Vitals.Heap.Used), 0)
+	g.survival = t.Growth() / (t.Growth() + freed)
+	if g.perSecond = g.survival * allocated / t.Seconds(); t.Steady() && g.rises >= trend.FewestPoints || allocated == 0 {
+		g.perSecond = t.PerSecond
 	}
-	g.confirmed = t.steady() && (fell[0] && fell[2] || s.collectedAll(t.points[:len(t.points)/2]) && s.collectedAll(t.points[len(t.points)/2:]))
+	g.confirmed = t.Steady() && (fell[0] && fell[2] || s.collectedAll(t.Points[:len(t.Points)/2]) && s.collectedAll(t.Points[len(t.Points)/2:]))
 	return g
 }
 
 // collectedAll reports whether a collection of the whole heap ended during some moments.
-func (s *scene) collectedAll(points []point) bool {
+func (s *scene) collectedAll(points trend.Series) bool {
 	if s.HeapReport == nil {
 		return false
 	}
@@ -102,29 +95,29 @@ func (s *scene) collectedAll(points []point) bool {
 	return false
 }
 
-func (s *scene) judgeHeap(t trend) (f Finding, grows bool) {
+func (s *scene) judgeHeap(t trend.Trend) (f Finding, grows bool) {
 	const least, much, telling, most, day = 4 * mib, 12 * mib, 0.10, 0.5, 24 * time.Hour
 	const several, near = 4, 15 * time.Minute
-	if t.growth() < least || t.floors[0].level < mib { // the first collection finds all that a program starts with
+	if t.Growth() < least || t.First().Level < mib { // the first collection finds all that a program starts with
 		return f, false
 	}
 	g := s.measureHeap(t)
-	left := timeToFill(float64(s.vitals.Heap.Max)-t.last().level, g.perSecond)
-	if !t.steady() && (g.survival < most || t.growth() < much || !g.ongoing && g.rises > 1) || g.perSecond <= 0 || left > day {
+	left := trend.TimeToFill(float64(s.vitals.Heap.Max)-t.Last().Level, g.perSecond)
+	if !t.Steady() && (g.survival < most || t.Growth() < much || !g.ongoing && g.rises > 1) || g.perSecond <= 0 || left > day {
 		return f, false
 	}
 	f = Finding{
 		Title:  fmt.Sprintf("The heap after GC grows by %s a minute", bytes(60*g.perSecond)),
 		Advice: "Find what keeps those objects with `jtop heap --retained` (W in the Heap view), and bound or empty it.",
 	}
-	f.say("It went from %s to %s in %s.", bytes(t.floors[0].level), bytes(t.last().level), t.span())
+	f.say("It went from %s to %s in %s.", bytes(t.First().Level), bytes(t.Last().Level), watched(t))
 	if limit := s.vitals.Heap.Max; limit > 0 {
 		f.Title += ", and will be full in about " + span(left)
 		f.Evidence[0] += fmt.Sprintf(" The limit is %s.", text.Bytes(limit))
 	}
 	guessed := s.during(t).blameGrowth(&f, g)
-	large := t.growth() >= much && g.rises > 1
-	relentless := t.steady() && !g.fell && g.rises >= several && left < near
+	large := t.Growth() >= much && g.rises > 1
+	relentless := t.Steady() && !g.fell && g.rises >= several && left < near
 	switch {
 	case large && g.confirmed, (large && g.survival >= telling || relentless) && !s.hasSurvivedSuch(g):
 		f.Severity, f.symptoms = Warning, []string{"gc-pressure", "allocation"}

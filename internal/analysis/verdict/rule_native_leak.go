@@ -3,6 +3,7 @@ package verdict
 import (
 	"fmt"
 
+	"jtop/internal/analysis/trend"
 	"jtop/internal/profile"
 	"jtop/internal/text"
 )
@@ -19,11 +20,11 @@ func nativeLeak(s *scene) []Finding {
 	var found []Finding
 	for t := range s.trends(native) {
 		// The collector's own tables grow with the heap, by a part of it.
-		if t.growth() < least || !t.steady() || !t.ongoing() || t.growth() < t.partGrowth(profile.HeapPart)/3 {
+		if t.Growth() < least || !t.Steady() || !t.Ongoing() || t.Growth() < partGrowth(t, profile.HeapPart)/3 {
 			continue
 		}
 		f := s.judgeNative(t)
-		if t.growth() < much || s.during(t).compiling() {
+		if t.Growth() < much || s.during(t).compiling() {
 			f.Severity = Note
 			f.say("The JIT compilers and the JVM's own tables can take that much for a while. A longer look will tell.")
 		}
@@ -39,8 +40,8 @@ func native(v *profile.Vitals) int64 {
 	return v.Heap.Resident.Part(profile.OtherNativePart) + v.Heap.Resident.Part(profile.DirectBuffersPart)
 }
 
-func (t trend) partGrowth(part string) float64 {
-	return float64(t.last().Vitals.Heap.Resident.Part(part) - t.floors[0].Vitals.Heap.Resident.Part(part))
+func partGrowth(t trend.Trend, part string) float64 {
+	return float64(t.Last().Vitals.Heap.Resident.Part(part) - t.First().Vitals.Heap.Resident.Part(part))
 }
 
 // compiling also goes by the compilers' share, since on a crowded machine they get little of a core.
@@ -49,18 +50,18 @@ func (s *scene) compiling() bool {
 	return threads.JITCPU >= compilingCPU || threads.JITCPU >= max(threads.CPU/4, compilingCPU/5)
 }
 
-func (s *scene) judgeNative(t trend) Finding {
+func (s *scene) judgeNative(t trend.Trend) Finding {
 	const explains = 0.5
 	f := Finding{
-		Severity: Warning, Title: fmt.Sprintf("Native memory grows by %s a minute", bytes(60*t.perSecond())), Lead: Lead{View: HeapView},
+		Severity: Warning, Title: fmt.Sprintf("Native memory grows by %s a minute", bytes(60*t.PerSecond)), Lead: Lead{View: HeapView},
 		Advice: "Release what is allocated there: close() or end() it, or free it.", causes: []string{"thread-leak", "class-leak"},
 	}
-	f.say("It went from %s to %s in %s, outside the heap.", bytes(t.floors[0].level), bytes(t.last().level), t.span())
+	f.say("It went from %s to %s in %s, outside the heap.", bytes(t.First().Level), bytes(t.Last().Level), watched(t))
 	resident := s.vitals.Heap.Resident
 	room := float64(resident.CgroupLimit - resident.CgroupUsed)
 	limited := resident.CgroupLimit > 0
-	if t.partGrowth(profile.DirectBuffersPart) >= explains*t.growth() {
-		f.Title = fmt.Sprintf("Direct buffers grow by %s a minute", bytes(60*t.perSecond()))
+	if partGrowth(t, profile.DirectBuffersPart) >= explains*t.Growth() {
+		f.Title = fmt.Sprintf("Direct buffers grow by %s a minute", bytes(60*t.PerSecond))
 		f.Advice = "Reuse the buffers, or let go of them: a pooled one needs release()."
 		if buffers := s.offHeap(profile.DirectBuffersPart); buffers.Max > 0 && (!limited || float64(buffers.Max-buffers.Used) < room) {
 			room, limited = float64(buffers.Max-buffers.Used), true
@@ -68,13 +69,13 @@ func (s *scene) judgeNative(t trend) Finding {
 		if profile.MergeVitals(s.during(t).moments).Heap.Collections == 0 {
 			f.say("There was no collection meanwhile, which alone frees buffers that are garbage.")
 		}
-	} else if before := t.floors[0].Vitals.Heap.Resident.Malloc; before.Count > 0 && float64(resident.Malloc.Free-before.Free) >= explains*t.growth() {
+	} else if before := t.First().Vitals.Heap.Resident.Malloc; before.Count > 0 && float64(resident.Malloc.Free-before.Free) >= explains*t.Growth() {
 		f.say("Most of that is free within malloc's arenas: %s.", text.MallocArenas(resident.Malloc))
 		f.Advice = "That is fragmentation: try MALLOC_ARENA_MAX=2, or `jcmd PID System.trim_native_heap`."
 		return f
 	}
 	if limited {
-		left := timeToFill(room, t.perSecond())
+		left := trend.TimeToFill(room, t.PerSecond)
 		f.Title += ", and will reach the limit in about " + span(left)
 		f.raise(Critical, left < soon)
 	}

@@ -17,12 +17,12 @@ func threadLeak(s *scene) []Finding {
 		return nil
 	}
 	f := Finding{
-		Severity: Warning, Title: fmt.Sprintf("The number of threads grows by %s a minute, and is now %.0f", count(60*t.perSecond()), t.last().level),
+		Severity: Warning, Title: fmt.Sprintf("The number of threads grows by %s a minute, and is now %.0f", count(60*t.PerSecond), t.Last().Level),
 		Advice: "Start those threads once and reuse them, or end them: an executor needs shutdown(), and a Timer cancel().",
 	}
-	f.raise(Critical, t.last().level >= veryMany)
-	newcomers := s.newcomers(t.points[0].End())
-	if len(s.ThreadHistory.Readings) > 0 && (float64(len(newcomers)) < t.growth()/2 || s.poolIsFilling(newcomers)) {
+	f.raise(Critical, t.Last().Level >= veryMany)
+	newcomers := s.newcomers(t.Points[0].End())
+	if len(s.ThreadHistory.Readings) > 0 && (float64(len(newcomers)) < t.Growth()/2 || s.poolIsFilling(newcomers)) {
 		return nil
 	}
 	rest := s.blameWait(newcomers.samples())

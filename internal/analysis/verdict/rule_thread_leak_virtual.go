@@ -35,11 +35,11 @@ func virtualThreadLeak(s *scene) []Finding {
 	rest := s.blameWait(pile.samples())
 	f := Finding{
 		Severity: Warning,
-		Title:    fmt.Sprintf("The number of virtual threads grows by %s a minute, and is now %.0f", count(60*t.perSecond()), t.last().level),
+		Title:    fmt.Sprintf("The number of virtual threads grows by %s a minute, and is now %.0f", count(60*t.PerSecond), t.Last().Level),
 		Advice:   "Find out what should end these threads, and give their wait a timeout.",
 		Lead:     Lead{View: ThreadsView, Site: rest.Call, Threads: pile.latest().tids()},
 	}
-	f.raise(Critical, t.last().level >= veryMany)
+	f.raise(Critical, t.Last().Level >= veryMany)
 	f.say("%s%s%s.", strings.TrimPrefix(s.who(pile.latest(), "has piled up", "have piled up"), "All "), in(rest.Call), pile.doing())
 	if on := pile[0].stall.On; pile[0].running() || on.HoldsUp() && on != profile.OnFuture {
 		f.Severity, f.Advice = Note, "They pile up because those before them are held up, so begin there."

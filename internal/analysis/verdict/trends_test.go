@@ -6,9 +6,9 @@ import (
 	"testing"
 	"time"
 
+	"jtop/internal/analysis/trend"
 	"jtop/internal/profile"
 	"jtop/internal/profile/history"
-	"jtop/internal/profile/query"
 )
 
 func TestALeakIsMeasuredOverTheRecentPast(t *testing.T) {
@@ -18,7 +18,7 @@ func TestALeakIsMeasuredOverTheRecentPast(t *testing.T) {
 		s.sample(profile.Alloc, heap.Allocated, "com.acme.Cache.put:18")
 	})
 	expect(t, now(recording), "heap-leak", "Cache.java:18)", "grows by 42.0 MiB a minute")
-	if shown, _ := query.LiveTrend(recording, recording.End()); shown < 41*mib || shown > 43*mib {
+	if shown, _ := trend.Heap(recording, recording.End()); shown < 41*mib || shown > 43*mib {
 		t.Errorf("the Heap view shows %d MiB a minute", shown/mib)
 	}
 }

@@ -1,6 +1,9 @@
 package verdict
 
-import "jtop/internal/profile"
+import (
+	"jtop/internal/analysis/trend"
+	"jtop/internal/profile"
+)
 
 // Wanted lists the events that would lead the rules to a line, going by what has grown so far. They cost the JVM
 // something, so a watch should turn on only those.
@@ -38,7 +41,7 @@ func Wanted(recording *profile.Recording) []profile.Event {
 func keepsMore(moments []profile.Moment) bool {
 	rises := 0
 	for i := 1; i < len(moments); i++ {
-		switch step := retained(&moments[i].Vitals) - retained(&moments[i-1].Vitals); {
+		switch step := trend.Retained(&moments[i].Vitals) - trend.Retained(&moments[i-1].Vitals); {
 		case step >= mib/4:
 			rises++
 		case step <= -mib:
