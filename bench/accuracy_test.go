@@ -103,11 +103,13 @@ func BenchmarkRealPrograms(b *testing.B) {
 func reportRoots(b *testing.B, stacks []folded) {
 	var all, unmarked, application, rooted float64
 	for _, stack := range stacks {
-		if all += stack.count; !strings.HasPrefix(stack.frames, "[") {
+		all += stack.count
+		if !strings.HasPrefix(stack.frames, "[") {
 			unmarked += stack.count
 		}
 		if applicationThread.MatchString(stack.thread) {
-			if application += stack.count; strings.HasPrefix(stack.frames, "java.lang.Thread.run") {
+			application += stack.count
+			if strings.HasPrefix(stack.frames, "java.lang.Thread.run") {
 				rooted += stack.count
 			}
 		}

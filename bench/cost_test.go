@@ -74,7 +74,8 @@ func (c contender) watch(b *testing.B, jdk testjvm.JDK, jvm *testjvm.JVM, hz int
 			residentBytes: 1024 * procNumber(fmt.Sprintf("/proc/%d/status", pid), `VmHWM:\s+(\d+)`),
 		}
 		gaps := fields(b, jvm.Ask(""))
-		if w.heldNanos = gaps["median_ns"]; gaps["gaps_per_s"]*time.Since(began).Seconds() < 0.6*w.samples {
+		w.heldNanos = gaps["median_ns"]
+		if gaps["gaps_per_s"]*time.Since(began).Seconds() < 0.6*w.samples {
 			b.Fatalf("%s did not sample at %d Hz: %v", c.name, hz, gaps)
 		}
 		windows = append(windows, w)

@@ -32,7 +32,8 @@ func openScreen(b *testing.B, args ...string) *screen {
 	s := &screen{b: b, jtop: exec.Command(testjvm.Jtop(b), args...), output: make(chan []byte, 1024)}
 	s.jtop.Env, s.jtop.Dir = append(os.Environ(), "TERM=xterm-256color", "LC_ALL=C.UTF-8"), b.TempDir()
 	var err error
-	if s.terminal, err = pty.StartWithSize(s.jtop, &pty.Winsize{Cols: 250, Rows: 70}); err != nil {
+	s.terminal, err = pty.StartWithSize(s.jtop, &pty.Winsize{Cols: 250, Rows: 70})
+	if err != nil {
 		b.Fatal(err)
 	}
 	go func() {
@@ -61,7 +62,8 @@ func (s *screen) await(piece string) {
 	defer time.AfterFunc(time.Minute, func() { _ = s.jtop.Process.Kill() }).Stop()
 	var seen []byte
 	for chunk := range s.output {
-		if seen = append(seen, chunk...); bytes.Contains(seen, []byte(piece)) {
+		seen = append(seen, chunk...)
+		if bytes.Contains(seen, []byte(piece)) {
 			return
 		}
 	}

@@ -202,7 +202,8 @@ func worstDifference(b *testing.B, ours hprof.Report, theirs map[string]int64, p
 			continue // the peer keeps the addresses in the names of lambdas
 		}
 		difference := 100 * math.Abs(float64(class.Retained)/float64(theirs[class.Name])-1)
-		if worst, compared = max(worst, difference), compared+1; difference > 1 {
+		worst, compared = max(worst, difference), compared+1
+		if difference > 1 {
 			b.Logf("%s retains %d bytes, and for the peer %d", class.Name, class.Retained, theirs[class.Name])
 		}
 	}

@@ -29,7 +29,8 @@ func BenchmarkUnloading(b *testing.B) {
 				if !strings.HasPrefix(stack.thread, "worker") {
 					continue
 				}
-				if all += stack.count; strings.Contains(stack.frames, string(profile.Unloaded)) {
+				all += stack.count
+				if strings.Contains(stack.frames, string(profile.Unloaded)) {
 					unnamed += stack.count
 				}
 			}

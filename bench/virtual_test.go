@@ -57,7 +57,8 @@ func listVirtual(b *testing.B, jvm *testjvm.JVM) (map[int64]testjvm.DumpedThread
 func compareThreads(got, want map[int64]testjvm.DumpedThread) (read, wrong float64) {
 	for id, dumped := range want {
 		if thread, listed := got[id]; listed {
-			if read++; thread.Name != dumped.Name || thread.State != dumped.State || !slices.Equal(thread.Stack, dumped.Stack) {
+			read++
+			if thread.Name != dumped.Name || thread.State != dumped.State || !slices.Equal(thread.Stack, dumped.Stack) {
 				wrong++
 			}
 		}

@@ -145,7 +145,8 @@ func (a *Agent) receive() error {
 			return ErrDetached
 		}
 		buffer, d = payload, decoder{rest: payload}
-		if a.deliver(what, &d); d.err != nil {
+		a.deliver(what, &d)
+		if d.err != nil {
 			return d.err
 		}
 	}

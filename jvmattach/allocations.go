@@ -106,7 +106,8 @@ func (r *allocationReader) remember(id uint64, method *Method) {
 func (r *allocationReader) method(id uint64) *Method {
 	method := r.recent[id]
 	if method == nil {
-		if method = r.older[id]; method != nil {
+		method = r.older[id]
+		if method != nil {
 			r.remember(id, method)
 		}
 	}

@@ -42,7 +42,8 @@ func (t *Target) NewScratch(within string) (*Scratch, error) {
 		if err = unix.Mkdirat(int(parent.Fd()), name, 0o700); err != nil {
 			return err
 		}
-		if s.folder, err = openAt(parent, name, unix.O_RDONLY|unix.O_DIRECTORY, 0); err != nil {
+		s.folder, err = openAt(parent, name, unix.O_RDONLY|unix.O_DIRECTORY, 0)
+		if err != nil {
 			return err
 		}
 		if err = unix.Fstat(int(s.folder.Fd()), &stat); err != nil {

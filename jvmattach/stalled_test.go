@@ -80,7 +80,8 @@ func TestAStoppedJtopLeavesAttachOpenToOthers(t *testing.T) {
 		must(t, client.Start())
 		defer func() { _ = client.Process.Kill(); _ = client.Wait() }()
 		lines := bufio.NewScanner(output)
-		if lines.Scan(); lines.Text() != "ready" {
+		lines.Scan()
+		if lines.Text() != "ready" {
 			t.Fatalf("the client printed %q", lines.Text())
 		}
 

@@ -89,7 +89,8 @@ func (t *Timer) Report(ctx context.Context) ([]profile.MethodTiming, error) {
 			return nil, err
 		}
 		var timings []profile.MethodTiming
-		if timings, t.stacks = reply.timings(t.stacks); !reply.More || asked == maxReportParts {
+		timings, t.stacks = reply.timings(t.stacks)
+		if !reply.More || asked == maxReportParts {
 			return timings, nil
 		}
 	}

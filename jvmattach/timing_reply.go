@@ -81,7 +81,8 @@ func (r *timingReply) timings(known map[slowCallID][]profile.Call) ([]profile.Me
 		timings[i] = tally.timing()
 		for _, call := range tally.Slowest {
 			id := slowCallID{tally.Key, call.Time, call.EndedAt}
-			if stacks[id] = call.stack(); stacks[id] == nil {
+			stacks[id] = call.stack()
+			if stacks[id] == nil {
 				stacks[id] = known[id]
 			}
 			timings[i].Slowest = append(timings[i].Slowest, profile.SlowCall{

@@ -259,7 +259,8 @@ func checkDeepStacks(p *timed) {
 	stacks := 0
 	for _, method := range report[1:] {
 		for _, call := range method.Slowest {
-			if stacks++; len(call.Stack) != 65 || call.Stack[64].Method != profile.TooDeep.Method() {
+			stacks++
+			if len(call.Stack) != 65 || call.Stack[64].Method != profile.TooDeep.Method() {
 				p.t.Fatalf("%s has the stack %v", method.Name, call.Stack)
 			}
 		}

@@ -19,7 +19,8 @@ type bpfRing struct {
 
 func mapBPFRing(ring *ebpf.Map) (r bpfRing, err error) {
 	page, size := os.Getpagesize(), int(ring.MaxEntries())
-	if r.consumer, err = unix.Mmap(ring.FD(), 0, page, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED); err == nil {
+	r.consumer, err = unix.Mmap(ring.FD(), 0, page, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	if err == nil {
 		r.producer, err = unix.Mmap(ring.FD(), int64(page), page+2*size, unix.PROT_READ, unix.MAP_SHARED)
 	}
 	if err != nil {

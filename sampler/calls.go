@@ -58,7 +58,8 @@ func (c *Calls) load(config Config) error {
 	if err := loadSampling(spec, config, ringBytes(config, 1), &c.objects); err != nil {
 		return err
 	}
-	if c.source.ring, err = mapBPFRing(c.objects.Ring); err != nil {
+	c.source.ring, err = mapBPFRing(c.objects.Ring)
+	if err != nil {
 		return err
 	}
 	c.keeper, err = startKeeper(c.objects.Alarms)

@@ -63,7 +63,8 @@ func (r *perfRing) scan(kind uint32, release bool, scratch *[]byte, visit func(b
 			}
 			visit(record[headerBytes:length])
 		}
-		if at += uint64(length); release {
+		at += uint64(length)
+		if release {
 			atomic.StoreUint64(&r.control.Data_tail, at)
 		}
 	}

@@ -74,7 +74,8 @@ func (s *plainSource) openRings(cpus []int) (err error) {
 	}
 	for s.ringBytes = plainRingBytes(s.config, len(cpus)); s.ringBytes >= max(smallestPlainRing, os.Getpagesize()); s.ringBytes /= 2 {
 		for _, cpu := range cpus {
-			if _, err = s.ring(cpu); err != nil {
+			_, err = s.ring(cpu)
+			if err != nil {
 				break
 			}
 		}
@@ -105,7 +106,8 @@ func (s *plainSource) ring(cpu int) (*perfRing, error) {
 // also copies the stacks of other processes, which are passed over unread. That would be too dear at their page
 // faults, so counted events always follow the target's threads.
 func (s *plainSource) chooseEvents(cpu int) (err error) {
-	if s.attributes, err = attributesOf(s.config.Event, s.config.Period); err != nil {
+	s.attributes, err = attributesOf(s.config.Event, s.config.Period)
+	if err != nil {
 		return err
 	}
 	a := &s.attributes
@@ -128,7 +130,8 @@ func (s *plainSource) chooseEvents(cpu int) (err error) {
 		s.events = &cpuEvents{open: func(period uint64, cpu int) (perfEvent, error) { return s.open(period, everyProcess, cpu) }}
 		return nil
 	}
-	if err = try(os.Getpid(), unix.PerfBitInherit); errors.Is(err, fs.ErrPermission) {
+	err = try(os.Getpid(), unix.PerfBitInherit)
+	if errors.Is(err, fs.ErrPermission) {
 		if s.config.Event == profile.ContextSwitches {
 			return fmt.Errorf("no permission to sample %v, which happen in the kernel: run jtop with sudo, "+
 				"or `sudo sysctl kernel.perf_event_paranoid=1`", s.config.Event)

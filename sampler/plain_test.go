@@ -105,7 +105,8 @@ func TestAFullRingIsCountedAndWrapsAround(t *testing.T) {
 			burn(20 * time.Millisecond)
 			s.Drain(s.Backlog(), func(sample *Sample) {
 				stack, sp := sample.Stack, sample.Registers.SP()
-				if samples++; sample.Period != 200_003 || sp < stack.Start || sp-stack.Start > 4096+128 || len(stack.Data) > 8000+4096 {
+				samples++
+				if sample.Period != 200_003 || sp < stack.Start || sp-stack.Start > 4096+128 || len(stack.Data) > 8000+4096 {
 					t.Fatalf("a sample of period %d has %d bytes from %x, and sp %x", sample.Period, len(stack.Data), stack.Start, sp)
 				}
 			})

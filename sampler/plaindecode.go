@@ -128,7 +128,8 @@ func (d *plainDecoder) thread(body []byte) (thread *plainThread, tid int) {
 		return nil, 0
 	}
 	tid = int(binary.NativeEndian.Uint32(body[4:]))
-	if thread = d.threads[tid]; thread == nil {
+	thread = d.threads[tid]
+	if thread == nil {
 		thread = &plainThread{events: map[int]uint64{}}
 		d.threads[tid] = thread
 	}
@@ -155,7 +156,12 @@ func words(body []byte) []uint64 {
 
 // decode reports whether the record is a sample that counts, and then leaves it in d.sample.
 func (d *plainDecoder) decode(body []byte, cpu int) bool {
-	const timeField, idField, chainField, registers = 1, 2, 3, len(unwind.Registers{})
+	const (
+		timeField  = 1
+		idField    = 2
+		chainField = 3
+		registers  = len(unwind.Registers{})
+	)
 	thread, tid := d.thread(body)
 	fields := words(body)
 	if thread == nil || len(fields) <= chainField || fields[chainField] >= uint64(len(fields)-chainField-1) {
@@ -203,7 +209,8 @@ func (d *plainDecoder) lookUp(thread *plainThread, tid int) {
 		return
 	}
 	task, lives := d.files.Task(tid)
-	if thread.innerTID = task.InnerTID; thread.innerTID == 0 {
+	thread.innerTID = task.InnerTID
+	if thread.innerTID == 0 {
 		thread.innerTID = -tid
 	}
 	if lives {

@@ -121,7 +121,8 @@ func Open(config Config) (*Sampler, error) {
 		if err == nil {
 			return &Sampler{source: opened, events: &opened.events, traits: Traits{Method: BPF}}, nil
 		}
-		if whyNotBPF = err; config.Method == BPF {
+		whyNotBPF = err
+		if config.Method == BPF {
 			return nil, err
 		}
 	}

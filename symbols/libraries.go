@@ -138,7 +138,8 @@ func lastAtOrBefore[T any](sorted []T, address uint64, start func(T) uint64) (it
 func (l *Library) Image() *proc.Image {
 	if l.image == nil {
 		var err error
-		if l.image, err = proc.ReadImage(l.owner.process, l.first.Start); err != nil {
+		l.image, err = proc.ReadImage(l.owner.process, l.first.Start)
+		if err != nil {
 			l.image = &proc.Image{Bias: l.first.Start}
 		}
 	}

@@ -67,7 +67,8 @@ func (l *Library) findPicks() map[uint64]string {
 	}
 	for _, caller := range callers {
 		for link := range caller.Image().Links() {
-			if links++; links > maxLinks {
+			links++
+			if links > maxLinks {
 				return picks
 			}
 			if l.owner.At(link.Target) != l || link.Resolver != 0 && caller != l {

@@ -88,7 +88,8 @@ func (t *Table) dropOldest() {
 	t.bytes -= code.bytes()
 	for bucket := code.Start >> bucketShift; bucket <= (code.End-1)>>bucketShift; bucket++ {
 		t.bytes -= 8
-		if t.buckets[bucket] = slices.Delete(t.buckets[bucket], 0, 1); len(t.buckets[bucket]) == 0 {
+		t.buckets[bucket] = slices.Delete(t.buckets[bucket], 0, 1)
+		if len(t.buckets[bucket]) == 0 {
 			delete(t.buckets, bucket)
 		}
 	}

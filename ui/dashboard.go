@@ -138,7 +138,8 @@ func (d *dashboard) show(rec *profile.Recording) {
 	if d.rec != nil {
 		d.followEvent(d.rec.Status.Events, rec.Status.Events)
 	}
-	if d.rec = rec; d.live {
+	d.rec = rec
+	if d.live {
 		d.rec = wholeSeconds(rec)
 	}
 	d.invalidate()

@@ -210,7 +210,8 @@ func TestPicker(t *testing.T) {
 	s.screen.Clear()
 	p.draw(s.screen)
 	s.golden("picker")
-	if p.press(keyEvent("Enter")); p.pid != 7 || s.quits != 1 {
+	p.press(keyEvent("Enter"))
+	if p.pid != 7 || s.quits != 1 {
 		t.Errorf("picked %d", p.pid)
 	}
 }

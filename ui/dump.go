@@ -142,7 +142,8 @@ func (d *dashboard) takeDump(verb *command.Command, done func()) {
 			d.spawn(d.dump.close)
 		}
 		d.dump = newHeapDump(d, dump)
-		if d.push(d.dump.views[0]); done != nil {
+		d.push(d.dump.views[0])
+		if done != nil {
 			done()
 		}
 	})

@@ -123,7 +123,8 @@ func drawResident(c canvas, resident profile.Resident) {
 	title, style := "RSS "+text.Bytes(resident.Total), styleBold
 	if share := text.Share(resident.CgroupUsed, resident.CgroupLimit); resident.CgroupLimit > 0 {
 		long := fmt.Sprintf("%s · cgroup uses %s of %s", title, text.Bytes(resident.CgroupUsed), text.Bytes(resident.CgroupLimit))
-		if title += " · limit " + text.Bytes(resident.CgroupLimit); text.Width(long) <= c.width-3 {
+		title += " · limit " + text.Bytes(resident.CgroupLimit)
+		if text.Width(long) <= c.width-3 {
 			title = long
 		}
 		if share >= 0.75 {

@@ -91,14 +91,16 @@ func (p *linesPane) lookUp(method profile.Method) {
 	if p.lookedUp {
 		return
 	}
-	if p.lookedUp = true; finder.Empty() {
+	p.lookedUp = true
+	if finder.Empty() {
 		p.problem = "--source shows the code"
 		return
 	}
 	var lines []string
 	p.d.inBackground("source", func(context.Context, func(string)) (problem string, _ error) {
 		var err error
-		if lines, err = finder.Find(method); errors.Is(err, source.ErrNotFound) {
+		lines, err = finder.Find(method)
+		if errors.Is(err, source.ErrNotFound) {
 			problem = "not in --source"
 		} else if err != nil {
 			problem = err.Error()

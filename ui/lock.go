@@ -29,7 +29,8 @@ func (v *lockView) refresh() {
 	if i < 0 {
 		i = slices.IndexFunc(rows, func(r lockRow) bool { return slices.Contains(r.Waiters, v.lock.waiters[0].TID) })
 	}
-	if v.over = i < 0; !v.over {
+	v.over = i < 0
+	if !v.over {
 		v.report, v.lock = v.d.threadReport(), rows[i]
 	}
 }

@@ -77,7 +77,8 @@ func (v *methodView) refresh() {
 	p := v.d.profile()
 	var id profile.MethodID
 	var detail query.Detail
-	if id, v.found = p.Find(v.method); v.found {
+	id, v.found = p.Find(v.method)
+	if v.found {
 		v.cost, detail, v.trend = p.CostOf(id), p.Detail(id), p.Trends([]profile.MethodID{id}, 2*trendWidth)[0]
 	}
 	v.tiers = detail.Tiers

@@ -83,7 +83,8 @@ func (v *methodsView) refresh() {
 			v.topSelf, v.anyRough = max(v.topSelf, row.Self), v.anyRough || row.Approximate > 0
 		}
 	}
-	if v.table.setRows(rows); len(rows) == len(v.all) {
+	v.table.setRows(rows)
+	if len(rows) == len(v.all) {
 		v.all = v.table.rows // rows that are in order already sort in one pass
 	}
 }

@@ -30,7 +30,8 @@ func newObjectView(d *dashboard, source inspect.Source) *objectView {
 	v.isLeaf = func(row objectRow) bool { return !row.More && len(row.Children) == 0 }
 	v.read = func(row objectRow, limit int) (read sprout[objectRow], err error) {
 		// The second level spells out the keys of a map.
-		if row.Node, err = source(row.steps, inspect.Limits{Depth: 2, Width: limit}); err != nil {
+		row.Node, err = source(row.steps, inspect.Limits{Depth: 2, Width: limit})
+		if err != nil {
 			return read, err
 		}
 		for _, child := range row.Children {

@@ -50,7 +50,8 @@ func (o *outline[T]) open(t *twig[T], limit, led int) {
 	value := t.value
 	o.d.inBackground("reading", func(context.Context, func(string)) (problem string, _ error) {
 		var err error
-		if read, err = o.read(value, limit); err != nil {
+		read, err = o.read(value, limit)
+		if err != nil {
 			problem = err.Error()
 		}
 		return problem, nil
@@ -159,7 +160,8 @@ func (o *outline[T]) fitIndent(page []*twig[T]) {
 	for _, t := range page {
 		deepest = max(deepest, t.depth)
 	}
-	if o.indent = 2; 2*deepest > room {
+	o.indent = 2
+	if 2*deepest > room {
 		o.indent = 1
 	}
 	o.margin = max(0, deepest-room)

@@ -133,7 +133,8 @@ func TestEmptyViewsSayWhy(t *testing.T) {
 	rec.Status.Events, rec.Status.Problem = nil, "eBPF is not allowed here"
 	s := newSession(t, rec, liveShop(t).commands...)
 	for _, tab := range []string{"1", "2", "3"} {
-		if s.keys(tab + " Down Enter h m Right"); strings.Count(s.text(), rec.Status.Problem) != 2 {
+		s.keys(tab + " Down Enter h m Right")
+		if strings.Count(s.text(), rec.Status.Problem) != 2 {
 			t.Errorf("the header and the view should both give the reason:\n%s", s.text())
 		}
 	}

@@ -43,7 +43,8 @@ func run(ctx context.Context, open func() (tcell.Screen, error), from Source, op
 	defer signal.Stop(hangUps)
 	var d *dashboard
 	err := runLoop(ctx, open, func(l *eventLoop) {
-		if d = newDashboard(l.ctx, from, options, l.terminal); d.live {
+		d = newDashboard(l.ctx, from, options, l.terminal)
+		if d.live {
 			start := d.rec.Start
 			d.spawn(func() { d.tick(start) })
 		}

@@ -201,10 +201,12 @@ func TestOnlyCellsThatChangeReachTheTerminal(t *testing.T) {
 	s := liveShop(t).settle().keys("j k")
 	counted := &countingScreen{Screen: s.screen}
 	s.frame.Screen = counted
-	if s.redraw(); counted.cells != 0 {
+	s.redraw()
+	if counted.cells != 0 {
 		t.Errorf("the same screen again sent %d cells", counted.cells)
 	}
-	if s.keys("j").wantSelected("HashMap.hash"); counted.cells != 2*80 {
+	s.keys("j").wantSelected("HashMap.hash")
+	if counted.cells != 2*80 {
 		t.Errorf("moving the selection sent %d cells, want two rows", counted.cells)
 	}
 }

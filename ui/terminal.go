@@ -102,7 +102,8 @@ func (l *eventLoop) run(app application, posted <-chan func()) {
 			l.screen.Clear()
 			app.draw(l.screen)
 			l.screen.Show()
-			if changed = len(events) == 0 && app.catchUp(); changed {
+			changed = len(events) == 0 && app.catchUp()
+			if changed {
 				continue
 			}
 		}
@@ -150,7 +151,8 @@ func (l *eventLoop) suspendJob() {
 	case <-resumed:
 	case <-time.After(time.Second): // without a shell's job control, the kernel ignores the signal
 	}
-	if l.screen.forget(); l.screen.Resume() != nil {
+	l.screen.forget()
+	if l.screen.Resume() != nil {
 		l.fail(errHangUp)
 	}
 }

@@ -36,7 +36,8 @@ func (v *threadView) note() string { return cmp.Or(v.held, v.d.readingNote()) }
 
 func (v *threadView) refresh() {
 	now := v.d.threadReport().Find(v.thread.TID)
-	if v.ended = now == nil && v.held == ""; now != nil && v.held == "" {
+	v.ended = now == nil && v.held == ""
+	if now != nil && v.held == "" {
 		v.report, v.thread = v.d.threadReport(), now
 	}
 	selection := v.d.query

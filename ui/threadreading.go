@@ -48,7 +48,8 @@ func (d *dashboard) siteOf(t *profile.ThreadInfo) profile.Call {
 	sites := d.readThreads().sites
 	site, known := sites[t.Stack]
 	if !known {
-		if site, _ = d.rec.Application.Where(d.threadReport().StackOf(t)); site.Tier != profile.JNI {
+		site, _ = d.rec.Application.Where(d.threadReport().StackOf(t))
+		if site.Tier != profile.JNI {
 			site.Tier = profile.NoTier
 		}
 		sites[t.Stack] = site

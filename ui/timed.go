@@ -69,7 +69,8 @@ func (v *timedView) title() string { return "Timed method" }
 func (v *timedView) refresh() {
 	var links []timedLink
 	report := v.d.rec.TimingReport
-	if v.timing = report.Find(v.method); v.timing != nil {
+	v.timing = report.Find(v.method)
+	if v.timing != nil {
 		for _, callee := range report.Callees(v.method) {
 			links = append(links, timedLink{CallerTiming: callee, relation: "callee", note: lateness(report.Find(callee.Method), v.timing)})
 		}

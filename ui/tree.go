@@ -106,7 +106,8 @@ func (v *treeView) child(parent treeRow, b *query.Branch) treeRow {
 
 func (v *treeView) refresh() {
 	if p := v.d.profile(); p != v.rootOf {
-		if v.rootOf, v.root = p, p.TopDown(); v.bottomUp {
+		v.rootOf, v.root = p, p.TopDown()
+		if v.bottomUp {
 			v.root = p.BottomUp()
 		}
 	}
@@ -132,7 +133,8 @@ func (v *treeView) appendOpen(rows []treeRow, parent treeRow) []treeRow {
 			continue
 		}
 		row := v.child(parent, branch)
-		if rows = append(rows, row); v.opened[row.path] {
+		rows = append(rows, row)
+		if v.opened[row.path] {
 			rows = v.appendOpen(rows, row)
 		}
 	}
@@ -198,7 +200,8 @@ func (v *treeView) fitIndent(page []treeRow) {
 	for _, row := range page {
 		deepest = max(deepest, row.depth)
 	}
-	if v.indent = 2; 2*deepest > room {
+	v.indent = 2
+	if 2*deepest > room {
 		v.indent = 1
 	}
 	v.margin = max(0, deepest-room)

@@ -89,7 +89,13 @@ func (it *Iterator) Tasks(tasks []proc.Task) ([]proc.Task, error) {
 
 // stateLetter gives the letter that /proc would.
 func stateLetter(record *iteratorRecord) byte {
-	const interruptible, uninterruptible, stopped, traced, frozen = 0x1, 0x2, 0x4, 0x8, 0x8000
+	const (
+		interruptible   = 0x1
+		uninterruptible = 0x2
+		stopped         = 0x4
+		traced          = 0x8
+		frozen          = 0x8000
+	)
 	switch {
 	case record.ExitState != 0:
 		return 'Z'

@@ -57,7 +57,8 @@ func serve(cmd *cobra.Command, target *targetFlags) error {
 	}
 	m.Run()
 	notef(cmd, "serving %d %s at %s", jvm.PID, jvm.Name, control.SocketPath(jvm.PID))
-	if server.Serve(cmd.Context()); cmd.Context().Err() == nil {
+	server.Serve(cmd.Context())
+	if cmd.Context().Err() == nil {
 		notef(cmd, "the JVM has exited")
 	}
 	return nil
@@ -96,7 +97,8 @@ With - for COMMAND, it reads one command a line, and watches the JVM itself if n
 
 func (j *ctlJob) run(words []string) (err error) {
 	if len(words) == 1 { // a whole command may come in quotes
-		if words, err = command.Split(words[0]); err != nil {
+		words, err = command.Split(words[0])
+		if err != nil {
 			return err
 		}
 	}
@@ -177,7 +179,8 @@ func (j *ctlJob) watch() (disconnect func(), err error) {
 		warnOfAttach(j.cmd, m)
 	}
 	m.Run()
-	if j.client, err = control.Direct(m); err != nil {
+	j.client, err = control.Direct(m)
+	if err != nil {
 		m.Close()
 		return nil, err
 	}

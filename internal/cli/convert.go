@@ -49,7 +49,8 @@ func (f *convertFlags) run(cmd *cobra.Command, args []string) error {
 	if problem := recording.Status.Problem; problem != "" {
 		notef(cmd, "%s", text.Clean(problem))
 	}
-	if recording, err = f.trim(recording); err != nil {
+	recording, err = f.trim(recording)
+	if err != nil {
 		return err
 	}
 	event, err := f.chooseEvent(cmd, recording)
@@ -87,7 +88,8 @@ func (f *convertFlags) trim(recording *profile.Recording) (*profile.Recording, e
 func (f *convertFlags) chooseEvent(cmd *cobra.Command, recording *profile.Recording) (event profile.Event, err error) {
 	recorded := recording.RecordedEvents()
 	if f.event != "" {
-		if err = event.UnmarshalText([]byte(f.event)); err == nil && !slices.Contains(recorded, event) {
+		err = event.UnmarshalText([]byte(f.event))
+		if err == nil && !slices.Contains(recorded, event) {
 			err = fmt.Errorf("the file has no %v samples: give -e one of %v", event, recorded)
 		}
 		return event, err

@@ -34,11 +34,13 @@ func declareDashboard(cmd *cobra.Command, target *targetFlags) *dashboardFlags {
 // options opens the files that the flags name. The caller closes Sources.
 func (f *dashboardFlags) options() (options ui.Options, err error) {
 	if f.base != "" {
-		if options.Base, err = format.Open(f.base); err != nil {
+		options.Base, err = format.Open(f.base)
+		if err != nil {
 			return options, fmt.Errorf("--base: %w", err)
 		}
 	}
-	if options.Sources, err = source.Open(f.sources...); err != nil {
+	options.Sources, err = source.Open(f.sources...)
+	if err != nil {
 		return options, fmt.Errorf("--source: %w", err)
 	}
 	return options, nil

@@ -118,7 +118,8 @@ func TestDataOutlivesTheJVMAndTheTerminal(t *testing.T) {
 	jvm.Kill()
 	c.await("The JVM has exited", "Split.work").Close()
 	recording, err := format.Open(c.awaitSnapshot())
-	if c.must(err); recording.Target.PID != jvm.PID || recording.Status.Samples == 0 {
+	c.must(err)
+	if recording.Target.PID != jvm.PID || recording.Status.Samples == 0 {
 		t.Errorf("the snapshot is of %d, with %d samples", recording.Target.PID, recording.Status.Samples)
 	}
 }

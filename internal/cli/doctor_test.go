@@ -117,7 +117,8 @@ func TestCapabilitiesForAnotherUsersJVM(t *testing.T) {
 	} {
 		others := slices.DeleteFunc(slices.Clone(all), func(capability uintptr) bool { return capability == missing })
 		run := newJtopRun(t, "doctor", "-p", pid).as(operator, others...).start()
-		if _ = run.Wait(); !strings.Contains(run.stdout.String(), name) {
+		_ = run.Wait()
+		if !strings.Contains(run.stdout.String(), name) {
 			t.Errorf("the doctor does not miss %s:\n%s", name, &run.stdout)
 		}
 	}

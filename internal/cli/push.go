@@ -63,7 +63,8 @@ The standard variables OTEL_EXPORTER_OTLP_* set the endpoint, headers and certif
 
 func (j *pushJob) check() (err error) {
 	var rest []string
-	if j.options.Events, rest, err = events.Parse(j.eventNames); err != nil {
+	j.options.Events, rest, err = events.Parse(j.eventNames)
+	if err != nil {
 		return err
 	}
 	every, err := text.ParseDuration(j.every)

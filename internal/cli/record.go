@@ -164,7 +164,8 @@ func (j *recordJob) readEnd() (err error) {
 		j.triggers, j.duration = append(j.triggers, trigger), time.Minute
 	}
 	if j.length != "" {
-		if j.duration, err = text.ParseDuration(j.length); err != nil {
+		j.duration, err = text.ParseDuration(j.length)
+		if err != nil {
 			return fmt.Errorf("-d: %w", err)
 		}
 	}

@@ -115,7 +115,8 @@ func (j *recordJob) missed(program *child) ExitStatus {
 func (j *recordJob) startWith(jvm *proc.Process, release func(), options monitor.Options) (*monitor.Monitor, error) {
 	options.PID = jvm.PID
 	m, err := monitor.Open(options)
-	if j.target.opened = m; err == nil {
+	j.target.opened = m
+	if err == nil {
 		err = j.configure(m)
 	}
 	if err == nil {

@@ -69,7 +69,8 @@ func (r *jtopRun) await(words string) *jtopRun {
 
 func (r *jtopRun) end(status int) *jtopRun {
 	r.t.Helper()
-	if _ = r.Wait(); r.ProcessState.ExitCode() != status {
+	_ = r.Wait()
+	if r.ProcessState.ExitCode() != status {
 		r.t.Fatalf("jtop ended with %v, want status %d:\n%s", r.ProcessState, status, r.said())
 	}
 	return r
@@ -247,7 +248,8 @@ func TestRecordWhenSavesTheTimeAroundASpike(t *testing.T) {
 	jvm, pid := startBurst(t)
 	run := newJtopRun(t, "record", "-p", pid, "--when", "heap>99,cpu>10", "-d", "2s", "-o", "spike.jtop").start().await("waiting for")
 	testjvm.Eventually(t, func() error {
-		if jvm.Ask("200"); !strings.Contains(run.said(), "CPU is at") {
+		jvm.Ask("200")
+		if !strings.Contains(run.said(), "CPU is at") {
 			return fmt.Errorf("no trigger:\n%s", run.said())
 		}
 		return nil

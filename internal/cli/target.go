@@ -83,7 +83,8 @@ func (f *targetFlags) open(policy monitor.AttachPolicy) (*monitor.Monitor, error
 	if f.process == "" {
 		return nil, errors.New("no JVM is named: add -p PID; `jtop list` shows the running ones")
 	}
-	if options.PID, err = discover.Resolve(f.process); err != nil {
+	options.PID, err = discover.Resolve(f.process)
+	if err != nil {
 		return nil, err
 	}
 	f.opened, err = monitor.Open(options)

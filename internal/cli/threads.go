@@ -116,13 +116,16 @@ func declareThreadFilter(cmd *cobra.Command) *threadFilterFlags {
 
 func (f *threadFilterFlags) apply(m *monitor.Monitor) (err error) {
 	var filter profile.ThreadFilter
-	if filter.Ignored, err = profile.ParseStates(f.ignore); err != nil {
+	filter.Ignored, err = profile.ParseStates(f.ignore)
+	if err != nil {
 		return fmt.Errorf("--ignore: %w", err)
 	}
-	if filter.Include, err = threadPatterns(m, f.include); err != nil {
+	filter.Include, err = threadPatterns(m, f.include)
+	if err != nil {
 		return fmt.Errorf("--include: %w", err)
 	}
-	if filter.Exclude, err = threadPatterns(m, f.exclude); err != nil {
+	filter.Exclude, err = threadPatterns(m, f.exclude)
+	if err != nil {
 		return fmt.Errorf("--exclude: %w", err)
 	}
 	return m.FilterThreads(filter)

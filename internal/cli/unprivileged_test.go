@@ -50,7 +50,8 @@ func TestSystemTimeGoesToItsCallerWithNoPrivilege(t *testing.T) {
 		}
 	}
 	share := 100 * weights["SystemCalls.read"] / weights["SystemCalls.main"]
-	if t.Logf("%.1f%%", share); !(share > 50 && share < 70) || weights["[kernel]"] == 0 {
+	t.Logf("%.1f%%", share)
+	if !(share > 50 && share < 70) || weights["[kernel]"] == 0 {
 		t.Errorf("the system calls take 60%%, and have %.1f%%", share)
 	}
 }

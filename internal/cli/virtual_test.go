@@ -56,7 +56,8 @@ func TestVirtualThreadsOfAStoppedJVM(t *testing.T) {
 				t.Fatalf("%+v", thread)
 			}
 			dumped := want[thread.ID]
-			if delete(want, thread.ID); *thread.Virtual && (thread.Name != dumped.Name || thread.State != dumped.State || !slices.Equal(thread.Stack, dumped.Stack)) {
+			delete(want, thread.ID)
+			if *thread.Virtual && (thread.Name != dumped.Name || thread.State != dumped.State || !slices.Equal(thread.Stack, dumped.Stack)) {
 				t.Errorf("%+q\nis dumped as %+q", thread.DumpedThread, dumped)
 			}
 			if pinned := thread.Name == "initializer" || thread.Name == "synchronizer-1" && jdk.Major < 24; pinned && !*thread.Pinned ||

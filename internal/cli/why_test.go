@@ -28,7 +28,8 @@ func awaitFinding(t *testing.T, jvm *testjvm.JVM, rule string, fits func(site st
 	t.Helper()
 	testjvm.Eventually(t, func() error {
 		found := askWhy(t, append([]string{"-p", strconv.Itoa(jvm.PID)}, flags...)...)
-		if worst = found.Worst(); worst == nil || worst.Rule != rule || !fits(worst.Site) {
+		worst = found.Worst()
+		if worst == nil || worst.Rule != rule || !fits(worst.Site) {
 			return fmt.Errorf("want %s first, at the guilty line: %+v", rule, found)
 		}
 		return nil

@@ -200,7 +200,8 @@ func TestOtherPerfEvents(t *testing.T) {
 		}
 		testjvm.Eventually(t, func() error {
 			stacks, err := record()
-			if must(t, err); !strings.Contains(stacks, c.method) {
+			must(t, err)
+			if !strings.Contains(stacks, c.method) {
 				return fmt.Errorf("record -e %s: no %s in\n%s", c.event, c.method, stacks)
 			}
 			return nil

@@ -101,7 +101,8 @@ func (s *Server) identify(conn *net.UnixConn) (guest bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	if guest, err = admit(uid, s.monitor); !guest {
+	guest, err = admit(uid, s.monitor)
+	if !guest {
 		return false, err
 	}
 	select {

@@ -120,8 +120,10 @@ func (s *session) execute(ctx context.Context, r request) error {
 		return format.Snapshot.Write(call.Out, s.monitor.Result(), export.Options{})
 	}
 	var agreed bool
-	if call.Args, agreed = command.CutFlag(r.words[1:], "--yes"); verb.Takes.Names == command.File {
-		if call.Args, err = inFolder(r.folder, call.Args); err != nil {
+	call.Args, agreed = command.CutFlag(r.words[1:], "--yes")
+	if verb.Takes.Names == command.File {
+		call.Args, err = inFolder(r.folder, call.Args)
+		if err != nil {
 			return err
 		}
 	}

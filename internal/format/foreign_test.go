@@ -134,7 +134,8 @@ func TestJFRFilesPackedOrNot(t *testing.T) {
 		}
 	}
 	got, err := readBytes(render(t, "jfr", want, export.Options{Query: want.Whole(profile.Alloc), OneEvent: true}))
-	if must(t, err); len(got.RecordedEvents()) != 1 {
+	must(t, err)
+	if len(got.RecordedEvents()) != 1 {
 		t.Errorf("one event became %v", got.RecordedEvents())
 	}
 	wantRefusal(t, "Oracle's JDK 8", "FLR\x00\x00\x00\x00\x09"+file[8:], "version 0.9")

@@ -89,7 +89,8 @@ func read(file io.ReaderAt, size int64) (*profile.Recording, error) {
 		return snapshot.Read(file, size)
 	case c.begins(gzipMagic):
 		var err error
-		if c, err = gunzip(file, size); err != nil {
+		c, err = gunzip(file, size)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -159,13 +160,15 @@ func gunzip(file io.ReaderAt, size int64) (c content, err error) {
 		return c, limits.Damaged(err)
 	}
 	var rest int64
-	if c.head, err = io.ReadAll(io.LimitReader(unpacked, headSize)); err == nil {
+	c.head, err = io.ReadAll(io.LimitReader(unpacked, headSize))
+	if err == nil {
 		rest, err = io.Copy(io.Discard, io.LimitReader(unpacked, limits.MaxBytes))
 	}
 	if err != nil && (!errors.Is(err, io.ErrUnexpectedEOF) || !c.begins(jfr.Magic)) {
 		return c, limits.Damaged(err)
 	}
-	if c.size = int64(len(c.head)) + rest; c.size > limits.MaxBytes {
+	c.size = int64(len(c.head)) + rest
+	if c.size > limits.MaxBytes {
 		return c, limits.TooLarge(limits.MaxBytes)
 	}
 	return c, nil

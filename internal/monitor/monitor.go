@@ -123,7 +123,8 @@ func (m *Monitor) keepTime() {
 		}
 		ctx, cancel := context.WithTimeout(m.Life, tickPatience)
 		m.supervisor.Tick(ctx, time.Now())
-		if cancel(); m.Life.Err() == nil {
+		cancel()
+		if m.Life.Err() == nil {
 			_ = m.Guard(func() { m.Store.Seal(max(second, m.Store.Second())) }) // Guard has reported it
 		}
 	}

@@ -44,7 +44,8 @@ func (s Stall) Stuck() bool { return s.On.HoldsUp() && (s.For >= StuckWait || s.
 // Lasting returns the stall with a length, rounded as For is.
 func (s Stall) Lasting(lasted time.Duration) Stall {
 	// Readings are a second apart, give or take a little.
-	if s.For = (lasted + SlowWait).Truncate(time.Second); s.For == 0 && lasted >= SlowWait {
+	s.For = (lasted + SlowWait).Truncate(time.Second)
+	if s.For == 0 && lasted >= SlowWait {
 		s.For = SlowWait
 	}
 	return s

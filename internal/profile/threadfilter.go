@@ -58,7 +58,8 @@ func (f ThreadFilter) Excluding(pattern string) ThreadFilter {
 
 // Ignoring returns the filter with a state ignored, or no longer ignored.
 func (f ThreadFilter) Ignoring(state State, ignore bool) ThreadFilter {
-	if f.Ignored = without(f.Ignored, state); ignore {
+	f.Ignored = without(f.Ignored, state)
+	if ignore {
 		f.Ignored = append(f.Ignored, state)
 	}
 	return f
@@ -99,7 +100,8 @@ func (t Thread) Matches(pattern string) bool {
 	}
 	for fits {
 		var part string
-		if part, pattern, wild = strings.Cut(pattern, "*"); !wild {
+		part, pattern, wild = strings.Cut(pattern, "*")
+		if !wild {
 			return strings.HasSuffix(name, part)
 		}
 		_, name, fits = strings.Cut(name, part)

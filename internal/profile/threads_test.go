@@ -51,10 +51,12 @@ func TestWaitCyclesLeaveOutThoseWhoQueueBehindThem(t *testing.T) {
 		report.Locks = append(report.Locks, LockInfo{Kind: MonitorEnter, Owner: owner})
 		report.Threads = append(report.Threads, ThreadInfo{Thread: Thread{TID: i + 1}, Lock: i + 1})
 	}
-	if report.Deadlocks = report.WaitCycles(); fmt.Sprint(report.Deadlocks) != "[[2 3 4] [5]]" || !report.Valid() {
+	report.Deadlocks = report.WaitCycles()
+	if fmt.Sprint(report.Deadlocks) != "[[2 3 4] [5]]" || !report.Valid() {
 		t.Errorf("got %v", report.Deadlocks)
 	}
-	if report.Deadlocks = [][]int{{9}}; report.Valid() {
+	report.Deadlocks = [][]int{{9}}
+	if report.Valid() {
 		t.Error("a deadlock of an unknown thread is valid")
 	}
 }

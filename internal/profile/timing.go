@@ -125,7 +125,8 @@ func (l Latencies) Quantile(share float64) time.Duration {
 	}
 	rank := min(int64(math.Ceil(share*float64(calls))), calls)
 	for _, bucket := range l {
-		if rank -= bucket.Calls; rank <= 0 {
+		rank -= bucket.Calls
+		if rank <= 0 {
 			return bucket.From + (bucket.To-bucket.From)/2
 		}
 	}

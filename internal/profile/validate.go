@@ -58,7 +58,8 @@ func (t *Tables) validateNodes() error {
 		if int(node.Parent) >= id || int(node.Frame) >= len(t.Frames) {
 			return fmt.Errorf("stack %d has an unknown parent or frame", id)
 		}
-		if depths[id] = depths[node.Parent] + 1; depths[id] > MaxDepth {
+		depths[id] = depths[node.Parent] + 1
+		if depths[id] > MaxDepth {
 			return fmt.Errorf("a stack is deeper than the limit of %d frames", MaxDepth)
 		}
 	}

@@ -50,7 +50,8 @@ func describe(m *monitor.Monitor, host otlp.Attributes, service string) otlp.Att
 	attributes := identify(m.VM.Arguments(), strings.Split(read("environ"), "\x00"), read("cgroup"))
 	attributes["service.name"] = cmp.Or(attributes["service.name"].(string), target.Name)
 	attributes["process.pid"], attributes["process.runtime.version"] = target.PID, target.JDK
-	if maps.Copy(attributes, host); service != "" {
+	maps.Copy(attributes, host)
+	if service != "" {
 		attributes["service.name"] = service
 	}
 	return attributes

@@ -178,7 +178,8 @@ func (f *Fleet) followNew(ctx context.Context, options monitor.Options) {
 func (f *Fleet) setMember(pid int, joined *member) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.members[pid] = joined; joined == nil {
+	f.members[pid] = joined
+	if joined == nil {
 		delete(f.members, pid)
 	}
 }

@@ -82,7 +82,8 @@ func (f *Fleet) follow(ctx context.Context, m *monitor.Monitor, service string) 
 // completed returns the recording, and the end of the seconds that are complete or, at the end, of all.
 func (jvm *member) completed(ended bool) (recording *profile.Recording, until int) {
 	jvm.Store.Update(func(r *history.Recorder) { until = r.Second() })
-	if recording = jvm.Recording(); ended {
+	recording = jvm.Recording()
+	if ended {
 		until = recording.End()
 	}
 	return recording, until

@@ -196,7 +196,8 @@ func (s *listedStack) writeText(out *bufio.Writer) {
 		fmt.Fprintf(out, "%6s  %s\n", margin, text.Clean(line))
 		margin = ""
 	}
-	if fmt.Fprintln(out); s.Heading != "" {
+	fmt.Fprintln(out)
+	if s.Heading != "" {
 		write(s.Heading)
 	}
 	for _, frame := range s.Frames {

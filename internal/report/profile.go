@@ -39,7 +39,8 @@ func profileBlocks(whole *profile.Recording, options export.Options, withFlame, 
 		if !first {
 			graph.Suffix = "-" + selection.Event.String()
 		}
-		if graph.Switches = len(lines.Rows) > 0 && !options.OwnCode; graph.Switches {
+		graph.Switches = len(lines.Rows) > 0 && !options.OwnCode
+		if graph.Switches {
 			graph.graphs = append(graph.graphs, export.CollectPaths(owncode.Only(r, selection), options))
 		}
 		blocks = append(blocks, block{Flame: graph})

@@ -153,7 +153,8 @@ func lockBlocks(r *profile.Recording, report *profile.ThreadReport, selection pr
 	}
 	var blocks []block
 	if report != nil {
-		if blocks = append(saying(deadlocks(report)...), contendedLocks(r, report).titled("")...); blocks == nil {
+		blocks = append(saying(deadlocks(report)...), contendedLocks(r, report).titled("")...)
+		if blocks == nil {
 			blocks = saying("No thread was waiting for a lock at that moment.")
 		}
 	}

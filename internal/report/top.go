@@ -69,7 +69,8 @@ func describe(r *profile.Recording, query profile.Query) (phrases []string) {
 	if start, length := export.TimeSpan(r, query); !r.Start.IsZero() {
 		phrases = append(phrases, fmt.Sprintf("%v from %s", length.Round(100*time.Millisecond), start.Format(time.DateTime+" -0700")))
 	}
-	if phrases = append(phrases, amount(r, query)); r.Target.PID != 0 {
+	phrases = append(phrases, amount(r, query))
+	if r.Target.PID != 0 {
 		phrases = append(phrases, fmt.Sprintf("%d lost, %d unfinished", r.Status.TotalLost(), r.Status.TotalUnfinished()))
 	}
 	return phrases

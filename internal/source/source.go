@@ -84,7 +84,8 @@ func (f *Finder) Empty() bool { return f == nil || len(f.roots) == 0 }
 func list(files fs.FS) map[string][]string {
 	byName, entries := map[string][]string{}, 0
 	_ = fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error { // returns no error
-		switch entries++; {
+		entries++
+		switch {
 		case entries > maxEntries:
 			return fs.SkipAll
 		case err != nil || entry.Name() == ".git" && entry.IsDir():

@@ -78,7 +78,8 @@ func prefix(s string, width int) string {
 		end := len(s) - len(rest)
 		var cells int
 		_, rest, cells, state = uniseg.FirstGraphemeClusterInString(rest, state)
-		if width -= cells; width < 0 {
+		width -= cells
+		if width < 0 {
 			return s[:end]
 		}
 	}

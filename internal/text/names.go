@@ -26,7 +26,8 @@ func Shorten(name string, width int) string {
 	for i, word := range packages {
 		_, size := utf8.DecodeRuneInString(word)
 		packages[i] = word[:size]
-		if excess -= Width(word) - Width(packages[i]); excess > 0 {
+		excess -= Width(word) - Width(packages[i])
+		if excess > 0 {
 			continue
 		}
 		return Fit(strings.Join(packages, ".")+"."+class+"."+method, width)

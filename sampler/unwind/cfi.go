@@ -102,7 +102,8 @@ func (p *frameProgram) extended(op byte, code *cursor) {
 		p.remembered = append(p.remembered, p.row)
 		code.failed = len(p.remembered) > maxRememberedRows
 	case 0x0b: // restore_state
-		if code.failed = len(p.remembered) == 0; !code.failed {
+		code.failed = len(p.remembered) == 0
+		if !code.failed {
 			p.row, p.remembered = p.remembered[len(p.remembered)-1], p.remembered[:len(p.remembered)-1]
 		}
 	case 0x0c: // def_cfa
@@ -146,7 +147,12 @@ func (p *frameProgram) restore(number uint64) {
 // evaluateExpression knows the expressions of functions that realign their stack. For others, such as a PLT's,
 // it gives unknown, and the tracer takes over.
 func (p *frameProgram) evaluateExpression(code *cursor) value {
-	const firstRegister, lastRegister, deref, plusConstant = 0x70, 0x8f, 0x06, 0x23
+	const (
+		firstRegister = 0x70
+		lastRegister  = 0x8f
+		deref         = 0x06
+		plusConstant  = 0x23
+	)
 	expression := cursor{data: code.take(code.uleb())}
 	op := expression.byte()
 	if op < firstRegister || op > lastRegister {

@@ -56,7 +56,8 @@ func (u *Unwinder) walkChunk(chunk *Bytes) bool {
 		case s != nil && s.kind == bySize:
 			u.appendFrames(s)
 			frameStart += s.frameBytes
-			if sp = frameStart; sp >= chunk.end() {
+			sp = frameStart
+			if sp >= chunk.end() {
 				return true
 			}
 		case s != nil && s.kind == interpreted:

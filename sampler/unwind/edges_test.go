@@ -48,7 +48,8 @@ func checkEdges(t *testing.T, jdk testjvm.JDK, classPath string, stacks []stack,
 			continue
 		}
 		if target != anyMethod && target != e.callee.Name[strings.LastIndex(e.callee.Name, ".")+1:]+e.callee.Descriptor {
-			if wrong++; wrong <= 5 {
+			wrong++
+			if wrong <= 5 {
 				example.calls = example.calls[max(len(example.calls)-5, 0):]
 				t.Errorf("%s at %d calls %.40s, not %s, in ...%v", e.caller.Name, e.bci, target, e.callee.Name, example)
 			}
@@ -96,7 +97,8 @@ func disassemble(t *testing.T, jdk testjvm.JDK, classPath string, classes []stri
 			name = "<clinit>"
 		case strings.HasPrefix(line, "  "):
 			head, _, _ := strings.Cut(line, "(")
-			if name = head[strings.LastIndex(head, " ")+1:]; name == class {
+			name = head[strings.LastIndex(head, " ")+1:]
+			if name == class {
 				name = "<init>"
 			}
 		case classLine.MatchString(line):

@@ -81,7 +81,8 @@ func TestCallFrameRulesAgreeWithReadelf(t *testing.T) {
 		} else if _, err := fmt.Sscanf(row[i], "c%d", &offset); err == nil {
 			want.fp = cfa.plus(offset).loaded()
 		}
-		if compared++; err != nil || got != want {
+		compared++
+		if err != nil || got != want {
 			t.Fatalf("%v: got %v, %v", row, got, err)
 		}
 	}

@@ -172,7 +172,8 @@ func TestReusedAddressesKeepTheirNames(t *testing.T) {
 		classes, checked, batches := map[string]bool{}, 0, 0
 		newRig(t, jvm).collect(func(stacks []stack) error {
 			// Some batches are late, so that several classes come and go within it.
-			if batches++; batches%4 == 0 {
+			batches++
+			if batches%4 == 0 {
 				defer time.Sleep(100 * time.Millisecond)
 			}
 			for ; checked < len(stacks); checked++ {

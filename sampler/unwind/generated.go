@@ -62,7 +62,8 @@ func (u *Unwinder) resolveGenerated(pc uint64, from site) *step {
 	}
 	s := u.resolveCompiled(b, pc, from)
 	// The code may have been freed while its names were read.
-	if u.codeEpoch.verify(b.owner); b.owner.dead {
+	u.codeEpoch.verify(b.owner)
+	if b.owner.dead {
 		b.owner.used = 0
 		return nil
 	}

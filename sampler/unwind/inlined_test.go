@@ -28,7 +28,8 @@ func TestLateAttachSeldomNamesAMethodThatIsNotOnTheStack(t *testing.T) {
 			if !leaf.Approximate || truth.gap != "" {
 				return
 			}
-			if all++; !slices.ContainsFunc(truth.calls, func(c call) bool { return c.Name == leaf.Name }) {
+			all++
+			if !slices.ContainsFunc(truth.calls, func(c call) bool { return c.Name == leaf.Name }) {
 				wrong++
 			} else if leaf.Tier == profile.Inlined && truth.calls[len(truth.calls)-1].Name == leaf.Name {
 				rightInlined++
@@ -41,7 +42,8 @@ func TestLateAttachSeldomNamesAMethodThatIsNotOnTheStack(t *testing.T) {
 			return nil
 		})
 		// The next safepoint would be wrong for a third. The benchmark has the exact figures, of a warmer JVM.
-		if t.Logf("of %d, %d are wrong and %d name the right inlined method", all, wrong, rightInlined); wrong > all/10 || rightInlined < all/50 {
+		t.Logf("of %d, %d are wrong and %d name the right inlined method", all, wrong, rightInlined)
+		if wrong > all/10 || rightInlined < all/50 {
 			t.Fail()
 		}
 	})

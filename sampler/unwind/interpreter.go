@@ -48,7 +48,8 @@ func (u *Unwinder) resolveInterpreter(pc uint64, from site) *step {
 		return s
 	}
 	var before bool
-	if s.rules, before = u.tracer.interpreterRules(pc, u.code.Interpreter); before {
+	s.rules, before = u.tracer.interpreterRules(pc, u.code.Interpreter)
+	if before {
 		s.kind = entering
 	}
 	return s

@@ -77,7 +77,8 @@ func (e *epoch) verify(owners ...*owner) {
 			copy(word[:witness.Size], span.Into[witness.Address-span.Address:])
 			o.dead = o.dead || !span.OK || binary.LittleEndian.Uint64(word[:]) != witness.Value
 		}
-		if next = next[len(o.witnesses):]; !o.dead {
+		next = next[len(o.witnesses):]
+		if !o.dead {
 			o.verified = e.now
 		}
 	}

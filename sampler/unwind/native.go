@@ -92,7 +92,8 @@ func (u *Unwinder) libraryAt(pc uint64) (*symbols.Library, *owner) {
 		}
 		delete(u.libraryOwners, library)
 		u.libraries.Refresh()
-		if library = u.libraries.At(pc); library == nil {
+		library = u.libraries.At(pc)
+		if library == nil {
 			u.nextMapsRead = u.now + mapsReadInterval
 			return nil, nil
 		}

@@ -174,14 +174,16 @@ func (p *picker) save(t *testing.T, file string) {
 	r := &recording{Library: p.vm.Library, Blocks: map[uint64][]byte{}, live: p.process}
 	r.Library.Path = path.Base(r.Library.Path)
 	for _, mapping := range mappings {
-		if mapping.Path = path.Base(mapping.Path); mapping.Executable || mapping.Offset == 0 {
+		mapping.Path = path.Base(mapping.Path)
+		if mapping.Executable || mapping.Offset == 0 {
 			r.Mappings = append(r.Mappings, mapping)
 		}
 	}
 	w := r.walker(t)
 	for i, sample := range p.picked {
 		sample.Input.ClassUnloads = ^uint64(0)
-		if sample.Want = shape(w.stack(&sample.Input)); sample.Want == p.shapes[i] {
+		sample.Want = shape(w.stack(&sample.Input))
+		if sample.Want == p.shapes[i] {
 			r.Samples = append(r.Samples, sample)
 		}
 	}

@@ -36,7 +36,8 @@ func (v *value) evaluate(registers *Registers, stack *Bytes) uint64 {
 	}
 	result := registers[v.base] + uint64(v.offsets[0])
 	for i := range v.loads {
-		if result = stack.word(result); result == 0 {
+		result = stack.word(result)
+		if result == 0 {
 			return 0
 		}
 		result += uint64(v.offsets[i+1])

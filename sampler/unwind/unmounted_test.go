@@ -42,7 +42,8 @@ func startSwarm(t *testing.T, jdk testjvm.JDK, flags []string, commands ...strin
 	if err != nil {
 		t.Fatal(err)
 	}
-	if s.reader, err = vm.NewVirtualFinder().Find(); err != nil {
+	s.reader, err = vm.NewVirtualFinder().Find()
+	if err != nil {
 		t.Fatal(err)
 	}
 	s.unwinder = unwind.New(unwind.Sources{Process: process, VM: vm, Agent: &symbols.Table{}, Recorder: s.tables}, 2048)
@@ -154,7 +155,8 @@ func TestUnmountedThreadsOnAMovingHeap(t *testing.T) {
 				if err := checkSwarmStack(thread); err != nil || seen[thread.ID] {
 					t.Fatalf("%s: met before: %v; %v", thread.Name, seen[thread.ID], err)
 				}
-				if seen[thread.ID] = true; !strings.HasPrefix(thread.Name, "brief") {
+				seen[thread.ID] = true
+				if !strings.HasPrefix(thread.Name, "brief") {
 					lasting++
 				}
 			}
@@ -169,7 +171,12 @@ func TestUnmountedThreadsOnAMovingHeap(t *testing.T) {
 func TestASampleOfVirtualThreadsStandsForAll(t *testing.T) { testjvm.NewestFrom(t, 21, testSample) }
 
 func testSample(t *testing.T, jdk testjvm.JDK) {
-	const parked, executors, scopes, rounds = 5000, 300, 300, 40
+	const (
+		parked    = 5000
+		executors = 300
+		scopes    = 300
+		rounds    = 40
+	)
 	s := startSwarm(t, jdk, nil, fmt.Sprint("park:", parked), fmt.Sprint("executors:", executors), fmt.Sprint("scopes:", scopes))
 	got := map[string]float64{}
 	for range rounds {

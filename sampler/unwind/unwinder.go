@@ -100,7 +100,8 @@ func (u *Unwinder) forget() {
 
 // find returns the step at a pc, or nil if no frame can be there.
 func (u *Unwinder) find(pc uint64, from site) *step {
-	if pc &= u.addressMask; pc >= addressLimit || pc == 0 {
+	pc &= u.addressMask
+	if pc >= addressLimit || pc == 0 {
 		return nil
 	}
 	known := u.steps.slot(pc | uint64(from)).step

@@ -54,7 +54,8 @@ func (u *Unwinder) walkUser(limit int) profile.Gap {
 	}
 	s := u.find(u.registers[regPC], interrupted)
 	if s == nil {
-		if s = u.resumeAtAnchor(); s == nil {
+		s = u.resumeAtAnchor()
+		if s == nil {
 			return u.unknownCode()
 		}
 	}
@@ -207,7 +208,8 @@ func (u *Unwinder) stepEntryFrame() *step {
 	if !ok || wrapper < fp || fp < u.registers[regSP] {
 		return nil
 	}
-	if u.anchor = hotspot.AnchorIn(copied); u.anchor.SP == 0 {
+	u.anchor = hotspot.AnchorIn(copied)
+	if u.anchor.SP == 0 {
 		return finished
 	}
 	return u.tryRules(linkedRules)

@@ -157,7 +157,8 @@ func (d *decoder) operands(letter byte) bool {
 	case 'o':
 		size = 8
 	case 'z', 'Z', 'v':
-		if size = full; letter == 'v' && d.wide {
+		size = full
+		if letter == 'v' && d.wide {
 			size = 8
 		}
 	case 'g':

@@ -139,7 +139,12 @@ func TestTraceDoesNotStopInsideAnEpilogue(t *testing.T) {
 
 // JDK 8 has Math.pow inline, on the x87, whose operands pass through the stack.
 func TestLoopThatBorrowsStack(t *testing.T) {
-	const giveBack, borrow, leaveLoop, epilogue = "48 83 c4 08", "48 83 ec 08", "74 05", "48 83 c4 20 5d c3"
+	const (
+		giveBack  = "48 83 c4 08"
+		borrow    = "48 83 ec 08"
+		leaveLoop = "74 05"
+		epilogue  = "48 83 c4 20 5d c3"
+	)
 	for nops := range 2 * compiledSteps {
 		body := giveBack + strings.Repeat("90", nops) + borrow + leaveLoop
 		memory, code := assemble(t, "90"+body+"e9 00 00 00 00"+giveBack+epilogue)

@@ -73,7 +73,12 @@ func (t x86Tracer) move(in *instruction) {
 }
 
 func (t x86Tracer) arithmetic(in *instruction) {
-	const add, and, sub, cmp = 0, 4, 5, 7
+	const (
+		add = 0
+		and = 4
+		sub = 5
+		cmp = 7
+	)
 	switch in.extension() {
 	case add:
 		t.setOperand(in, t.operand(in).plus(in.immediate))

@@ -82,7 +82,8 @@ func (r *reader) listOf(class string, o *Object) (collection, bool) {
 		first = o.get("takeIndex").int()
 	case "ArrayDeque":
 		first = o.get("head").int()
-		if size = o.get("tail").int() - first; size < 0 {
+		size = o.get("tail").int() - first
+		if size < 0 {
 			size += r.object(array).Length
 		}
 	case "ImmutableCollections$SetN":
@@ -149,7 +150,8 @@ func (r *reader) mapOf(class string, o *Object) (collection, bool) {
 		keys, values, i := o.get("keyUniverse"), o.get("vals"), -1
 		c.entries = func(yield func(entry) bool) {
 			for slot := range r.slots(values, 0, min(r.object(values).Length, r.object(keys).Length)) {
-				if i++; !slot.value.isObject() {
+				i++
+				if !slot.value.isObject() {
 					continue
 				}
 				if key := r.elements(keys, i, 1); len(key) == 0 || !yield(entry{key[0], slot.value}) {
@@ -189,7 +191,8 @@ func (r *reader) slots(array Value, first, count int) iter.Seq[entry] {
 		for done, page := 0, 32; done < min(count, length) && first >= 0 && r.err == nil; page = min(2*page, 4096) {
 			at := (first + done) % length
 			for _, v := range r.elements(array, at, min(page, length-at, min(count, length)-done)) {
-				if done++; !yield(entry{value: v}) {
+				done++
+				if !yield(entry{value: v}) {
 					return
 				}
 			}

@@ -109,7 +109,8 @@ const maxReads = 500_000
 var errTooMuch = errors.New("too much to read")
 
 func (r *reader) spend(reads int) bool {
-	if r.left -= reads; r.left < 0 {
+	r.left -= reads
+	if r.left < 0 {
 		r.err = cmp.Or(r.err, errTooMuch)
 	}
 	return r.err == nil
@@ -119,7 +120,8 @@ func (r *reader) spend(reads int) bool {
 func (r *reader) object(v Value) *Object {
 	if v.isObject() && r.spend(1) {
 		var o *Object
-		if o, r.err = r.heap.Object(v.Bits); r.err == nil {
+		o, r.err = r.heap.Object(v.Bits)
+		if r.err == nil {
 			return o
 		}
 	}
@@ -162,7 +164,8 @@ func (r *reader) text(o *Object) (string, int) {
 func decode(values []Value) string {
 	units := make([]uint16, len(values))
 	for i, v := range values {
-		if units[i] = uint16(v.Bits); v.Type == 'B' {
+		units[i] = uint16(v.Bits)
+		if v.Type == 'B' {
 			units[i] &= 0xff
 		}
 	}

@@ -99,7 +99,8 @@ func (r *reader) describe(n *Node, o *Object, isTop bool) {
 	default:
 		n.Kind, n.More = Instance, len(o.Fields) > 0
 		if c, isCollection := r.collection(self, o); isCollection {
-			if n.Kind, n.Size, n.More = List, c.size, c.size != 0; c.isMap {
+			n.Kind, n.Size, n.More = List, c.size, c.size != 0
+			if c.isMap {
 				n.Kind = Map
 			}
 		}
@@ -108,7 +109,8 @@ func (r *reader) describe(n *Node, o *Object, isTop bool) {
 		}
 		if o.Element == 'B' {
 			s := decode(r.elements(self, 0, min(o.Length, maxChars)))
-			if setText(strings.TrimRight(s, "\x00"), o.Length); !isReadable(n.Value.(string)) {
+			setText(strings.TrimRight(s, "\x00"), o.Length)
+			if !isReadable(n.Value.(string)) {
 				n.Value, n.IsText = nil, false
 			}
 		}

@@ -43,7 +43,8 @@ func Read(heap Heap, start uint64, steps []string, limits Limits) (*Node, error)
 	r, at := &reader{heap: heap, left: maxReads}, place{Value: reference(start)}
 	for i, step := range steps {
 		var err error
-		if at, err = r.follow(at, step); err != nil && i > 0 {
+		at, err = r.follow(at, step)
+		if err != nil && i > 0 {
 			return nil, fmt.Errorf("%s: %w", JoinSteps(steps[:i]), err)
 		} else if err != nil {
 			return nil, err
@@ -68,7 +69,8 @@ func (r *reader) tree(at place, limits Limits) *Node {
 	queue, opened, count := []pending{{top, object, 0}}, map[uint64]bool{}, 0
 	for ; len(queue) > 0; queue = queue[1:] {
 		p := queue[0]
-		if p.Repeated = p.More && opened[p.Address]; !p.More || p.Repeated || !p.isWorthOpening(p.object, p.depth, limits) || count > maxNodes {
+		p.Repeated = p.More && opened[p.Address]
+		if !p.More || p.Repeated || !p.isWorthOpening(p.object, p.depth, limits) || count > maxNodes {
 			continue
 		}
 		opened[p.Address] = true
@@ -129,7 +131,8 @@ func (r *reader) fields(at place, o *Object) (places []place) {
 		case f.Name != "key" || !isPair || !strings.HasPrefix(o.class(), "java.util."):
 			p.masked = p.masked || secret.IsName(f.Name)
 		}
-		if times[f.Name]++; times[f.Name] > 1 { // a superclass's field that a subclass hides
+		times[f.Name]++
+		if times[f.Name] > 1 { // a superclass's field that a subclass hides
 			p.step += "#" + strconv.Itoa(times[f.Name])
 		}
 		places = append(places, p)
@@ -171,7 +174,8 @@ func (r *reader) entries(at place, c collection) func(yield func(place) bool) {
 				before = r.string(e.value)
 				r.err = keepIfFinal(r.err)
 			}
-			if i++; !yield(p) {
+			i++
+			if !yield(p) {
 				return
 			}
 		}

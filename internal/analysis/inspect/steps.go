@@ -53,7 +53,8 @@ func (r *reader) follow(at place, step string) (place, error) {
 	var names []string
 	for holder, depth := o, 0; depth < maxSuperclasses; holder, depth = r.object(reference(holder.Super)), depth+1 {
 		for _, p := range r.fields(at, holder) {
-			if names = append(names, p.step); p.step == step {
+			names = append(names, p.step)
+			if p.step == step {
 				return p, nil
 			}
 		}
@@ -96,7 +97,8 @@ func (r *reader) followBrackets(at place, o *Object, inside string) (place, erro
 	}
 	var found []place
 	for p := range r.entries(at, c) {
-		if found = append(found, p); skipped+len(found) > index {
+		found = append(found, p)
+		if skipped+len(found) > index {
 			p.step = "[" + inside + "]"
 			return p, nil
 		}

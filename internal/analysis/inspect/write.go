@@ -50,7 +50,8 @@ func (n *Node) IsInline() bool {
 func (n *Node) Summary() string {
 	value := plainText(n.Value)
 	if n.IsText {
-		if value = strconv.Quote(value); n.Size > maxShownChars {
+		value = strconv.Quote(value)
+		if n.Size > maxShownChars {
 			value += fmt.Sprintf("… (%s in all)", text.Thousands(int64(n.Size)))
 		}
 	}
@@ -111,7 +112,8 @@ func (n *Node) write(out *bytes.Buffer, indent, name string) {
 	} else if n.More && len(n.Children) == 0 {
 		line += " …"
 	}
-	if fmt.Fprintln(out, indent+text.Clean(line)); n.IsInline() {
+	fmt.Fprintln(out, indent+text.Clean(line))
+	if n.IsInline() {
 		return
 	}
 	for _, child := range n.Children {

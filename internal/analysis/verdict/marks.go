@@ -94,7 +94,8 @@ func (s *scene) marksOf(stack profile.StackID) mark {
 			own = marksOfMethod(&s.Methods[method])
 			s.methodMarks[method] = own
 		}
-		if marks |= own; own&inJava != 0 && s.sites.Owns(method) {
+		marks |= own
+		if own&inJava != 0 && s.sites.Owns(method) {
 			break
 		}
 	}

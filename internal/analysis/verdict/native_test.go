@@ -16,7 +16,8 @@ func resident(s *stage, heap, other int) {
 func TestANativeLeakNamesItsSiteOrTheCommandThatWill(t *testing.T) {
 	leak := func(sampled bool) Verdict {
 		return now(record(10, func(s *stage) {
-			if resident(s, 100, 40+3*s.second); sampled {
+			resident(s, 100, 40+3*s.second)
+			if sampled {
 				s.sample(profile.NativeAlloc, int64(1+3*s.second)*mib, "java.util.zip.Deflater.init com.acme.Zip.pack:12")
 				s.sample(profile.NativeAlloc, 50*mib, "java.util.zip.Deflater.init com.acme.Zip.tidy:30")
 			}

@@ -8,7 +8,12 @@ import (
 
 // allocation reports a site that does little but make garbage.
 func allocation(s *scene) []Finding {
-	const notable, fast, perCore, dominant = 100 * mib, 200 * mib, 1000 * mib, 0.5
+	const (
+		notable  = 100 * mib
+		fast     = 200 * mib
+		perCore  = 1000 * mib
+		dominant = 0.5
+	)
 	rate := float64(s.vitals.Heap.Allocated) / s.seconds
 	if rate == 0 && s.timed {
 		rate = s.weigh(profile.Alloc, 0).total() / s.seconds

@@ -10,7 +10,12 @@ import (
 
 // classLeak reports classes that are defined over and over by the same code, and are not unloaded.
 func classLeak(s *scene) []Finding {
-	const least, oneWay, enough, long = 60, 0.5, 5, 150
+	const (
+		least  = 60
+		oneWay = 0.5
+		enough = 5
+		long   = 150
+	)
 	if s.vitals.JVM.Classes == 0 {
 		return s.lacks(noCounters)
 	}

@@ -9,7 +9,14 @@ import (
 
 // cpuHot reports a site that has most of the CPU time of a busy JVM.
 func cpuHot(s *scene) []Finding {
-	const busy, dominant, notable, focused, mostCrowded, mostlySending = 0.5, 0.5, 0.25, 0.5, 8, 0.5
+	const (
+		busy          = 0.5
+		dominant      = 0.5
+		notable       = 0.25
+		focused       = 0.5
+		mostCrowded   = 8
+		mostlySending = 0.5
+	)
 	if !s.hasCPU() {
 		return s.lacks(noCPU)
 	}

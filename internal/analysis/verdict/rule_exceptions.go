@@ -12,7 +12,13 @@ import (
 // exceptions reports a site that throws so often that something must be failing, or that it costs. CPU samples also
 // show what the event misses: exceptions without a stack trace, and those that are thrown again.
 func exceptions(s *scene) []Finding {
-	const notable, storm, ofCPU, ofACore, oneSite = 20, 100, 0.10, 0.005, 0.4
+	const (
+		notable = 20
+		storm   = 100
+		ofCPU   = 0.10
+		ofACore = 0.005
+		oneSite = 0.4
+	)
 	if !s.hasCPU() && !s.sampled(profile.Exception) {
 		return s.lacks(noCPU)
 	}

@@ -83,7 +83,8 @@ func (s *scene) fullness() float64 {
 func (s *scene) forcedCollections() bool {
 	var forced, all float64
 	for _, collection := range s.collections() {
-		if all += collection.Paused.Seconds(); strings.HasPrefix(collection.Cause, "System.gc") {
+		all += collection.Paused.Seconds()
+		if strings.HasPrefix(collection.Cause, "System.gc") {
 			forced += collection.Paused.Seconds()
 		}
 	}

@@ -18,7 +18,8 @@ func heapLeak(s *scene) []Finding {
 	var worst []Finding
 	for t := range s.trends(trend.Retained) {
 		if f, grows := s.judgeHeap(t); grows && (worst == nil || f.Severity > worst[0].Severity) {
-			if worst = []Finding{f}; f.Severity > Note {
+			worst = []Finding{f}
+			if f.Severity > Note {
 				break
 			}
 		}
@@ -74,7 +75,8 @@ func (s *scene) measureHeap(t trend.Trend) (g heapGrowth) {
 	}
 	freed := max(allocated-float64(t.Last().Vitals.Heap.Used-t.Points[0].Vitals.Heap.Used), 0)
 	g.survival = t.Growth() / (t.Growth() + freed)
-	if g.perSecond = g.survival * allocated / t.Seconds(); t.Steady() && g.rises >= trend.FewestPoints || allocated == 0 {
+	g.perSecond = g.survival * allocated / t.Seconds()
+	if t.Steady() && g.rises >= trend.FewestPoints || allocated == 0 {
 		g.perSecond = t.PerSecond
 	}
 	g.confirmed = t.Steady() && (fell[0] && fell[2] || s.collectedAll(t.Points[:len(t.Points)/2]) && s.collectedAll(t.Points[len(t.Points)/2:]))
@@ -96,7 +98,13 @@ func (s *scene) collectedAll(points trend.Series) bool {
 }
 
 func (s *scene) judgeHeap(t trend.Trend) (f Finding, grows bool) {
-	const least, much, telling, most, day = 4 * mib, 12 * mib, 0.10, 0.5, 24 * time.Hour
+	const (
+		least   = 4 * mib
+		much    = 12 * mib
+		telling = 0.10
+		most    = 0.5
+		day     = 24 * time.Hour
+	)
 	const several, near = 4, 15 * time.Minute
 	if t.Growth() < least || t.First().Level < mib { // the first collection finds all that a program starts with
 		return f, false

@@ -10,7 +10,12 @@ import (
 
 // lockContention reports a lock that threads queue for nearly all the time, at the line where its holder is.
 func lockContention(s *scene) (findings []Finding) {
-	const fewest, many, ofWorkers, long = 0.9, 8, 0.4, 5 * time.Second
+	const (
+		fewest    = 0.9
+		many      = 8
+		ofWorkers = 0.4
+		long      = 5 * time.Second
+	)
 	if len(s.readings) == 0 {
 		return s.lacks(noThreads)
 	}
@@ -96,7 +101,8 @@ func (s *scene) holdersOfLock(waiters crowd) (holders crowd) {
 		owners := s.crowd(func(t *seat) bool { return when[t.TID]&t.when != 0 })
 		holders = append(holders, owners.where(func(t *seat) bool { return t.stall.On != profile.OnLock })...)
 		// A lock that changes hands between two reads makes a waiter seem to be its owner.
-		if waiters = owners.where(func(t *seat) bool { return t.stall.On == profile.OnLock && t.stall.Stuck() }); len(waiters) == 0 {
+		waiters = owners.where(func(t *seat) bool { return t.stall.On == profile.OnLock && t.stall.Stuck() })
+		if len(waiters) == 0 {
 			break
 		}
 	}

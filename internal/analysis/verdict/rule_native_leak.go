@@ -28,7 +28,8 @@ func nativeLeak(s *scene) []Finding {
 			f.Severity = Note
 			f.say("The JIT compilers and the JVM's own tables can take that much for a while. A longer look will tell.")
 		}
-		if s.excuseWarmUp(&f); f.Severity > Note {
+		s.excuseWarmUp(&f)
+		if f.Severity > Note {
 			return []Finding{f}
 		}
 		found = []Finding{f}

@@ -32,7 +32,8 @@ func threadLeak(s *scene) []Finding {
 		f.say("%d new %s threads are still there, with nothing to do.", len(newcomers), newcomers.commonest(poolOf))
 	}
 	starter := s.during(t).starter()
-	if f.Lead.Site = rest.Call; starter.found() && (starter.own || !rest.own) {
+	f.Lead.Site = rest.Call
+	if starter.found() && (starter.own || !rest.own) {
 		f.Lead.Site = starter.Call
 		f.say("%s starts them.", starter)
 	} else {

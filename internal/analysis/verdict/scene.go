@@ -44,13 +44,15 @@ func newScene(r *profile.Recording, to int) *scene {
 		s.to = r.Moments[n-2].End()
 	}
 	s.from, s.seconds = s.to, 1
-	if s.moments = r.Between(s.to-Window, s.to); len(s.moments) > 0 {
+	s.moments = r.Between(s.to-Window, s.to)
+	if len(s.moments) > 0 {
 		s.from, s.to = s.moments[0].Second, s.moments[len(s.moments)-1].End()
 		s.vitals, s.seconds = vitalsOf(s.moments), float64(s.to-s.from)
 	}
 	if len(r.Moments) == 1 && !hasVitals(&r.Moments[0]) && r.Moments[0].Seconds == 1 {
 		sampled := r.Sampled.To.Sub(r.Sampled.From)
-		if s.timed = sampled > 0; s.timed {
+		s.timed = sampled > 0
+		if s.timed {
 			s.seconds = sampled.Seconds()
 		}
 	}

@@ -41,7 +41,8 @@ func (s *scene) seatThreads() {
 	// A reading is made at the end of a second, and may bear the number of the next.
 	first, _ := slices.BinarySearch(h.Readings, int32(s.from))
 	end, _ := slices.BinarySearch(h.Readings, int32(s.to+1))
-	if s.readings = h.Readings[max(first, end-maxReadings):end]; len(s.readings) == 0 {
+	s.readings = h.Readings[max(first, end-maxReadings):end]
+	if len(s.readings) == 0 {
 		s.seatSamples()
 		return
 	}

@@ -39,7 +39,8 @@ func TestPinningThatLeavesCarriersFreeIsNoAlarm(t *testing.T) {
 	one := now(record(12, func(s *stage) {
 		pin(s.virtual(1, profile.TimedWaiting, "java.lang.Thread.sleep com.acme.Cache.refresh:5"), profile.Stall{On: profile.OnTimer})
 	}))
-	if expectQuiet(t, one); !slices.ContainsFunc(one.Findings, func(f Finding) bool { return f.Rule == "pinned" }) {
+	expectQuiet(t, one)
+	if !slices.ContainsFunc(one.Findings, func(f Finding) bool { return f.Rule == "pinned" }) {
 		t.Errorf("no note:\n%s", textOf(one))
 	}
 	expectQuiet(t, now(record(12, func(s *stage) {

@@ -105,7 +105,8 @@ func (c *collapsedReader) readLine(line []byte, number int) error {
 	}
 	slices.Reverse(c.frames)
 	var err error
-	if key.Stack, err = c.InternStack(c.frames); err != nil {
+	key.Stack, err = c.InternStack(c.frames)
+	if err != nil {
 		return err
 	}
 	return c.counts.add(key, value, word, number)
@@ -118,7 +119,8 @@ func (c *collapsedReader) countStack(stack []byte) {
 	c.stacks++
 	stem, word := cutCount(stack)
 	if _, again := parseCount(word); again {
-		if c.twoCounts++; len(c.stems) < surelyDifferential {
+		c.twoCounts++
+		if len(c.stems) < surelyDifferential {
 			c.stems[string(stem)] = true
 		}
 	}

@@ -39,7 +39,8 @@ func Save(path string, options Options, write func(io.Writer) error) (string, er
 	}
 	defer os.Remove(draft)
 	if options.IfExists != Replace {
-		if path, err = reserve(path, options.IfExists); err != nil {
+		path, err = reserve(path, options.IfExists)
+		if err != nil {
 			return "", explain(path, err)
 		}
 	}

@@ -90,7 +90,8 @@ func (d *Dump) readClasses(found *contents, records []int) error {
 		c.id, c.at, c.loader = d.id(at+1), at, d.id(at+5+2*d.idBytes)
 		*slot = idSlot{c.id, c.number}
 		d.readClass(at, len(d.data), func(name uint64, f field, static bool) {
-			if f.name = names[name]; f.name == "" {
+			f.name = names[name]
+			if f.name == "" {
 				f.name = d.stringOf(found, name)
 				names[name] = f.name
 			}
@@ -105,7 +106,8 @@ func (d *Dump) readClasses(found *contents, records []int) error {
 	d.nameFamilies()
 	room := maxInheritedFields
 	for _, c := range d.all {
-		if d.link(c, maxClassDepth, &room); room < 0 {
+		d.link(c, maxClassDepth, &room)
+		if room < 0 {
 			return errors.New("the dump is damaged: its classes have more fields than any program's")
 		}
 	}
@@ -179,7 +181,8 @@ func (d *Dump) link(c *class, depthLeft int, room *int) {
 
 func (c *class) inherit(super *class, room *int) {
 	for above, depth := super, 0; above != nil; above, depth = above.super, depth+1 {
-		if *room -= 1 + len(above.fields); above == c || depth == maxClassDepth {
+		*room -= 1 + len(above.fields)
+		if above == c || depth == maxClassDepth {
 			return
 		}
 	}
@@ -236,7 +239,8 @@ func (d *Dump) eachField(o Object, each func(declarer *class, f field)) {
 	values, end := d.valuesAt(at), d.recordEnd(at, len(d.data))
 	for c := d.classOf(o); c != nil; values, c = values+c.ownBytes, c.super {
 		for _, f := range c.fields {
-			if f.offset += values; f.offset+d.bytesOf(f.kind) <= end {
+			f.offset += values
+			if f.offset+d.bytesOf(f.kind) <= end {
 				each(c, f)
 			}
 		}

@@ -8,8 +8,12 @@ import (
 )
 
 const (
-	nodeClass, arrayClass, referenceClass, weakClass, holderClass uint64 = 8, 16, 24, 32, 40
-	firstObject                                                   uint64 = 1 << 20
+	nodeClass      uint64 = 8
+	arrayClass     uint64 = 16
+	referenceClass uint64 = 24
+	weakClass      uint64 = 32
+	holderClass    uint64 = 40
+	firstObject    uint64 = 1 << 20
 )
 
 func (w *writer) basicClasses(statics ...static) {
@@ -53,7 +57,8 @@ func TestRetainedIsWhatWouldBeFreed(t *testing.T) {
 		}
 		for i, id := range rapid.Permutation(ids).Draw(t, "order") {
 			to := rapid.SliceOfN(target, 3, 5).Draw(t, "targets")
-			if to[0] = id + gap; i%7 == 0 { // long chains make deep trees
+			to[0] = id + gap
+			if i%7 == 0 { // long chains make deep trees
 				w.newSegment()
 			}
 			switch rapid.IntRange(0, 5).Draw(t, "kind") {

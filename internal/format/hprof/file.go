@@ -89,7 +89,8 @@ func (d *Dump) readFile(j *job, file *os.File) (*contents, error) {
 	}
 	defer u.file.Close()
 	found, err := d.readRecords(u.upTo)
-	if u.upTo(len(d.data) + 1); u.err != nil { // reaches the last checksum
+	u.upTo(len(d.data) + 1)
+	if u.err != nil { // reaches the last checksum
 		return nil, u.err
 	}
 	if u.damage != nil && !errors.Is(u.damage, gzip.ErrHeader) { // which is mere padding after the end
@@ -102,10 +103,12 @@ func (d *Dump) readFile(j *job, file *os.File) (*contents, error) {
 // readRecords walks the file's records, and skips over the heap. upTo gives the file as far as a length, if it can.
 func (d *Dump) readRecords(upTo func(length int) []byte) (*contents, error) {
 	const fileHeader, recordHeader = len(magic) + 2 + 4 + 8, 1 + 4 + 4
-	if d.data = upTo(fileHeader); !bytes.HasPrefix(d.data, []byte(magic)) || len(d.data) < fileHeader {
+	d.data = upTo(fileHeader)
+	if !bytes.HasPrefix(d.data, []byte(magic)) || len(d.data) < fileHeader {
 		return nil, cmp.Or(foreign.Explain(upTo(foreign.HeadBytes)), errNotDump)
 	}
-	if d.idBytes = int(d.u32(fileHeader - 12)); d.idBytes != 4 && d.idBytes != 8 {
+	d.idBytes = int(d.u32(fileHeader - 12))
+	if d.idBytes != 4 && d.idBytes != 8 {
 		return nil, fmt.Errorf("the dump is damaged: it claims addresses of %d bytes", d.idBytes)
 	}
 	d.Time = time.UnixMilli(int64(binary.BigEndian.Uint64(d.data[fileHeader-8:]) % (1 << 47)))
@@ -113,7 +116,8 @@ func (d *Dump) readRecords(upTo func(length int) []byte) (*contents, error) {
 	d.stacks = newStacks()
 	at, tag := fileHeader, byte(0)
 	for tag != tagEnd && tag != tagHeap {
-		if d.data = upTo(at + recordHeader + 1); len(d.data) < at+recordHeader {
+		d.data = upTo(at + recordHeader + 1)
+		if len(d.data) < at+recordHeader {
 			d.incomplete("The dump is truncated: it ends after %s.", text.Bytes(int64(len(d.data))))
 			break
 		}
@@ -128,11 +132,13 @@ func (d *Dump) readRecords(upTo func(length int) []byte) (*contents, error) {
 		if isHeap && body.start == body.end && body.start < len(d.data) && isObjectTag(d.data[body.start]) {
 			body.end += 1 << 32
 		}
-		if d.data = upTo(body.end); len(d.data) < body.end {
+		d.data = upTo(body.end)
+		if len(d.data) < body.end {
 			d.incomplete("The dump is truncated: it ends after %s.", text.Bytes(int64(len(d.data))))
 			body.end = len(d.data)
 		}
-		if at = body.end; isHeap {
+		at = body.end
+		if isHeap {
 			found.segments = append(found.segments, body)
 		} else {
 			d.noteRecord(found, tag, body)

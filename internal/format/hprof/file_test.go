@@ -23,7 +23,12 @@ import (
 
 // sample has a list of 20 arrays under a static field, a thread with a local variable, and a weak reference.
 func sample() *writer {
-	const thread, threadClass, local, weak = 1000, 48, 1008, 1016
+	const (
+		thread      = 1000
+		threadClass = 48
+		local       = 1008
+		weak        = 1016
+	)
 	w := newWriter(8)
 	w.basicClasses(static{"list", firstObject}, static{"weak", weak})
 	w.class(threadClass, "java/lang/Thread", 0, nil, "name")
@@ -188,7 +193,8 @@ func explore(fail func(string, ...any), d *Dump) {
 	}
 	for _, o := range d.objects[rootNode:] {
 		children, _ := d.Children(o, 3)
-		if d.References(o, children); o == Root {
+		d.References(o, children)
+		if o == Root {
 			continue
 		}
 		if len(d.Path(o)) == 0 {

@@ -163,7 +163,8 @@ func (d *Dump) markPiece(piece span) (room int, classValues []uint64) {
 			if c.name == classValueMap {
 				classValues = append(classValues, d.id(at+1))
 			}
-			if d.eachReference(c, at, end, func(uint64) { room++ }); room > before {
+			d.eachReference(c, at, end, func(uint64) { room++ })
+			if room > before {
 				room++ // for the end
 			}
 		}
@@ -238,7 +239,8 @@ func (d *Dump) fillPiece(piece span, start int) {
 		} else if slot := d.valuesAt(at) + c.stackWords; c.stackWords >= 0 && slot+4 <= end {
 			s.length = d.u32(slot)
 		}
-		if d.shapes[o] = s; tag == tagPrimitiveArray {
+		d.shapes[o] = s
+		if tag == tagPrimitiveArray {
 			continue
 		}
 		d.eachReference(c, at, end, w.add)

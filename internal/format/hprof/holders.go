@@ -38,7 +38,8 @@ func (d *Dump) Holders(name string) []Holder {
 			known.held, known.holder = d.held[o], index[reference]
 		}
 		h := &holders[known.holder]
-		if h.add(d.Size(o)); above == 0 {
+		h.add(d.Size(o))
+		if above == 0 {
 			h.Retained += d.retained[v]
 		}
 		if d.retained[v] > d.Retained(h.Example) {

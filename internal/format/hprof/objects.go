@@ -65,7 +65,8 @@ func (h heap) Object(address uint64) (*inspect.Object, error) {
 		object.Length = int(h.shapes[o].length)
 	}
 	if c := h.mirrored(o); c != nil {
-		if object.Mirrors = c.name; c.super != nil {
+		object.Mirrors = c.name
+		if c.super != nil {
 			object.Super = c.super.id
 		}
 		for _, f := range c.statics {

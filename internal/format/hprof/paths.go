@@ -33,7 +33,8 @@ func (r Reference) String() string {
 func (r Reference) Short() string {
 	if method, place, _ := strings.Cut(r.Name, "("); r.Local && strings.Contains(method, ".") {
 		dot := strings.LastIndexByte(method, '.')
-		if r.Name = SimpleName(method[:dot]) + method[dot:]; place != "" {
+		r.Name = SimpleName(method[:dot]) + method[dot:]
+		if place != "" {
 			r.Name += "(" + place
 		}
 	}

@@ -82,12 +82,14 @@ func (d *Dump) readClass(at, limit int, each func(name uint64, f field, static b
 	const constants, statics, fields = 0, 1, 2
 	at += 9 + 7*d.idBytes
 	for list, nameBytes := range [...]int{constants: 2, statics: d.idBytes, fields: d.idBytes} {
-		if at += 2; at > limit {
+		at += 2
+		if at > limit {
 			return at
 		}
 		for range d.u16(at - 2) {
 			name := at
-			if at += nameBytes + 1; at > limit {
+			at += nameBytes + 1
+			if at > limit {
 				return at
 			}
 			f := field{kind: valueType(d.data[at-1]), offset: at}
@@ -136,7 +138,8 @@ func (d *Dump) surveySegment(j *job, segment span, pages *pageSet) (s survey, er
 		} else {
 			s.roots = append(s.roots, at)
 		}
-		if at = end; at-piece >= pieceBytes {
+		at = end
+		if at-piece >= pieceBytes {
 			s.pieces, err = append(s.pieces, span{piece, at}), j.advance(at-piece)
 			piece = at
 		}

@@ -58,7 +58,8 @@ func allocate[T any](s *scratch, table *[]T, length int) error {
 	}
 	defer file.Close()
 	// With the room reserved, a full disk is an error now and not a fault later.
-	if err = unix.Fallocate(int(file.Fd()), 0, 0, int64(bytes)); errors.Is(err, errors.ErrUnsupported) {
+	err = unix.Fallocate(int(file.Fd()), 0, 0, int64(bytes))
+	if errors.Is(err, errors.ErrUnsupported) {
 		err = file.Truncate(int64(bytes))
 	}
 	if err != nil {

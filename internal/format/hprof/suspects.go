@@ -104,7 +104,8 @@ func (s *suspectSearch) search(v node, depth int) []candidate {
 		split = split || c.holder.Static && c.holder != whole.holder && s.isBelow(s.from(s.held[c.example]), v)
 	}
 	if split || explained > whole.bytes/2 {
-		if below = append(below, s.crowds(v)...); len(below) > 0 || v == rootNode {
+		below = append(below, s.crowds(v)...)
+		if len(below) > 0 || v == rootNode {
 			return below
 		}
 	}
@@ -130,7 +131,8 @@ func (s *suspectSearch) isLink(v node) bool {
 		if len(large) == 0 {
 			break
 		}
-		if v = large[0]; s.classOf(s.objects[v]) == c {
+		v = large[0]
+		if s.classOf(s.objects[v]) == c {
 			repeats++
 		}
 	}
@@ -160,7 +162,8 @@ func (s *suspectSearch) crowds(v node) (found []candidate) {
 		if c.Objects%c.step == 0 {
 			c.sample = append(c.sample, s.objects[w])
 		}
-		if c.add(s.retained[w]); len(c.sample) == sampled {
+		c.add(s.retained[w])
+		if len(c.sample) == sampled {
 			for i := range sampled / 2 {
 				c.sample[i] = c.sample[2*i]
 			}
@@ -184,7 +187,8 @@ func (s *suspectSearch) lookIntoThreads(c candidate) candidate {
 	}
 	p.within = s.all[s.classOf(inner.example).family]
 	inner.holder, inner.parts = s.holderOf(inner.example), []part{p}
-	if s.eachMember(inner, func(v node) { inner.bytes += s.retained[v] }); inner.bytes > c.bytes/2 {
+	s.eachMember(inner, func(v node) { inner.bytes += s.retained[v] })
+	if inner.bytes > c.bytes/2 {
 		return inner
 	}
 	return c

@@ -51,7 +51,8 @@ type ranking struct {
 func (r *ranking) offer(v node) {
 	r.all.add(r.retained[v])
 	if r.retained[v] > r.least || len(r.kept) < r.limit {
-		if r.kept = append(r.kept, v); len(r.kept) > 2*r.limit {
+		r.kept = append(r.kept, v)
+		if len(r.kept) > 2*r.limit {
 			r.trim()
 			r.least = r.retained[r.kept[r.limit-1]]
 		}
@@ -84,7 +85,8 @@ func (d *Dump) walk(top node, enter func(node) bool, leave func(node)) {
 			leave(v)
 		}
 		for d.sibling[v] == 0 {
-			if v = d.parent[v]; v == top {
+			v = d.parent[v]
+			if v == top {
 				return
 			}
 			leave(v)
@@ -134,7 +136,8 @@ func (d *Dump) sumTheRest() {
 		default:
 			d.WeaklyHeld.add(d.Size(o))
 			reference := d.shapes[d.from(d.held[o])].class
-			if byReference[reference] += d.Size(o); heaviest == Root || byReference[reference] > byReference[d.shapes[d.from(heaviest)].class] {
+			byReference[reference] += d.Size(o)
+			if heaviest == Root || byReference[reference] > byReference[d.shapes[d.from(heaviest)].class] {
 				heaviest = d.held[o]
 			}
 		}

@@ -143,7 +143,8 @@ func (u *unpacker) inflateStream() {
 		_, err = io.CopyN(u, u.stream, maxMemberBytes)
 	}
 	u.consume(len(u.packed) - u.source.Len())
-	if u.ended = err != nil; !errors.Is(err, io.EOF) {
+	u.ended = err != nil
+	if !errors.Is(err, io.EOF) {
 		u.damage = err
 	}
 }

@@ -98,7 +98,8 @@ func (d *Dump) classValueOf(o Object) Object {
 		return Root
 	}
 	for range 4 {
-		if o = d.heaviestChild(o); d.classOf(o).name != "java.lang.ClassValue$Entry" {
+		o = d.heaviestChild(o)
+		if d.classOf(o).name != "java.lang.ClassValue$Entry" {
 			continue
 		}
 		// The entry is that reference itself or, from JDK 25, has it in a field.

@@ -41,7 +41,8 @@ func GuessMethod(name string) profile.Method {
 
 func javaMethodOf(class, name, signature string) profile.Method {
 	method := profile.Method{Name: known.JavaMethodName(class, name), Origin: profile.Java}
-	if method.Descriptor = descriptorOf(signature); method.Descriptor == "" {
+	method.Descriptor = descriptorOf(signature)
+	if method.Descriptor == "" {
 		method.Name += signature
 	}
 	return method

@@ -117,14 +117,16 @@ func (s *stream) readChunk() (*chunk, error) {
 	}
 	s.left -= headerSize
 	room := s.left
-	if c.cut = c.Size < headerSize || c.Size-headerSize > room; !c.cut {
+	c.cut = c.Size < headerSize || c.Size-headerSize > room
+	if !c.cut {
 		room = c.Size - headerSize
 	}
 	description, checkpoints, counts, err := s.survey(c, room)
 	if err != nil {
 		return nil, err
 	}
-	if c.cut = c.cut || c.length < room; c.cut {
+	c.cut = c.cut || c.length < room
+	if c.cut {
 		c.length = c.explained
 	}
 	if description == nil || c.cut && c.length == 0 {
@@ -148,14 +150,16 @@ func (s *stream) survey(c *chunk, room int64) (description []byte, checkpoints [
 		case id == metadataEvent && size <= maxEventBytes:
 			description, err = s.own(size)
 		case id == checkpointEvent:
-			if constants += size + checkpointOverhead; constants > maxConstantBytes {
+			constants += size + checkpointOverhead
+			if constants > maxConstantBytes {
 				return nil, nil, nil, overLimit(maxConstantBytes>>20, "MiB of constants in a chunk")
 			}
 			var checkpoint []byte
 			checkpoint, err = s.own(size)
 			checkpoints, c.explained = append(checkpoints, checkpoint), begin-s.left
 		default:
-			if counts[id]++; len(counts) > maxEventTypes {
+			counts[id]++
+			if len(counts) > maxEventTypes {
 				return nil, nil, nil, errMalformed
 			}
 			err = s.skip(size)
@@ -180,7 +184,8 @@ func (c *chunk) readConstants(checkpoints [][]byte) error {
 				break // a type that was added after the last description of an unfinished chunk
 			}
 			count, data = c.count(data)
-			if total += count; total > maxConstants {
+			total += count
+			if total > maxConstants {
 				return overLimit(maxConstants, "constants in a chunk")
 			}
 			if class.pool == nil {
@@ -209,7 +214,8 @@ func (s *stream) readEvents(c *chunk, r *reader) error {
 			continue
 		}
 		var data []byte
-		if data, err = s.borrow(size); err == nil {
+		data, err = s.borrow(size)
+		if err == nil {
 			class.read(r, value{decoder: &c.decoder, class: class, data: data})
 		}
 	}

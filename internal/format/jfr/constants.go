@@ -68,7 +68,8 @@ func newConstants(c *chunk) constants {
 func (r *reader) nextConstants(gap time.Duration) {
 	const roomyFrames = 500_000
 	earlier := r.constants
-	if r.constants = newConstants(r.chunk); gap.Abs() < time.Second {
+	r.constants = newConstants(r.chunk)
+	if gap.Abs() < time.Second {
 		r.earlierStacks = earlier.stacks
 	}
 	// Only chunks of one JVM meet to the nanosecond, and a JVM never gives a method's key to another.
@@ -131,7 +132,8 @@ func (r *reader) readStack(trace value) (s stack) {
 		fits := copy(key[:], frame.data) == len(frame.data)
 		id, known := r.frames[key]
 		if !known || !fits {
-			if id = r.readFrame(frame); fits {
+			id = r.readFrame(frame)
+			if fits {
 				r.frames[key] = id
 			}
 		}
@@ -184,7 +186,8 @@ func (r *reader) readFrame(frame value) profile.FrameID {
 // readMethod spells a method as jtop does. kind is that of a frame in it. async-profiler gives native code its
 // library as a class, and a stub or an error of its own no class.
 func (r *reader) readMethod(v, reference value, kind string) profile.Method {
-	if reference.class = r.ownMethods; reference.pooled {
+	reference.class = r.ownMethods
+	if reference.pooled {
 		own := reference.resolved()
 		if origin := profile.Origin(own.get("origin").int()); own.present() && origin.Valid() {
 			return profile.Method{Name: own.get("name").text(), Descriptor: own.get("descriptor").text(), File: own.get("file").text(), Origin: origin}
@@ -223,7 +226,8 @@ func (r *reader) threadOf(v value) profile.ThreadID { return r.threadIDs.of(v, r
 func (r *reader) readThread(v value) profile.ThreadID {
 	javaName := v.get("javaName").text()
 	thread := profile.Thread{Name: secret.Name(cmp.Or(javaName, v.get("osName").text())), TID: int(max(int32(v.get("osThreadId").int()), 0))}
-	if thread.Virtual = v.get("virtual").int() != 0; thread.Virtual {
+	thread.Virtual = v.get("virtual").int() != 0
+	if thread.Virtual {
 		thread.Name, thread.TID = cmp.Or(thread.Name, profile.UnnamedVirtual), 0
 	}
 	java := profile.JavaThread{ID: v.get("javaThreadId").amount(), Group: v.get("group").get("name").text()}

@@ -47,7 +47,8 @@ func (r *reader) readThreadDump(event value) {
 	threads, deadlocks, _ := strings.Cut(event.get("result").longText(maxEventBytes), "\nFound one Java-level deadlock")
 	var t *dumpedThread
 	for line := range strings.Lines(threads) {
-		if line = strings.TrimRight(line[:min(len(line), maxNameBytes)], "\r\n"); strings.HasPrefix(line, `"`) {
+		line = strings.TrimRight(line[:min(len(line), maxNameBytes)], "\r\n")
+		if strings.HasPrefix(line, `"`) {
 			t = d.begin(line)
 		} else if t != nil && r.spend(1) {
 			d.readLine(t, line)
@@ -65,7 +66,8 @@ func (r *reader) readThreadDump(event value) {
 			s.owner = int32(d.holders[t.address])
 		}
 		if holder, found := d.heldBy[t.Name]; found && t.wait.Contended() {
-			if t.deadlocked = true; s.owner == 0 {
+			t.deadlocked = true
+			if s.owner == 0 {
 				s.owner = int32(byName[holder])
 			}
 		}
@@ -102,11 +104,13 @@ func (d *dumpReader) readLine(t *dumpedThread, line string) {
 			frame = d.frameOf(call)
 			d.lines[call] = frame
 		}
-		if t.frames = append(t.frames, frame); len(t.frames) == 1 && t.state == profile.Idle && d.Frames[frame].Tier != profile.JNI {
+		t.frames = append(t.frames, frame)
+		if len(t.frames) == 1 && t.state == profile.Idle && d.Frames[frame].Tier != profile.JNI {
 			t.state = profile.Running
 		}
 	} else if state, found := strings.CutPrefix(line, "   java.lang.Thread.State: "); found {
-		if state, _, _ = strings.Cut(state, " "); dumpStates[state] != 0 {
+		state, _, _ = strings.Cut(state, " ")
+		if dumpStates[state] != 0 {
 			t.state = dumpStates[state]
 		}
 	} else if parts := objectLine.FindStringSubmatch(line); parts != nil {

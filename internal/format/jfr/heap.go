@@ -79,7 +79,8 @@ func (r *reader) fillHeap(t *timeline) {
 			to = max(to, r.last)
 		}
 		heap.Used, heap.Committed, heap.Max = int64(used.between(to)), int64(committed.level(to)), cmp.Or(j.maxHeap, int64(reserved))
-		if heap.Allocated = allocated.growth(from, to); live.after(to) > 0 {
+		heap.Allocated = allocated.growth(from, to)
+		if live.after(to) > 0 {
 			heap.Live = int64(live.level(to))
 		}
 	}

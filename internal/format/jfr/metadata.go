@@ -69,7 +69,8 @@ func (d *decoder) readMetadata(data []byte) map[int64]*class {
 
 func (m *metadata) number(limit int) int {
 	var number int64
-	if number, m.data = m.varint(m.data); number < 0 || number >= int64(limit) {
+	number, m.data = m.varint(m.data)
+	if number < 0 || number >= int64(limit) {
 		m.data = m.fail(errMalformed)
 		return 0
 	}
@@ -93,7 +94,8 @@ func (m *metadata) classOf(id string) *class {
 }
 
 func (m *metadata) readElement(owner *class, depth int) {
-	if m.elements++; depth > maxNesting || m.elements > maxElements {
+	m.elements++
+	if depth > maxNesting || m.elements > maxElements {
 		m.fail(errMalformed)
 	}
 	var name, id string

@@ -37,7 +37,8 @@ func (r *reader) readMemoryCall(event value) {
 		row := r.rowOf(event, profile.NativeAlloc, value{}, size.amount())
 		call.block = block{row.Stack, row.Thread, row.Weight}
 	}
-	if r.native.pending = append(r.native.pending, call); len(r.native.pending) >= maxPendingCalls {
+	r.native.pending = append(r.native.pending, call)
+	if len(r.native.pending) >= maxPendingCalls {
 		r.matchMemoryCalls()
 	}
 }
@@ -52,7 +53,8 @@ func (r *reader) matchMemoryCalls() {
 			n.unfreed[call.address] = call.block
 		}
 	}
-	if n.pending = n.pending[:0]; len(n.unfreed) > maxUnfreed {
+	n.pending = n.pending[:0]
+	if len(n.unfreed) > maxUnfreed {
 		r.fail(overLimit(maxUnfreed, "blocks of native memory"))
 	}
 }

@@ -204,7 +204,8 @@ func (r *reader) timeOf(event value) time.Duration {
 // keep adds to one of the lists that grow with the file.
 func keep[T any](r *reader, list *[]T, item T) {
 	const maxKept = 8_000_000
-	if r.kept++; r.kept > maxKept {
+	r.kept++
+	if r.kept > maxKept {
 		r.fail(overLimit(maxKept, "readings of the heap and the threads"))
 	}
 	*list = append(*list, item)
@@ -250,7 +251,8 @@ func (r *reader) finish() (*profile.Recording, error) {
 	recording.Start, recording.Moments = r.origin.Add(t.start), t.moments
 	recording.Sampled = profile.Period{From: r.origin.Add(r.first), To: r.origin.Add(r.last)}
 	recording.Status.Events = recording.RecordedEvents()
-	if recording.ThreadReport, _ = recording.ThreadsAt(recording.End()); recording.ThreadReport != nil {
+	recording.ThreadReport, _ = recording.ThreadsAt(recording.End())
+	if recording.ThreadReport != nil {
 		recording.ThreadReport.Problem = "JFR shows only the threads that were sampled, dumped or in a long wait."
 	}
 	return recording, nil

@@ -123,7 +123,8 @@ func topsByTheJDK(t *testing.T, jdk testjvm.JDK, path string, period time.Durati
 		}
 		switch v := &e.Values; e.Type {
 		case "jdk.ExecutionSample":
-			if add(profile.CPU, 1, int64(period)); !byAsync {
+			add(profile.CPU, 1, int64(period))
+			if !byAsync {
 				add(profile.Wall, 1, 0)
 			}
 		case "jdk.NativeMethodSample", "profiler.WallClockSample":
@@ -353,7 +354,8 @@ func TestTypesThatNestWithoutEndAreRefused(t *testing.T) {
 		wide = &class{fields: slices.Repeat([]field{{class: wide}}, 100)}
 	}
 	for _, c := range []*class{loop, wide} {
-		if d = (decoder{effort: 1 << 20}); d.skip(c, []byte{1}, 0) != nil && d.err == nil {
+		d = (decoder{effort: 1 << 20})
+		if d.skip(c, []byte{1}, 0) != nil && d.err == nil {
 			t.Error("no error")
 		}
 	}

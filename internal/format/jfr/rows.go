@@ -119,7 +119,8 @@ func (r *reader) fitRows() {
 	for s.count > roomyRows*2/3 && r.stepCount() > 2*fewestMoments {
 		s.widen()
 	}
-	if s.summed = s.count; s.count > maxRows {
+	s.summed = s.count
+	if s.count > maxRows {
 		r.fail(overLimit(maxRows, "rows"))
 	}
 }

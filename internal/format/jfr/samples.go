@@ -157,7 +157,8 @@ func countOf(v value) uint32 { return uint32(min(v.amount(), math.MaxUint32)) }
 func (r *reader) addTick(event value, t tick) {
 	const patience = 100_000 // the settings come early in a chunk
 	t.at, t.stack, t.thread = r.timeOf(event), r.stackOf(event), r.sampledThread(event)
-	if r.sampling.unweighed = append(r.sampling.unweighed, t); len(r.sampling.unweighed) >= patience {
+	r.sampling.unweighed = append(r.sampling.unweighed, t)
+	if len(r.sampling.unweighed) >= patience {
 		r.weighSamples()
 	}
 }
@@ -197,7 +198,8 @@ func (r *reader) weighSamples() {
 }
 
 func (r *reader) countSamples(s stack, count uint32) {
-	if r.Status.Samples += uint64(count); s.gap != "" {
+	r.Status.Samples += uint64(count)
+	if s.gap != "" {
 		tally(&r.Status.Unfinished, s.gap, uint64(count))
 	}
 }
@@ -302,7 +304,8 @@ func (r *reader) readOwn(event value) bool {
 		Key:   profile.Key{Stack: s.id, Thread: r.sampledThread(event), Event: measure, State: state},
 		Count: countOf(own.get("samples")), Weight: own.get("weight").int(),
 	}
-	if r.countSamples(s, row.Count); measure.Info().Level {
+	r.countSamples(s, row.Count)
+	if measure.Info().Level {
 		r.addLive(row)
 	} else {
 		r.addRow(r.startOf(event), row)

@@ -151,7 +151,8 @@ func (g *gathering) addSamples(moment *profile.Moment) {
 		tellsState := row.Event == profile.CPU || row.Event == profile.Wall
 		if tellsState && row.Weight > seen.weight && (!known || !seen.posture.Value().deadlocked) || !known && row.Event == profile.Alloc {
 			seen.sighting = sighting{thread: row.Thread, stack: row.Stack, posture: unique.Make(posture{state: row.State})}
-			if seen.weight, known = row.Weight, true; !tellsState {
+			seen.weight, known = row.Weight, true
+			if !tellsState {
 				seen.stack, seen.weight = g.Nodes[row.Stack].Parent, 0
 			}
 		}

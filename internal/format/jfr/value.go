@@ -46,7 +46,8 @@ func (d *decoder) fail(err error) []byte {
 }
 
 func (d *decoder) spend(effort int) bool {
-	if d.effort -= int64(effort); d.effort < 0 {
+	d.effort -= int64(effort)
+	if d.effort < 0 {
 		d.fail(errTooCostly)
 	}
 	return d.err == nil
@@ -58,7 +59,8 @@ func (d *decoder) varint(data []byte) (number int64, rest []byte) {
 		if i == 8 {
 			return number | int64(b)<<56, data[9:]
 		}
-		if number |= int64(b&0x7f) << (7 * i); b < 0x80 {
+		number |= int64(b&0x7f) << (7 * i)
+		if b < 0x80 {
 			return number, data[i+1:]
 		}
 	}
@@ -179,7 +181,8 @@ func (d *decoder) string(data []byte, limit int) string {
 		return ""
 	}
 	count, rest := d.count(data[1:])
-	if count = min(count, limit); !d.spend(count / 4) {
+	count = min(count, limit)
+	if !d.spend(count / 4) {
 		return ""
 	}
 	if data[0] == stringUTF8 {
@@ -222,7 +225,8 @@ func (v value) resolved() value {
 		return value{}
 	}
 	if key, pooled := v.key(); pooled {
-		if v.data, v.pooled = v.class.pool[key], false; v.data == nil {
+		v.data, v.pooled = v.class.pool[key], false
+		if v.data == nil {
 			return value{}
 		}
 	}
@@ -230,7 +234,8 @@ func (v value) resolved() value {
 }
 
 func (v value) find(name string) (*field, value) {
-	if v = v.resolved(); !v.present() || !v.spend(len(v.class.fields)/8) {
+	v = v.resolved()
+	if !v.present() || !v.spend(len(v.class.fields)/8) {
 		return nil, value{}
 	}
 	for i := range v.class.fields {
@@ -262,7 +267,8 @@ func (v value) each(name string) iter.Seq[value] {
 		one := field{class: f.class, pooled: f.pooled}
 		for count, rest := v.count(element.data); count > 0; count-- {
 			after := v.skipField(&one, rest, 0)
-			if element.data, rest = rest[:len(rest)-len(after)], after; v.err != nil || !yield(element) {
+			element.data, rest = rest[:len(rest)-len(after)], after
+			if v.err != nil || !yield(element) {
 				return
 			}
 		}
@@ -270,12 +276,14 @@ func (v value) each(name string) iter.Seq[value] {
 }
 
 func (v value) int() (number int64) {
-	switch v = v.resolved(); {
+	v = v.resolved()
+	switch {
 	case !v.present() || len(v.data) == 0:
 	case v.class.kind == oneByte:
 		number = int64(v.data[0])
 	case v.class.kind == integer:
-		if number, _ = v.varint(v.data); v.class.name == "int" {
+		number, _ = v.varint(v.data)
+		if v.class.name == "int" {
 			number = int64(int32(number))
 		}
 	}
@@ -290,7 +298,8 @@ func (v value) amount() int64 {
 
 // share reads a float from 0 to 1.
 func (v value) share() float64 {
-	if v = v.resolved(); v.present() && v.class.kind == float && len(v.data) >= 4 {
+	v = v.resolved()
+	if v.present() && v.class.kind == float && len(v.data) >= 4 {
 		if share := math.Float32frombits(binary.BigEndian.Uint32(v.data)); share > 0 {
 			return min(float64(share), 1)
 		}
@@ -303,7 +312,8 @@ func (v value) text() string { return v.longText(maxNameBytes) }
 // longText reads a string, or a type that only wraps one, such as a symbol or a thread's state.
 func (v value) longText(limit int) string {
 	for range maxNesting {
-		switch v = v.resolved(); {
+		v = v.resolved()
+		switch {
 		case !v.present():
 			return ""
 		case v.class.kind == structure && len(v.class.fields) == 1:
@@ -326,7 +336,8 @@ func (m memo[T]) of(v value, build func(value) T) T {
 	key, pooled := v.key()
 	made, known := m[key]
 	if !known || !pooled {
-		if made = build(v.resolved()); pooled {
+		made = build(v.resolved())
+		if pooled {
 			m[key] = made
 		}
 	}

@@ -90,7 +90,8 @@ func (j *jvmFacts) codeCache(at time.Duration) []profile.Space {
 		cache.Max += heap.size
 		cache.Used += max(heap.size-int64(heap.free.between(at)), 0)
 	}
-	if cache.Committed = cache.Used; cache.Max == 0 {
+	cache.Committed = cache.Used
+	if cache.Max == 0 {
 		return nil
 	}
 	return []profile.Space{cache}

@@ -88,7 +88,8 @@ func (r *reader) readExceptionCount(event value) { r.takeField(&r.jvm.exceptions
 // scaleExceptions brings the exceptions that JFR has throttled up to the JVM's count of all.
 func (r *reader) scaleExceptions(t *timeline) {
 	counted := r.jvm.exceptions
-	if counted.sort(); len(counted) < 2 || !r.sampling.throttlesExceptions {
+	counted.sort()
+	if len(counted) < 2 || !r.sampling.throttlesExceptions {
 		return
 	}
 	for i := range t.moments {

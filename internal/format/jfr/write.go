@@ -39,7 +39,8 @@ func Write(out io.Writer, r *profile.Recording, parts []Part) error {
 		w.first = moments[0].Second
 		h.Duration = w.ticks(moments[len(moments)-1].End())
 	}
-	if w.start = w.start.Add(time.Duration(w.first) * time.Second); w.start.Unix() <= 0 { // the source does not say
+	w.start = w.start.Add(time.Duration(w.first) * time.Second)
+	if w.start.Unix() <= 0 { // the source does not say
 		w.start = time.Now()
 	}
 	// The header has to say where things will be, so a first run only measures.

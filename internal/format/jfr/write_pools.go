@@ -26,7 +26,13 @@ const (
 	runnable, sleeping = 1, 2
 	beforeGC, afterGC  = 1, 2
 
-	interpretedFrame, compiledFrame, inlinedFrame, nativeFrame, cppFrame, kernelFrame, c1Frame = 0, 1, 2, 3, 4, 5, 6
+	interpretedFrame = 0
+	compiledFrame    = 1
+	inlinedFrame     = 2
+	nativeFrame      = 3
+	cppFrame         = 4
+	kernelFrame      = 5
+	c1Frame          = 6
 )
 
 var tierKinds = map[profile.Tier]int64{

@@ -43,7 +43,8 @@ type Writer struct {
 }
 
 func (w *Writer) Write(data []byte) (int, error) {
-	if w.written += len(data); w.written > w.Limit {
+	w.written += len(data)
+	if w.written > w.Limit {
 		return 0, TooLarge(w.Limit)
 	}
 	return w.To.Write(data)

@@ -112,7 +112,8 @@ func countRecords(data []byte) (count int, whole bool) {
 		if tagSize <= 0 || size <= 0 {
 			break
 		}
-		if data = data[tagSize+size:]; tag&7 == 2 {
+		data = data[tagSize+size:]
+		if tag&7 == 2 {
 			data = data[min(value, uint64(len(data))):]
 		} else if tag&7 != 0 || tag == 0 {
 			return count, false
@@ -165,7 +166,8 @@ func (r *pprofReader) readSample(sample *decoded.Sample, period int64) (err erro
 	}
 	key := profile.Key{Thread: r.Thread(threadOf(sample))}
 	key.State = profile.State(max(slices.Index(profile.StateNames(), firstLabel(sample.Label, "state")), 0))
-	if key.Stack, err = r.InternStack(r.frames); err != nil {
+	key.Stack, err = r.InternStack(r.frames)
+	if err != nil {
 		return err
 	}
 	for _, column := range r.columns {

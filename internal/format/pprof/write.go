@@ -132,7 +132,12 @@ func (w *pprofWriter) writeHeader(query profile.Query) {
 	w.write(fieldSampleType, weightType)
 	w.write(fieldPeriodType, weightType)
 	for origin, name := range pprofMappings {
-		const file, hasFunctions, hasFiles, hasLines = 5, 7, 8, 9
+		const (
+			file         = 5
+			hasFunctions = 7
+			hasFiles     = 8
+			hasLines     = 9
+		)
 		mapping := message{}.numbers(int64(origin)+1).number(file, w.text(name))
 		w.write(fieldMapping, mapping.number(hasFunctions, 1).number(hasFiles, 1).number(hasLines, 1))
 	}
@@ -144,7 +149,12 @@ func (w *pprofWriter) writeHeader(query profile.Query) {
 }
 
 func (w *pprofWriter) writeSample(key profile.Key, count, weight int64) {
-	const locations, values, label, labelNumber = 1, 2, 3, 3
+	const (
+		locations   = 1
+		values      = 2
+		label       = 3
+		labelNumber = 3
+	)
 	w.locations = w.locations[:0]
 	for stack := key.Stack; stack != profile.EmptyStack; stack = w.recording.Nodes[stack].Parent {
 		w.locations = binary.AppendUvarint(w.locations, w.location(w.recording.Nodes[stack].Frame))

@@ -171,7 +171,8 @@ func readRecords[T any](s *snapshotReader, name string, count uint, read func(in
 		in := &varints{data: bufio.NewReaderSize(data, 64<<10)}
 		records = make([]T, count)
 		for i := range records {
-			if records[i] = read(in, i); in.err != nil {
+			records[i] = read(in, i)
+			if in.err != nil {
 				return in.err
 			}
 		}

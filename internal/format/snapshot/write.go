@@ -109,14 +109,17 @@ func (s *snapshotWriter) add(name string, write func(*bufio.Writer) error) {
 		return
 	}
 	var entry io.Writer
-	if entry, s.err = s.zip.CreateHeader(&zip.FileHeader{Name: name, Method: zip.Deflate, Modified: s.modified}); s.err != nil {
+	entry, s.err = s.zip.CreateHeader(&zip.FileHeader{Name: name, Method: zip.Deflate, Modified: s.modified})
+	if s.err != nil {
 		return
 	}
-	if s.unpacked.To = entry; name == reportsEntry || name == momentsEntry {
+	s.unpacked.To = entry
+	if name == reportsEntry || name == momentsEntry {
 		s.unpacked.To = io.MultiWriter(entry, &s.values)
 	}
 	w := bufio.NewWriterSize(&s.unpacked, 64<<10)
-	if s.err = write(w); s.err == nil {
+	s.err = write(w)
+	if s.err == nil {
 		s.err = w.Flush()
 	}
 }

@@ -111,7 +111,8 @@ func parseBranches(records, code []byte, lineOf func(bci int32) int32) (branches
 		case tagIf:
 			b.Ways, first = waysOfIf(code, bci), i+1
 		case tagSwitch:
-			if b.Ways, b.IsSwitch, first = waysOfSwitch(code, bci), true, i+2; int(cell(i+1)) != 2*len(b.Ways) {
+			b.Ways, b.IsSwitch, first = waysOfSwitch(code, bci), true, i+2
+			if int(cell(i+1)) != 2*len(b.Ways) {
 				continue
 			}
 		}
@@ -119,7 +120,8 @@ func parseBranches(records, code []byte, lineOf func(bci int32) int32) (branches
 		agrees := b.Ways != nil
 		for w := range b.Ways {
 			way := &b.Ways[w]
-			if way.To.Number = lineOf(way.To.BCI); !b.IsSwitch && w == 0 {
+			way.To.Number = lineOf(way.To.BCI)
+			if !b.IsSwitch && w == 0 {
 				way.Count = int64(uint32(cell(first + 2)))
 				continue
 			}
@@ -127,13 +129,15 @@ func parseBranches(records, code []byte, lineOf func(bci int32) int32) (branches
 			target := i + int(distance/cellBytes)
 			agrees = agrees && distance%cellBytes == 0 && target >= 0 && (way.To.BCI > bci) == (target > i) &&
 				(target > i || bciAt(target) >= way.To.BCI)
-			if way.Count = int64(uint32(cell(first))); b.IsSwitch {
+			way.Count = int64(uint32(cell(first)))
+			if b.IsSwitch {
 				first += 2
 			}
 		}
 		if agrees {
 			branches, last = append(branches, b), bci
-			if i = first - 1; !b.IsSwitch {
+			i = first - 1
+			if !b.IsSwitch {
 				i += 3
 			}
 		}
@@ -142,7 +146,13 @@ func parseBranches(records, code []byte, lineOf func(bci int32) int32) (branches
 }
 
 func waysOfIf(code []byte, bci int32) []profile.Way {
-	const ifEq, ifACmpNe, ifNull, ifNonNull, length = 0x99, 0xa6, 0xc6, 0xc7, 3
+	const (
+		ifEq      = 0x99
+		ifACmpNe  = 0xa6
+		ifNull    = 0xc6
+		ifNonNull = 0xc7
+		length    = 3
+	)
 	if op := code[bci]; int(bci)+length > len(code) || (op < ifEq || op > ifACmpNe) && op != ifNull && op != ifNonNull {
 		return nil
 	}

@@ -21,7 +21,8 @@ type Tally struct {
 
 // Add counts one reading, which was sound if fault is nil.
 func (t *Tally) Add(fault error) {
-	if t.tried++; fault != nil {
+	t.tried++
+	if fault != nil {
 		t.failed, t.fault = t.failed+1, fault
 	}
 }
@@ -73,7 +74,8 @@ func (c *Code) checkHeapOfCode(heap codeHeap) error {
 	var headers, debugInfo Tally
 	blobs := 0
 	for address := range c.usedBlobsOf(heap) {
-		if blobs++; blobs > mostBlobs || debugInfo.tried == enoughMethods || headers.tried == 4*enoughMethods {
+		blobs++
+		if blobs > mostBlobs || debugInfo.tried == enoughMethods || headers.tried == 4*enoughMethods {
 			break
 		}
 		r := c.reader()
@@ -88,7 +90,8 @@ func (c *Code) checkHeapOfCode(heap codeHeap) error {
 		case graal && blob.Compiled.Tier == profile.C2: // which lays its frames out as it likes
 		default:
 			// The first record is a sentinel, and the smallest methods have no other.
-			if headers.Add(c.checkHeader(blob)); blob.Compiled.recordCount > 1 {
+			headers.Add(c.checkHeader(blob))
+			if blob.Compiled.recordCount > 1 {
 				debugInfo.Add(c.checkDebugInfo(blob))
 			}
 		}

@@ -206,7 +206,8 @@ func (o *objects) readFields(r *reader, c *class) map[string]field {
 		}
 		text := func(index uint32) string { return l.symbols.read(r, r.u64(symbols+8*uint64(index))) }
 		name := text(info.name)
-		if fields[name] = o.javaField(uint64(info.offset), text(info.signature)); !info.injected {
+		fields[name] = o.javaField(uint64(info.offset), text(info.signature))
+		if !info.injected {
 			c.declared = append(c.declared, declaredField{fields[name], name, info.access&accessStatic != 0})
 		}
 	}
@@ -229,7 +230,12 @@ var primitiveBytes = map[string]uint64{"Z": 1, "B": 1, "C": 2, "S": 2, "I": 4, "
 
 // parseFieldArray decodes six u2 a field. One more for each generic field trails the array.
 func parseFieldArray(data []byte) []fieldInfo {
-	const entryBytes, accessInternal, accessGeneric, tagBits = 12, 0x400, 0x800, 2
+	const (
+		entryBytes     = 12
+		accessInternal = 0x400
+		accessGeneric  = 0x800
+		tagBits        = 2
+	)
 	var infos []fieldInfo
 	for end := len(data); end >= entryBytes; data, end = data[entryBytes:], end-entryBytes {
 		slot := func(i int) uint32 { return uint32(binary.LittleEndian.Uint16(data[2*i:])) }

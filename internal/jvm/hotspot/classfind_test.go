@@ -29,7 +29,8 @@ func TestFindsClassesByNameAndReadsTheirStatics(t *testing.T) {
 		if inherited != 10 || r.err != nil {
 			t.Errorf("the inherited MAX_PRIORITY is %d (%v)", inherited, r.err)
 		}
-		if o.static(r, found["States"][0], "noSuchField"); r.err == nil {
+		o.static(r, found["States"][0], "noSuchField")
+		if r.err == nil {
 			t.Error("read a field that does not exist")
 		}
 	})

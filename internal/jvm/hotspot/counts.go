@@ -19,7 +19,8 @@ func (cr *CountsReader) Read() *profile.JVMCounts {
 		}
 	}
 	c, r := cr.counters, cr.vm.reader()
-	if c.refresh(r); c == nil || r.err != nil {
+	c.refresh(r)
+	if c == nil || r.err != nil {
 		return nil
 	}
 	return &profile.JVMCounts{

@@ -24,7 +24,12 @@ func (m flatMemory) Read(address uint64, into []byte) error {
 
 // Any user can map a file named libjvm.so, and `jtop list` reads them all.
 func TestALibraryWithEndlessTablesIsNoJVM(t *testing.T) {
-	const count, dynamicAt, hashAt, symbolsAt = 5000, 64 + 2*56, 64 + 2*56 + 4*16, 64 + 2*56 + 4*16 + 8
+	const (
+		count     = 5000
+		dynamicAt = 64 + 2*56
+		hashAt    = 64 + 2*56 + 4*16
+		symbolsAt = 64 + 2*56 + 4*16 + 8
+	)
 	names, symbols := []byte("gHotSpotVMStructs\x00"), []elf.Sym64{{Shndx: 1, Value: 1}}
 	for len(symbols) < count {
 		symbols = append(symbols, elf.Sym64{Name: uint32(len(names)), Shndx: 1, Value: 1})

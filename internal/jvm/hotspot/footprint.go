@@ -131,7 +131,8 @@ func (f *FootprintReader) stacks() int64 {
 func (f *FootprintReader) readDirect() {
 	const searchShare = 1000 // the search for the class may take this part of the time
 	if began := time.Now(); f.bits == nil && began.After(f.nextSearch) {
-		if f.objects, _ = f.vm.newObjects(); f.objects != nil {
+		f.objects, _ = f.vm.newObjects()
+		if f.objects != nil {
 			f.bits = f.objects.classNamed(f.vm.reader(), "java/nio/Bits")
 		}
 		f.nextSearch = began.Add(searchShare * time.Since(began))
@@ -146,7 +147,8 @@ func (f *FootprintReader) readDirect() {
 			field = o.fieldOf(r, f.bits, name8)
 		}
 		if field.typeName != "J" {
-			if holder = o.reference(r, holder, field); holder == 0 {
+			holder = o.reference(r, holder, field)
+			if holder == 0 {
 				return 0 // the class is not initialised yet
 			}
 			field = o.fieldOf(r, o.classOf(r, holder), "value")

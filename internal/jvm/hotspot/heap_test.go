@@ -33,7 +33,8 @@ func TestHeapUsedMatchesRuntime(t *testing.T) {
 			jvm.Ask(request)
 			var heap Heap
 			testjvm.Eventually(t, func() (err error) { // a concurrent cycle may still be running
-				if heap, err = vm.Heap(); err != nil {
+				heap, err = vm.Heap()
+				if err != nil {
 					t.Fatal(err)
 				}
 				return near("used after "+request, heap.Used, askBytes(t, jvm, "used"), 0.1)

@@ -64,7 +64,8 @@ func (vm *VM) WatchHeap() (*HeapWatcher, error) {
 		return nil, ErrStarting
 	}
 	w := &HeapWatcher{vm: vm, collector: vm.Collector(), counters: counters}
-	if w.last, err = w.read(false); err != nil {
+	w.last, err = w.read(false)
+	if err != nil {
 		return nil, err
 	}
 	w.meter = newAllocationMeter(vm, w.last.Used)
@@ -79,7 +80,8 @@ func (w *HeapWatcher) read(exact bool) (state heapState, err error) {
 	state.phases = w.counters.number("sun.gc.collector.1.invocations")
 	heap := walker.at(0, "Universe::_collectedHeap")
 	state.begun = uint32(walker.at(heap, "CollectedHeap::_total_collections"))
-	if state.Heap, err = w.vm.readHeap(w.collector, exact); err != nil {
+	state.Heap, err = w.vm.readHeap(w.collector, exact)
+	if err != nil {
 		return state, err
 	}
 	return state, walker.failure()

@@ -103,7 +103,8 @@ func TestPausesMatchTheGCLog(t *testing.T) {
 		rounds := 0
 		testjvm.Eventually(t, func() error {
 			err := comparePauses(t, vm, jvm, func() (int, time.Duration) { return loggedPauses(jdk, log) })
-			if rounds++; err != nil && rounds == 20 {
+			rounds++
+			if err != nil && rounds == 20 {
 				t.Fatal(err)
 			}
 			return err
@@ -139,7 +140,8 @@ func TestCollectionsTellWhatWasFreed(t *testing.T) {
 		live := askBytes(t, jvm, "gc")
 		var last profile.Collection
 		testjvm.Eventually(t, func() error {
-			if w.poll(); w.cycle != nil || len(w.collections) == 0 {
+			w.poll()
+			if w.cycle != nil || len(w.collections) == 0 {
 				return errors.New("no collection has ended")
 			}
 			last = w.collections[len(w.collections)-1]
@@ -169,7 +171,8 @@ func TestCollectionsAreSeenWithoutCounters(t *testing.T) {
 		jvm.Ask("drop")
 		jvm.Ask("gc")
 		testjvm.Eventually(t, func() error {
-			if w.poll(); len(w.collections) == 0 {
+			w.poll()
+			if len(w.collections) == 0 {
 				return errors.New("no collection was seen")
 			}
 			return nil

@@ -91,7 +91,8 @@ func readCompiledMethods(vm *VM) {
 		for _, method := range code.Dependencies(entry) {
 			method.Line(10)
 		}
-		if left--; left == 0 {
+		left--
+		if left == 0 {
 			return
 		}
 	}
@@ -120,7 +121,8 @@ func TestFalseMemoryCausesNoPanicAndNoGreed(t *testing.T) {
 			readHeapFigures(vm)
 			readAllThreads(vm)
 			readCompiledMethods(vm)
-			if runtime.ReadMemStats(&after); after.TotalAlloc-before.TotalAlloc > allowance {
+			runtime.ReadMemStats(&after)
+			if after.TotalAlloc-before.TotalAlloc > allowance {
 				t.Fatalf("allocated %d MiB", (after.TotalAlloc-before.TotalAlloc)>>20)
 			}
 			lies += memory.lies

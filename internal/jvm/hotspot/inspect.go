@@ -71,7 +71,8 @@ func (o *objects) classesFor(steps []string) (found []*class, used int, err erro
 		names = append(names, c.dotted)
 	}
 	slices.Sort(names)
-	switch names = slices.Compact(names); {
+	names = slices.Compact(names)
+	switch {
 	case r.err != nil:
 		return nil, 0, fmt.Errorf("list the JVM's classes: %w: try again", r.err)
 	case len(names) == 0:
@@ -143,7 +144,8 @@ func (vm *VM) source(path []string, start func(*objects, *reader) (uint64, error
 			r, heap := vm.reader(), &liveHeap{objects: o}
 			var object uint64
 			node = nil
-			if object, err = start(o, r); cmp.Or(err, r.err) == nil {
+			object, err = start(o, r)
+			if cmp.Or(err, r.err) == nil {
 				node, err = inspect.Read(heap, object, slices.Concat(path, steps), limits)
 			}
 			err = cmp.Or(err, r.err)

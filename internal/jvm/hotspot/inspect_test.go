@@ -149,11 +149,13 @@ func checkCollections(vm *VM) error {
 		for _, c := range all.Children {
 			var got []string
 			for _, child := range c.Children {
-				if got = append(got, child.Summary()); child.Key != nil {
+				got = append(got, child.Summary())
+				if child.Key != nil {
 					got[len(got)-1] = child.Name() + child.Summary()
 				}
 			}
-			if slices.Sort(got); c.Size != 2 || !slices.Equal(got, want) || len(all.Children) < 10 {
+			slices.Sort(got)
+			if c.Size != 2 || !slices.Equal(got, want) || len(all.Children) < 10 {
 				return fmt.Errorf("one of %d in %s is wrong: %s", len(all.Children), path, shown(c, nil))
 			}
 		}

@@ -216,7 +216,8 @@ func (t *ThreadReader) search(key uint64, threads []JavaThread, fields []field, 
 			}
 		})
 	}
-	if among([]uint64{t.lastOwners[key]}); found == 0 {
+	among([]uint64{t.lastOwners[key]})
+	if found == 0 {
 		among(addressesOf(threads))
 	}
 	if len(t.lastOwners) >= maxRememberedOwners {

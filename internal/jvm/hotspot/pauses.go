@@ -58,7 +58,8 @@ func (vm *VM) readPauses(collector Collector, c *counters) []pauseCounter {
 			PauseTotal: profile.PauseTotal{Kind: kind, Pauses: c.number(prefix + ".invocations"), Paused: c.duration(prefix + ".time")},
 			latest:     c.duration(prefix+".lastExitTime") - c.duration(prefix+".lastEntryTime"),
 		}
-		if pause.underWay = pause.latest < 0; pause.underWay {
+		pause.underWay = pause.latest < 0
+		if pause.underWay {
 			pause.Pauses--
 			pause.latest = 0
 		}

@@ -87,7 +87,8 @@ func (vm *VM) findThreadSlot() uint64 {
 		block := r.bytes(pthread, min(searchedBytes, pageSize-pthread%pageSize), searchedBytes)
 		for word := range len(block) / 8 {
 			if binary.LittleEndian.Uint64(block[8*word:]) == thread {
-				if votes[word]++; votes[word] > votes[best] {
+				votes[word]++
+				if votes[word] > votes[best] {
 					best = word
 				}
 			}

@@ -78,7 +78,13 @@ func (b *Blob) IsSlowPath() bool {
 // LoopsAround reports whether a bytecode of the method is inside a loop. It takes each byte for an opcode, as an
 // operand seldom looks like a jump back into the method.
 func (c *Code) LoopsAround(m *Method, bci int32) bool {
-	const ifEq, goTo, ifNull, ifNonNull, maxCodeBytes = 0x99, 0xa7, 0xc6, 0xc7, 1 << 16
+	const (
+		ifEq         = 0x99
+		goTo         = 0xa7
+		ifNull       = 0xc6
+		ifNonNull    = 0xc7
+		maxCodeBytes = 1 << 16
+	)
 	code := c.reader().bytes(m.Bytecodes.Start, m.Bytecodes.End-m.Bytecodes.Start, maxCodeBytes)
 	for at := max(int(bci), 0); at+2 < len(code); at++ {
 		op, target := code[at], at+int(int16(binary.BigEndian.Uint16(code[at+1:])))

@@ -60,7 +60,8 @@ func TestFootprintFindsWhatTheProgramHolds(t *testing.T) {
 			}
 			parts, sum := map[string]int64{}, int64(0)
 			for _, part := range footprint.Parts {
-				if parts[part.Name], sum = part.Bytes, sum+part.Bytes; part.Bytes <= 0 {
+				parts[part.Name], sum = part.Bytes, sum+part.Bytes
+				if part.Bytes <= 0 {
 					t.Fatalf("%s is empty: %v", part.Name, footprint.Parts)
 				}
 			}

@@ -24,7 +24,8 @@ func parseSourceMap(text, file string) (runs sourceMap) {
 		line = strings.TrimSpace(line)
 		switch {
 		case strings.HasPrefix(line, "*"):
-			if section = line; section == "*F" {
+			section = line
+			if section == "*F" {
 				clear(inFile)
 			}
 		case section == "*F":

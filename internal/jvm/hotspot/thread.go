@@ -120,7 +120,8 @@ func (vm *VM) NewThreadReader() (*ThreadReader, error) {
 		state:  need.field("JavaThread::_thread_state"),
 		inJava: uint64(need.constant("_thread_in_Java")), blocked: uint64(need.constant("_thread_blocked")),
 	}
-	if t.java, err = objects.javaThreadLayout(need); err != nil {
+	t.java, err = objects.javaThreadLayout(need)
+	if err != nil {
 		return nil, err
 	}
 	return t, need.err()
@@ -162,7 +163,8 @@ func (t *ThreadReader) InBulk(pass func()) {
 // its objects are being moved. Names that have not changed are taken from last, which may be zero.
 func (t *ThreadReader) Read(address uint64, last Thread) (Thread, error) {
 	r, l := t.vm.reader(), &t.java
-	if r.fill(address, t.record); t.pages != nil {
+	r.fill(address, t.record)
+	if t.pages != nil {
 		r.memory = t.pages
 	}
 	platform := t.threadObject(r, t.object)

@@ -85,7 +85,8 @@ func (l *ThreadList) Locate(addresses []uint64) []JavaThread {
 	located := threads[:0]
 	l.vm.readEach(osThreads, []field{l.osID}, func(i int, osThread []byte) {
 		thread := threads[i]
-		if thread.InnerTID = int(int32(l.osID.in(osThread))); thread.InnerTID > 0 && thread.StackLow < thread.StackBase {
+		thread.InnerTID = int(int32(l.osID.in(osThread)))
+		if thread.InnerTID > 0 && thread.StackLow < thread.StackBase {
 			located = append(located, thread)
 		}
 	})

@@ -101,7 +101,8 @@ func (f *VirtualFinder) Find() (*VirtualReader, error) {
 		if err != nil {
 			return nil, err
 		}
-		if f.thread = o.alsoWellKnown("java/lang/VirtualThread"); f.thread == nil {
+		f.thread = o.alsoWellKnown("java/lang/VirtualThread")
+		if f.thread == nil {
 			return nil, &MissingError{Names: []string{"java.lang.VirtualThread"}}
 		}
 	}
@@ -122,11 +123,13 @@ func (vm *VM) newVirtualReader(thread *class) (*VirtualReader, error) {
 		return nil, err
 	}
 	v := &VirtualReader{movingHeap: heap, large: map[registryKey]bool{}}
-	if v.Platform, err = vm.NewThreadReader(); err != nil {
+	v.Platform, err = vm.NewThreadReader()
+	if err != nil {
 		return nil, err
 	}
 	need, r := vm.needs(), vm.reader()
-	if v.containers = v.classNamed(r, "jdk/internal/vm/ThreadContainers"); v.containers == nil {
+	v.containers = v.classNamed(r, "jdk/internal/vm/ThreadContainers")
+	if v.containers == nil {
 		return nil, ErrNoVirtualThreads // none has been started
 	}
 	required := func(c *class, name string) field {
@@ -143,7 +146,8 @@ func (vm *VM) newVirtualReader(thread *class) (*VirtualReader, error) {
 	if err := need.err(); err != nil {
 		return nil, err
 	}
-	if v.patience = time.Second; !v.chain(v.readStates) {
+	v.patience = time.Second
+	if !v.chain(v.readStates) {
 		return nil, errImplausible
 	}
 	return v, r.err

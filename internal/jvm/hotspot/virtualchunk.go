@@ -23,7 +23,8 @@ type chunkLayout struct {
 func (o *objects) chunkLayout(need *needs) chunkLayout {
 	r := o.vm.reader()
 	continuation, chunk := o.alsoWellKnown("jdk/internal/vm/Continuation"), o.alsoWellKnown("jdk/internal/vm/StackChunk")
-	if need.check(continuation != nil && chunk != nil, "jdk.internal.vm.StackChunk"); continuation == nil || chunk == nil {
+	need.check(continuation != nil && chunk != nil, "jdk.internal.vm.StackChunk")
+	if continuation == nil || chunk == nil {
 		return chunkLayout{}
 	}
 	of := func(name string) field { return o.fieldOf(r, chunk, name) }

@@ -19,7 +19,8 @@ func (v *VirtualReader) Descriptors(expected bool, limit int, patience time.Dura
 		v.pollerSearchedAt, v.pollerSearchCost = began, time.Since(began)
 	}
 	descriptors := map[int64]int{}
-	if v.patience = patience; v.pollerClass == nil {
+	v.patience = patience
+	if v.pollerClass == nil {
 		return descriptors
 	}
 	v.chain(func(r *reader) {

@@ -129,7 +129,8 @@ func (v *VirtualReader) takeThread(t *reading, thread []byte, done map[int64]boo
 		return
 	}
 	t.name, t.hasScope = v.linkOf(l.name.in(thread)), v.follow(l.scope.in(thread)) != 0
-	if t.Status = l.statuses[t.state]; t.Status == 0 {
+	t.Status = l.statuses[t.state]
+	if t.Status == 0 {
 		t.Mounted, t.Status = true, statusRunnable
 		return
 	}
@@ -214,7 +215,8 @@ func (v *VirtualReader) takeChunk(t *reading, c copies) {
 }
 
 func (v *VirtualReader) wantAll(t *reading) {
-	if v.wantThread(t); t.Mounted {
+	v.wantThread(t)
+	if t.Mounted {
 		return
 	}
 	l := &v.layout.chunk

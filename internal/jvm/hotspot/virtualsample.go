@@ -32,7 +32,8 @@ func (v *VirtualReader) Sample(ctx context.Context, limit int, patience time.Dur
 	pass := samplePass{VirtualReader: v, ctx: ctx, visit: visit}
 	sets, untracked, rootRead := v.rootSet()
 	executors, executorsRead := v.executorSets(setsFor(limit))
-	if pass.Untracked = untracked; !rootRead || !executorsRead {
+	pass.Untracked = untracked
+	if !rootRead || !executorsRead {
 		// Nothing tells how many there are, but for the last look.
 		pass.Missed = max(v.lastTotal-totalOf(sets)-totalOf(executors), 1)
 	}
@@ -133,7 +134,8 @@ func (p *samplePass) forks(limit int) (sets []*VirtualSet) {
 		owner := p.owners[i]
 		weight := owner.Set.Weight * float64(stride)
 		own, ok := p.scopeSets(func(r *reader) uint64 { return p.threadObject(r, owner) }, weight)
-		if sets = append(sets, own...); !ok {
+		sets = append(sets, own...)
+		if !ok {
 			p.Missed += weight
 		}
 	}
@@ -182,7 +184,8 @@ func (v *VirtualReader) Find(refs []VirtualRef, patience time.Duration, visit Vi
 			for _, id := range ids {
 				hash := spread(uint32(id))
 				bin := uint64(hash) & (set.bins - 1)
-				if wanted[hash] = true; !slices.Contains(bins, binRange{bin, bin + 1}) {
+				wanted[hash] = true
+				if !slices.Contains(bins, binRange{bin, bin + 1}) {
 					bins = append(bins, binRange{bin, bin + 1})
 				}
 			}
@@ -199,7 +202,8 @@ func (v *VirtualReader) Find(refs []VirtualRef, patience time.Duration, visit Vi
 	}
 	homeless := bySet[nil]
 	for _, set := range v.sets {
-		if homeless = slices.DeleteFunc(homeless, func(id int64) bool { return met[id] }); len(homeless) == 0 {
+		homeless = slices.DeleteFunc(homeless, func(id int64) bool { return met[id] })
+		if len(homeless) == 0 {
 			break
 		}
 		findIn(set, homeless)

@@ -113,10 +113,12 @@ func (v *VirtualReader) executorSets(limit int) (sets []*VirtualSet, ok bool) {
 			set.Weight = float64(stride)
 		}
 		found, read := v.describeSet(set, func(r *reader) uint64 { return v.container(r, key) })
-		if ok = ok && read; !found {
+		ok = ok && read
+		if !found {
 			continue
 		}
-		if sets = append(sets, set); set.size >= largeSet && len(v.large) < maxLargeSets {
+		sets = append(sets, set)
+		if set.size >= largeSet && len(v.large) < maxLargeSets {
 			v.large[key], set.Weight = true, 1
 		}
 	}
@@ -131,7 +133,8 @@ func (v *VirtualReader) describeSet(set *VirtualSet, container func(*reader) uin
 	}
 	ok = v.chain(func(r *reader) {
 		threads, holder := v.threadsOf(r, container(r))
-		if found = v.measure(r, set, threads); found {
+		found = v.measure(r, set, threads)
+		if found {
 			set.Executor = v.executorName(r, holder)
 		}
 	})
@@ -165,7 +168,8 @@ func (v *VirtualReader) executorName(r *reader, holder uint64) string {
 		name = cmp.Or(v.string(r, v.reference(r, holder, f)), name)
 	}
 	// Without a name of its own, an executor goes by its class and identity hash.
-	if name, _, _ = strings.Cut(name, "@"); strings.HasPrefix(name, "java.") {
+	name, _, _ = strings.Cut(name, "@")
+	if strings.HasPrefix(name, "java.") {
 		name = strings.TrimSuffix(name[strings.LastIndexByte(name, '.')+1:], "Impl")
 	}
 	return name
@@ -202,7 +206,8 @@ func (v *VirtualReader) scopeSets(owner func(*reader) uint64, weight float64) (s
 			}
 			return 0
 		})
-		if ok = ok && read; found {
+		ok = ok && read
+		if found {
 			sets = append(sets, set)
 		}
 	}

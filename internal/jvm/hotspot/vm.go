@@ -70,14 +70,16 @@ func Read(memory proc.Memory, library proc.Mapping) (*VM, error) {
 	}
 	r := &reader{memory: newPageCache(memory)}
 	vm := &VM{Library: library, Machine: image.Machine, memory: memory}
-	if vm.structs, err = readStructs(r, exports); err != nil {
+	vm.structs, err = readStructs(r, exports)
+	if err != nil {
 		return nil, err
 	}
 	// Static initialisers fill the tables, a moment after the library is mapped.
 	if len(vm.structs.fields) == 0 || len(vm.structs.types) == 0 {
 		return nil, ErrStarting
 	}
-	if vm.Version, err = vm.readVersion(r); err != nil {
+	vm.Version, err = vm.readVersion(r)
+	if err != nil {
 		return nil, err
 	}
 	vm.quirks = quirksOf(vm.Version, vm.Machine)

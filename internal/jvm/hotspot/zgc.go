@@ -179,7 +179,8 @@ func (z zLayout) generationalResolver(r *reader) func(*reader, uint64) uint64 {
 		case stale == 2 || pointer&zRememberedBits == zRememberedBits:
 			forwarding = old(r, offset)
 		default:
-			if forwarding = young(r, offset); forwarding.length == 0 {
+			forwarding = young(r, offset)
+			if forwarding.length == 0 {
 				forwarding = old(r, offset)
 			}
 		}

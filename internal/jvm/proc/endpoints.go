@@ -104,7 +104,8 @@ func (e *Endpoints) find(inode uint32) (socket tcpSocket, pending bool) {
 func (e *Endpoints) list() (cost time.Duration) {
 	e.sockets, e.listening = map[uint32]tcpSocket{}, map[uint16]bool{}
 	return e.diag.each(func(socket tcpSocket) {
-		if e.sockets[socket.inode] = socket; socket.state == tcpListen {
+		e.sockets[socket.inode] = socket
+		if socket.state == tcpListen {
 			e.listening[socket.localPort] = true
 		}
 	})

@@ -47,7 +47,8 @@ func FindInRoot(root *os.File, path string) (*os.File, error) {
 	var target [unix.PathMax]byte
 	for rest, links := path, 0; rest != ""; {
 		var name string
-		if name, rest, _ = strings.Cut(rest, "/"); name == ".." {
+		name, rest, _ = strings.Cut(rest, "/")
+		if name == ".." {
 			backTo(len(trail) - 1)
 		}
 		if name == "" || name == "." || name == ".." {
@@ -57,17 +58,20 @@ func FindInRoot(root *os.File, path string) (*os.File, error) {
 		if err != nil {
 			return nil, fail(err)
 		}
-		if trail = append(trail, fd); len(trail) > maxDepth {
+		trail = append(trail, fd)
+		if len(trail) > maxDepth {
 			return nil, fail(unix.ENAMETOOLONG)
 		}
 		length, err := unix.Readlinkat(fd, "", target[:])
 		if err != nil {
 			continue // no link
 		}
-		if links++; links > maxLinks {
+		links++
+		if links > maxLinks {
 			return nil, fail(unix.ELOOP)
 		}
-		if rest = string(target[:length]) + "/" + rest; rest[0] == '/' {
+		rest = string(target[:length]) + "/" + rest
+		if rest[0] == '/' {
 			backTo(1)
 		}
 		backTo(len(trail) - 1)

@@ -90,7 +90,12 @@ const MaxNoteBytes = 4096
 
 // BuildIDIn returns the build id among some ELF notes, or nil.
 func BuildIDIn(notes []byte) []byte {
-	const headerBytes, buildID, shortest, longest = 12, 3, 8, 64
+	const (
+		headerBytes = 12
+		buildID     = 3
+		shortest    = 8
+		longest     = 64
+	)
 	for len(notes) >= headerBytes {
 		word := func(i int) uint64 { return uint64(binary.LittleEndian.Uint32(notes[4*i:])) }
 		start := headerBytes + (word(0)+3)&^3

@@ -32,7 +32,8 @@ func Open(pid int) (*Process, error) {
 	process := &Process{PID: pid}
 	var status Status
 	var err error
-	if process.folder, err = os.Open(process.Path("")); err == nil {
+	process.folder, err = os.Open(process.Path(""))
+	if err == nil {
 		status, err = process.heldStatus()
 	}
 	switch {

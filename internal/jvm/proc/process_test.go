@@ -160,7 +160,8 @@ func TestAPinnedProcessEndsWithItsProgram(t *testing.T) {
 	defer process.Close()
 
 	_, _ = output.Read(make([]byte, 1))
-	if process.Pin(); process.Exited() {
+	process.Pin()
+	if process.Exited() {
 		t.Fatal("the shell counts as gone")
 	}
 	_, _ = input.Write([]byte("\nfor cat"))

@@ -83,7 +83,8 @@ func (d *socketDiag) each(visit func(tcpSocket)) time.Duration {
 	room := maxSockets
 	for _, family := range []uint8{unix.AF_INET6, unix.AF_INET} {
 		d.ask(tcpSocket{family: family}, unix.NLM_F_DUMP, func(socket tcpSocket) {
-			if room--; room >= 0 || socket.state == tcpListen {
+			room--
+			if room >= 0 || socket.state == tcpListen {
 				visit(socket)
 			}
 		})

@@ -111,7 +111,8 @@ func (f *TaskFiles) Tasks(tasks []Task) ([]Task, error) {
 		// A thread that has not run has not changed, which spares the dearer file.
 		if runtime := f.Runtime(tid); runtime == 0 || runtime != task.Runtime || task.State == 'R' {
 			var lives bool
-			if task, lives = f.Task(tid); !lives {
+			task, lives = f.Task(tid)
+			if !lives {
 				continue
 			}
 		}
@@ -125,11 +126,13 @@ func (f *TaskFiles) Tasks(tasks []Task) ([]Task, error) {
 func (f *TaskFiles) Task(tid int) (Task, bool) {
 	task, lives := parseTaskStat(f.read(tid, "stat"))
 	task.TID, task.InnerTID = tid, tid
-	if task.Runtime, task.RunQueue = parseSchedstat(f.read(tid, "schedstat")); task.Runtime == 0 {
+	task.Runtime, task.RunQueue = parseSchedstat(f.read(tid, "schedstat"))
+	if task.Runtime == 0 {
 		task.Runtime = task.User + task.System // a kernel without CONFIG_SCHED_INFO
 	}
 	if f.nested {
-		if task.InnerTID = f.last[tid].InnerTID; task.InnerTID == 0 {
+		task.InnerTID = f.last[tid].InnerTID
+		if task.InnerTID == 0 {
 			task.InnerTID = parseInnerTID(f.read(tid, "status"))
 		}
 	}

@@ -106,7 +106,8 @@ func (l *Link) Attach(ctx context.Context) (session *Session, err error) {
 	}
 	defer cancel()
 	err = l.turn.Take(ctx, func() error {
-		if session = l.Current(); session != nil {
+		session = l.Current()
+		if session != nil {
 			return nil
 		}
 		l.retireSession()

@@ -44,7 +44,8 @@ func TestAttachesByDefaultOnlyWhereThatIsHarmless(t *testing.T) {
 		}
 
 		m, jvm = monitortest.Watch(t, jdk, attachee("-XX:+EnableDynamicAgentLoading"), monitor.AttachIfHarmless)
-		if monitortest.AwaitMode(t, m, profile.Attached, ""); jvm.Stderr() != "" {
+		monitortest.AwaitMode(t, m, profile.Attached, "")
+		if jvm.Stderr() != "" {
 			t.Errorf("the JVM printed %q", jvm.Stderr())
 		}
 	})

@@ -64,7 +64,8 @@ func (s *Session) wantsReplay() bool {
 	}
 	count := 0
 	for range s.code.CompiledEntries() {
-		if count++; count > jvmattach.MaxReplay {
+		count++
+		if count > jvmattach.MaxReplay {
 			return false
 		}
 	}

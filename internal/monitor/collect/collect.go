@@ -79,7 +79,8 @@ func (e Env) Repeat(interval time.Duration, read func()) {
 	e.Go(func() {
 		for checked := (time.Time{}); ; {
 			if time.Since(checked) > time.Second/2 { // the check costs more than the quickest reads
-				if checked = time.Now(); e.Process.Exited() {
+				checked = time.Now()
+				if e.Process.Exited() {
 					return
 				}
 			}

@@ -58,7 +58,8 @@ func (p *Parts) start(ctx context.Context, call *command.Call) error {
 	}
 	// The reset comes second, so that an event that cannot be had costs no history.
 	anyWasOn := len(p.Events.Active()) > 0
-	if err = p.Events.StartAll(ctx, plan); err == nil && reset {
+	err = p.Events.StartAll(ctx, plan)
+	if err == nil && reset {
 		err = p.forget(ctx, anyWasOn)
 	}
 	if err == nil {

@@ -137,7 +137,8 @@ func parseDumpArguments(args []string) (d dumpArguments, err error) {
 	args, d.appends = command.CutFlag(args, "--append")
 	args, d.options.OwnCode = command.CutFlag(args, "--own-code")
 	if i := slices.Index(args, "--format"); i >= 0 && i+1 < len(args) {
-		if d.format, err = format.FormatNamed(args[i+1]); err != nil {
+		d.format, err = format.FormatNamed(args[i+1])
+		if err != nil {
 			return d, err
 		}
 		args = slices.Delete(args, i, i+2)
@@ -149,7 +150,8 @@ func parseDumpArguments(args []string) (d dumpArguments, err error) {
 	if len(args) > 1 || len(args) == 1 && args[0] != "-" && strings.HasPrefix(args[0], "-") {
 		return d, fmt.Errorf("dump does not take %q: the usage is `dump %s`", strings.Join(args, " "), dumpUsage)
 	}
-	switch d.path = strings.Join(args, ""); {
+	d.path = strings.Join(args, "")
+	switch {
 	case d.path == "":
 		d.format = cmp.Or(d.format, format.Snapshot)
 	case d.path == "-":

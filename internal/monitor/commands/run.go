@@ -59,7 +59,8 @@ func (p *Parts) runApart(ctx context.Context, verb *command.Command, call comman
 	defer context.AfterFunc(p.Life, cancel)()
 	var answer bytes.Buffer
 	out, done := call.Out, make(chan error, 1)
-	if call.Out = &answer; call.Files == nil {
+	call.Out = &answer
+	if call.Files == nil {
 		call.Files = files.Own{}
 	}
 	started := p.Go(func() {

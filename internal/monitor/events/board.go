@@ -211,7 +211,8 @@ func (b *Board) Reset(restart bool) error {
 	var failures []error
 	for _, s := range slices.Backward(running) {
 		var wanted bool
-		if b.locked(func() { wanted = b.resetting[s.Event]; delete(b.resetting, s.Event) }); !wanted {
+		b.locked(func() { wanted = b.resetting[s.Event]; delete(b.resetting, s.Event) })
+		if !wanted {
 			continue
 		}
 		// These must go on even if the caller has gone.

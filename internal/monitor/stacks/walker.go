@@ -90,7 +90,8 @@ func (w *Walker) LoadKernel() { kernel() }
 // Probe says what a sample must carry, and why Java frames cannot be walked, if so.
 func (w *Walker) Probe() (probe hotspot.Probe, problem string) {
 	w.Turn(func(b *Batch) {
-		if probe = b.Unwinder.Probe; b.Unwinder.Unknown != nil {
+		probe = b.Unwinder.Probe
+		if b.Unwinder.Unknown != nil {
 			problem = fmt.Sprintf("%v, so Java stacks end at their top frame, which only the agent can name", b.Unwinder.Unknown)
 		}
 	})

@@ -28,7 +28,8 @@ type Topic struct {
 // SetProblem says in the status what is wrong, and the cure. An empty text says that it no longer is.
 func (s *Store) SetProblem(topic Topic, text string) {
 	s.Update(func(r *history.Recorder) {
-		if s.problems[topic] = text; text == "" {
+		s.problems[topic] = text
+		if text == "" {
 			delete(s.problems, topic)
 		}
 		var texts []string

@@ -104,7 +104,8 @@ func (s *Slot[C]) tick(now time.Time) {
 
 func (in *instance[C]) retire() {
 	in.end(nil)
-	if in.wait(); in.built {
+	in.wait()
+	if in.built {
 		in.built = false
 		_ = in.Guard(in.collector.Close) // Guard has reported it
 	}

@@ -89,7 +89,8 @@ func (s *Supervisor) await(ctx context.Context, t *ticker) {
 		return
 	}
 	var problem string
-	if t.late = t.busy; t.late {
+	t.late = t.busy
+	if t.late {
 		problem = "the figures on " + t.name + " are not current: reading the JVM takes too long"
 	}
 	s.store.SetProblem(store.Topic{Rank: store.Broken, Name: "delay of " + t.name}, problem)

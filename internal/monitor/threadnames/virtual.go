@@ -19,7 +19,8 @@ func (n *Names) virtualThread(mounted hotspot.Mounted) profile.Thread {
 	name, known := n.virtual[mounted.ID]
 	if java := n.java.Load(); !known && java != nil {
 		n.reads.Add(1)
-		if name, known = java.MountedName(mounted); known {
+		name, known = java.MountedName(mounted)
+		if known {
 			if len(n.virtual) >= maxVirtualNames {
 				clear(n.virtual)
 			}

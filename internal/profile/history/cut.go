@@ -22,7 +22,8 @@ func Cut(r *profile.Recording, from, to int) *profile.Recording {
 
 	cut := part.Recording()
 	start, end := r.Start.Add(time.Duration(from)*time.Second), r.Start.Add(time.Duration(to)*time.Second)
-	if cut.Sampled = r.Sampled; !r.Sampled.To.IsZero() && r.Sampled.From.Before(start) {
+	cut.Sampled = r.Sampled
+	if !r.Sampled.To.IsZero() && r.Sampled.From.Before(start) {
 		cut.Sampled.From = start
 	}
 	if to < r.End() {

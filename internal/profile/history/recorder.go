@@ -158,7 +158,8 @@ func (r *Recorder) spreadPause() {
 		paused := &r.moments[i].Vitals.Heap.Paused
 		total := *paused + excess
 		*paused = min(total, time.Duration(r.moments[i].Seconds)*time.Second)
-		if excess = total - *paused; excess == 0 {
+		excess = total - *paused
+		if excess == 0 {
 			return
 		}
 	}

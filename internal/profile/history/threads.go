@@ -115,7 +115,8 @@ func (r *Recorder) thinThreads() {
 	for density := fineSeconds; ; density /= 2 {
 		spaceOut(&r.ThreadHistory, int32(r.second), int32(density))
 		used := r.newUsage()
-		if used.addThreads(); used.bytes <= r.roomForThreads() {
+		used.addThreads()
+		if used.bytes <= r.roomForThreads() {
 			return
 		}
 	}

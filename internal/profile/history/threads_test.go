@@ -71,7 +71,8 @@ func TestEveryEarlierReportComesBack(t *testing.T) {
 		for second := range rapid.IntRange(1, 40).Draw(t, "seconds") {
 			for _, i := range rapid.SliceOfN(rapid.IntRange(0, 4), 0, 3).Draw(t, "changed") {
 				doings[i] = doing.Draw(t, "doing")
-				if ended[i] = ended[i] || rapid.IntRange(0, 20).Draw(t, "ends") == 7; ended[i] {
+				ended[i] = ended[i] || rapid.IntRange(0, 20).Draw(t, "ends") == 7
+				if ended[i] {
 					doings[i] = threadDoing{}
 				}
 			}

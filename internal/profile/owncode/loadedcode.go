@@ -94,7 +94,8 @@ func hasDomain(pkg string) bool {
 func ownerOf(pkg string) string {
 	parts, length := strings.Split(pkg, "."), 1
 	if hasDomain(pkg) {
-		if length = 2; slices.Contains(sharedHosts, parts[1]) {
+		length = 2
+		if slices.Contains(sharedHosts, parts[1]) {
 			length = 3
 		}
 	}

@@ -36,7 +36,8 @@ func (p *Profile) MainSites(methods []profile.MethodID) []MainSite {
 		frame := p.recording.Frames[p.chainSite(c)]
 		if rank := p.sites.Rank(frame.Method); rank != owncode.NoSite {
 			at := place{index, frame.Method, frame.Line}
-			if weights[at] += p.self(leaf); weights[at] > found[index].Weight {
+			weights[at] += p.self(leaf)
+			if weights[at] > found[index].Weight {
 				found[index] = MainSite{p.sites.CallAt(frame), weights[at], rank == owncode.OwnSite}
 			}
 		}

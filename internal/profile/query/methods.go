@@ -71,10 +71,12 @@ func (p *Profile) sumMethods() {
 		}
 		frame, i := p.recording.Frames[id], p.costIndex[p.methodOf[id]]-1
 		cost := &p.costs[i]
-		if tiers[i][frame.Tier] += weight.total; tiers[i][frame.Tier] > tiers[i][cost.Tier] {
+		tiers[i][frame.Tier] += weight.total
+		if tiers[i][frame.Tier] > tiers[i][cost.Tier] {
 			cost.Tier = frame.Tier
 		}
-		if cost.Self += weight.self; frame.Approximate {
+		cost.Self += weight.self
+		if frame.Approximate {
 			cost.Approximate += weight.self
 		}
 	}

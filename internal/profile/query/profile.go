@@ -144,7 +144,8 @@ func (p *Profile) Search(matches func(*profile.Method) bool) (weight int64, path
 		if i < 0 {
 			continue
 		}
-		if weight += p.total(c); p.total(c) > most {
+		weight += p.total(c)
+		if p.total(c) > most {
 			heaviest, most = spot{c, p.chains[c].first + int32(i)}, p.total(c)
 		}
 		c = p.chains[c].end - 1

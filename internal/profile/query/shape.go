@@ -98,7 +98,8 @@ func (t *tree) merge() {
 	for old := int32(1); int(old) < len(plain.chains); old++ {
 		parent, first := moved[plain.chains[old].parent], len(t.frames)
 		inJava := t.appendUnmerged(plain.framesOf(old), parent, underJava[parent], origins)
-		if moved[old] = parent; len(t.frames) > first {
+		moved[old] = parent
+		if len(t.frames) > first {
 			moved[old], underJava = int32(len(t.chains)), append(underJava, inJava)
 			t.chains = append(t.chains, chain{parent: parent, end: moved[old] + 1, first: int32(first), last: int32(len(t.frames) - 1)})
 		}

@@ -85,7 +85,8 @@ func (c *Client) send(ctx context.Context, body []byte) (partial, *failure) {
 		contentType, encoding = "application/grpc", "Grpc-Encoding"
 		request.Header.Set("Te", "trailers")
 	}
-	if request.Header.Set("Content-Type", contentType); c.gzip {
+	request.Header.Set("Content-Type", contentType)
+	if c.gzip {
 		request.Header.Set(encoding, "gzip")
 	}
 	response, err := c.http.Do(request)

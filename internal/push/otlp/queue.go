@@ -124,7 +124,8 @@ func (q *Queue) sendAll(ctx context.Context) *failure {
 			return nil
 		}
 		refused, failed := q.client.send(ctx, next.body)
-		if q.settle(next, refused, failed); failed != nil && failed.retry {
+		q.settle(next, refused, failed)
+		if failed != nil && failed.retry {
 			return failed
 		}
 	}

@@ -74,7 +74,8 @@ func (c *Client) setEndpoint(to string) (err error) {
 	}
 	name, protocol := c.signal.variable("PROTOCOL")
 	protocol = strings.ToLower(protocol)
-	if c.grpc = protocol == "grpc"; !c.grpc && protocol != "" && protocol != "http/protobuf" {
+	c.grpc = protocol == "grpc"
+	if !c.grpc && protocol != "" && protocol != "http/protobuf" {
 		return fmt.Errorf("%s=%s is not supported: use http/protobuf or grpc", name, protocol)
 	}
 	if c.grpc && !strings.Contains(endpoint, "://") {
@@ -106,7 +107,8 @@ func (c *Client) setOptions() error {
 	}
 	name, compression := c.signal.variable("COMPRESSION")
 	compression = strings.ToLower(compression)
-	if c.gzip = compression != "none"; c.gzip && compression != "" && compression != "gzip" {
+	c.gzip = compression != "none"
+	if c.gzip && compression != "" && compression != "gzip" {
 		return fmt.Errorf("%s=%s is not supported: use gzip or none", name, compression)
 	}
 	name, list := c.signal.variable("HEADERS")
@@ -126,7 +128,8 @@ func ParsePairs(name, list string) (map[string]string, error) {
 		}
 		key, escaped, found := strings.Cut(pair, "=")
 		value, err := url.PathUnescape(strings.TrimSpace(escaped))
-		if key = strings.TrimSpace(key); !found || err != nil || key == "" || strings.ContainsAny(key, " :") || strings.ContainsAny(key+value, "\r\n") {
+		key = strings.TrimSpace(key)
+		if !found || err != nil || key == "" || strings.ContainsAny(key, " :") || strings.ContainsAny(key+value, "\r\n") {
 			return nil, fmt.Errorf("%s is no list of pairs: write NAME=VALUE,NAME=VALUE, with %%2C for a comma in a value", name)
 		}
 		pairs[key] = value
@@ -141,7 +144,8 @@ func (s Signal) tls() (*tls.Config, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(authorities) {
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM(authorities) {
 			return nil, fmt.Errorf("%s: %s holds no certificate in PEM form", name, path)
 		}
 	}

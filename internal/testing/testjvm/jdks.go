@@ -88,7 +88,8 @@ func chooseTiers(found []JDK, full, brief string) (t tiers, err error) {
 		}
 		return t, err
 	}
-	if t.full, err = named(found, "JTOP_JDKS", full); err == nil {
+	t.full, err = named(found, "JTOP_JDKS", full)
+	if err == nil {
 		t.brief, err = named(found, "JTOP_BRIEF_JDKS", brief)
 	}
 	return t, err

@@ -146,7 +146,8 @@ func (c *Collector) want(change func(*allocSettings)) (wanted allocSettings) {
 // openSinks makes samples go to the events that are wanted, and to no other.
 func (c *Collector) openSinks() {
 	wanted := c.want(func(wanted *allocSettings) {
-		if c.recording = wanted.alloc; !wanted.live {
+		c.recording = wanted.alloc
+		if !wanted.live {
 			c.live = nil
 		} else if c.live == nil {
 			c.live = newLiveSet()
@@ -203,7 +204,8 @@ func (c *Collector) Tick(time.Time) {
 		if c.live == nil {
 			return
 		}
-		if c.live.publish(r, c.stackOf); c.live.collected == 0 {
+		c.live.publish(r, c.stackOf)
+		if c.live.collected == 0 {
 			problem = noCollectionYet
 		}
 	})
@@ -263,7 +265,8 @@ func (c *Collector) record(sample jvmattach.Allocation) {
 	share := allocShare{objects: int64(sample.Objects + rand.Float64()), bytes: int64(sample.Objects * float64(sample.Size))}
 	var lost bool
 	c.env.Store.Update(func(r *history.Recorder) {
-		if c.sampledBytes += share.bytes; sample.Size >= largeObjectBytes {
+		c.sampledBytes += share.bytes
+		if sample.Size >= largeObjectBytes {
 			c.largeBytes += share.bytes
 		}
 		if c.recording {

@@ -31,7 +31,8 @@ func parseAllocSites(args []string) (event profile.Event, count int, err error) 
 		event, args = profile.Live, args[1:]
 	}
 	if len(args) > 0 {
-		if count, err = strconv.Atoi(args[0]); err != nil || count < 1 || len(args) > 1 {
+		count, err = strconv.Atoi(args[0])
+		if err != nil || count < 1 || len(args) > 1 {
 			return 0, 0, fmt.Errorf("allocsites takes `live`, then a count of at least 1, and not %q", args)
 		}
 	}

@@ -77,7 +77,8 @@ func (l *liveSet) account(site allocSite, sign int) {
 	l.bytes += sign * (len(site.class) + frameBytes*len(site.stack))
 	for _, frame := range site.stack {
 		before := l.methods[frame.Method]
-		if l.methods[frame.Method] += sign; before+sign == 0 {
+		l.methods[frame.Method] += sign
+		if before+sign == 0 {
 			delete(l.methods, frame.Method)
 		}
 		if frame.Method != nil && (before == 0 || before+sign == 0) {
@@ -105,7 +106,8 @@ func (l *liveSet) bury(dead []uint64) {
 			continue
 		}
 		delete(l.objects, serial)
-		if object.site.samples--; object.site.samples == 0 {
+		object.site.samples--
+		if object.site.samples == 0 {
 			delete(l.sites, object.site.hash)
 			l.account(object.site.allocSite, -1)
 		}

@@ -22,7 +22,8 @@ func TestLiveSetIsBoundedAndEmptiesAgain(t *testing.T) {
 	if len(added) == 0 || len(added) > maxLiveBytes/2000 {
 		t.Errorf("took %d sites", len(added))
 	}
-	if live.bury(added); live.bytes != 0 || len(live.methods)+len(live.sites)+len(live.objects) > 0 {
+	live.bury(added)
+	if live.bytes != 0 || len(live.methods)+len(live.sites)+len(live.objects) > 0 {
 		t.Errorf("%d bytes and %d methods are left", live.bytes, len(live.methods))
 	}
 }

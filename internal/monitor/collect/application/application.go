@@ -47,7 +47,8 @@ func (c *Collector) refresh() {
 		return
 	}
 	// A class that is unloaded under the list cuts it short. What was read holds, and the next list goes on.
-	if c.listed = c.env.VM.ReadLoadedCode(&c.code) == nil; len(c.code.Sources) == 0 {
+	c.listed = c.env.VM.ReadLoadedCode(&c.code) == nil
+	if len(c.code.Sources) == 0 {
 		return
 	}
 	if found := c.code.Application().Choosing(c.chosen); !maps.Equal(found.Packages, c.packages) {

@@ -52,7 +52,8 @@ func (c *Collector) Start(_ context.Context, event profile.Event, rate collect.R
 		return fmt.Errorf("cannot record %v: %w", event, err)
 	}
 	life, stop := context.WithCancel(c.env.Life)
-	if w.stop = stop; !c.env.Go(func() { w.run(life) }) {
+	w.stop = stop
+	if !c.env.Go(func() { w.run(life) }) {
 		w.close()
 		return context.Cause(life)
 	}

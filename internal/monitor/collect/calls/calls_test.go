@@ -236,7 +236,8 @@ func TestBreakpointsGoOutWhenJtopIsKilledOrStopped(t *testing.T) {
 			awaitBreakpoints(t, m, false)
 			_ = jtop.Process.Kill()
 			_ = jtop.Wait()
-			if jvm.Ask("native 5"); !strings.Contains(said, "Each malloc and free takes") {
+			jvm.Ask("native 5")
+			if !strings.Contains(said, "Each malloc and free takes") {
 				t.Errorf("jtop did not state the cost first: %q", said)
 			}
 		})

@@ -40,7 +40,8 @@ func (w *watch) dropClosedUnseen() {
 		if w.targetOf(number) != known.target {
 			w.forget(number)
 		}
-		if checked++; checked == mostChecked {
+		checked++
+		if checked == mostChecked {
 			return
 		}
 	}

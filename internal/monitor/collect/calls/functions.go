@@ -93,7 +93,8 @@ func (f *finder) find(wanted []function) (places []sampler.Breakpoint, err error
 	for i, fn := range wanted {
 		at, found, err := f.locate(mappings, fn, wanted)
 		if err == nil && !found && i == 0 {
-			if err = fmt.Errorf("no library of the JVM exports %s", fn.name); !fn.exported() {
+			err = fmt.Errorf("no library of the JVM exports %s", fn.name)
+			if !fn.exported() {
 				err = errors.New("this needs JDK 17 or later, with the symbols of libjvm.so: use the event alloc")
 			}
 		}
@@ -158,7 +159,8 @@ func (f *finder) open(mapping proc.Mapping, wanted []function) (*library, error)
 		}
 	}
 	f.findUnexported(loaded, mapping, wanted)
-	if loaded.file, err = f.process.OpenMapped(mapping); err != nil {
+	loaded.file, err = f.process.OpenMapped(mapping)
+	if err != nil {
 		return nil, err
 	}
 	f.libraries[mapping.Start] = loaded

@@ -73,7 +73,8 @@ func (w *watch) open(config sampler.Config, unasked bool) error {
 	if err != nil {
 		return err
 	}
-	if w.program, err = sampler.OpenCalls(config, breakpoints); err != nil {
+	w.program, err = sampler.OpenCalls(config, breakpoints)
+	if err != nil {
 		return err
 	}
 	w.fitBudgets()

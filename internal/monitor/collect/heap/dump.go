@@ -90,7 +90,8 @@ func (c *Collector) DumpCost(args []string) string {
 func (c *Collector) Dump(ctx context.Context, call *command.Call) (err error) {
 	d := c.newDump(call.Args)
 	d.call, d.used = call, c.usage().Used
-	if d.room, err = call.Files.Check(d.path, d.replace); err != nil {
+	d.room, err = call.Files.Check(d.path, d.replace)
+	if err != nil {
 		return err
 	}
 	if err := cmp.Or(d.checkRoom(d.estimate(d.gzipped)), c.checkMemory("a dump", roomToAnswer)); err != nil {

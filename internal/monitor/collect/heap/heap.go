@@ -102,7 +102,8 @@ func (c *Collector) poll(now time.Time, thorough bool) {
 	if errors.Is(err, proc.ErrExited) {
 		return
 	}
-	if c.problem = err; err != nil {
+	c.problem = err
+	if err != nil {
 		return
 	}
 	c.heap.Usage, c.heap.Spaces, c.heap.Pausing = change.Usage, change.Spaces, change.Pausing

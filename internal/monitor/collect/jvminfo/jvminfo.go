@@ -118,7 +118,8 @@ func (m *maskedValues) apply(flags, properties []profile.Setting) {
 // noteQuota needs c.mu.
 func (c *Collector) noteQuota(now proc.CgroupCPU) {
 	before := c.report.CPUQuota
-	if c.report.CPUQuota = nil; now.Cores == 0 {
+	c.report.CPUQuota = nil
+	if now.Cores == 0 {
 		return
 	}
 	c.report.CPUQuota = (*profile.CPUQuota)(&now)

@@ -37,7 +37,8 @@ func (v *vitals) read(counts *profile.JVMCounts) profile.JVMVitals {
 // readDescriptors counts many descriptors less often, because before Linux 6.2 that means listing them.
 func (v *vitals) readDescriptors() (open int64, newest string) {
 	const perTick, risesToLook = 5000, 3
-	if v.skipped++; v.skipped*perTick < v.last.Descriptors {
+	v.skipped++
+	if v.skipped*perTick < v.last.Descriptors {
 		return v.last.Descriptors, v.last.Opened
 	}
 	v.skipped = 0
@@ -47,7 +48,8 @@ func (v *vitals) readDescriptors() (open int64, newest string) {
 		v.rises = 0
 		return open, ""
 	case open > v.last.Descriptors:
-		if v.rises++; v.rises%risesToLook == 0 {
+		v.rises++
+		if v.rises%risesToLook == 0 {
 			return open, v.describeNewest(int(open))
 		}
 	}
@@ -63,7 +65,8 @@ func (v *vitals) describeNewest(open int) string {
 	for fd := open - 1; fd >= max(open-sample, 0); fd-- {
 		end := v.endpoints.Of(fd)
 		kind := kindOf(end)
-		if kinds[kind]++; kind != "" && (commonest == "" || kinds[kind] > kinds[commonest]) {
+		kinds[kind]++
+		if kind != "" && (commonest == "" || kinds[kind] > kinds[commonest]) {
 			commonest = kind
 		}
 		if strings.HasPrefix(end.Name, "/") && (kinds[kind] == 1 || paths[kind] == end.Name) {

@@ -27,7 +27,8 @@ func TestAuditShowsOnlyRealGaps(t *testing.T) {
 		t.Errorf("a gap that has closed, and is small in the whole: %s", problem)
 	}
 	a = audit{}
-	if run(10, 0); run(2*recentMarks, time.Second) == "" {
+	run(10, 0)
+	if run(2*recentMarks, time.Second) == "" {
 		t.Error("an old gap that is large in the whole is not shown")
 	}
 }

@@ -127,7 +127,8 @@ func (c *Collector) noteSampler(event profile.Event, traits sampler.Traits) {
 		c.env.Store.SetProblem(lesserSampler, traits.String())
 	}
 	c.env.Store.Update(func(r *history.Recorder) {
-		if r.Status.Sampler = string(traits.Method); event == profile.CPU {
+		r.Status.Sampler = string(traits.Method)
+		if event == profile.CPU {
 			r.Status.UserOnly = traits.UserOnly
 		}
 	})

@@ -156,7 +156,8 @@ func TestCPUTimeStaysTrueThroughOverloadAndRecovery(t *testing.T) {
 		if status := recording.Status; status.Hz != profile.DefaultHz || strings.Contains(status.Problem, "lowered") {
 			return fmt.Errorf("the rate has not come back: %+v", status)
 		}
-		if used -= before; (sampled - used).Abs() > used/20 {
+		used -= before
+		if (sampled - used).Abs() > used/20 {
 			return fmt.Errorf("sampled %v of %v", sampled, used)
 		}
 		return nil

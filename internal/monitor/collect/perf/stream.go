@@ -169,7 +169,8 @@ func (s *stream) record(batch *stacks.Batch, sample *sampler.Sample) {
 	s.env.Store.Update(func(r *history.Recorder) {
 		stack := batch.Intern(r, frames, sample.TID)
 		s.add(r, thread, stack, 1, sample.Period)
-		if r.Status.Samples++; s.event == profile.CPU {
+		r.Status.Samples++
+		if s.event == profile.CPU {
 			s.names.Sampled(r, sample.TID, sample.Virtual, stack)
 		}
 	})

@@ -92,7 +92,8 @@ func (c *checker) someThreads() (addresses []uint64, err error) {
 		return nil, err
 	}
 	for range 10 {
-		if addresses, err = list.Addresses(); err == nil {
+		addresses, err = list.Addresses()
+		if err == nil {
 			break
 		}
 	}

@@ -105,7 +105,8 @@ func (c *Collector) Resume(ctx context.Context, call *command.Call) error {
 	pattern := "*"
 	if len(call.Args) > 0 {
 		var err error
-		if pattern, err = c.threads.ThreadPattern(strings.Join(call.Args, " ")); err != nil {
+		pattern, err = c.threads.ThreadPattern(strings.Join(call.Args, " "))
+		if err != nil {
 			return err
 		}
 	}

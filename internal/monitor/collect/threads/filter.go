@@ -20,7 +20,8 @@ const maxFilterPatterns = 1000
 func (c *Collector) ChangeFilter(change func(profile.ThreadFilter) profile.ThreadFilter) (filter profile.ThreadFilter, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if filter = change(c.names.Filter()); len(filter.Include)+len(filter.Exclude) > maxFilterPatterns {
+	filter = change(c.names.Filter())
+	if len(filter.Include)+len(filter.Exclude) > maxFilterPatterns {
 		return filter, fmt.Errorf("the filter is full at %d patterns: use * in a name, or `filter clear`", maxFilterPatterns)
 	}
 	if c.offCPU.recording() {

@@ -52,7 +52,8 @@ func (c *Collector) Start(_ context.Context, event profile.Event, rate collect.R
 	defer c.mu.Unlock()
 	o := c.offCPU
 	if !o.recording() {
-		if c.refreshAll(); c.javaErr != nil && !errors.Is(c.javaErr, hotspot.ErrStarting) {
+		c.refreshAll()
+		if c.javaErr != nil && !errors.Is(c.javaErr, hotspot.ErrStarting) {
 			return fmt.Errorf("cannot record %v: %w", event, c.javaErr)
 		}
 		o.begin()
@@ -70,7 +71,8 @@ func (c *Collector) Stop(event profile.Event) {
 	o := c.offCPU
 	c.sweep()
 	c.env.Store.Update(o.settle)
-	if o.set(event, false); !o.recording() {
+	o.set(event, false)
+	if !o.recording() {
 		o.stopLooks()
 		o.active = nil
 	}
@@ -161,7 +163,8 @@ func (o *offCPU) look(t *thread) {
 	runtime := t.task.Runtime
 	if o.asleep(t) {
 		// Most looks find the sleep that the last one did, which one small read proves.
-		if runtime, seen = table.files.Runtime(t.task.TID), t.off.seen; !seen.asleep || runtime != t.off.seenRuntime || runtime == 0 {
+		runtime, seen = table.files.Runtime(t.task.TID), t.off.seen
+		if !seen.asleep || runtime != t.off.seenRuntime || runtime == 0 {
 			seen = o.readSleep(t)
 		}
 	}
@@ -215,7 +218,8 @@ func (o *offCPU) settle(r *history.Recorder) {
 	}
 	o.ended, o.active = nil, o.active[:0]
 	for _, t := range o.watch.table.threads {
-		if t.off.active = t.isApp() && t.off.varied(); t.off.active {
+		t.off.active = t.isApp() && t.off.varied()
+		if t.off.active {
 			o.active = append(o.active, t)
 		}
 		o.settleThread(r, t, o.watch.table.sweptAt, samples[t.task.TID])

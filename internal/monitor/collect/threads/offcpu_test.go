@@ -45,7 +45,8 @@ func secondsOf(rec *profile.Recording, event profile.Event, pattern string) (sec
 func awaitSeconds(t testing.TB, m *monitor.Monitor, event profile.Event, pattern string, seconds float64) (rec *profile.Recording) {
 	t.Helper()
 	testjvm.Eventually(t, func() error {
-		if rec = m.Recording(); secondsOf(rec, event, pattern) < seconds {
+		rec = m.Recording()
+		if secondsOf(rec, event, pattern) < seconds {
 			return fmt.Errorf("%s has only %.2f s of %v", pattern, secondsOf(rec, event, pattern), event)
 		}
 		return nil
@@ -124,7 +125,8 @@ func TestFilterAndIgnoreChooseWhatIsRecorded(t *testing.T) {
 			recorded = append(recorded, rec.Threads[row.Thread].Name)
 		}
 	}
-	if slices.Sort(recorded); !slices.Equal(slices.Compact(recorded), []string{"latch-waiter", "lock-owner"}) {
+	slices.Sort(recorded)
+	if !slices.Equal(slices.Compact(recorded), []string{"latch-waiter", "lock-owner"}) {
 		t.Errorf("recorded %q", recorded)
 	}
 

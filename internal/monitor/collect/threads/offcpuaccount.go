@@ -49,7 +49,8 @@ func (a *offCPUAccount) credit(until time.Time) {
 	if elapsed <= 0 {
 		return
 	}
-	if a.seenAt = until; !a.seen.asleep {
+	a.seenAt = until
+	if !a.seen.asleep {
 		a.awake += elapsed
 		return
 	}
@@ -65,7 +66,8 @@ func (a *offCPUAccount) credit(until time.Time) {
 // see takes it that the activity changed halfway between this look and the last.
 func (a *offCPUAccount) see(seen activity, now time.Time) {
 	a.credit(now.Add(-now.Sub(cmp.Or(a.seenAt, a.since)) / 2))
-	if a.seen = seen; seen.asleep {
+	a.seen = seen
+	if seen.asleep {
 		a.lastSleep = seen
 	}
 	a.credit(now)
@@ -81,7 +83,8 @@ func (a *offCPUAccount) close(now time.Time, task proc.Task) (shares []activityS
 	a.credit(now)
 	ran, queued := task.Runtime-a.task.Runtime, task.RunQueue-a.task.RunQueue
 	asleep := now.Sub(a.since) - ran - queued + a.carried
-	if shares = a.shares; len(shares) == 0 && a.lastSleep.asleep && task.State != 'R' {
+	shares = a.shares
+	if len(shares) == 0 && a.lastSleep.asleep && task.State != 'R' {
 		shares = append(shares, activityShare{a.lastSleep, 1})
 	}
 	var looked time.Duration

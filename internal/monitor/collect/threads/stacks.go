@@ -38,7 +38,8 @@ func (s *threadStacks) refresh(table *threadTable, limit time.Duration) {
 // gone to sleep since then is read again.
 func (s *threadStacks) readWithState(table *threadTable, t *thread) {
 	for range rereads {
-		if s.read(table, t); t.location.Address == 0 || t.stack != nil && !t.runnable() {
+		s.read(table, t)
+		if t.location.Address == 0 || t.stack != nil && !t.runnable() {
 			return
 		}
 		now, lives := table.files.Task(t.task.TID)

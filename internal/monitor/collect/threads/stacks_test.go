@@ -140,7 +140,8 @@ func TestAThreadThatChangesStateIsReadAgain(t *testing.T) {
 	for asleep < 300 {
 		report := m.ReadThreads()
 		if worker := threadNamed(t, report, "worker"); worker.State > profile.Queued {
-			if asleep++; worker.Stack == 0 {
+			asleep++
+			if worker.Stack == 0 {
 				wrong++
 			}
 		}

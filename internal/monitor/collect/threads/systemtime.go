@@ -88,7 +88,8 @@ func (s *systemTime) keepLooking() {
 func (s *systemTime) settle(r *history.Recorder) {
 	table, wasOn := s.watch.table, s.on
 	s.busy = s.busy[:0]
-	if s.on = r.Status.UserOnly && slices.Contains(r.Status.Events, profile.CPU); !s.on {
+	s.on = r.Status.UserOnly && slices.Contains(r.Status.Events, profile.CPU)
+	if !s.on {
 		return
 	}
 	samples := readRecentSamples(r)

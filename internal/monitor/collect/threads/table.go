@@ -141,7 +141,8 @@ func (tt *threadTable) iteratorPays() bool {
 // ended, the table keeps its last state.
 func (tt *threadTable) sweep() (ended []*thread) {
 	listed, err := tt.listTasks()
-	if tt.tasks = listed; err != nil || tt.process.Exited() {
+	tt.tasks = listed
+	if err != nil || tt.process.Exited() {
 		return nil
 	}
 	tt.sweeps++
@@ -162,7 +163,8 @@ func (tt *threadTable) sweep() (ended []*thread) {
 		if t.swept == tt.sweeps {
 			return false
 		}
-		if ended = append(ended, t); tt.byTID[t.task.TID] == t {
+		ended = append(ended, t)
+		if tt.byTID[t.task.TID] == t {
 			delete(tt.byTID, t.task.TID)
 		}
 		return true
@@ -234,7 +236,8 @@ func (tt *threadTable) read(t *thread) {
 		t.location, t.java, t.javaRead = hotspot.JavaThread{}, nil, t.mark(false)
 		return
 	}
-	if t.javaRead = t.mark(err == nil); err != nil {
+	t.javaRead = t.mark(err == nil)
+	if err != nil {
 		return
 	}
 	if t.java == nil {

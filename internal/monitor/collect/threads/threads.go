@@ -137,7 +137,8 @@ func (c *Collector) findJava() {
 	}
 	own, err := c.env.VM.NewThreadReader()
 	samplers, samplersErr := c.env.VM.NewThreadReader()
-	if c.javaErr = cmp.Or(err, samplersErr); c.javaErr != nil {
+	c.javaErr = cmp.Or(err, samplersErr)
+	if c.javaErr != nil {
 		return
 	}
 	c.table.java = own

@@ -55,7 +55,8 @@ func (m *memory) number(rows []*row) {
 			}
 		}
 		past := m.rows[w.rowKey]
-		if sampled += unmet; past == nil {
+		sampled += unmet
+		if past == nil {
 			m.lastTID = m.lastTID%maxTID + 1
 			past = &pastRow{tid: -m.lastTID}
 		} else if math.Abs(unmet-past.unmet) < 4*math.Sqrt(variance) {
@@ -100,11 +101,13 @@ func (m *memory) remember(r *reading, rows []*row, infos []profile.ThreadInfo) {
 			if seen || !r.coverage.Sampled || t.stall.Timed {
 				known = append(known, wait)
 			}
-			if wait.imprint = t.imprint; len(m.waits) < maxSample || slices.Contains(followed, t) {
+			wait.imprint = t.imprint
+			if len(m.waits) < maxSample || slices.Contains(followed, t) {
 				m.waits[t.ID] = wait
 			}
 		}
-		if info.Stall = lasting(info.Stall, known, now, past.slow); info.Stall.For < profile.StuckWait {
+		info.Stall = lasting(info.Stall, known, now, past.slow)
+		if info.Stall.For < profile.StuckWait {
 			brief = append(brief, w)
 		}
 	}

@@ -36,7 +36,8 @@ func (r *reading) findStalls() {
 			on = waits.ReasonOf(application, t.trace.Calls, key.state, true)
 			found[key] = on
 		}
-		if t.stall.On = on; on == profile.OnSocket && t.trace.polls {
+		t.stall.On = on
+		if on == profile.OnSocket && t.trace.polls {
 			atSockets[key.trace] = append(atSockets[key.trace], t)
 		}
 	}
@@ -59,7 +60,8 @@ func (r *reading) findThreadsAtSockets() {
 	if r.detail == Grouped {
 		limit = maxDescriptors
 	}
-	if r.descriptors = r.reader.Descriptors(expected, limit, briefPatience); r.coverage.Sampled && len(r.descriptors) <= fewSockets {
+	r.descriptors = r.reader.Descriptors(expected, limit, briefPatience)
+	if r.coverage.Sampled && len(r.descriptors) <= fewSockets {
 		var refs []hotspot.VirtualRef
 		for id := range r.descriptors {
 			refs = append(refs, hotspot.VirtualRef{ID: id})

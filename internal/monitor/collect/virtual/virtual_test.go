@@ -70,7 +70,8 @@ func checkLocks(report *profile.ThreadReport, jdk testjvm.JDK) error {
 	for _, cycle := range report.Deadlocks {
 		cycles = append(cycles, strings.Join(slices.Sorted(slices.Values(report.NamesOf(cycle))), " "))
 	}
-	if slices.Sort(cycles); !slices.Equal(cycles, []string{"left right", "platform-half virtual-half"}) || !report.Valid() {
+	slices.Sort(cycles)
+	if !slices.Equal(cycles, []string{"left right", "platform-half virtual-half"}) || !report.Valid() {
 		errs = append(errs, fmt.Errorf("the deadlocks are %q", cycles))
 	}
 	if lock := report.LockOf(named(report, "notified-never")); lock == nil || lock.Kind != profile.MonitorWait {
@@ -116,7 +117,8 @@ func TestPinnedThreadsHaveWholeStacksAndAReason(t *testing.T) {
 				return fmt.Errorf("the stack is %q", stack)
 			}
 			var vitals profile.ThreadVitals
-			if vitals.CountVirtual(report); vitals.Pinned != pinned || vitals.Carriers != 12 {
+			vitals.CountVirtual(report)
+			if vitals.Pinned != pinned || vitals.Carriers != 12 {
 				return fmt.Errorf("the vitals are %+v", vitals)
 			}
 			return nil

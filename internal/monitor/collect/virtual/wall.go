@@ -62,7 +62,8 @@ func (c *Collector) Stop(event profile.Event) {
 	defer c.mu.Unlock()
 	if w := &c.wall; w.events[event] {
 		c.recordRound()
-		if delete(w.events, event); len(w.events) == 0 {
+		delete(w.events, event)
+		if len(w.events) == 0 {
 			w.stopRounds()
 		}
 	}
@@ -101,7 +102,8 @@ func (c *Collector) recordRound() {
 	w := &c.wall
 	began := time.Now()
 	elapsed := began.Sub(w.last)
-	if w.last = began; c.findReader() != nil {
+	w.last = began
+	if c.findReader() != nil {
 		return
 	}
 	var threads []*thread
@@ -118,7 +120,8 @@ func (c *Collector) recordRound() {
 		if !filter.Admits(profile.Thread{Name: seen.name, Virtual: true}) || !filter.AdmitsState(seen.state) {
 			continue
 		}
-		if seen.name = w.shorten(seen.name); seen.trace == nil {
+		seen.name = w.shorten(seen.name)
+		if seen.trace == nil {
 			seen.trace = c.traces.marker(notStarted)
 		}
 		if t.wait.Kind.Contended() {

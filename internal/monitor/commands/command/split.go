@@ -27,7 +27,8 @@ func Split(line string) (words []string, err error) {
 	}
 	for ; rest != ""; rest = strings.TrimLeft(rest, blanks) {
 		var word string
-		if word, rest, err = cutWord(rest); err != nil {
+		word, rest, err = cutWord(rest)
+		if err != nil {
 			return nil, err
 		}
 		words = append(words, word)

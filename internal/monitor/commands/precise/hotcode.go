@@ -61,7 +61,8 @@ func (h *hotCode) add(tables *profile.Tables, row *profile.Row, frames []profile
 		if !isGenerated(classOf(method)) {
 			class = classOf(method)
 		}
-		if inLeafCode = frame.Tier == profile.Inlined; !inLeafCode {
+		inLeafCode = frame.Tier == profile.Inlined
+		if !inLeafCode {
 			thread.running[method] = true
 		}
 	}

@@ -203,7 +203,8 @@ func (c *recompilation) settle(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if busiest = max(busiest, compiled); compiled <= 2*c.usual+max(settledCompilations, busiest/10) {
+		busiest = max(busiest, compiled)
+		if compiled <= 2*c.usual+max(settledCompilations, busiest/10) {
 			return nil
 		}
 	}

@@ -29,7 +29,8 @@ func leafShare(t *testing.T, m *monitor.Monitor, wanted func(profile.Frame, prof
 		for _, row := range recording.Rows(recording.Whole(profile.CPU)) {
 			leaf := recording.Leaf(row.Stack)
 			if method := recording.Methods[leaf.Method]; recording.Threads[row.Thread].Name == "worker" && method.Origin == profile.Java {
-				if all += int(row.Count); wanted(leaf, method) {
+				all += int(row.Count)
+				if wanted(leaf, method) {
 					found += int(row.Count)
 				}
 			}
