@@ -30,7 +30,7 @@ func BenchmarkReplay(b *testing.B) {
 	check(b, err)
 	walker := stacks.New(process, vm, stacks.DefaultDepth)
 	defer walker.Close()
-	walker.Turn(func(turn *stacks.Batch) { replay(b, process, turn) })
+	walker.WithBatch(func(turn *stacks.Batch) { replay(b, process, turn) })
 }
 
 func replay(b *testing.B, process *proc.Process, turn *stacks.Batch) {

@@ -65,7 +65,7 @@ type dashboard struct {
 	window   window
 	paused   bool
 	analysis analysis
-	judging  judging
+	verdicts verdicts
 	threads  *threadReading // nil until a view asks for it
 	dump     *heapDump      // the latest that was analysed, or nil
 
@@ -117,7 +117,7 @@ func (d *dashboard) fetch() (takeIn func()) {
 	number := d.fetches.Add(1)
 	rec := d.source.Recording()
 	if d.live {
-		d.judging.judgeAhead(wholeSeconds(rec))
+		d.verdicts.prepare(wholeSeconds(rec))
 	}
 	return func() {
 		if number > d.fetched { // a tick and a command can overtake each other
@@ -161,7 +161,7 @@ func (d *dashboard) invalidate() {
 	d.query.From, d.query.To = d.window.bounds(d.rec)
 	d.analysis.upToDate = false
 	d.fresh, d.threads = nil, nil
-	d.rejudge()
+	d.updateVerdict()
 }
 
 // refreshView says that only the view on screen has changed.

@@ -9,13 +9,13 @@ import (
 
 // evidenceName says where following a finding leads.
 func evidenceName(f *verdict.Finding) string {
-	switch lead := &f.Lead; {
+	switch lead := &f.Focus; {
 	case lead.View == verdict.MethodsView && lead.Site.Name != "":
 		return "the line"
 	case lead.View == verdict.JVMView:
 		return "the JVM"
 	}
-	return "the " + string(f.Lead.View)
+	return "the " + string(f.Focus.View)
 }
 
 // follow opens the evidence for a finding over the present view, at the time when it was made.
@@ -25,7 +25,7 @@ func (d *dashboard) follow(f *verdict.Finding) {
 		d.window = window{seconds: verdict.Window, end: f.Second}
 	}
 	d.setThreadFilter(profile.ThreadFilter{}) // the rules look at all threads
-	switch lead := &f.Lead; lead.View {
+	switch lead := &f.Focus; lead.View {
 	case verdict.MethodsView:
 		d.query.Event = lead.Event
 		if lead.Site.Name == "" {
@@ -69,8 +69,8 @@ func (d *dashboard) pushTab(title string) {
 
 // openSiteOf shows a finding's line in the event that says most about it.
 func (d *dashboard) openSiteOf(f *verdict.Finding) {
-	if slices.Contains(d.rec.RecordedEvents(), f.Lead.Event) {
-		d.query.Event = f.Lead.Event
+	if slices.Contains(d.rec.RecordedEvents(), f.Focus.Event) {
+		d.query.Event = f.Focus.Event
 	}
-	d.openLine(f.Lead.Site)
+	d.openLine(f.Focus.Site)
 }

@@ -119,7 +119,7 @@ func (s *session) typeText(typed string) *session {
 // settle waits until all work in the background has ended.
 func (s *session) settle() *session {
 	s.t.Helper()
-	for len(s.tasks) > 0 || s.judging.busy {
+	for len(s.tasks) > 0 || s.verdicts.busy {
 		select {
 		case do := <-s.posted:
 			do()

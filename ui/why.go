@@ -55,7 +55,7 @@ func (d *dashboard) drawFinding(c canvas) canvas {
 	left, right := banner.row(len(titles)).inset().splitLeft(c.width - 2 - spansWidth(way))
 	right.spans(0, 0, way...)
 	x := max(badgeWidth, left.text(0, 0, strings.ToUpper(worst.Rule), ink)+1)
-	left.text(x, 0, spelledSite(worst.Lead.Site, left.width-x-1), styleBold)
+	left.text(x, 0, spelledSite(worst.Focus.Site, left.width-x-1), styleBold)
 	return rest
 }
 
@@ -83,7 +83,7 @@ type findingKey struct{ rule, site string }
 func (v *whyView) title() string { return "Why" }
 
 func (v *whyView) note() string {
-	shown := v.d.judging.shown
+	shown := v.d.verdicts.shown
 	if shown == nil || !v.d.hasVitals() || shown.To == 0 {
 		return ""
 	}
@@ -131,7 +131,7 @@ func (v *whyView) keys() []binding {
 }
 
 func (v *whyView) draw(c canvas) {
-	shown := v.d.judging.shown
+	shown := v.d.verdicts.shown
 	if shown == nil {
 		c.notice("Looking for what is wrong…")
 		return
@@ -170,7 +170,7 @@ func findingLines(f *verdict.Finding, width int) [][]span {
 	lines := indented(f.Title+" ["+f.Rule+"]", margin, width, severityLooks[f.Severity].ink)
 	lines[0] = []span{badge(f.Severity), {" ", stylePlain}, lines[0][1]}
 	if f.Site != "" {
-		lines = append(lines, []span{{text.Pad("", margin) + "at ", styleDim}, {spelledSite(f.Lead.Site, width-margin-3), styleBold}})
+		lines = append(lines, []span{{text.Pad("", margin) + "at ", styleDim}, {spelledSite(f.Focus.Site, width-margin-3), styleBold}})
 	}
 	for _, sentence := range f.Evidence {
 		lines = append(lines, indented(sentence, margin, width, stylePlain)...)

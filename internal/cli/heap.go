@@ -70,10 +70,11 @@ With --retained, or a heap dump's file, show which fields keep the heap alive. "
 
 // actions returns the monitor's commands that the flags ask for. The dump comes first, to show the heap as it was.
 func (f *heapFlags) actions(cmd *cobra.Command) ([][]string, error) {
+	wantsFigures := f.histogram || f.gc || f.jniReferences || f.nmt || f.jvm
 	switch {
 	case f.dump == "" && cmd.Flags().Changed("dump"), strings.HasPrefix(f.dump, "-"):
 		return nil, errors.New("--dump needs a file's name, such as heap.hprof.gz")
-	case f.retained && (f.histogram || f.gc || f.jniReferences || f.nmt || f.jvm):
+	case f.retained && wantsFigures:
 		return nil, errors.New("--retained goes only with --dump, --all and --json: ask for the rest apart")
 	case f.all && !f.histogram && !f.retained && f.dump == "":
 		return nil, errors.New("--all goes with --histogram or --dump, or with --retained")

@@ -65,7 +65,7 @@ func TestEachUserHasTheirRights(t *testing.T) {
 	want(t, guest.ctl("start alloc"), "recording alloc")
 }
 
-func TestGraveCommandsAsk(t *testing.T) {
+func TestCommandsThatNeedAYesAsk(t *testing.T) {
 	jvm := startChores(t, root)
 	s := newShell(t, jvm, root)
 	server := s.serve()

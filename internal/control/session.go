@@ -131,7 +131,7 @@ func (s *session) execute(ctx context.Context, r request) error {
 	if verb.Cost != nil {
 		cost = verb.Cost(call.Args)
 	}
-	if !agreed && verb.Grave {
+	if !agreed && verb.NeedsYes {
 		return question(cmp.Or(cost, "This would "+verb.Summary+"."))
 	}
 	if cost != "" {

@@ -212,7 +212,7 @@ func TestSnapshotKeepsEverything(t *testing.T) {
 	check := func(want *profile.Recording) string {
 		got, err := readBytes(render(t, "jtop", want, export.Options{}))
 		must(t, err)
-		history := &want.ThreadHistory // a file has no open stays apart
+		history := &want.ThreadHistory // a file has no open spans apart
 		history.Spans, history.Open = slices.Concat(history.Spans, history.Open), nil
 		return cmp.Diff(want, got, cmpopts.EquateEmpty())
 	}

@@ -25,7 +25,7 @@ import (
 // addCollectors is the list of collectors. The table of events finds them by these names, and messages use them.
 func (m *Monitor) addCollectors(options Options, footprint footprint) {
 	m.sources = map[string]func(func(collect.Source) error) error{}
-	m.Events = events.NewBoard(m.Env, m.reach)
+	m.Events = events.NewRegistry(m.Env, m.reach)
 	m.supervisor.Restarted = m.Events.Resume
 	sampling := sampler.Config{MaxRingBytes: footprint.ringBytes, Method: options.Sampler}
 

@@ -59,8 +59,8 @@ type Options struct {
 	Virtual virtual.Detail
 	// VirtualTime puts the virtual threads that have no carrier into the events wall and lock.
 	VirtualTime bool
-	// Leisure is set for one of many monitors in a process: the whole seconds from each reading to the next.
-	Leisure time.Duration
+	// MinInterval is set for one of many monitors in a process: the whole seconds from each reading to the next.
+	MinInterval time.Duration
 }
 
 // Monitor watches one JVM. Its methods are safe for concurrent use.
@@ -81,7 +81,7 @@ func Open(options Options) (*Monitor, error) {
 	if err != nil {
 		return nil, err
 	}
-	footprint, err := fitFootprint(process, cmp.Or(options.HistoryBytes, history.DefaultBudget), options.Leisure == 0)
+	footprint, err := fitFootprint(process, cmp.Or(options.HistoryBytes, history.DefaultBudget), options.MinInterval == 0)
 	if err != nil {
 		process.Close()
 		return nil, err
@@ -93,7 +93,7 @@ func Open(options Options) (*Monitor, error) {
 		r.Target, r.ThreadReport, r.HeapReport, r.JVMReport = target, &profile.ThreadReport{}, &profile.HeapReport{}, &profile.JVMReport{}
 	})
 	m := &Monitor{Names: threadnames.New(process), supervisor: supervisor.New(past), exited: make(chan struct{})}
-	m.Env = collect.Env{Scope: m.supervisor.Scope, Process: process, VM: vm, Store: past, Leisure: options.Leisure}
+	m.Env = collect.Env{Scope: m.supervisor.Scope, Process: process, VM: vm, Store: past, MinInterval: options.MinInterval}
 	m.Stacks = stacks.New(process, vm, cmp.Or(options.Depth, stacks.DefaultDepth))
 	m.Link = agentlink.New(m.Env, options.Attach, m.Stacks.Agent)
 	m.addCollectors(options, footprint)
@@ -108,7 +108,7 @@ func (m *Monitor) Run() {
 }
 
 func (m *Monitor) keepTime() {
-	step := max(int(m.Leisure/time.Second), 1)
+	step := max(int(m.MinInterval/time.Second), 1)
 	for second := step; ; second = (m.Store.Second()/step + 1) * step {
 		select {
 		case <-m.Life.Done():

@@ -72,7 +72,7 @@ func TestNothingWaitsForAHungJVM(t *testing.T) {
 func TestStatusDoesNotWaitForUnwinding(t *testing.T) {
 	m, _ := monitortest.Watch(t, testjvm.Newest(t), testjvm.Program{Main: "States"}, monitor.NeverAttach)
 	monitortest.MustAnswer(t, m, "start", "wall")
-	m.Stacks.Turn(func(*stacks.Batch) {
+	m.Stacks.WithBatch(func(*stacks.Batch) {
 		monitortest.WantOutcome(t, m, "status", false, "wall at")
 		monitortest.WantOutcome(t, m, "dump -", false, "")
 		m.Close()
@@ -84,7 +84,7 @@ func TestStatusDoesNotWaitForUnwinding(t *testing.T) {
 func TestRecordsOnAfterACollectorPanics(t *testing.T) {
 	m, _ := monitortest.Watch(t, testjvm.Newest(t), testjvm.Program{Main: "States"}, monitor.NeverAttach)
 	monitortest.MustAnswer(t, m, "start", "cpu", "500hz")
-	if err := m.Samples.Do(func(*perf.Collector) error { m.Stacks.Turn(func(*stacks.Batch) { panic("boom") }); return nil }); err == nil {
+	if err := m.Samples.Do(func(*perf.Collector) error { m.Stacks.WithBatch(func(*stacks.Batch) { panic("boom") }); return nil }); err == nil {
 		t.Error("the panic was not returned")
 	}
 	m.Store.Forget()

@@ -8,7 +8,7 @@ import (
 // WaitReason is what a thread that is off the CPU waits for. It is empty if the thread runs, or if that is unknown.
 type WaitReason string
 
-// The obstacles. With the first two, nothing is in the thread's way.
+// The reasons. With the first two, nothing is in the thread's way.
 const (
 	OnNothing WaitReason = "idle" // it has no work
 	OnTimer   WaitReason = "sleep"
@@ -51,7 +51,7 @@ func (s Stall) Lasting(lasted time.Duration) Stall {
 	return s
 }
 
-// What names the obstacle: "pool", "socket 10.0.0.7:443".
+// What names what is waited for: "pool", "socket 10.0.0.7:443".
 func (s Stall) What() string {
 	if s.Peer == "" {
 		return string(s.On)

@@ -46,7 +46,7 @@ type ThreadSpan struct {
 	AllocatedKiB           uint32
 }
 
-// AllSpans yields the stays that have ended, and then the open ones.
+// AllSpans yields the spans that have ended, and then the open ones.
 func (h *ThreadHistory) AllSpans(yield func(*ThreadSpan) bool) {
 	for _, spans := range [][]ThreadSpan{h.Spans, h.Open} {
 		for i := range spans {
@@ -57,7 +57,7 @@ func (h *ThreadHistory) AllSpans(yield func(*ThreadSpan) bool) {
 	}
 }
 
-// ReadingsOf returns the readings that a stay holds for, from a second on.
+// ReadingsOf returns the readings that a span holds for, from a second on.
 func (h *ThreadHistory) ReadingsOf(span *ThreadSpan, from int32) []int32 {
 	first, _ := slices.BinarySearch(h.Readings, max(span.From, from))
 	count, _ := slices.BinarySearch(h.Readings[first:], span.Until)

@@ -28,8 +28,8 @@ const (
 	lastPatience             = 3 * time.Second
 	firstRetry, longestRetry = 15 * time.Second, time.Hour
 	// With many JVMs, each is read this seldom, and keeps only what the verdict looks back on.
-	leisure      = 5 * time.Second
-	historyBytes = history.MinBudget
+	fleetInterval = 5 * time.Second
+	historyBytes  = history.MinBudget
 )
 
 // Options say what to record, and where to send it.
@@ -107,7 +107,7 @@ func (f *Fleet) FollowAll(ctx context.Context, base monitor.Options) error {
 	if err := checkSampling(base); err != nil {
 		return err
 	}
-	base.Attach, base.Leisure = monitor.NeverAttach, max(min(leisure, f.options.Every/2).Truncate(time.Second), time.Second)
+	base.Attach, base.MinInterval = monitor.NeverAttach, max(min(fleetInterval, f.options.Every/2).Truncate(time.Second), time.Second)
 	if base.HistoryBytes == history.DefaultBudget {
 		base.HistoryBytes = historyBytes
 	}
@@ -128,7 +128,7 @@ func (f *Fleet) FollowAll(ctx context.Context, base monitor.Options) error {
 			select {
 			case <-ctx.Done():
 				return nil
-			case <-time.After(base.Leisure):
+			case <-time.After(base.MinInterval):
 			}
 		}
 	})

@@ -47,9 +47,9 @@ func (f *Fleet) follow(ctx context.Context, m *monitor.Monitor, service string) 
 	untilNext := func(step time.Duration) time.Duration { return step - (time.Since(m.Store.Start())-lag).Abs()%step }
 	for ended := false; !ended; {
 		// A verdict looks back on one window, so a longer interval needs several.
-		untilSending, untilJudging := untilNext(f.options.Every), untilNext(verdict.Window*time.Second)
-		sending := f.options.Every <= verdict.Window*time.Second || untilSending < untilJudging+lag
-		pause := untilJudging
+		untilSending, untilVerdict := untilNext(f.options.Every), untilNext(verdict.Window*time.Second)
+		sending := f.options.Every <= verdict.Window*time.Second || untilSending < untilVerdict+lag
+		pause := untilVerdict
 		if sending {
 			pause = untilSending
 		}
@@ -70,7 +70,7 @@ func (f *Fleet) follow(ctx context.Context, m *monitor.Monitor, service string) 
 				return err
 			}
 		}
-		if news := jvm.judge(recording, until); len(news) > 0 && f.findings != nil {
+		if news := jvm.newFindings(recording, until); len(news) > 0 && f.findings != nil {
 			if err := f.findings.Add(otlp.EncodeFindings(jvm.attributes, recording, news), len(news)); err != nil {
 				return err
 			}
@@ -106,8 +106,8 @@ func (f *Fleet) sendProfiles(jvm *member, recording *profile.Recording, until in
 	return nil
 }
 
-// judge returns the findings that are new, or due for a reminder.
-func (jvm *member) judge(recording *profile.Recording, second int) (news []verdict.Finding) {
+// newFindings returns the findings that are new, or due for a reminder.
+func (jvm *member) newFindings(recording *profile.Recording, second int) (news []verdict.Finding) {
 	findings := slices.DeleteFunc(verdict.At(recording, second).Findings, func(f verdict.Finding) bool { return f.Severity == verdict.Note })
 	jvm.findings.Store(&findings)
 	maps.DeleteFunc(jvm.told, func(_ string, at int) bool { return second-at >= reminder })

@@ -35,7 +35,8 @@ func isObeyed(r rune) bool {
 // marks. Each of those is harmless and takes one cell, which saves looking it up.
 func plainWidth(s string) (width int, plain bool) {
 	for _, r := range s {
-		if (r < ' ' || r > '~') && (r < '─' || r > '▿') && r != '·' && r != '…' && r != '×' {
+		isASCII, isDrawing := ' ' <= r && r <= '~', '─' <= r && r <= '▿'
+		if !isASCII && !isDrawing && !strings.ContainsRune("·…×", r) {
 			return 0, false
 		}
 		width++

@@ -32,8 +32,9 @@ func (x86) execute(generic *tracer) (end ending, stopped bool) {
 		return deadEnd, true
 	}
 	t.move(in)
-	copiesSP := in.opcode == 0x8b && in.reg == rbp && in.rm == rsp || in.opcode == 0x89 && in.reg == rsp && in.rm == rbp
-	return buildsFrame, copiesSP && in.wide && !in.memory
+	loadsSP := in.opcode == 0x8b && in.reg == rbp && in.rm == rsp
+	storesSP := in.opcode == 0x89 && in.reg == rsp && in.rm == rbp
+	return buildsFrame, (loadsSP || storesSP) && in.wide && !in.memory
 }
 
 func (t x86Tracer) move(in *instruction) {

@@ -132,7 +132,8 @@ func shown(s string) (_ string, hasSecret bool) {
 func (n *Node) mask() {
 	_, isBool := n.Value.(bool)
 	isNumbers := n.Kind == List && n.Size > 0 && slices.Contains(numberArrays, n.Class)
-	if isNumbers || n.Value != nil && n.Value != "" && !isBool && (n.Kind == Plain || n.IsText) {
+	hasValue := n.Value != nil && n.Value != "" && !isBool
+	if isNumbers || hasValue && (n.Kind == Plain || n.IsText) {
 		n.Value, n.IsText, n.Size = secret.Mask, false, 0
 	}
 	if isNumbers {

@@ -47,8 +47,8 @@ type Finding struct {
 	// Cause is the rule whose finding explains this one, which is then only a note.
 	Cause string `json:"caused_by,omitempty"`
 	// Second is the end of the seconds that were judged, counted from the recording's start.
-	Second int  `json:"second"`
-	Lead   Lead `json:"-"`
+	Second int   `json:"second"`
+	Focus  Focus `json:"-"`
 
 	symptoms []string // the rules whose findings this one explains, wherever they point
 	causes   []string // the rules whose findings explain this one
@@ -66,8 +66,8 @@ const (
 	JVMView     View = "jvm"
 )
 
-// Lead says where the evidence for a finding can be seen.
-type Lead struct {
+// Focus says where the evidence for a finding can be seen.
+type Focus struct {
 	View    View
 	Event   profile.Event // for MethodsView: the event in which Site has weight
 	Site    profile.Call  // Finding.Site, or zero

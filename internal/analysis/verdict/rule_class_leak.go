@@ -34,7 +34,7 @@ func classLeak(s *scene) []Finding {
 	}
 	f := Finding{
 		Severity: Warning, Title: fmt.Sprintf("The number of classes grows by %s a minute, and is now %s", count(60*t.PerSecond), count(t.Last().Level)),
-		Advice: "Generate each class once and reuse it, or let go of its class loader.", Lead: Lead{View: JVMView},
+		Advice: "Generate each class once and reuse it, or let go of its class loader.", Focus: Focus{View: JVMView},
 		symptoms: []string{"heap-leak", "descriptor-leak", "deoptimization"},
 	}
 	if definer.found() {

@@ -28,7 +28,7 @@ func codeCache(s *scene) []Finding {
 	}
 	f := Finding{
 		Severity: Warning, Title: fmt.Sprintf("The code cache is %s full, so the JIT cannot keep code compiled", percent(used)),
-		Advice: "Raise -XX:ReservedCodeCacheSize, or generate less code.", Lead: Lead{View: JVMView},
+		Advice: "Raise -XX:ReservedCodeCacheSize, or generate less code.", Focus: Focus{View: JVMView},
 		symptoms: []string{"cpu-hot", "deoptimization"},
 	}
 	f.say("It holds %s of at most %s.", text.Bytes(cache.Used), text.Bytes(cache.Max))

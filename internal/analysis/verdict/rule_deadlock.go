@@ -23,7 +23,7 @@ func deadlock(s *scene) (findings []Finding) {
 		f := Finding{
 			Severity: Critical, Title: "Deadlock: " + report.DescribeCycle(cycle),
 			Advice: "Take these locks in one order everywhere. Only a restart frees the threads.",
-			Lead:   Lead{View: LocksView, Threads: slices.Clone(cycle)},
+			Focus:  Focus{View: LocksView, Threads: slices.Clone(cycle)},
 		}
 		if len(cycle) > maxFindingsOfARule {
 			f.Title = fmt.Sprintf("Deadlock of %d threads: %s", len(cycle), list(report.NamesOf(cycle), 2))
@@ -31,8 +31,8 @@ func deadlock(s *scene) (findings []Finding) {
 		for i, tid := range cycle[:min(len(cycle), maxCrowds)] {
 			thread := report.Find(tid)
 			site, _ := s.Application.Where(report.StackOf(thread))
-			if i == 0 || !s.Application.Owns(f.Lead.Site.Method) && s.Application.Owns(site.Method) {
-				f.Lead.Site = site
+			if i == 0 || !s.Application.Owns(f.Focus.Site.Method) && s.Application.Owns(site.Method) {
+				f.Focus.Site = site
 			}
 			lock := report.LockOf(thread)
 			f.say("%s waits%s for a %s that %s holds.", thread.Name, in(site), lock.Class, report.NameOf(lock.Owner))

@@ -26,7 +26,7 @@ func descriptorLeak(s *scene) []Finding {
 	}
 	f := Finding{
 		Severity: Warning, Title: fmt.Sprintf("%.0f of at most %.0f files and sockets are open", open, limit),
-		Advice: "Close what is opened there, with try-with-resources.", Lead: Lead{View: JVMView},
+		Advice: "Close what is opened there, with try-with-resources.", Focus: Focus{View: JVMView},
 	}
 	during, kept := s, 0.0
 	if grows {

@@ -28,7 +28,7 @@ func gcPressure(s *scene) []Finding {
 	if paused < notablePauses && !toiling || s.seconds < 3 {
 		return nil
 	}
-	f := Finding{Title: fmt.Sprintf("GC pauses take %s of the time", percent(paused)), Lead: Lead{View: HeapView}}
+	f := Finding{Title: fmt.Sprintf("GC pauses take %s of the time", percent(paused)), Focus: Focus{View: HeapView}}
 	if paused < notablePauses {
 		f.Title = fmt.Sprintf("The collector takes %s of the JVM's CPU time", percent(threads.GCCPU/threads.CPU))
 	}
@@ -59,7 +59,7 @@ func gcPressure(s *scene) []Finding {
 		}
 		s.excuseWarmUp(&f)
 	}
-	f.Lead.View = HeapView
+	f.Focus.View = HeapView
 	return []Finding{f}
 }
 
@@ -94,7 +94,7 @@ func (s *scene) forcedCollections() bool {
 func (s *scene) blameForcedCollections(f *Finding) {
 	f.Advice = "Remove the call, or run with -XX:+ExplicitGCInvokesConcurrent."
 	if caller := s.blameCaller(askingForGC); caller.found() {
-		f.Lead.Site = caller.Call
+		f.Focus.Site = caller.Call
 		f.say("%s asks for them with System.gc().", caller)
 	} else {
 		f.say("Something asks for them with System.gc().")

@@ -111,7 +111,8 @@ func (s *scene) judgeHeap(t trend.Trend) (f Finding, grows bool) {
 	}
 	g := s.measureHeap(t)
 	left := trend.TimeToFill(float64(s.vitals.Heap.Max)-t.Last().Level, g.perSecond)
-	if !t.Steady() && (g.survival < most || t.Growth() < much || !g.ongoing && g.rises > 1) || g.perSecond <= 0 || left > day {
+	isBurst := !t.Steady() && (g.survival < most || t.Growth() < much || !g.ongoing && g.rises > 1)
+	if isBurst || g.perSecond <= 0 || left > day {
 		return f, false
 	}
 	f = Finding{
@@ -134,7 +135,7 @@ func (s *scene) judgeHeap(t trend.Trend) (f Finding, grows bool) {
 	default:
 		f.say("It may still be garbage that the collector has not looked at. A longer look will tell.")
 		if guessed { // neither the leak nor the line is sure
-			f.Lead.Site = profile.Call{}
+			f.Focus.Site = profile.Call{}
 		}
 	}
 	return f, true
@@ -165,7 +166,7 @@ func (s *scene) blameGrowth(f *Finding, g heapGrowth) (guessed bool) {
 		f.say("That only makes it the likeliest site. The event live tells for certain, with --attach.")
 		guessed = event != profile.Alloc && event != profile.TLAB
 	}
-	f.Lead.View = HeapView
+	f.Focus.View = HeapView
 	return guessed
 }
 

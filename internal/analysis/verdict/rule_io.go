@@ -27,7 +27,7 @@ func ioWait(s *scene) (findings []Finding) {
 		}
 		f := Finding{
 			Severity: severity, Title: s.who(waiters, "waits", "wait") + " on " + what + waiters.soFar(), Advice: waitAdvice[on],
-			Lead: Lead{View: ThreadsView, Site: site.Call, Threads: waiters.latest().tids()},
+			Focus: Focus{View: ThreadsView, Site: site.Call, Threads: waiters.latest().tids()},
 		}
 		if callee := s.callee(site); callee != "" {
 			f.say("The wait is in %s, which calls %s.", site, short(callee))

@@ -59,10 +59,10 @@ func (s *scene) describeLock(waiters crowd) Finding {
 	f := Finding{
 		Severity: Warning, Title: s.who(waiters, "waits", "wait") + " for a lock" + waiters.soFar(),
 		Advice: "Do less while the lock is held, or give each piece of data a lock of its own.",
-		Lead:   Lead{View: LocksView, Site: entry.Call, Threads: append(holders.latest().tids(), waiters.latest().tids()...)},
+		Focus:  Focus{View: LocksView, Site: entry.Call, Threads: append(holders.latest().tids(), waiters.latest().tids()...)},
 	}
 	if held := s.blameWait(s.workUnderLock(waiters, holders)); held.found() && (held.own || !entry.own) {
-		f.Lead.Site = held.Call
+		f.Focus.Site = held.Call
 		f.say("The thread that holds it is in %s%s.", held, cmp.Or(holders.doing(), ", running"))
 	} else if why := waiters.commonest(func(t *seat) string { return t.NoOwner }); why != "" {
 		f.say("Its holder is %s.", why)

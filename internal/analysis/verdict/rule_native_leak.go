@@ -54,7 +54,7 @@ func (s *scene) compiling() bool {
 func (s *scene) judgeNative(t trend.Trend) Finding {
 	const explains = 0.5
 	f := Finding{
-		Severity: Warning, Title: fmt.Sprintf("Native memory grows by %s a minute", bytes(60*t.PerSecond)), Lead: Lead{View: HeapView},
+		Severity: Warning, Title: fmt.Sprintf("Native memory grows by %s a minute", bytes(60*t.PerSecond)), Focus: Focus{View: HeapView},
 		Advice: "Release what is allocated there: close() or end() it, or free it.", causes: []string{"thread-leak", "class-leak"},
 	}
 	f.say("It went from %s to %s in %s, outside the heap.", bytes(t.First().Level), bytes(t.Last().Level), watched(t))

@@ -23,7 +23,7 @@ func pinned(s *scene) []Finding {
 	site, reason := s.blameWait(culprits.samples()), culprits.commonest(func(t *seat) string { return t.Pinned })
 	f := Finding{
 		Severity: Note, Title: fmt.Sprintf("%s pinned to %s", s.who(all, "is", "are"), agree(whole(s.size(all)), "its carrier", "their carriers")),
-		Advice: pinAdvice[reason], Lead: Lead{View: ThreadsView, Site: site.Call, Threads: append(culprits.latest().tids(), all.latest().tids()...)},
+		Advice: pinAdvice[reason], Focus: Focus{View: ThreadsView, Site: site.Call, Threads: append(culprits.latest().tids(), all.latest().tids()...)},
 	}
 	f.say("The wait is%s%s, and %s keeps the carrier meanwhile.", in(site.Call), culprits.doing(), reason)
 	s.sayCaller(&f, site)

@@ -56,7 +56,7 @@ func (s *scene) describePool(waiters crowd) []Finding {
 	holders := s.holdersOfPool(waiters)
 	f := Finding{
 		Severity: Warning, Title: s.who(waiters, "waits", "wait") + " for " + item + waiters.soFar(),
-		Lead: Lead{View: ThreadsView, Site: entry.Call, Threads: append(holders.latest().tids(), waiters.latest().tids()...)},
+		Focus: Focus{View: ThreadsView, Site: entry.Call, Threads: append(holders.latest().tids(), waiters.latest().tids()...)},
 	}
 	f.raise(Critical, s.halted(waiters))
 	// Threads also wait on a semaphore for a sign to go on, and a full queue is how a pipeline keeps in step.
@@ -73,7 +73,7 @@ func (s *scene) describePool(waiters crowd) []Finding {
 		there := holders.where(func(t *seat) bool { return held.stacks[t.stack] > 0 })
 		n := whole(s.size(there))
 		f.say("The %s in %s%s.", agree(n, "thread that has one is", fmt.Sprintf("%d that have one are", n)), held, there.doing())
-		f.Lead.Site, f.Advice = held.Call, "Give it back before that call, make the call faster, or enlarge the pool."
+		f.Focus.Site, f.Advice = held.Call, "Give it back before that call, make the call faster, or enlarge the pool."
 		if there.where(func(t *seat) bool { return t.stall.On == profile.OnLock }).mean() > there.mean()/2 {
 			f.causes = []string{"deadlock", "lock-contention"}
 		}
@@ -144,7 +144,7 @@ func (s *scene) exhaustedExecutors() (findings []Finding) {
 		f := Finding{
 			Severity: Warning, Title: s.who(waiters, "waits", "wait") + " for tasks, and no " + name + " thread is free" + waiters.soFar(),
 			Advice: "Make those tasks faster, or give the executor more threads.",
-			Lead:   Lead{View: ThreadsView, Site: held.Call, Threads: append(workers.latest().tids(), waiters.latest().tids()...)},
+			Focus:  Focus{View: ThreadsView, Site: held.Call, Threads: append(workers.latest().tids(), waiters.latest().tids()...)},
 		}
 		f.raise(Critical, s.halted(waiters))
 		f.say("The executor's %s%s%s.", agree(n, "one thread is", fmt.Sprintf("%d threads are", n)), in(held.Call), workers.doing())

@@ -26,7 +26,7 @@ func safepoint(s *scene) []Finding {
 	if sync+other >= notable {
 		asker = s.blameCaller(stoppingWorld)
 	}
-	f := Finding{Severity: Warning, Lead: Lead{View: JVMView}, symptoms: []string{"cpu-hot"}}
+	f := Finding{Severity: Warning, Focus: Focus{View: JVMView}, symptoms: []string{"cpu-hot"}}
 	switch {
 	case s.seconds < 3:
 		return nil
@@ -48,7 +48,7 @@ func safepoint(s *scene) []Finding {
 		f.say("There are %s a second.", count(float64(v.Safepoints)/s.seconds))
 		f.Advice = "Ask less often for what stops every thread, such as thread dumps. -Xlog:safepoint names each operation."
 		if asker.found() {
-			f.Lead.Site = asker.Call
+			f.Focus.Site = asker.Call
 			f.say("%s asks for them, with %s.", asker, short(s.callee(asker)))
 			f.symptoms = append(f.symptoms, "allocation")
 		}
@@ -62,7 +62,7 @@ func safepoint(s *scene) []Finding {
 // standstill reports a JVM that has stopped altogether. Its counters tell of a safepoint only when that is over.
 func (s *scene) standstill() []Finding {
 	const lastThree = 0b111
-	f := Finding{Severity: Critical, Lead: Lead{View: ThreadsView}}
+	f := Finding{Severity: Critical, Focus: Focus{View: ThreadsView}}
 	if stopped := s.vmThread.where(func(t *seat) bool { return t.OSState == "stopped" || t.OSState == "traced" }); stopped.when()&1 != 0 {
 		f.Title, f.Advice = "The JVM is stopped by a signal or a debugger", fmt.Sprintf("Let it go on with `kill -CONT %d`.", s.Target.PID)
 		f.say("None of its threads can run, and the other findings are of the instant at which it stopped.")

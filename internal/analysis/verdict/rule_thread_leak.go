@@ -32,14 +32,14 @@ func threadLeak(s *scene) []Finding {
 		f.say("%d new %s threads are still there, with nothing to do.", len(newcomers), newcomers.commonest(poolOf))
 	}
 	starter := s.during(t).starter()
-	f.Lead.Site = rest.Call
+	f.Focus.Site = rest.Call
 	if starter.found() && (starter.own || !rest.own) {
-		f.Lead.Site = starter.Call
+		f.Focus.Site = starter.Call
 		f.say("%s starts them.", starter)
 	} else {
 		f.say("No sample shows who starts them: the event thread-start does.")
 	}
-	f.Lead.View, f.Lead.Threads = ThreadsView, newcomers.tids()
+	f.Focus.View, f.Focus.Threads = ThreadsView, newcomers.tids()
 	heldUp := newcomers.where(func(t *seat) bool { return t.stall.On.HoldsUp() && s.runs(t.stack, "ThreadPoolExecutor.runWorker") })
 	if 2*len(heldUp) > len(newcomers) {
 		f.Severity, f.Advice = Note, "A pool adds threads because those that it has are held up, so begin there."

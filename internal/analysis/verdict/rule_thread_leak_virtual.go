@@ -37,7 +37,7 @@ func virtualThreadLeak(s *scene) []Finding {
 		Severity: Warning,
 		Title:    fmt.Sprintf("The number of virtual threads grows by %s a minute, and is now %.0f", count(60*t.PerSecond), t.Last().Level),
 		Advice:   "Find out what should end these threads, and give their wait a timeout.",
-		Lead:     Lead{View: ThreadsView, Site: rest.Call, Threads: pile.latest().tids()},
+		Focus:    Focus{View: ThreadsView, Site: rest.Call, Threads: pile.latest().tids()},
 	}
 	f.raise(Critical, t.Last().Level >= veryMany)
 	f.say("%s%s%s.", strings.TrimPrefix(s.who(pile.latest(), "has piled up", "have piled up"), "All "), in(rest.Call), pile.doing())

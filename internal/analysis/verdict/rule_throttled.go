@@ -21,7 +21,7 @@ func throttled(s *scene) []Finding {
 	share := text.Share(s.vitals.Heap.ThrottledPeriods, s.vitals.Heap.Periods)
 	f := Finding{
 		Severity: Warning, Title: fmt.Sprintf("The CPU quota stops the JVM in %s of its periods", percent(share)),
-		Advice: "Raise the container's CPU limit, or use less CPU.", Lead: Lead{View: JVMView},
+		Advice: "Raise the container's CPU limit, or use less CPU.", Focus: Focus{View: JVMView},
 		symptoms: []string{"cpu-hot", "safepoint", "gc-pressure"},
 	}
 	f.raise(Critical, share >= nearlyAlways)

@@ -266,7 +266,7 @@ func (s *scene) blameWait(weights samples) culprit {
 // point leads a finding to a culprit in the profile of an event.
 func (f *Finding) point(c culprit, event profile.Event) {
 	if c.found() {
-		f.Lead = Lead{View: MethodsView, Event: event, Site: c.Call}
+		f.Focus = Focus{View: MethodsView, Event: event, Site: c.Call}
 	}
 }
 

@@ -57,7 +57,7 @@ func At(recording *profile.Recording, second int) Verdict {
 		s.lacking = ""
 		found := rule.check(s)
 		for _, finding := range found[:min(len(found), maxFindingsOfARule)] {
-			finding.Rule, finding.Second, finding.Site = rule.id, s.to, finding.Lead.Site.Spelled()
+			finding.Rule, finding.Second, finding.Site = rule.id, s.to, finding.Focus.Site.Spelled()
 			verdict.Findings = append(verdict.Findings, finding)
 		}
 		if s.lacking != "" && len(found) == 0 {
@@ -77,7 +77,7 @@ func rank(findings []Finding) {
 		},
 		func(cause, symptom int) bool {
 			a, b := &findings[cause], &findings[symptom]
-			return cause < symptom && a.Rule != b.Rule && a.Site != "" && a.Lead.Site.Method == b.Lead.Site.Method
+			return cause < symptom && a.Rule != b.Rule && a.Site != "" && a.Focus.Site.Method == b.Focus.Site.Method
 		},
 	} {
 		for i := range findings {

@@ -23,7 +23,7 @@ func TestAnExhaustedPoolIsBlamedOnItsHolders(t *testing.T) {
 	v := now(record(10, func(s *stage) { exhaustPool(s, s.elapsed()) }))
 	expect(t, v, "pool-exhausted", "Rates.java:26)", "critical  20 of 25 exec-* threads wait for a HikariCP connection, for 9 s so far",
 		"The 5 that have one are in com.acme.Rates.fetch(Rates.java:26), waiting on socket 10.0.0.7:443.")
-	if len(v.Findings) != 2 || v.Findings[1].Cause != "pool-exhausted" || v.Findings[0].Lead.Threads[0] != 1 {
+	if len(v.Findings) != 2 || v.Findings[1].Cause != "pool-exhausted" || v.Findings[0].Focus.Threads[0] != 1 {
 		t.Errorf("the holders' wait is no symptom, or they do not come first: %+v", v.Findings)
 	}
 }

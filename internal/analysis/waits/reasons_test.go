@@ -14,7 +14,7 @@ func stackOf(names string) (stack []profile.Call) {
 	return stack
 }
 
-func TestObstacles(t *testing.T) {
+func TestWaitReasons(t *testing.T) {
 	const (
 		park      = "jdk.internal.misc.Unsafe.park java.util.concurrent.locks.LockSupport.park "
 		condition = park + "java.util.concurrent.locks.AbstractQueuedSynchronizer$ConditionObject.await "

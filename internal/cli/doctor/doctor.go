@@ -27,8 +27,8 @@ type Finding struct {
 	Detail  string
 }
 
-// judge gives the verdict if there is an error, and otherwise says what is well.
-func judge(subject, well string, err error, verdict Verdict) Finding {
+// resultOf gives the verdict if there is an error, and otherwise says what is well.
+func resultOf(subject, well string, err error, verdict Verdict) Finding {
 	if err != nil {
 		return Finding{verdict, subject, err.Error()}
 	}

@@ -25,8 +25,8 @@ func Machine(method sampler.Method) []Finding {
 	defer self.Close()
 	return []Finding{
 		sampleSelf(self, method),
-		judge("thread list", "a BPF iterator lists threads", listSelf(self), Limited),
-		judge("kernel names", "/proc/kallsyms shows addresses", nameKernel(), Limited),
+		resultOf("thread list", "a BPF iterator lists threads", listSelf(self), Limited),
+		resultOf("kernel names", "/proc/kallsyms shows addresses", nameKernel(), Limited),
 	}
 }
 

@@ -36,7 +36,7 @@ func Target(pid int) []Finding {
 		unlessDoubted(selfcheck.Stacks, Failed, Finding{OK, "Java stacks", "those that were tried reach their roots, and their names make sense"}),
 		unlessDoubted(selfcheck.Threads, Limited, checkThreads(m)),
 		unlessDoubted(selfcheck.Heap, Limited, checkHeap(vm)),
-		judge("native names", "the files of the JVM's libraries can be opened", openLibrary(process, vm), Limited),
+		resultOf("native names", "the files of the JVM's libraries can be opened", openLibrary(process, vm), Limited),
 		checkAttach(process, vm),
 	}
 }

@@ -39,11 +39,11 @@ type candidate struct {
 	parts   []part
 }
 
-// part is one node. With a crowd, it is those children of the node that are of that class, and too small to stand
+// part is one node. With a class in siblings, it is those children of the node that are of that class, and too small to stand
 // alone. With within too, it is their children of that class.
 type part struct {
 	node
-	crowd, within *class
+	siblings, within *class
 }
 
 type suspectSearch struct {
@@ -104,7 +104,7 @@ func (s *suspectSearch) search(v node, depth int) []candidate {
 		split = split || c.holder.Static && c.holder != whole.holder && s.isBelow(s.from(s.held[c.example]), v)
 	}
 	if split || explained > whole.bytes/2 {
-		below = append(below, s.crowds(v)...)
+		below = append(below, s.siblingGroups(v)...)
 		if len(below) > 0 || v == rootNode {
 			return below
 		}
@@ -139,25 +139,25 @@ func (s *suspectSearch) isLink(v node) bool {
 	return repeats >= enough && c != s.classClass && c.elementType == 0 && (!c.isContainer || strings.Contains(c.name, "$"))
 }
 
-// crowds finds the classes whose objects directly below a node are each small, but large together. That is how
+// siblingGroups finds the classes whose objects directly below a node are each small, but large together. That is how
 // objects look that more than one path leads to.
-func (s *suspectSearch) crowds(v node) (found []candidate) {
+func (s *suspectSearch) siblingGroups(v node) (found []candidate) {
 	const sampled = 256
-	type crowd struct {
+	type group struct {
 		Amount
 		sample []Object // spread evenly: every step-th member
 		step   int64
 	}
-	crowds := map[uint32]*crowd{}
+	siblingGroups := map[uint32]*group{}
 	for w := s.child[v]; w != 0; w = s.sibling[w] {
 		if s.retained[w] >= s.least {
 			continue
 		}
 		family := s.classOf(s.objects[w]).family
-		c := crowds[family]
+		c := siblingGroups[family]
 		if c == nil {
-			c = &crowd{step: 1}
-			crowds[family] = c
+			c = &group{step: 1}
+			siblingGroups[family] = c
 		}
 		if c.Objects%c.step == 0 {
 			c.sample = append(c.sample, s.objects[w])
@@ -170,19 +170,19 @@ func (s *suspectSearch) crowds(v node) (found []candidate) {
 			c.sample, c.step = c.sample[:sampled/2], 2*c.step
 		}
 	}
-	for _, family := range slices.Sorted(maps.Keys(crowds)) {
-		if c := crowds[family]; c.Bytes >= s.least {
+	for _, family := range slices.Sorted(maps.Keys(siblingGroups)) {
+		if c := siblingGroups[family]; c.Bytes >= s.least {
 			example := s.typical(c.sample)
-			found = append(found, s.lookIntoThreads(candidate{example, s.holderOf(example), c.Bytes, []part{{node: v, crowd: s.all[family]}}}))
+			found = append(found, s.lookIntoThreads(candidate{example, s.holderOf(example), c.Bytes, []part{{node: v, siblings: s.all[family]}}}))
 		}
 	}
 	return found
 }
 
-// lookIntoThreads replaces a crowd of threads by what they each keep, if that explains it.
+// lookIntoThreads replaces a group of threads by what they each keep, if that explains it.
 func (s *suspectSearch) lookIntoThreads(c candidate) candidate {
 	p, inner := c.parts[0], candidate{example: s.heaviestChild(c.example)}
-	if !p.crowd.isThread || inner.example == Root {
+	if !p.siblings.isThread || inner.example == Root {
 		return c
 	}
 	p.within = s.all[s.classOf(inner.example).family]
@@ -235,12 +235,12 @@ func (s *suspectSearch) merge(all []candidate) (merged []candidate) {
 func (s *suspectSearch) eachMember(c candidate, each func(node)) {
 	for _, p := range c.parts {
 		switch {
-		case p.crowd == nil:
+		case p.siblings == nil:
 			each(p.node)
 		case p.within == nil:
-			s.eachSmallChild(p.node, p.crowd, each)
+			s.eachSmallChild(p.node, p.siblings, each)
 		default:
-			s.eachSmallChild(p.node, p.crowd, func(v node) { s.eachSmallChild(v, p.within, each) })
+			s.eachSmallChild(p.node, p.siblings, func(v node) { s.eachSmallChild(v, p.within, each) })
 		}
 	}
 }

@@ -83,7 +83,7 @@ func (s *suspectSearch) title(c candidate, suspect Suspect) string {
 		return fmt.Sprintf("%s holds %s%s", holder, size, cmp.Or(contents, " in one "+SimpleName(suspect.Class)))
 	case s.from(s.held[c.example]) == Root:
 		return fmt.Sprintf("%s %s hold %s%s", count, class, size, contents)
-	case slices.ContainsFunc(c.parts, func(p part) bool { return p.crowd != nil && p.within == nil }):
+	case slices.ContainsFunc(c.parts, func(p part) bool { return p.siblings != nil && p.within == nil }):
 		return fmt.Sprintf("%s and others hold %s in %s %s", holder, size, count, class)
 	case s.classOf(c.example).isContainer && contents != "":
 		return fmt.Sprintf("%s holds %s%s, across %s %s", holder, size, contents, count, class)

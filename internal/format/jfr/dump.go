@@ -28,7 +28,7 @@ var (
 // dumpedThread is a thread while its lines are being read.
 type dumpedThread struct {
 	profile.Thread
-	posture
+	condition
 	id      profile.ThreadID
 	address uint64
 	frames  []profile.FrameID
@@ -71,7 +71,7 @@ func (r *reader) readThreadDump(event value) {
 				s.owner = int32(byName[holder])
 			}
 		}
-		s.posture = unique.Make(t.posture)
+		s.condition = unique.Make(t.condition)
 		keep(r, &taken.threads, s)
 	}
 	keep(r, &r.threads.dumps, taken)
@@ -125,7 +125,7 @@ func (d *dumpReader) readLine(t *dumpedThread, line string) {
 		case "waiting on":
 			t.address, t.wait, t.class = address, profile.MonitorWait, class
 		case "parking to wait for":
-			t.address, t.posture = address, parkedOn(class, t.state)
+			t.address, t.condition = address, parkedOn(class, t.state)
 		}
 	}
 }

@@ -99,7 +99,10 @@ func (r *reader) fillCollections(t *timeline) {
 		size := sizes[summary.id]
 		if !summary.after {
 			size[0] = summary.Used
-		} else if size[1] = summary.Used; !announced { // async-profiler has the sizes alone
+		} else {
+			size[1] = summary.Used
+		}
+		if summary.after && !announced { // async-profiler has the sizes alone
 			j.collections = append(j.collections, collection{id: summary.id, from: summary.at, to: summary.at, kind: "Collection"})
 		}
 		sizes[summary.id] = size

@@ -47,9 +47,9 @@ func (e *threadEvidence) lasting(end time.Duration) (waits []sighting) {
 			now[s.thread] = s
 			next, found := later[s.thread]
 			switch {
-			case s.posture.Value().deadlocked && i == len(e.dumps)-1:
+			case s.condition.Value().deadlocked && i == len(e.dumps)-1:
 				s.to = end
-			case found && next.stack == s.stack && next.posture == s.posture && s.posture.Value().state != profile.Running:
+			case found && next.stack == s.stack && next.condition == s.condition && s.condition.Value().state != profile.Running:
 				s.to = next.from
 			default:
 				continue
@@ -126,7 +126,7 @@ func (g *gathering) addAll(sightings []sighting, timed bool) {
 	for _, s := range sightings {
 		tid := g.Threads[s.thread].TID
 		// A dump knows a lock's owner and a deadlock, which the event of a wait does not.
-		if before := g.seen[tid]; timed && before.owner != 0 && before.posture.Value().wait == s.posture.Value().wait {
+		if before := g.seen[tid]; timed && before.owner != 0 && before.condition.Value().wait == s.condition.Value().wait {
 			s.owner, s.address = before.owner, before.address
 		}
 		if tid != 0 {
@@ -149,8 +149,10 @@ func (g *gathering) addSamples(moment *profile.Moment) {
 			seen.rates.Allocation += row.Weight / int64(moment.Seconds)
 		}
 		tellsState := row.Event == profile.CPU || row.Event == profile.Wall
-		if tellsState && row.Weight > seen.weight && (!known || !seen.posture.Value().deadlocked) || !known && row.Event == profile.Alloc {
-			seen.sighting = sighting{thread: row.Thread, stack: row.Stack, posture: unique.Make(posture{state: row.State})}
+		deadlocked := known && seen.condition.Value().deadlocked
+		tellsMore := tellsState && row.Weight > seen.weight && !deadlocked
+		if tellsMore || !known && row.Event == profile.Alloc {
+			seen.sighting = sighting{thread: row.Thread, stack: row.Stack, condition: unique.Make(condition{state: row.State})}
 			seen.weight, known = row.Weight, true
 			if !tellsState {
 				seen.stack, seen.weight = g.Nodes[row.Stack].Parent, 0
@@ -175,7 +177,7 @@ func (g *gathering) publish(moment *profile.Moment) (work int) {
 	tids := slices.Sorted(maps.Keys(g.seen))
 	for _, tid := range tids {
 		seen := g.seen[tid]
-		info, p := g.infoOf(seen), seen.posture.Value()
+		info, p := g.infoOf(seen), seen.condition.Value()
 		if seen.stack != profile.EmptyStack && stackIndex[seen.stack] == 0 && work < maxThreadReadings {
 			g.scratch = g.AppendFrames(g.scratch[:0], seen.stack)
 			report.Stacks, stacks = append(report.Stacks, g.Calls(g.scratch)), append(stacks, seen.stack)
@@ -190,7 +192,7 @@ func (g *gathering) publish(moment *profile.Moment) (work int) {
 			lock := report.LockOf(&info)
 			lock.Waiters = append(lock.Waiters, tid)
 			// The last to let go of a monitor may itself be waiting for it just now.
-			if owner, found := g.seen[int(seen.owner)]; found && (owner.address != seen.address || owner.posture.Value().wait != p.wait) {
+			if owner, found := g.seen[int(seen.owner)]; found && (owner.address != seen.address || owner.condition.Value().wait != p.wait) {
 				lock.Owner = int(seen.owner)
 			}
 		}
@@ -214,7 +216,7 @@ func (g *gathering) publish(moment *profile.Moment) (work int) {
 }
 
 func (g *gathering) infoOf(seen glimpse) profile.ThreadInfo {
-	facts, p := g.threads.facts[seen.thread], seen.posture.Value()
+	facts, p := g.threads.facts[seen.thread], seen.condition.Value()
 	info := profile.ThreadInfo{
 		Thread: g.Threads[seen.thread], ThreadRates: seen.rates, Role: facts.role, State: p.state, OSState: "sleeping",
 		Recent: profile.StateStrip(0).Push(p.state),
@@ -238,10 +240,10 @@ func (g *gathering) explainWaits(report *profile.ThreadReport) {
 			lock.NoOwner = "unknown: JFR does not say"
 		}
 	}
-	report.Deadlocks = slices.DeleteFunc(report.WaitCycles(), func(cycle []int) bool { return !g.seen[cycle[0]].posture.Value().deadlocked })
+	report.Deadlocks = slices.DeleteFunc(report.WaitCycles(), func(cycle []int) bool { return !g.seen[cycle[0]].condition.Value().deadlocked })
 	for i := range report.Threads {
 		t := &report.Threads[i]
-		if means := g.seen[t.TID].posture.Value().means; means != "" && t.Role == profile.AppThread {
+		if means := g.seen[t.TID].condition.Value().means; means != "" && t.Role == profile.AppThread {
 			stack := append([]profile.Call{{Method: profile.Method{Name: means}}}, report.StackOf(t)...)
 			t.Stall.On = waits.ReasonOf(g.Application, stack, t.State, t.IsWorker())
 		}
@@ -253,7 +255,7 @@ func (g *gathering) explainWaits(report *profile.ThreadReport) {
 		if !t.Stall.On.HoldsUp() {
 			continue
 		}
-		t.Stall.Peer, t.Stall.Longer = seen.posture.Value().peer, seen.posture.Value().deadlocked
+		t.Stall.Peer, t.Stall.Longer = seen.condition.Value().peer, seen.condition.Value().deadlocked
 		if waited := g.now - seen.from; seen.timed && waited >= profile.StuckWait {
 			t.Stall.For = waited.Truncate(time.Second)
 		} else if seen.timed && seen.to-seen.from >= profile.SlowWait {

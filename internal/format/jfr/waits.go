@@ -13,16 +13,16 @@ import (
 
 // sighting is what a thread was doing for some time.
 type sighting struct {
-	from, to time.Duration
-	thread   profile.ThreadID
-	stack    profile.StackID
-	address  uint64 // of the object waited for
-	owner    int32  // OS id
-	posture  unique.Handle[posture]
+	from, to  time.Duration
+	thread    profile.ThreadID
+	stack     profile.StackID
+	address   uint64 // of the object waited for
+	owner     int32  // OS id
+	condition unique.Handle[condition]
 }
 
-// posture is the part of a sighting that many have alike.
-type posture struct {
+// condition is the part of a sighting that many have alike.
+type condition struct {
 	state       profile.State
 	wait        profile.WaitKind
 	class, peer string
@@ -32,7 +32,7 @@ type posture struct {
 }
 
 // sight keeps a wait that lasted through the turn of a second, which is when the timeline looks at the threads.
-func (r *reader) sight(event value, p posture, owner int) {
+func (r *reader) sight(event value, p condition, owner int) {
 	const most = 1_000_000
 	from, to := r.times(event)
 	if floorSeconds(from) == floorSeconds(to) {
@@ -44,7 +44,7 @@ func (r *reader) sight(event value, p posture, owner int) {
 	}
 	r.threads.waits = append(r.threads.waits, sighting{
 		from: from, to: to, thread: r.threadOf(event.get("eventThread")), stack: r.stackOf(event).id,
-		address: uint64(event.get("address").int()), owner: int32(owner), posture: unique.Make(p),
+		address: uint64(event.get("address").int()), owner: int32(owner), condition: unique.Make(p),
 	})
 }
 
@@ -66,7 +66,7 @@ func (r *reader) readMonitorEnter(event value) {
 		owner = r.Threads[id].TID
 	}
 	r.addLockWait(event, class)
-	r.sight(event, posture{state: profile.Blocked, wait: profile.MonitorEnter, class: r.typeName(class)}, owner)
+	r.sight(event, condition{state: profile.Blocked, wait: profile.MonitorEnter, class: r.typeName(class)}, owner)
 }
 
 func waitingFor(timeout value) profile.State {
@@ -77,7 +77,7 @@ func waitingFor(timeout value) profile.State {
 }
 
 func (r *reader) readMonitorWait(event value) {
-	r.sight(event, posture{state: waitingFor(event.get("timeout")), wait: profile.MonitorWait, class: r.typeName(event.get("monitorClass"))}, 0)
+	r.sight(event, condition{state: waitingFor(event.get("timeout")), wait: profile.MonitorWait, class: r.typeName(event.get("monitorClass"))}, 0)
 }
 
 // isLock tells a lock that a thread parks on from a condition, a latch or a future.
@@ -86,14 +86,14 @@ func isLock(class string) bool {
 	return found && (strings.HasPrefix(rest, "locks.Reentrant") || rest == "locks.StampedLock" || strings.HasPrefix(rest, "Semaphore$"))
 }
 
-func parkedOn(class string, state profile.State) posture {
+func parkedOn(class string, state profile.State) condition {
 	switch {
 	case class == "":
-		return posture{state: state}
+		return condition{state: state}
 	case isLock(class):
-		return posture{state: profile.Blocked, wait: profile.LockAcquire, class: class}
+		return condition{state: profile.Blocked, wait: profile.LockAcquire, class: class}
 	}
-	return posture{state: state, wait: profile.Parked, class: class}
+	return condition{state: state, wait: profile.Parked, class: class}
 }
 
 func (r *reader) readPark(event value) {
@@ -106,12 +106,12 @@ func (r *reader) readPark(event value) {
 }
 
 func (r *reader) readSleep(event value) {
-	r.sight(event, posture{state: profile.TimedWaiting, means: "java.lang.Thread.sleep"}, 0)
+	r.sight(event, condition{state: profile.TimedWaiting, means: "java.lang.Thread.sleep"}, 0)
 }
 
 func (r *reader) readTransfer(event value) {
 	const longest = 256
-	p := posture{state: profile.Idle, peer: event.get("path").longText(longest), means: "java.io.RandomAccessFile.read"}
+	p := condition{state: profile.Idle, peer: event.get("path").longText(longest), means: "java.io.RandomAccessFile.read"}
 	if port := event.get("port"); port.present() {
 		host := cmp.Or(event.get("address").longText(longest), event.get("host").longText(longest))
 		p.peer, p.means = net.JoinHostPort(host, strconv.FormatInt(port.int(), 10)), "java.net.SocketInputStream.read"

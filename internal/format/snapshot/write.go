@@ -180,10 +180,10 @@ func writeReadings(w *bufio.Writer, readings []int32) error {
 }
 
 func writeSpans(w *bufio.Writer, history *profile.ThreadHistory) error {
-	for stay := range history.AllSpans {
-		writeVarints(w, int64(stay.From), int64(stay.Until), int64(stay.Thread), int64(stay.Stack), int64(stay.Facts),
-			int64(stay.Owner), stay.Lock, stay.JavaID,
-			int64(stay.User), int64(stay.System), int64(stay.RunQueue), int64(stay.AllocatedKiB))
+	for span := range history.AllSpans {
+		writeVarints(w, int64(span.From), int64(span.Until), int64(span.Thread), int64(span.Stack), int64(span.Facts),
+			int64(span.Owner), span.Lock, span.JavaID,
+			int64(span.User), int64(span.System), int64(span.RunQueue), int64(span.AllocatedKiB))
 	}
 	return w.Flush()
 }

@@ -66,7 +66,9 @@ func openOnceBooted(ctx context.Context, pid int) *proc.Process {
 	for err == nil && !vm.Ready() && !process.Exited() && ctx.Err() == nil {
 		nap(time.Millisecond / 2)
 	}
-	if !process.Exited() && (err == nil && vm.Ready() || err != nil && !errors.Is(err, hotspot.ErrNotJVM) && booting) {
+	ready := err == nil && vm.Ready()
+	unreadable := err != nil && !errors.Is(err, hotspot.ErrNotJVM) && booting
+	if !process.Exited() && (ready || unreadable) {
 		return process
 	}
 	process.Close()

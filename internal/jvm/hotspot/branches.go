@@ -127,8 +127,9 @@ func parseBranches(records, code []byte, lineOf func(bci int32) int32) (branches
 			}
 			distance := cell(first + 1)
 			target := i + int(distance/cellBytes)
-			agrees = agrees && distance%cellBytes == 0 && target >= 0 && (way.To.BCI > bci) == (target > i) &&
-				(target > i || bciAt(target) >= way.To.BCI)
+			leadsToACell := distance%cellBytes == 0 && target >= 0
+			sameDirection := (way.To.BCI > bci) == (target > i)
+			agrees = agrees && leadsToACell && sameDirection && (target > i || bciAt(target) >= way.To.BCI)
 			way.Count = int64(uint32(cell(first)))
 			if b.IsSwitch {
 				first += 2

@@ -33,8 +33,9 @@ func (o *objects) chunkLayout(need *needs) chunkLayout {
 		parent: of("parent"), owner: of("cont"), size: of("size"), sp: of("sp"), bottom: of("bottom"),
 		argumentWords: of("argsize"), flags: of("flags"), locks: of("lockStackSize"),
 	}
-	need.check(l.tail.found && l.parent.found && l.owner.found && l.size.found && l.sp.found && (l.bottom.found || l.argumentWords.found),
-		"the fields of jdk.internal.vm.StackChunk")
+	hasLinks := l.tail.found && l.parent.found && l.owner.found
+	hasBounds := l.size.found && l.sp.found && (l.bottom.found || l.argumentWords.found)
+	need.check(hasLinks && hasBounds, "the fields of jdk.internal.vm.StackChunk")
 	return l
 }
 

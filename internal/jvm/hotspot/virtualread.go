@@ -265,7 +265,10 @@ func (v *VirtualReader) isStill(t *reading, thread []byte) bool {
 	if !v.is(thread, l.thread) || int64(l.id.in(thread)) != t.ID || v.follow(l.name.in(thread)) != t.name.address {
 		return false
 	}
-	return t.Mounted || l.state.in(thread)&^l.suspended == t.state && v.follow(l.continuation.in(thread)) == t.continuation.address &&
-		(t.Status&statusParked == 0 || v.follow(l.blocker.in(thread)) == t.block.address) &&
-		(t.waiter == 0 || l.waiter.in(thread) == t.waiter)
+	if t.Mounted {
+		return true
+	}
+	sameState := l.state.in(thread)&^l.suspended == t.state && v.follow(l.continuation.in(thread)) == t.continuation.address
+	sameBlocker := t.Status&statusParked == 0 || v.follow(l.blocker.in(thread)) == t.block.address
+	return sameState && sameBlocker && (t.waiter == 0 || l.waiter.in(thread) == t.waiter)
 }

@@ -74,8 +74,10 @@ func (r *Reader) lastBinIn(within proc.Range) uint64 {
 	}
 	for at := (len(data) - tailBytes) &^ 7; at >= -topOffset; at -= 8 {
 		address, size := within.Start+uint64(at), word(data, at+sizeOffset)
-		if empty := address - binBytes; word(data, at) == empty && word(data, at+8) == empty &&
-			size > 0 && size <= word(data, at+sizeOffset+8) && size < maxBytes && word(data, at+binBytes) != address {
+		empty := address - binBytes
+		binIsEmpty := word(data, at) == empty && word(data, at+8) == empty
+		plausibleSize := size > 0 && size <= word(data, at+sizeOffset+8) && size < maxBytes
+		if binIsEmpty && plausibleSize && word(data, at+binBytes) != address {
 			return address
 		}
 	}

@@ -40,7 +40,7 @@ type Link struct {
 	env     collect.Env
 	policy  Policy
 	code    *symbols.Table
-	turn    collect.Turn // at attaching
+	mutex   collect.Mutex // at attaching
 	session atomic.Pointer[Session]
 	// retry is set when attaching may work again by itself: the JVM was stopped, or jtop was.
 	retry atomic.Bool
@@ -48,7 +48,7 @@ type Link struct {
 
 // New does nothing to the JVM yet. The agent's reports on compiled code go to the table.
 func New(env collect.Env, policy Policy, code *symbols.Table) *Link {
-	l := &Link{Target: jvmattach.NewTarget(env.Process, env.VM), env: env, policy: policy, code: code, turn: collect.NewTurn()}
+	l := &Link{Target: jvmattach.NewTarget(env.Process, env.VM), env: env, policy: policy, code: code, mutex: collect.NewMutex()}
 	var reason string
 	switch harm := env.VM.AgentHarm(); {
 	case policy == Never:
@@ -105,7 +105,7 @@ func (l *Link) Attach(ctx context.Context) (session *Session, err error) {
 		return nil, err
 	}
 	defer cancel()
-	err = l.turn.Take(ctx, func() error {
+	err = l.mutex.Do(ctx, func() error {
 		session = l.Current()
 		if session != nil {
 			return nil
@@ -164,7 +164,7 @@ func (l *Link) Tick(time.Time) {
 		session.countDropped()
 		session.limitReports()
 	}
-	l.turn.Try(l.retireSession)
+	l.mutex.TryDo(l.retireSession)
 	if l.Current() == nil && l.retry.Swap(false) {
 		l.attachInBackground()
 	}
@@ -182,7 +182,7 @@ func (l *Link) Cost() string {
 
 // Close ends the session, upon which the agent undoes all that jtop has turned on.
 func (l *Link) Close() {
-	_ = l.turn.Take(context.Background(), func() error { // an attempt to attach ends with jtop
+	_ = l.mutex.Do(context.Background(), func() error { // an attempt to attach ends with jtop
 		if session := l.session.Load(); session != nil {
 			session.Agent.Close()
 		}

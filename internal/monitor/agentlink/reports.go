@@ -19,8 +19,8 @@ type methodReports struct {
 	off   atomic.Bool
 	freed atomic.Uint64 // compiled methods
 
-	// turn guards the rest.
-	turn           collect.Turn
+	// mutex guards the rest.
+	mutex          collect.Mutex
 	counter        uint64 // the address of the JVM's count of unloaded classes, or 0
 	unloadedBefore uint64
 }
@@ -37,7 +37,7 @@ func (s *Session) unloadedClasses() uint64 {
 // limitReports ends the reports once the JVM proves to unload classes. It does not wait for the JVM.
 func (s *Session) limitReports() {
 	s.env.Go(func() {
-		s.reports.turn.Try(func() {
+		s.reports.mutex.TryDo(func() {
 			if s.reports.off.Load() || s.unloadedClasses() < s.reports.unloadedBefore+maxUnloaded {
 				return
 			}
@@ -54,7 +54,7 @@ func (s *Session) limitReports() {
 
 // WithReports keeps the reports on during work that needs new code to have full debug info.
 func (s *Session) WithReports(ctx context.Context, work func() error) error {
-	return s.reports.turn.Take(ctx, func() error {
+	return s.reports.mutex.Do(ctx, func() error {
 		s.reports.off.Store(false) // should no answer come, the agent may still turn them on
 		if err := s.Agent.ReportMethods(ctx, true); err != nil {
 			return err

@@ -30,7 +30,7 @@ type Session struct {
 func newSession(env collect.Env, agent *jvmattach.Agent, table *symbols.Table) *Session {
 	code, _ := env.VM.Code()
 	counter, _ := env.VM.CounterAddress("java.cls.unloadedClasses")
-	s := &Session{Agent: agent, env: env, table: table, code: code, reports: methodReports{turn: collect.NewTurn(), counter: counter}}
+	s := &Session{Agent: agent, env: env, table: table, code: code, reports: methodReports{mutex: collect.NewMutex(), counter: counter}}
 	s.reports.unloadedBefore = s.unloadedClasses()
 	return s
 }

@@ -30,8 +30,8 @@ type Env struct {
 	Process *proc.Process
 	VM      *hotspot.VM
 	Store   *store.Store
-	// Leisure is the shortest interval of periodic work, where jtop watches many JVMs. It is otherwise 0.
-	Leisure time.Duration
+	// MinInterval is the shortest interval of periodic work, where jtop watches many JVMs. It is otherwise 0.
+	MinInterval time.Duration
 }
 
 // MaxHz is the highest rate. Each sample costs a thread a timer interrupt, whatever the profiler does with it.
@@ -58,7 +58,7 @@ type Source interface {
 // costs more than most of the work that follows, so all periodic work wakes together.
 func (e Env) UntilBeat(pause time.Duration) time.Duration {
 	now := time.Since(e.Store.Start())
-	if e.Leisure > 0 { // and that of all JVMs
+	if e.MinInterval > 0 { // and that of all JVMs
 		now = proc.Monotonic()
 	}
 	for _, beat := range [...]time.Duration{time.Second, 4 * Beat, 2 * Beat, Beat} {
@@ -73,8 +73,8 @@ func (e Env) UntilBeat(pause time.Duration) time.Duration {
 // that would cost too much.
 func (e Env) Repeat(interval time.Duration, read func()) {
 	factor := time.Duration(rest)
-	if e.Leisure > 0 { // many JVMs share what one may cost
-		interval, factor = max(e.Leisure, 12*interval), 20*rest
+	if e.MinInterval > 0 { // many JVMs share what one may cost
+		interval, factor = max(e.MinInterval, 12*interval), 20*rest
 	}
 	e.Go(func() {
 		for checked := (time.Time{}); ; {

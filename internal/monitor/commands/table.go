@@ -30,7 +30,7 @@ type Parts struct {
 	collect.Env
 	Stacks *stacks.Walker
 	Link   *agentlink.Link
-	Events *events.Board
+	Events *events.Registry
 
 	Samples     *supervisor.Slot[*perf.Collector]
 	Threads     *supervisor.Slot[*threads.Collector]
@@ -79,7 +79,7 @@ func (p *Parts) Commands() command.Set {
 			Name: "help", Usage: "[COMMAND]", Takes: takes(command.Other), Guest: true, OneOff: true,
 			Summary: "list the commands, or explain one", Run: p.help,
 		},
-		{Name: "exit", Grave: true, OneOff: true, Summary: "end the JVM with SIGTERM", Run: p.exit, Cost: p.exitCost},
+		{Name: "exit", NeedsYes: true, OneOff: true, Summary: "end the JVM with SIGTERM", Run: p.exit, Cost: p.exitCost},
 		{
 			Name: "precise", OneOff: true, Summary: "have the hot code compiled again, for exact lines and inlined methods",
 			Run: exact.Run, Cost: exact.Cost,
@@ -145,7 +145,7 @@ func (p *Parts) Commands() command.Set {
 			Summary: "print the figures of the timed methods, or set them to zero", Run: on(p.Timing, (*timing.Collector).Timings),
 		},
 		{
-			Name: "suspend", Usage: "THREAD", Takes: takes(command.Threads), Grave: true, Summary: "stop a thread until resume, or until jtop ends",
+			Name: "suspend", Usage: "THREAD", Takes: takes(command.Threads), NeedsYes: true, Summary: "stop a thread until resume, or until jtop ends",
 			Run: on(p.Suspensions, (*suspend.Collector).Suspend), Cost: costOn(p.Suspensions, (*suspend.Collector).Cost),
 		},
 		{

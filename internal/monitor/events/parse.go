@@ -70,7 +70,7 @@ func ParseRate(event profile.Event, word string) (collect.Rate, error) {
 }
 
 // Plan returns what the arguments of start ask for, the main event first.
-func (b *Board) Plan(args []string) (plan []Setting, err error) {
+func (b *Registry) Plan(args []string) (plan []Setting, err error) {
 	named, rest, err := Parse(args)
 	if err != nil {
 		return nil, err

@@ -12,7 +12,7 @@ func FuzzPlan(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, line string) {
-		plan, err := new(Board).Plan(strings.Split(line, " "))
+		plan, err := new(Registry).Plan(strings.Split(line, " "))
 		for _, s := range plan {
 			if err == nil && (s.Event.Info().Collector == "" || s.Rate.Hz < 0 || s.Rate.Hz > collect.MaxHz || s.Rate.Interval < 0) {
 				t.Errorf("start %s gives %+v", line, s)

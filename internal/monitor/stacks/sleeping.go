@@ -19,7 +19,7 @@ const cacheTrust = 50 * time.Millisecond
 // OfBlocked returns the Java frames of a thread that has left Java code. It gives nil if the thread has not, or
 // went on while it was read.
 func (w *Walker) OfBlocked(javaThread uint64) (stack *Stack) {
-	w.Turn(func(b *Batch) {
+	w.WithBatch(func(b *Batch) {
 		parked, err := w.vm.Parked(javaThread, &b.Unwinder.Probe)
 		if err != nil || parked.SP == 0 {
 			return
@@ -38,7 +38,7 @@ func (w *Walker) OfBlocked(javaThread uint64) (stack *Stack) {
 // OfAsleep is OfBlocked for a thread of which the kernel tells the pc and sp. javaThread may be 0.
 // The caller checks that the thread has not run meanwhile.
 func (w *Walker) OfAsleep(pc, sp, javaThread uint64) (stack *Stack) {
-	w.Turn(func(b *Batch) {
+	w.WithBatch(func(b *Batch) {
 		in := unwind.Input{Registers: unwind.RegistersAt(pc, sp)}
 		var stackEnd uint64
 		if parked, err := w.vm.Parked(javaThread, &b.Unwinder.Probe); err == nil {

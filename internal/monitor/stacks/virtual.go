@@ -19,7 +19,7 @@ func Of(calls []profile.Call) *Stack {
 
 // OfUnmounted returns the frames that a virtual thread has in the heap, or nil unless all are valid.
 func (w *Walker) OfUnmounted(thread *hotspot.VirtualThread) (stack *Stack) {
-	w.Turn(func(b *Batch) {
+	w.WithBatch(func(b *Batch) {
 		frames := b.WalkResting(&unwind.Input{Unmounted: true, Frozen: bytesOf(thread.Chunks)})
 		// A walk that fails leaves nothing but its marker.
 		if len(frames) > 1 && thread.FitsInnermost(b.Tables.Methods[b.Tables.Frames[frames[0]].Method].Name) {
@@ -31,7 +31,7 @@ func (w *Walker) OfUnmounted(thread *hotspot.VirtualThread) (stack *Stack) {
 
 // AsJavaPrints returns the calls that a stack trace of Java's own has, and the markers.
 func (w *Walker) AsJavaPrints(calls []profile.Call) (shown []profile.Call) {
-	w.Turn(func(b *Batch) {
+	w.WithBatch(func(b *Batch) {
 		shown = slices.DeleteFunc(slices.Clone(calls), func(call profile.Call) bool {
 			return call.Origin != profile.Marker && (call.Origin != profile.Java || b.Unwinder.Hides(call.Method))
 		})

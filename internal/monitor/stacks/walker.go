@@ -89,7 +89,7 @@ func (w *Walker) LoadKernel() { kernel() }
 
 // Probe says what a sample must carry, and why Java frames cannot be walked, if so.
 func (w *Walker) Probe() (probe hotspot.Probe, problem string) {
-	w.Turn(func(b *Batch) {
+	w.WithBatch(func(b *Batch) {
 		probe = b.Unwinder.Probe
 		if b.Unwinder.Unknown != nil {
 			problem = fmt.Sprintf("%v, so Java stacks end at their top frame, which only the agent can name", b.Unwinder.Unknown)
@@ -98,8 +98,8 @@ func (w *Walker) Probe() (probe hotspot.Probe, problem string) {
 	return probe, problem
 }
 
-// Turn lends the unwinder. The work may update the store, but must not be called from within an update.
-func (w *Walker) Turn(work func(*Batch)) {
+// WithBatch lends the unwinder. The work may update the store, but must not be called from within an update.
+func (w *Walker) WithBatch(work func(*Batch)) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	b := w.batch

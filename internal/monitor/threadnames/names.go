@@ -48,11 +48,11 @@ type Names struct {
 
 // entry is what samples need of one OS thread.
 type entry struct {
-	thread   profile.Thread
-	round    int // in which it was last seen
-	attempts int
-	judgedBy *profile.ThreadFilter // the filter that admitted is true of
-	admitted bool
+	thread    profile.Thread
+	round     int // in which it was last seen
+	attempts  int
+	checkedBy *profile.ThreadFilter // the filter that admitted is true of
+	admitted  bool
 
 	latest           profile.StackID // of its last CPU sample
 	latestGeneration int
@@ -100,8 +100,8 @@ func (n *Names) lookUp(innerTID int, filter *profile.ThreadFilter) (thread profi
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	e := n.entry(innerTID)
-	if e.judgedBy != filter {
-		e.judgedBy, e.admitted = filter, filter.Admits(e.thread)
+	if e.checkedBy != filter {
+		e.checkedBy, e.admitted = filter, filter.Admits(e.thread)
 	}
 	return e.thread, e.admitted, e.attempts >= maxAttempts
 }
@@ -135,7 +135,7 @@ func (n *Names) readName(sample Sample) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if e := n.entry(sample.TID); e.attempts < maxAttempts { // else a tick has seen it meanwhile
-		e.thread, e.judgedBy, e.attempts = thread, nil, e.attempts+attempts
+		e.thread, e.checkedBy, e.attempts = thread, nil, e.attempts+attempts
 	}
 }
 
@@ -195,7 +195,7 @@ func (n *Names) Learn(threads []Living) {
 	for _, t := range threads {
 		e := n.entry(t.InnerTID)
 		if t.Thread != e.thread {
-			e.thread, e.judgedBy, e.attempts = t.Thread, nil, 0
+			e.thread, e.checkedBy, e.attempts = t.Thread, nil, 0
 		}
 		if t.IsJava {
 			e.attempts = maxAttempts

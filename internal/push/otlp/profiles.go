@@ -40,9 +40,9 @@ type interval struct {
 // or several if that would be too large.
 func EncodeProfiles(of Attributes, r *profile.Recording, from, to int) (requests []proto.Message) {
 	in := interval{Recording: secret.Shareable(r).WithInlinedMarkers(), of: of, from: from, to: to, javaIDs: map[int]int64{}}
-	for stay := range r.ThreadHistory.AllSpans {
-		if int(stay.Until) > from && stay.JavaID != 0 {
-			in.javaIDs[r.Threads[stay.Thread].TID] = stay.JavaID
+	for span := range r.ThreadHistory.AllSpans {
+		if int(span.Until) > from && span.JavaID != 0 {
+			in.javaIDs[r.Threads[span.Thread].TID] = span.JavaID
 		}
 	}
 	if r.ThreadReport != nil {

@@ -69,8 +69,8 @@ type Collector struct {
 	names  *threadnames.Names
 
 	refreshing atomic.Bool
-	// turn is held while the agent is told, and guards the next two.
-	turn    collect.Turn
+	// mutex is held while the agent is told, and guards the next two.
+	mutex   collect.Mutex
 	applied allocSettings
 	agent   *jvmattach.Agent // the connection that applied is true of
 
@@ -88,7 +88,7 @@ type Collector struct {
 
 // New does nothing to the JVM yet.
 func New(env collect.Env, link *agentlink.Link, walker *stacks.Walker, names *threadnames.Names) *Collector {
-	return &Collector{env: env, link: link, walker: walker, names: names, turn: collect.NewTurn(), frames: map[jvmattach.Frame]profile.FrameID{}}
+	return &Collector{env: env, link: link, walker: walker, names: names, mutex: collect.NewMutex(), frames: map[jvmattach.Frame]profile.FrameID{}}
 }
 
 // Start attaches if need be, and has the agent sample.
@@ -162,7 +162,7 @@ func (c *Collector) openSinks() {
 func (c *Collector) apply(ctx context.Context, agent *jvmattach.Agent, patience time.Duration) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, patience, errSilent)
 	defer cancel()
-	return c.turn.Take(ctx, func() (err error) {
+	return c.mutex.Do(ctx, func() (err error) {
 		if agent != c.agent {
 			// The objects that an earlier connection tracked will never be reported dead.
 			c.env.Store.Update(func(*history.Recorder) { c.live = nil })
@@ -233,7 +233,7 @@ func (c *Collector) refresh(agent *jvmattach.Agent) {
 
 // Close ends the connection if the agent samples for this collector, which stops that without waiting for the JVM.
 func (c *Collector) Close() {
-	_ = c.turn.Take(context.Background(), func() error {
+	_ = c.mutex.Do(context.Background(), func() error {
 		if c.applied.on() {
 			c.agent.Close()
 		}

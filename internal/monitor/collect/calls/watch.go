@@ -237,7 +237,7 @@ func (w *watch) drain() (correction float64) {
 	var sampled uint64
 	thinned := false
 	gaps := map[profile.Gap]uint64{}
-	w.walker.Turn(func(batch *stacks.Batch) {
+	w.walker.WithBatch(func(batch *stacks.Batch) {
 		batch.Begin()
 		w.program.Drain(backlog, func(sample *sampler.Sample, detail sampler.CallDetail) {
 			sampled, thinned = sampled+sample.Period, thinned || sample.Period > 1

@@ -16,12 +16,12 @@ const (
 // drainPace decides when to drain a ring. Each time costs a wake-up, but a sample that waits can find its code freed,
 // or its thread ended.
 type drainPace struct {
-	slowest   time.Duration
-	leisurely bool      // one of many JVMs, for which the fill alone counts
-	born      time.Time // the JVM's start
-	last      time.Time
-	pause     time.Duration
-	drained   // since the last time
+	slowest time.Duration
+	inFleet bool      // one of many JVMs, for which the fill alone counts
+	born    time.Time // the JVM's start
+	last    time.Time
+	pause   time.Duration
+	drained // since the last time
 }
 
 // drained is what was found in the ring.
@@ -46,7 +46,7 @@ func (p *drainPace) next(now time.Time) time.Duration {
 
 // wanted grows slowly, as bursts of deep stacks and of unloading come again.
 func (p *drainPace) wanted(now time.Time, elapsed time.Duration) time.Duration {
-	if p.leisurely {
+	if p.inFleet {
 		return 2 * elapsed
 	}
 	pause := p.pause + elapsed/100

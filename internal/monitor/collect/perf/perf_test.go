@@ -114,7 +114,7 @@ func TestCountsLossAndLowersOnlyADefaultRate(t *testing.T) {
 		var rounds int
 		testjvm.Eventually(t, func() error {
 			lost := status.TotalLost()
-			m.Stacks.Turn(func(*stacks.Batch) {
+			m.Stacks.WithBatch(func(*stacks.Batch) {
 				status = m.Recording().Status
 				time.Sleep(300 * time.Millisecond)
 			})
@@ -140,7 +140,7 @@ func TestCPUTimeStaysTrueThroughOverloadAndRecovery(t *testing.T) {
 	monitortest.Start(t, m, profile.CPU, monitor.Rate{})
 	before, _ := m.Process.CPUTime()
 	testjvm.Eventually(t, func() error {
-		m.Stacks.Turn(func(*stacks.Batch) { time.Sleep(300 * time.Millisecond) })
+		m.Stacks.WithBatch(func(*stacks.Batch) { time.Sleep(300 * time.Millisecond) })
 		if status := m.Recording().Status; status.Hz == profile.DefaultHz {
 			return fmt.Errorf("the rate is not lowered: %+v", status)
 		}

@@ -59,7 +59,7 @@ func newStream(c *Collector, opened *sampler.Sampler, event profile.Event, rate 
 		gaps: map[profile.Gap]uint64{}, stop: stop, done: make(chan struct{}),
 	}
 	s.drains = drainPace{
-		slowest: s.slowestDrain(), leisurely: c.env.Leisure > 0, born: c.env.Store.Latest().Target.Started,
+		slowest: s.slowestDrain(), inFleet: c.env.MinInterval > 0, born: c.env.Store.Latest().Target.Started,
 		last: time.Now(), pause: collect.Beat / 2,
 	}
 	c.env.Store.SetProblem(s.lowered(), "")
@@ -124,7 +124,7 @@ func (s *stream) slowestDrain() time.Duration {
 	if s.sampler.Traits().Method != sampler.BPF { // its samples do not always tell when they have come too late
 		longest = collect.Beat
 	}
-	return max(collect.Beat, min(max(longest, s.env.Leisure/2), time.Duration(float64(time.Second)/perSecond)))
+	return max(collect.Beat, min(max(longest, s.env.MinInterval/2), time.Duration(float64(time.Second)/perSecond)))
 }
 
 // cpuTimeForAudit reads the JVM's own CPU time once a second.
@@ -147,7 +147,7 @@ func (s *stream) drain() {
 		return
 	}
 	nameReads := s.names.Reads()
-	s.walker.Turn(func(batch *stacks.Batch) {
+	s.walker.WithBatch(func(batch *stacks.Batch) {
 		batch.Begin()
 		s.sampler.Drain(backlog, func(sample *sampler.Sample) { s.record(batch, sample) })
 	})

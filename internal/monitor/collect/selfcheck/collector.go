@@ -29,7 +29,7 @@ type Collector struct {
 
 // New returns a collector that checks at its first tick.
 func New(env collect.Env, walker *stacks.Walker) *Collector {
-	return &Collector{env: env, walker: walker, interval: max(time.Second, 24*env.Leisure)}
+	return &Collector{env: env, walker: walker, interval: max(time.Second, 24*env.MinInterval)}
 }
 
 // Tick checks when that is due, and holds the samples so far against their gaps.

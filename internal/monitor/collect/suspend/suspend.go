@@ -31,8 +31,8 @@ type Collector struct {
 	link    *agentlink.Link
 	threads Threads
 
-	// turn is held while the agent is told, and guards the rest.
-	turn  collect.Turn
+	// mutex is held while the agent is told, and guards the rest.
+	mutex collect.Mutex
 	agent *jvmattach.Agent
 	held  map[int64]profile.Thread // by Java id
 }
@@ -40,7 +40,7 @@ type Collector struct {
 // New does nothing to the JVM yet.
 func New(env collect.Env, link *agentlink.Link, threads Threads) *Collector {
 	env.Store.Update(func(r *history.Recorder) { r.Status.Suspended = nil })
-	return &Collector{env: env, link: link, threads: threads, turn: collect.NewTurn()}
+	return &Collector{env: env, link: link, threads: threads, mutex: collect.NewMutex()}
 }
 
 // Cost says what Suspend does to the JVM.
@@ -62,7 +62,7 @@ func (c *Collector) Suspend(ctx context.Context, call *command.Call) error {
 	if err != nil {
 		return err
 	}
-	return c.turn.Take(ctx, func() error {
+	return c.mutex.Do(ctx, func() error {
 		// Once asked, the agent will do it, so the answer is awaited even if the caller has given up.
 		if err := session.Agent.Suspend(c.env.Life, thread.Java.ID); err != nil {
 			return fmt.Errorf("cannot suspend %s: %w", text.Clean(thread.Name), err)
@@ -110,7 +110,7 @@ func (c *Collector) Resume(ctx context.Context, call *command.Call) error {
 			return err
 		}
 	}
-	return c.turn.Take(ctx, func() error { return c.resume(call, pattern) })
+	return c.mutex.Do(ctx, func() error { return c.resume(call, pattern) })
 }
 
 func (c *Collector) resume(call *command.Call, pattern string) error {
@@ -133,7 +133,7 @@ func (c *Collector) resume(call *command.Call, pattern string) error {
 
 // Tick notices that the agent has let the threads go. It does not wait for a command that waits for the JVM.
 func (c *Collector) Tick(time.Time) {
-	c.turn.Try(func() {
+	c.mutex.TryDo(func() {
 		if len(c.held) > 0 && c.agent.Err() != nil {
 			clear(c.held)
 			c.publish("the suspended threads were resumed when the connection to the agent ended")
@@ -143,7 +143,7 @@ func (c *Collector) Tick(time.Time) {
 
 // Close ends the connection if it has been used to suspend, which lets all threads go.
 func (c *Collector) Close() {
-	_ = c.turn.Take(context.Background(), func() error {
+	_ = c.mutex.Do(context.Background(), func() error {
 		if c.agent != nil {
 			c.agent.Close()
 		}

@@ -65,7 +65,7 @@ type Collector struct {
 
 // New returns a collector that has read nothing yet.
 func New(env collect.Env, walker *stacks.Walker, names *threadnames.Names, extend Extension) *Collector {
-	c := &Collector{env: env, names: names, extend: extend, table: newThreadTable(env.Process, env.Leisure > 0), endpoints: env.Process.Endpoints()}
+	c := &Collector{env: env, names: names, extend: extend, table: newThreadTable(env.Process, env.MinInterval > 0), endpoints: env.Process.Endpoints()}
 	c.stacks, c.offCPU, c.systemTime = &threadStacks{walker: walker, names: names}, &offCPU{watch: c}, &systemTime{watch: c}
 	return c
 }

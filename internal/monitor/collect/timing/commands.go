@@ -34,7 +34,7 @@ func (c *Collector) Trace(ctx context.Context, call *command.Call) error {
 	if err := jvmattach.CheckPatterns(call.Args); err != nil {
 		return err
 	}
-	return c.turn.Take(ctx, func() error {
+	return c.mutex.Do(ctx, func() error {
 		if err := c.connect(ctx); err != nil {
 			return err
 		}
@@ -58,7 +58,7 @@ func (c *Collector) Callees(ctx context.Context, call *command.Call) error {
 	if err := jvmattach.CheckPatterns(call.Args); err != nil {
 		return err
 	}
-	return c.turn.Take(ctx, func() error {
+	return c.mutex.Do(ctx, func() error {
 		if len(c.running) == 0 {
 			return errNotTiming
 		}
@@ -108,7 +108,7 @@ func (c *Collector) Untrace(ctx context.Context, call *command.Call) error {
 	if len(patterns) == 0 {
 		patterns = []string{"*.*"}
 	}
-	return c.turn.Take(ctx, func() error {
+	return c.mutex.Do(ctx, func() error {
 		if len(c.running) == 0 {
 			return errNotTiming
 		}
@@ -137,7 +137,7 @@ func (c *Collector) Timings(ctx context.Context, call *command.Call) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, resetPatience)
 	defer cancel()
-	_ = c.turn.Take(ctx, func() error { // a failure shows as the report's problem
+	_ = c.mutex.Do(ctx, func() error { // a failure shows as the report's problem
 		if len(c.running) == 0 {
 			return nil
 		}

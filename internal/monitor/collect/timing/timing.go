@@ -30,8 +30,8 @@ type Collector struct {
 	link    *agentlink.Link
 	reading atomic.Bool // a tick's reading is under way
 
-	// turn is held while someone talks to the agent or touches the fields below.
-	turn    collect.Turn
+	// mutex is held while someone talks to the agent or touches the fields below.
+	mutex   collect.Mutex
 	agent   *jvmattach.Agent
 	timer   *jvmattach.Timer // of that agent, or nil
 	running []profile.MethodTiming
@@ -42,7 +42,7 @@ type Collector struct {
 
 // New does nothing to the JVM yet.
 func New(env collect.Env, link *agentlink.Link) *Collector {
-	return &Collector{env: env, link: link, turn: collect.NewTurn()}
+	return &Collector{env: env, link: link, mutex: collect.NewMutex()}
 }
 
 // Tick asks for the latest figures in the background.
@@ -51,7 +51,7 @@ func (c *Collector) Tick(time.Time) {
 		c.env.Go(func() {
 			defer c.reading.Store(false)
 			// A failure shows as the report's problem.
-			_ = c.turn.Take(c.env.Life, func() error {
+			_ = c.mutex.Do(c.env.Life, func() error {
 				if len(c.running) == 0 && !c.unread {
 					return nil
 				}
@@ -63,7 +63,7 @@ func (c *Collector) Tick(time.Time) {
 
 // Close ends the connection if methods are timed, upon which the agent restores them.
 func (c *Collector) Close() {
-	_ = c.turn.Take(context.Background(), func() error {
+	_ = c.mutex.Do(context.Background(), func() error {
 		if c.agent != nil {
 			c.agent.Close()
 		}
@@ -136,7 +136,7 @@ func (c *Collector) publish(problem string) {
 func (c *Collector) Reset(ctx context.Context) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, resetPatience, errResetUnanswered)
 	defer cancel()
-	return c.turn.Take(ctx, func() error {
+	return c.mutex.Do(ctx, func() error {
 		if c.timer == nil && len(c.stopped) == 0 {
 			return nil
 		}

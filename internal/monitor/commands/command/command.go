@@ -19,10 +19,10 @@ type Command struct {
 	Summary string
 	Takes   Arguments
 
-	Guest  bool // the JVM's own user may run it, as it writes no file and reaches nothing beyond that JVM
-	Urgent bool // it takes next to no memory or time, so it need not wait for a guest's other commands
-	Grave  bool // it needs a yes
-	OneOff bool // it does all its work before it returns, and needs no history
+	Guest    bool // the JVM's own user may run it, as it writes no file and reaches nothing beyond that JVM
+	Urgent   bool // it takes next to no memory or time, so it need not wait for a guest's other commands
+	NeedsYes bool // it needs a yes
+	OneOff   bool // it does all its work before it returns, and needs no history
 
 	// Cost says in a sentence or two what the call would do to the JVM, or "" if nothing that matters.
 	// A key shows it and asks; a subcommand prints it as a warning and goes on. It may be nil.

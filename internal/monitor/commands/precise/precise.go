@@ -37,7 +37,7 @@ type Mode struct {
 	VM     *hotspot.VM
 	Store  *store.Store
 	Link   *agentlink.Link
-	Events *events.Board
+	Events *events.Registry
 }
 
 // Cost says what Run does to the JVM.

@@ -9,14 +9,14 @@ import (
 	"jtop/internal/profile"
 )
 
-// judging keeps the verdict in step with the window. The rules never run on the event loop.
-type judging struct {
-	shown *judgement // nil until the first is ready
+// verdicts keeps the verdict in step with the window. The rules never run on the event loop.
+type verdicts struct {
+	shown *datedVerdict // nil until the first is ready
 	busy  bool
-	ahead atomic.Pointer[judgement] // of the latest second, so that a tick needs one draw and not two
+	ahead atomic.Pointer[datedVerdict] // of the latest second, so that a tick needs one draw and not two
 }
 
-type judgement struct {
+type datedVerdict struct {
 	verdict.Verdict
 	second int
 	lasts  int // further seconds for which it stands, as it was costly to make
@@ -28,34 +28,34 @@ const (
 	longestStanding = 5
 )
 
-func (j *judgement) standsFor(second int) bool {
+func (j *datedVerdict) standsFor(second int) bool {
 	return j != nil && j.second <= second && second <= j.second+j.lasts
 }
 
 // wholeFile stands for the second at which all of a file is judged.
 const wholeFile = -1
 
-func judge(rec *profile.Recording, second int) *judgement {
+func verdictAt(rec *profile.Recording, second int) *datedVerdict {
 	if second == wholeFile {
-		return &judgement{Verdict: verdict.Over(rec), second: second}
+		return &datedVerdict{Verdict: verdict.Over(rec), second: second}
 	}
-	return &judgement{Verdict: verdict.At(rec, second), second: second}
+	return &datedVerdict{Verdict: verdict.At(rec, second), second: second}
 }
 
-// judgeAhead may be called from any goroutine.
-func (j *judging) judgeAhead(rec *profile.Recording) {
+// prepare may be called from any goroutine.
+func (j *verdicts) prepare(rec *profile.Recording) {
 	if j.ahead.Load().standsFor(rec.End()) {
 		return
 	}
-	var found *judgement
-	cost := cputime.Of(func() { found = judge(rec, rec.End()) })
+	var found *datedVerdict
+	cost := cputime.Of(func() { found = verdictAt(rec, rec.End()) })
 	found.lasts = min(int(cost/budgetOfASecond), longestStanding-1)
 	j.ahead.Store(found)
 }
 
-// rejudge has the verdict follow the window. Until it has, the one before stays on screen.
-func (d *dashboard) rejudge() {
-	j, rec, second := &d.judging, d.rec, d.query.To
+// updateVerdict has the verdict follow the window. Until it has, the one before stays on screen.
+func (d *dashboard) updateVerdict() {
+	j, rec, second := &d.verdicts, d.rec, d.query.To
 	if !d.live && d.window == (window{}) {
 		second = wholeFile
 	}
@@ -66,28 +66,28 @@ func (d *dashboard) rejudge() {
 	default:
 		j.busy = true
 		d.spawn(func() {
-			found := judge(rec, second)
+			found := verdictAt(rec, second)
 			d.post(func() {
 				j.shown, j.busy = found, false
-				d.rejudge()
+				d.updateVerdict()
 			})
 		})
 	}
 }
 
 func (d *dashboard) findings() []verdict.Finding {
-	if d.judging.shown == nil {
+	if d.verdicts.shown == nil {
 		return nil
 	}
-	return d.judging.shown.Findings
+	return d.verdicts.shown.Findings
 }
 
 // worst returns the finding for the header, or nil.
 func (d *dashboard) worst() *verdict.Finding {
-	if d.judging.shown == nil {
+	if d.verdicts.shown == nil {
 		return nil
 	}
-	return d.judging.shown.Worst()
+	return d.verdicts.shown.Worst()
 }
 
 // headlines reports whether the header shows a finding of the rule.
