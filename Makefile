@@ -33,10 +33,10 @@ test: setup ## Run the tests on every JDK found, or on those in JTOP_JDKS; PACKA
 	go test $(TEST_AS_ROOT) -timeout 30m $(or $(PACKAGES),./...)
 	@go run ./internal/testing/testjvm/lacking
 
-# The core, whose tests run every collector too. The race detector needs cgo, which jtop itself does without.
-RACY = ./ui $(addprefix ./internal/,store supervisor events commands agentlink monitor otlp)
+# Every package that starts goroutines. The race detector needs cgo, which jtop itself does without.
+RACY = $(sort $(dir $(shell grep -rlE --include='*.go' --exclude='*_test.go' '^\s+go [a-z]|\.(Go|Repeat)\(' .)))
 
-test-race: setup ## Run the tests of the core and the dashboard under the race detector
+test-race: setup ## Run the tests of all that starts goroutines under the race detector
 	CGO_ENABLED=1 go test $(TEST_AS_ROOT) -race -timeout 30m $(or $(PACKAGES),$(RACY))
 
 test-kernel: ## Take samples on Debian's kernel under QEMU; KERNEL=FILE boots another, ARCH=arm64 that processor

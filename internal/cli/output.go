@@ -43,13 +43,13 @@ func declareOutput(cmd *cobra.Command) *outputFlags {
 func (f *outputFlags) prepare() (err error) {
 	switch {
 	case f.formatName != "":
-		f.format, err = format.FormatNamed(f.formatName)
+		f.format, err = format.Named(f.formatName)
 	case f.path == "":
 		f.format = format.Snapshot
 	case f.path == "-":
 		f.format = format.Collapsed
 	default:
-		f.format, err = format.FormatOf(f.path)
+		f.format, err = format.Of(f.path)
 	}
 	switch {
 	case err != nil:

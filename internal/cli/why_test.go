@@ -2,7 +2,6 @@ package cli
 
 import (
 	"encoding/json"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -23,18 +22,14 @@ func askWhy(t *testing.T, args ...string) (found verdict.Verdict) {
 	return found
 }
 
-// awaitFinding asks until the incident has got far enough to be the worst finding, at a site that fits.
-func awaitFinding(t *testing.T, jvm *testjvm.JVM, rule string, fits func(site string) bool, flags ...string) (worst *verdict.Finding) {
+// demandFinding asks once, about an incident that is under way. It must be the worst finding, at a site that fits.
+func demandFinding(t *testing.T, jvm *testjvm.JVM, rule string, fits func(site string) bool, flags ...string) *verdict.Finding {
 	t.Helper()
-	testjvm.Eventually(t, func() error {
-		found := askWhy(t, append([]string{"-p", strconv.Itoa(jvm.PID)}, flags...)...)
-		worst = found.Worst()
-		if worst == nil || worst.Rule != rule || !fits(worst.Site) {
-			return fmt.Errorf("want %s first, at the guilty line: %+v", rule, found)
-		}
-		return nil
-	})
-	return worst
+	found := askWhy(t, append([]string{"-p", strconv.Itoa(jvm.PID)}, flags...)...)
+	if worst := found.Worst(); worst == nil || worst.Rule != rule || !fits(worst.Site) {
+		t.Fatalf("want %s first, at the guilty line: %+v", rule, found)
+	}
+	return found.Worst()
 }
 
 // stage puts an incident on Netty, which starts much faster than Spring Boot.
@@ -47,13 +42,12 @@ func stage(t *testing.T, jdk testjvm.JDK, fault string) (incident testjvm.Incide
 	return incident, jvm, backend
 }
 
+// These run alone, since on a crowded machine the lack of a CPU would rightly be the finding.
 func TestWhyEndsAtTheGuiltyLine(t *testing.T) {
-	t.Parallel()
 	for _, fault := range []string{"garbage", "parse", "executor", "proxy", "file"} {
 		t.Run(fault, func(t *testing.T) {
-			t.Parallel()
 			incident, jvm, _ := stage(t, testjvm.Newest(t), fault)
-			awaitFinding(t, jvm, incident.Rule, func(site string) bool { return incident.IsGuilty(t, site) }, "-d", "7s")
+			demandFinding(t, jvm, incident.Rule, func(site string) bool { return incident.IsGuilty(t, site) }, "-d", "7s")
 		})
 	}
 }
@@ -62,7 +56,7 @@ func TestAnExhaustedPoolShowsEverywhere(t *testing.T) {
 	t.Parallel()
 	incident, jvm, backend := stage(t, testjvm.Newest(t), "pool")
 	pid, snapshot := strconv.Itoa(jvm.PID), filepath.Join(t.TempDir(), "pool.jtop")
-	live := awaitFinding(t, jvm, incident.Rule, func(site string) bool { return incident.IsGuilty(t, site) }, "-d", "4s", "--read-only", "-o", snapshot)
+	live := demandFinding(t, jvm, incident.Rule, func(site string) bool { return incident.IsGuilty(t, site) }, "-d", "4s", "--read-only", "-o", snapshot)
 	if !strings.Contains(live.Title, "HikariCP") || !strings.Contains(live.Evidence[0], backend) {
 		t.Errorf("the pool or the peer %s is not named: %+v", backend, live)
 	}
@@ -116,20 +110,17 @@ func TestWhyOnAJVMThatHangs(t *testing.T) {
 	for line := jvm.Ask("stall"); !strings.Contains(line, "Timeout detected"); {
 		line = jvm.ReadLine()
 	}
-	awaitStandstill := func(title, site string) {
-		testjvm.Eventually(t, func() error {
-			found := askWhy(t, "-p", strconv.Itoa(jvm.PID), "-d", "4s")
-			if !slices.ContainsFunc(found.Findings, func(f verdict.Finding) bool {
-				return f.Severity == verdict.Critical && strings.Contains(f.Title, title) && strings.HasPrefix(f.Site, site)
-			}) {
-				return fmt.Errorf("want %q: %+v", title, found)
-			}
-			return nil
-		})
+	demandStandstill := func(title, site string) {
+		found := askWhy(t, "-p", strconv.Itoa(jvm.PID), "-d", "4s")
+		if !slices.ContainsFunc(found.Findings, func(f verdict.Finding) bool {
+			return f.Severity == verdict.Critical && strings.Contains(f.Title, title) && strings.HasPrefix(f.Site, site)
+		}) {
+			t.Errorf("want %q: %+v", title, found)
+		}
 	}
-	awaitStandstill("waiting for a thread to reach a safepoint", "Waits.countedLoops(")
+	demandStandstill("waiting for a thread to reach a safepoint", "Waits.countedLoops(")
 	demand(t, syscall.Kill(jvm.PID, syscall.SIGSTOP))
-	awaitStandstill("stopped by a signal", "")
+	demandStandstill("stopped by a signal", "")
 }
 
 func TestWhyRefusesBadInputInOneLine(t *testing.T) {

@@ -91,7 +91,7 @@ func shop() *profile.Recording {
 
 func render(t testing.TB, formatName string, r *profile.Recording, options export.Options) []byte {
 	t.Helper()
-	format, err := FormatNamed(formatName)
+	format, err := Named(formatName)
 	must(t, err)
 	var out bytes.Buffer
 	must(t, format.Write(&out, r, options))

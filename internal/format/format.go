@@ -48,8 +48,8 @@ var (
 	}
 )
 
-// FormatOf returns the format that a file's extension picks.
-func FormatOf(path string) (*Format, error) {
+// Of returns the format that a file's extension picks.
+func Of(path string) (*Format, error) {
 	var usual []string
 	for _, format := range Formats {
 		for _, extension := range format.Extensions {
@@ -62,8 +62,8 @@ func FormatOf(path string) (*Format, error) {
 	return nil, fmt.Errorf("cannot tell the format of %q: end its name in one of %s", path, strings.Join(usual, ", "))
 }
 
-// FormatNamed returns the format with the given name.
-func FormatNamed(name string) (*Format, error) {
+// Named returns the format with the given name.
+func Named(name string) (*Format, error) {
 	var names []string
 	for _, format := range Formats {
 		if format.Name == name {

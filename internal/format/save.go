@@ -13,7 +13,7 @@ import (
 
 // Save writes a recording in the format that the path's extension picks, and replaces any file there.
 func Save(path string, recording *profile.Recording, options export.Options) error {
-	format, err := FormatOf(path)
+	format, err := Of(path)
 	if err != nil {
 		return err
 	}

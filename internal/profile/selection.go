@@ -51,6 +51,7 @@ func (r *Recording) RecordedEvents() []Event {
 	return recorded
 }
 
+// Has reports whether the moment has rows of an event.
 func (m *Moment) Has(event Event) bool {
 	return slices.ContainsFunc(m.Rows, func(row Row) bool { return row.Event == event })
 }
@@ -66,6 +67,7 @@ func (r *Recording) Span(from, to int) (first, end int) {
 	return first, end
 }
 
+// RowsOf yields a query's rows in a range of moments, each with its moment's index.
 func (r *Recording) RowsOf(query Query, first, end int) iter.Seq2[int, *Row] {
 	return func(yield func(int, *Row) bool) {
 		admitted := make([]bool, len(r.Threads))

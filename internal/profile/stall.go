@@ -89,6 +89,7 @@ type KeptStall struct {
 	Since int32 `json:"since,omitempty"` // the second in which a wait of that length began
 }
 
+// KeptAt returns the stall of a reading as the history keeps it.
 func (s Stall) KeptAt(second int32) KeptStall {
 	if s.For < StuckWait {
 		return KeptStall{Stall: s}

@@ -161,6 +161,7 @@ type StateStrip uint64
 // StripLength is how many states a strip holds.
 const StripLength = 16
 
+// NewestState masks a strip's latest state.
 const NewestState StateStrip = 0xf
 
 // Push returns the strip with a newer state.

@@ -1,3 +1,4 @@
+// Package report writes a recording for people to read, as text or as a page.
 package report
 
 import (
@@ -122,6 +123,7 @@ func folded(blocks []block) []block {
 	return blocks
 }
 
+// WriteText writes the report as plain text.
 func WriteText(out *bufio.Writer, r *profile.Recording, options export.Options) error {
 	d := newDocument(r, options, false)
 	fmt.Fprintln(out, text.Clean(d.Title))

@@ -6,6 +6,7 @@ import (
 	"strconv"
 )
 
+// WriteJSONArray streams an array that may be too large to encode at once.
 func WriteJSONArray[T any](out *bufio.Writer, values []T, write func(T)) {
 	_ = out.WriteByte('[')
 	for i, value := range values {
@@ -17,6 +18,7 @@ func WriteJSONArray[T any](out *bufio.Writer, values []T, write func(T)) {
 	_ = out.WriteByte(']')
 }
 
+// WriteJSONNumber writes a number without allocating.
 func WriteJSONNumber(out *bufio.Writer, number int64) {
 	_, _ = out.Write(strconv.AppendInt(out.AvailableBuffer(), number, 10))
 }

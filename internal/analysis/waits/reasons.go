@@ -1,3 +1,4 @@
+// Package waits tells from its stack what a thread that is off the CPU waits for.
 package waits
 
 import (

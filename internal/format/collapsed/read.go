@@ -1,3 +1,4 @@
+// Package collapsed reads and writes collapsed stacks: one stack on each line, with a count.
 package collapsed
 
 import (
@@ -19,7 +20,8 @@ import (
 )
 
 const (
-	MaxLineBytes = 32 << 20 // a kibibyte for each frame of the deepest stack
+	// MaxLineBytes is a kibibyte for each frame of the deepest stack.
+	MaxLineBytes = 32 << 20
 	// surelyDifferential is how many different stacks, each with two numbers after it, are no coincidence.
 	surelyDifferential = 5
 )
@@ -35,6 +37,7 @@ type collapsedReader struct {
 	stems     map[string]bool // the first few of those, without that number
 }
 
+// Read takes text in UTF-8.
 func Read(file io.Reader) (*profile.Recording, error) {
 	reader := &collapsedReader{
 		Builder: importer.New(time.Time{}), counts: counts{index: map[profile.Key]int{}},
@@ -197,6 +200,7 @@ var (
 	allocatedClass = regexp.MustCompile(`^[\w$./]*(?:(?:\[\])+|[a-z\d][./][A-Z][\w$]*)$`)
 )
 
+// ParseFrame reads a frame with the marks that other tools add to its name.
 func ParseFrame(frame string) profile.Call {
 	parts := frameSuffix.FindStringSubmatch(frame)
 	name, suffix := parts[1], parts[3]

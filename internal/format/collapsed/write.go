@@ -10,6 +10,7 @@ import (
 	"jtop/internal/text"
 )
 
+// Write writes the query's event.
 func Write(out *bufio.Writer, r *profile.Recording, options export.Options) error {
 	paths := export.CollectPaths(r, options)
 	names := make([]string, len(paths.Labels))

@@ -28,6 +28,7 @@ func scratchFile() (*os.File, error) {
 	return file, os.Remove(file.Name())
 }
 
+// ScratchError adds the cure to a failure in the ScratchFolder.
 func ScratchError(err error) error {
 	return fmt.Errorf("cannot keep an index in %s (%w): set TMPDIR to a folder on a disk with room for twice the unpacked dump",
 		ScratchFolder(), err)

@@ -1,3 +1,4 @@
+// Package importer builds a recording from another tool's stacks.
 package importer
 
 import (
@@ -20,6 +21,7 @@ type Builder struct {
 	weights           profile.Weights
 }
 
+// New returns an empty builder.
 func New(start time.Time) *Builder { return &Builder{Recorder: history.NewRecorder(start)} }
 
 // InternStack interns frames, given innermost first.
@@ -33,6 +35,7 @@ func (im *Builder) InternStack(frames []profile.FrameID) (profile.StackID, error
 		limits.Check(len(im.Frames), limits.MaxFrames, "frames"), limits.Check(len(im.Nodes), limits.MaxNodes, "stack nodes"))
 }
 
+// AddRow refuses values that are negative or too large.
 func (im *Builder) AddRow(key profile.Key, count, weight int64) error {
 	if count < 0 || weight < 0 {
 		return errors.New("a value is negative, as in the difference of two profiles: compare the two with `jtop open --base`")

@@ -1,3 +1,4 @@
+// Package limits bounds the files that jtop reads and writes, and words its refusals.
 package limits
 
 import (
@@ -25,10 +26,12 @@ const (
 	MaxStackFrames = 250_000_000
 )
 
+// TooLarge refuses a file for its bytes.
 func TooLarge(limit int) error {
 	return fmt.Errorf("it is larger than the limit of %d MiB, packed or unpacked: use a shorter recording", limit>>20)
 }
 
+// Check refuses a file that has too many of something.
 func Check[N int | uint](count, limit N, what string) error {
 	if count > limit {
 		return fmt.Errorf("it has more than the limit of %d %s: use a shorter recording", limit, what)
@@ -50,8 +53,10 @@ func (w *Writer) Write(data []byte) (int, error) {
 	return w.To.Write(data)
 }
 
+// Damaged refuses a file that cannot be parsed.
 func Damaged(cause error) error {
 	return fmt.Errorf("it is damaged or cut off (%w): copy or record it again", cause)
 }
 
+// ReadableFormats ends the refusal of a file in no known format.
 const ReadableFormats = "jtop reads .jtop snapshots, JFR recordings, pprof profiles and collapsed stacks"

@@ -41,6 +41,7 @@ type pprofColumn struct {
 	scale         int64 // from the file's unit to the event's
 }
 
+// Read takes an unpacked protocol buffer.
 func Read(data []byte) (*profile.Recording, error) {
 	count, whole := countRecords(data)
 	if err := limits.Check(count, MaxRecords, "pprof records"); err != nil {
@@ -68,6 +69,7 @@ var (
 	LegacyCPUHeader  = regexp.MustCompile(`^(?:\x00{4}\x03\x00{3}\x01|\x00{8}\x03\x00{7}\x01|\x00{7}\x03\x00{3}\x01|\x00{15}\x03\x00{7}\x01)`)
 )
 
+// ReadLegacy takes the formats that came before the protocol buffer.
 func ReadLegacy(file io.Reader) (*profile.Recording, error) {
 	data, err := io.ReadAll(io.LimitReader(file, maxLegacyBytes+1))
 	if err != nil {

@@ -1,3 +1,4 @@
+// Package pprof reads and writes the profiles of pprof.
 package pprof
 
 import (
@@ -82,6 +83,7 @@ type pprofWriter struct {
 	locations, sample message // reused
 }
 
+// Write writes the query's event, gzipped.
 func Write(out *bufio.Writer, r *profile.Recording, options export.Options) error {
 	r = r.WithInlinedMarkers()
 	packed, _ := gzip.NewWriterLevel(out, gzip.BestSpeed)

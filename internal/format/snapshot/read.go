@@ -14,6 +14,7 @@ import (
 	"jtop/internal/profile"
 )
 
+// Read opens a snapshot of this or any earlier version.
 func Read(file io.ReaderAt, size int64) (*profile.Recording, error) {
 	archive, err := zip.NewReader(file, size)
 	if err != nil {

@@ -1,3 +1,4 @@
+// Package snapshot reads and writes jtop's own format, which holds a whole recording.
 package snapshot
 
 import (
@@ -57,6 +58,7 @@ type momentHeader struct {
 	Vitals  profile.Vitals `json:"vitals"`
 }
 
+// Write writes the whole recording, whatever the options.
 func Write(out *bufio.Writer, r *profile.Recording, _ export.Options) error {
 	history := &r.ThreadHistory
 	contents := manifest{

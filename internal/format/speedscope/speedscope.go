@@ -1,3 +1,4 @@
+// Package speedscope writes profiles for the viewer of that name.
 package speedscope
 
 import (

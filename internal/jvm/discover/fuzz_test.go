@@ -19,7 +19,7 @@ func FuzzCommandLine(f *testing.F) {
 		if pid, err := choose([]profile.RunningJVM{{PID: 1, Name: main + "/other"}, {PID: 2, Name: main}}, main); pid != 2 {
 			t.Errorf("the name %q finds %d: %v", main, pid, err)
 		}
-		if jvm := (profile.RunningJVM{Name: main}); answersTo(jvm, main + "x") {
+		if jvm := (profile.RunningJVM{Name: main}); answersTo(jvm, main+"x") {
 			t.Errorf("%q answers to a longer name", main)
 		}
 	})

@@ -137,7 +137,7 @@ func parseDumpArguments(args []string) (d dumpArguments, err error) {
 	args, d.appends = command.CutFlag(args, "--append")
 	args, d.options.OwnCode = command.CutFlag(args, "--own-code")
 	if i := slices.Index(args, "--format"); i >= 0 && i+1 < len(args) {
-		d.format, err = format.FormatNamed(args[i+1])
+		d.format, err = format.Named(args[i+1])
 		if err != nil {
 			return d, err
 		}
@@ -157,7 +157,7 @@ func parseDumpArguments(args []string) (d dumpArguments, err error) {
 	case d.path == "-":
 		d.format = cmp.Or(d.format, format.Collapsed)
 	case d.format == nil:
-		d.format, err = format.FormatOf(d.path)
+		d.format, err = format.Of(d.path)
 	}
 	if d.appends && (d.format != format.Snapshot || d.path == "" || d.path == "-") {
 		return d, errors.New("--append adds to a snapshot: name a .jtop file")

@@ -1,3 +1,4 @@
+// Package export picks what a file or a report is to hold, and spells out its stacks.
 package export
 
 import (

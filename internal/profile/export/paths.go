@@ -28,6 +28,7 @@ type Paths struct {
 	All    []Path
 }
 
+// CollectPaths spells out the stacks that the options pick.
 func CollectPaths(r *profile.Recording, options Options) Paths {
 	r = r.WithInlinedMarkers()
 	weights := map[profile.Key]int64{}
@@ -108,6 +109,7 @@ func (p *Paths) dropUnusedLabels() {
 	}
 }
 
+// Total is the weight of all paths.
 func (p *Paths) Total() (weight int64) {
 	for _, path := range p.All {
 		weight += path.Weight

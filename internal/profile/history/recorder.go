@@ -1,3 +1,4 @@
+// Package history builds a recording second by second, within a budget of memory.
 package history
 
 import (
@@ -76,6 +77,7 @@ func (r *Recorder) Thread(thread profile.Thread) profile.ThreadID {
 	return Intern(r.threadIDs, &r.Threads, thread)
 }
 
+// Intern returns the index of a value in a table, to which it adds a new one.
 func Intern[T comparable, ID ~uint32](ids map[T]ID, table *[]T, value T) ID {
 	id, known := ids[value]
 	if !known {

@@ -1,3 +1,4 @@
+// Package owncode finds the application's code among a JVM's classes and in a recording's stacks.
 package owncode
 
 import (
@@ -34,6 +35,7 @@ type Cutter struct {
 	onlyJVM, onlyLibraries profile.StackID
 }
 
+// NewCutter has cut no stack yet.
 func NewCutter(r *profile.Recording) *Cutter {
 	o := &Cutter{sites: NewSites(r), to: history.NewRecorder(r.Start), stacks: make([]profile.StackID, len(r.Nodes)), frames: make([]profile.FrameID, len(r.Frames))}
 	root := func(method profile.Method) profile.StackID {
@@ -50,6 +52,7 @@ func (o *Cutter) Serves(r *profile.Recording) bool {
 	return from.Application == r.Application && len(from.Nodes) == len(r.Nodes) && &from.Nodes[0] == &r.Nodes[0]
 }
 
+// Of is Only, for a recording that the cutter serves.
 func (o *Cutter) Of(r *profile.Recording, query profile.Query) *profile.Recording {
 	own := &profile.Recording{Reports: r.Reports, Start: r.Start, Sampled: r.Sampled, Moments: slices.Clone(r.Between(query.From, query.To))}
 	for i := range own.Moments {

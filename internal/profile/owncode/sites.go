@@ -11,6 +11,7 @@ type Sites struct {
 // SiteRank says how good a site a method makes.
 type SiteRank uint8
 
+// The ranks, the worst first.
 const (
 	unranked SiteRank = iota
 	NoSite
@@ -24,6 +25,7 @@ func NewSites(r *profile.Recording) *Sites {
 	return &Sites{recording: r, ranks: make([]SiteRank, len(r.Methods))}
 }
 
+// Rank says how good a site a method would make.
 func (s *Sites) Rank(id profile.MethodID) SiteRank {
 	if s.ranks[id] == unranked {
 		method := s.recording.Methods[id]

@@ -1,3 +1,4 @@
+// Package query sums a recording's rows into what the views show: top methods, trees, lines and comparisons.
 package query
 
 import (

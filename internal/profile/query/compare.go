@@ -31,7 +31,7 @@ func (p *Profile) Changes(base *Profile) []Change {
 	}
 	index := make(map[Identity]int, len(changes))
 	for i := range changes {
-		index[IdentityOf(changes[i].MethodCost.Method)] = i
+		index[IdentityOf(changes[i].Method)] = i
 	}
 	for _, before := range base.MethodCosts() {
 		if i, both := index[IdentityOf(before.Method)]; both {

@@ -25,6 +25,7 @@ type Incident struct {
 	Clients int
 	Pause   time.Duration // of each client, between its requests
 	Served  int64         // how many requests it takes to show
+	Calls   int64         // how many calls to the backend it takes
 	Quota   float64       // in cores
 }
 
@@ -41,8 +42,8 @@ var Incidents = []Incident{
 	{Rule: "allocation", Fault: "garbage", Server: "netty", Clients: 1, Pause: 5 * ms, Served: 200},
 	{Rule: "lock-contention", Fault: "lock", Server: "spring", Clients: 12, Served: 12},
 	{Rule: "deadlock", Fault: "deadlock", Server: "spring", Clients: 8},
-	{Rule: "pool-exhausted", Fault: "pool", Server: "spring", Clients: 20},
-	{Rule: "io-wait", Fault: "backend", Server: "netty", Clients: 8},
+	{Rule: "pool-exhausted", Fault: "pool", Server: "spring", Clients: 20, Calls: 3},
+	{Rule: "io-wait", Fault: "backend", Server: "netty", Clients: 8, Calls: 1},
 	{Rule: "exceptions", Fault: "parse", Server: "spring", Clients: 2, Pause: 10 * ms, Served: 200},
 	{Rule: "thread-leak", Fault: "executor", Server: "spring", Clients: 1, Pause: 100 * ms, Served: 5},
 	{Rule: "class-leak", Fault: "proxy", Server: "spring", Clients: 1, Pause: 25 * ms, Served: 20},
@@ -79,9 +80,7 @@ var incidentLibraries = []string{
 // of the backend, which takes connections and never answers.
 func (i Incident) Stage(t testing.TB, jdk JDK) (jvm *JVM, backend string) {
 	t.Helper()
-	silent, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	t.Cleanup(func() { silent.Close() })
+	silent, calls := silentBackend(t)
 	program := Program{Main: "Incidents", Flags: i.Flags, Args: []string{i.Server, i.Fault, strconv.Itoa(silent.Addr().(*net.TCPAddr).Port)}}
 	for _, library := range incidentLibraries {
 		program.ClassPath = append(program.ClassPath, Maven(t, library))
@@ -94,7 +93,7 @@ func (i Incident) Stage(t testing.TB, jdk JDK) (jvm *JVM, backend string) {
 	if i.Clients > 0 {
 		served := i.load(t, "http://127.0.0.1:"+jvm.Ask(""))
 		Eventually(t, func() error {
-			if served.Load() < i.Served {
+			if served.Load() < i.Served || calls.Load() < i.Calls {
 				return fmt.Errorf("%v has served %d requests\n%s", i, served.Load(), jvm.Stderr())
 			}
 			return nil
@@ -104,6 +103,29 @@ func (i Incident) Stage(t testing.TB, jdk JDK) (jvm *JVM, backend string) {
 		group.Throttle(t, jvm.PID, i.Quota)
 	}
 	return jvm, silent.Addr().String()
+}
+
+// silentBackend counts the connections that it takes, and keeps them open.
+func silentBackend(t testing.TB) (net.Listener, *atomic.Int64) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	var calls atomic.Int64
+	var taking sync.WaitGroup
+	taking.Go(func() {
+		for {
+			conn, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			defer conn.Close()
+			calls.Add(1)
+		}
+	})
+	t.Cleanup(func() {
+		listener.Close()
+		taking.Wait()
+	})
+	return listener, &calls
 }
 
 func (i Incident) load(t testing.TB, url string) (served *atomic.Int64) {
