@@ -249,7 +249,7 @@ func TestNoKeyHidesAGlobalOne(t *testing.T) {
 
 func TestDocsListTheKeys(t *testing.T) {
 	const marker = "<!-- The rest is written by: go test ./ui -update -->\n"
-	path := filepath.Join(testdata, "..", "..", "docs", "dashboard.md")
+	path := filepath.Join(testdata, "..", "..", "docs", "keys.md")
 	page, err := os.ReadFile(path)
 	prose, _, found := strings.Cut(string(page), marker)
 	if !found {
@@ -258,7 +258,7 @@ func TestDocsListTheKeys(t *testing.T) {
 	var tables strings.Builder
 	for _, section := range liveShop(t).keySections() {
 		if len(section.bindings) > 0 {
-			fmt.Fprintf(&tables, "\n### %s\n\n| Key | Action |\n|---|---|\n", section.title)
+			fmt.Fprintf(&tables, "\n## %s\n\n| Key | Action |\n|---|---|\n", section.title)
 		}
 		for _, b := range section.bindings {
 			fmt.Fprintf(&tables, "| `%s` | %s |\n", strings.ReplaceAll(b.keys, " ", "` `"), strings.ReplaceAll(b.help, "|", `\|`))

@@ -17,7 +17,7 @@ import (
 )
 
 // Version rises when an older jtop would misread a new file. A new JSON field or a new entry
-// does not need that. docs/files.md describes the layout, and testdata holds a file of each version.
+// does not need that. docs/snapshot-format.md describes the layout, and testdata holds a file of each version.
 const Version = 1
 
 // The entries of a snapshot's zip archive.
