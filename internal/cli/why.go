@@ -29,7 +29,12 @@ its evidence, the line of your code behind it, and what to do. It works on a JVM
 	length := flags.StringP("duration", "d", "10s", "how long to watch")
 	asJSON := flags.Bool("json", false, "print JSON")
 	path := flags.StringP("output", "o", "", "also save what was seen to a `file`, such as incident.jtop or report.html")
+	failOn := flags.String("fail-on", "", "exit with 3 if a finding has this `severity` or a worse one: warning or critical")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		var failing verdict.Severity
+		if *failOn != "" && (failing.UnmarshalText([]byte(*failOn)) != nil || failing == verdict.Note) {
+			return fmt.Errorf("--fail-on takes warning or critical, and not %q", *failOn)
+		}
 		if err := checkWhyTarget(cmd, target, args); err != nil {
 			return err
 		}
@@ -48,10 +53,15 @@ its evidence, the line of your code behind it, and what to do. It works on a JVM
 		if err != nil {
 			return err
 		}
-		if err := writeVerdict(cmd.OutOrStdout(), recording, *asJSON); err != nil || *path == "" {
-			return err
+		found := verdict.Over(recording)
+		err = writeVerdict(cmd.OutOrStdout(), &found, *asJSON)
+		if err == nil && *path != "" {
+			err = output.save(cmd, recording, recording.Whole(profile.CPU))
 		}
-		return output.save(cmd, recording, recording.Whole(profile.CPU))
+		if worst := found.Worst(); err == nil && *failOn != "" && worst != nil && worst.Severity >= failing {
+			return ExitStatus(3)
+		}
+		return err
 	}
 	return cmd
 }
@@ -77,8 +87,8 @@ func checkWhyTarget(cmd *cobra.Command, target *targetFlags, args []string) erro
 	return nil
 }
 
-func writeVerdict(to io.Writer, recording *profile.Recording, asJSON bool) error {
-	out, found := bufio.NewWriter(to), verdict.Over(recording)
+func writeVerdict(to io.Writer, found *verdict.Verdict, asJSON bool) error {
+	out := bufio.NewWriter(to)
 	if asJSON {
 		encoder := text.NewJSONEncoder(out)
 		encoder.SetIndent("", "  ")

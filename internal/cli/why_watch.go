@@ -32,7 +32,7 @@ func watchForVerdict(cmd *cobra.Command, target *targetFlags, length string) (*p
 	if err != nil {
 		return nil, fmt.Errorf("-d: %w", err)
 	}
-	target.virtual = virtual.Thorough
+	target.virtual, target.virtualTime = virtual.Thorough, true
 	m, err := target.open(monitor.AttachOnDemand)
 	if err != nil {
 		return nil, err
@@ -53,6 +53,7 @@ func watchForVerdict(cmd *cobra.Command, target *targetFlags, length string) (*p
 	if err := m.Start(ctx, profile.CPU, monitor.Rate{}); err != nil {
 		notef(cmd, "going on without CPU samples: %v", err)
 	}
+	_ = m.Start(ctx, profile.Wall, monitor.Rate{}) // without it, the readings of the threads divide the time
 	for end := duration; stillRunning(ctx, m, time.Second/5) && !hasRead(m.Recording(), end); {
 		if time.Since(m.Recording().Start) < duration && watch.lookCloser(ctx) {
 			end = max(end, (time.Since(m.Recording().Start) + leastLook).Truncate(time.Second))

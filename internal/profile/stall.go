@@ -32,7 +32,7 @@ const (
 type Stall struct {
 	On   WaitReason `json:"on,omitempty"`
 	Peer string     `json:"peer,omitempty"` // a socket's remote address, or a file's path
-	// For is how long the thread has made no progress: 0, SlowWait or whole seconds.
+	// For is how long the thread has made no progress: 0 below SlowWait, and otherwise as RoundAge gives it.
 	For time.Duration `json:"for_ns,omitempty"`
 	// Longer marks a wait that had begun when jtop first looked.
 	Longer bool `json:"longer,omitempty"`
@@ -43,10 +43,9 @@ func (s Stall) Stuck() bool { return s.On.HoldsUp() && (s.For >= StuckWait || s.
 
 // Lasting returns the stall with a length, rounded as For is.
 func (s Stall) Lasting(lasted time.Duration) Stall {
-	// Readings are a second apart, give or take a little.
-	s.For = (lasted + SlowWait).Truncate(time.Second)
-	if s.For == 0 && lasted >= SlowWait {
-		s.For = SlowWait
+	s.For = 0
+	if lasted >= SlowWait {
+		s.For = RoundAge(lasted)
 	}
 	return s
 }
@@ -91,19 +90,14 @@ type KeptStall struct {
 
 // KeptAt returns the stall of a reading as the history keeps it.
 func (s Stall) KeptAt(second int32) KeptStall {
-	if s.For < StuckWait {
-		return KeptStall{Stall: s}
-	}
-	since := second - int32(min(s.For/time.Second, MaxSeconds))
-	s.For = StuckWait
-	return KeptStall{Stall: s, Since: since}
+	kept := KeptStall{Stall: s}
+	kept.For, kept.Since = keepAge(s.For, second)
+	return kept
 }
 
 // At returns the stall as it was in the given second.
 func (k KeptStall) At(second int32) Stall {
-	if k.For >= StuckWait {
-		k.For = time.Duration(max(int64(second)-int64(k.Since), 1)) * time.Second
-	}
+	k.For = ageAt(k.For, k.Since, second)
 	return k.Stall
 }
 

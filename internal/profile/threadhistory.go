@@ -28,6 +28,7 @@ type ThreadFacts struct {
 	OwnerEnded bool       `json:"owner_ended,omitempty"`
 	Deadlocked bool       `json:"deadlocked,omitempty"`
 	Stall      KeptStall  `json:"stall,omitzero"`
+	Work       KeptWork   `json:"work,omitzero"`
 	Count      int        `json:"count,omitempty"`
 	Pinned     string     `json:"pinned_by,omitempty"`
 }

@@ -68,6 +68,8 @@ type ThreadVitals struct {
 	Stuck   int `json:"stuck,omitempty"`   // see Stall.Stuck
 	Starved int `json:"starved,omitempty"` // waiting for a lock or a pool, however briefly
 
+	Queues []Queue `json:"queues,omitempty"` // the longest few
+
 	// Virtual threads are in none of the first four counts.
 	Virtual        int `json:"virtual,omitempty"`
 	VirtualBlocked int `json:"virtual_blocked,omitempty"`
@@ -129,6 +131,7 @@ type ThreadInfo struct {
 	Role      Role          `json:"role"`
 	State     State         `json:"state"`
 	Stall     Stall         `json:"stall,omitzero"`
+	Work      Work          `json:"work,omitzero"`
 	Recent    StateStrip    `json:"recent"`
 	OSState   string        `json:"os_state"` // running, sleeping, disk, stopped
 	CPUTime   time.Duration `json:"cpu_ns"`   // in its whole life
@@ -181,11 +184,12 @@ const (
 	MonitorEnter WaitKind = "monitor" // to enter a synchronized block
 	LockAcquire  WaitKind = "lock"    // parked on a lock of java.util.concurrent
 	MonitorWait  WaitKind = "wait"    // in Object.wait
+	ClassInit    WaitKind = "init"    // until another thread has initialised a class
 	Parked       WaitKind = "park"    // parked on anything else: a condition, a latch, a future
 )
 
 // Contended reports whether the wait is for a lock, rather than for something to happen.
-func (k WaitKind) Contended() bool { return k == MonitorEnter || k == LockAcquire }
+func (k WaitKind) Contended() bool { return k == MonitorEnter || k == LockAcquire || k == ClassInit }
 
 // LockInfo is an object that threads wait for.
 type LockInfo struct {

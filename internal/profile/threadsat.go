@@ -59,7 +59,7 @@ func (r *Recording) reportOf(spans []*ThreadSpan, second int32) *ThreadReport {
 	for i, span := range spans {
 		facts := &r.ThreadHistory.Facts[span.Facts]
 		info := span.info(r.Threads[span.Thread], facts)
-		info.Stall = facts.Stall.At(second)
+		info.Stall, info.Work = facts.Stall.At(second), facts.Work.At(second)
 		if span.Stack != EmptyStack && stacks[span.Stack] == 0 && calls < maxReportCalls {
 			stack := r.Calls(r.AppendFrames(nil, span.Stack))
 			report.Stacks, calls = append(report.Stacks, stack), calls+len(stack)

@@ -105,6 +105,7 @@ func condition(java *profile.JavaThread) string {
 }
 
 var waitPhrases = map[profile.WaitKind]string{
+	profile.ClassInit:    "waiting on the Class initialization monitor",
 	profile.MonitorEnter: "waiting to lock", profile.MonitorWait: "waiting on",
 	profile.LockAcquire: "parking to wait for ", profile.Parked: "parking to wait for ",
 }

@@ -55,6 +55,9 @@ func (u *Unwinder) walkChunk(chunk *Bytes) bool {
 		switch {
 		case s != nil && s.kind == bySize:
 			u.appendFrames(s)
+			if u.in.WantsPointers {
+				u.collectCompiled(chunk, chunk.word(sp-wordBytes), frameStart, chunk.word(sp-2*wordBytes))
+			}
 			frameStart += s.frameBytes
 			sp = frameStart
 			if sp >= chunk.end() {
@@ -67,6 +70,9 @@ func (u *Unwinder) walkChunk(chunk *Bytes) bool {
 				return false
 			}
 			u.frames = append(u.frames, frame.frames[0])
+			if u.in.WantsPointers {
+				u.collectInterpreted(chunk, sp, fp, relative(fp, layout.Locals)+wordBytes)
+			}
 			if relative(fp, layout.Locals)+wordBytes >= chunk.end() {
 				return true
 			}

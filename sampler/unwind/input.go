@@ -30,6 +30,9 @@ type Input struct {
 	// Unmounted marks a virtual thread without a carrier, which has nothing but Frozen.
 	Unmounted bool
 
+	// WantsPointers has the walk collect what the frames refer to.
+	WantsPointers bool
+
 	// The JVM's counters at that instant, or 0 where they cannot be read.
 	Compilations uint32
 	ClassUnloads uint64

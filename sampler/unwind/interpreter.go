@@ -27,6 +27,7 @@ func (u *Unwinder) methodAt(address uint64) *method {
 	}
 	u.methods[address] = m
 	u.noteHidden(address, m)
+	u.noteUnguarded(m)
 	u.methodBytes += read.Bytes()
 	return m
 }
@@ -130,6 +131,9 @@ func (u *Unwinder) stepInterpreted(s *step) *step {
 		return nil
 	}
 	u.frames = append(u.frames, frame.frames[0])
+	if u.in.WantsPointers {
+		u.collectInterpreted(stack, sp, fp, callerSP)
+	}
 	return u.returnTo(stack.at(fp, wordBytes), max(callerSP, fp+2*wordBytes), stack.word(fp))
 }
 

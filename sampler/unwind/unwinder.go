@@ -52,6 +52,7 @@ type Unwinder struct {
 	methodBytes   int
 	flowBytes     int
 	hidden        map[profile.Method]bool
+	unguarded     map[profile.Method]bool
 	libraryOwners map[*symbols.Library]*owner
 	stubs         []hotspot.Stub
 	permanent     *owner

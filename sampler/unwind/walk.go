@@ -19,6 +19,7 @@ type walk struct {
 	continuation uint64
 	switching    bool
 	frames       []profile.FrameID
+	pointers     []hotspot.Pointer
 	gap          profile.Gap
 }
 
@@ -30,7 +31,7 @@ var finished = &step{}
 func (u *Unwinder) Walk(in *Input) (frames []profile.FrameID, gap profile.Gap) {
 	u.walk = walk{
 		in: in, registers: in.Registers, interrupted: true, anchor: in.Anchor, continuation: in.ContinuationEntry,
-		frames: u.frames[:0],
+		frames: u.frames[:0], pointers: u.pointers[:0],
 	}
 	in.Stack.prefetch()
 	u.noteAge(in)
@@ -92,6 +93,9 @@ func (u *Unwinder) advance(s *step) *step {
 	stack, sp := &u.in.Stack, u.registers[regSP]
 	switch s.kind {
 	case bySize:
+		if u.in.WantsPointers {
+			u.collectCompiled(stack, u.registers[regPC], sp, u.registers[regFP])
+		}
 		sp += s.frameBytes
 		return u.returnTo(stack.word(sp-wordBytes), sp, stack.word(sp-2*wordBytes))
 	case interpreted:

@@ -5,6 +5,7 @@ package verdict
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"jtop/internal/profile"
 )
@@ -47,12 +48,26 @@ type Finding struct {
 	// Cause is the rule whose finding explains this one, which is then only a note.
 	Cause string `json:"caused_by,omitempty"`
 	// Second is the end of the seconds that were judged, counted from the recording's start.
-	Second int   `json:"second"`
-	Focus  Focus `json:"-"`
+	Second int `json:"second"`
+	// Began is the second from which it was so. For what is older than the recording, that is the first.
+	Began int    `json:"began"`
+	Since string `json:"-"` // the same in words, or "" if that is not known
+	Basis Basis  `json:"basis"`
+	Focus Focus  `json:"-"`
 
+	harm     float64  // for a finding of the wait-for graph, the mean number of threads that it holds up
 	symptoms []string // the rules whose findings this one explains, wherever they point
 	causes   []string // the rules whose findings explain this one
 }
+
+// Basis says how far a finding's site can be trusted.
+type Basis string
+
+// The bases.
+const (
+	Observed Basis = "observed" // the JVM's objects or the samples name it
+	Inferred Basis = "inferred" // it is the likeliest
+)
 
 // View names the part of the dashboard that shows a finding's evidence.
 type View string
@@ -83,6 +98,8 @@ type Unchecked struct {
 // Verdict is what the rules found in some seconds of a recording.
 type Verdict struct {
 	Findings  []Finding   `json:"findings"` // worst first, and a cause before its symptoms
+	Time      []Group     `json:"time"`     // of the last window
+	Caveats   []string    `json:"caveats"`
 	Unchecked []Unchecked `json:"unchecked"`
 	From      int         `json:"from_second"`
 	To        int         `json:"to_second"`
@@ -96,7 +113,7 @@ func (v *Verdict) Worst() *Finding {
 	return &v.Findings[0]
 }
 
-// Gaps puts the unchecked rules into sentences, one for each reason.
+// Gaps puts the caveats into sentences, and then the unchecked rules, one for each reason.
 func (v *Verdict) Gaps() []string {
 	var reasons []string
 	rules := map[string][]string{}
@@ -109,7 +126,11 @@ func (v *Verdict) Gaps() []string {
 	for i, reason := range reasons {
 		reasons[i] = fmt.Sprintf("Not checked for %s: %s.", list(rules[reason], len(rules[reason])), reason)
 	}
-	return reasons
+	var gaps []string
+	for _, caveat := range v.Caveats {
+		gaps = append(gaps, "Caveat: "+strings.TrimSuffix(caveat, ".")+".")
+	}
+	return append(gaps, reasons...)
 }
 
 // say adds a sentence to the evidence.
@@ -122,4 +143,18 @@ func (f *Finding) raise(severity Severity, condition bool) {
 	if condition {
 		f.Severity = max(f.Severity, severity)
 	}
+}
+
+// follows makes the finding a symptom.
+func (f *Finding) follows(cause *Finding) {
+	f.Severity, f.Cause = Note, cause.Rule
+	f.Advice = "This follows from the " + cause.Rule + " finding, so begin there."
+}
+
+// Footnote says since when the finding holds and whether it is a guess: "inferred, since 14:02:11". It may be empty.
+func (f Finding) Footnote() string {
+	if f.Basis != Inferred {
+		return f.Since
+	}
+	return strings.TrimSuffix("inferred, "+f.Since, ", ")
 }

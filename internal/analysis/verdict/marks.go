@@ -82,7 +82,7 @@ var marked = []struct {
 const markedDepth = 48
 
 // marksOf looks at the part of a stack that the application's innermost frame has called.
-func (s *scene) marksOf(stack profile.StackID) mark {
+func (s *window) marksOf(stack profile.StackID) mark {
 	marks, known := s.stackMarks[stack]
 	if known {
 		return marks
@@ -124,12 +124,12 @@ func marksOfMethod(method *profile.Method) (marks mark) {
 }
 
 // with returns the part of some samples that has one of the marks.
-func (s *scene) with(weights samples, marks mark) samples {
+func (s *window) with(weights samples, marks mark) samples {
 	return weights.where(func(stack profile.StackID) bool { return s.marksOf(stack)&marks != 0 })
 }
 
 // runs reports whether any frame of a stack has a name that contains one of the parts.
-func (s *scene) runs(stack profile.StackID, parts ...string) bool {
+func (s *window) runs(stack profile.StackID, parts ...string) bool {
 	for ; stack != profile.EmptyStack; stack = s.Nodes[stack].Parent {
 		if contains(s.Methods[s.Leaf(stack).Method].Name, parts...) {
 			return true

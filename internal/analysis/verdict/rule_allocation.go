@@ -7,7 +7,7 @@ import (
 )
 
 // allocation reports a site that does little but make garbage.
-func allocation(s *scene) []Finding {
+func allocation(s *window) []Finding {
 	const (
 		notable  = 100 * mib
 		fast     = 200 * mib
@@ -41,8 +41,10 @@ func allocation(s *scene) []Finding {
 		f.say("That causes %s collections a minute, whose pauses take %s of the time.",
 			count(60*float64(heap.Collections)/s.seconds), percent(s.share(heap.Paused)))
 	}
-	// All Java code allocates. Where it takes a core to make a gigabyte, the code does mostly something else.
-	f.raise(Warning, rate >= fast && rate >= perCore*cores)
+	// All Java code allocates, and a batch that does so harms nobody.
+	// Where it takes a core to make a gigabyte, the code does mostly something else.
+	f.raise(Warning, rate >= fast && rate >= perCore*cores && source.stacks.where(s.serves).total() > source.weight/2)
+	s.explain(&f, source.stacks)
 	if s.share(s.vitals.Heap.Paused) < heavyPauses && s.fullness() < roomyHeap && !s.forcedCollections() {
 		f.symptoms = []string{"gc-pressure"}
 	}
@@ -55,7 +57,7 @@ type source struct {
 	event profile.Event // that shows it
 }
 
-func (a source) tell(s *scene, f *Finding) {
+func (a source) tell(s *window, f *Finding) {
 	if !a.found() {
 		f.say("No sample shows who allocates.")
 		return
@@ -65,6 +67,7 @@ func (a source) tell(s *scene, f *Finding) {
 	case a.event == profile.TLAB:
 		f.say("%s allocates about %s of it all.", a.culprit, percent(a.share))
 	case a.event != profile.Alloc:
+		f.Basis = Inferred
 		f.say("%s allocates about %s of it all, going by its threads' counts and samples.", a.culprit, percent(a.share))
 	case class != "":
 		f.say("%s allocates %s of it all, mostly as %s.", a.culprit, percent(a.share), class)
@@ -75,12 +78,12 @@ func (a source) tell(s *scene, f *Finding) {
 
 // allocators finds who allocates most. Without samples of allocation, the JVM still counts each thread's bytes, and
 // the thread's other samples say where it does that.
-func (s *scene) allocators() source {
+func (s *window) allocators() source {
 	weights, event := s.allocations()
 	return source{s.blame(weights), event}
 }
 
-func (s *scene) allocations() (samples, profile.Event) {
+func (s *window) allocations() (samples, profile.Event) {
 	if sampled := s.weigh(profile.Alloc, 0); len(sampled) > 0 {
 		return sampled, profile.Alloc
 	}
@@ -88,7 +91,7 @@ func (s *scene) allocations() (samples, profile.Event) {
 		return refills, profile.TLAB
 	}
 	weights := samples{}
-	for _, pool := range split(s.crowd(func(t *seat) bool { return t.allocated > 0 }).byAllocation(), poolOf) {
+	for _, pool := range split(s.sightingsOf(func(t *sighting) bool { return t.allocated > 0 }).byAllocation(), poolOf) {
 		where := s.placesOfAllocation(pool)
 		scale := pool.mean() / where.total()
 		for stack, weight := range where {
@@ -104,9 +107,9 @@ func (s *scene) allocations() (samples, profile.Event) {
 // enoughRefills is how many new buffers tell who allocates. Each goes to the account of the one object that needs it.
 const enoughRefills = 20
 
-// byAllocation returns the crowd with each seat's allocation as its weight.
-func (c crowd) byAllocation() crowd {
-	weighed := make(crowd, len(c))
+// byAllocation returns the set with each sighting's allocation as its weight.
+func (c sightings) byAllocation() sightings {
+	weighed := make(sightings, len(c))
 	for i, t := range c {
 		weighed[i] = new(*t)
 		weighed[i].threads = t.allocated
@@ -116,7 +119,7 @@ func (c crowd) byAllocation() crowd {
 
 // placesOfAllocation takes the best evidence that some threads have left. The JVM's slow path of allocation comes
 // once for so many bytes, and so does the first touch of a page. Plain CPU time is only a hint.
-func (s *scene) placesOfAllocation(threads crowd) samples {
+func (s *window) placesOfAllocation(threads sightings) samples {
 	const enough = 4
 	tids, virtual := map[int]bool{}, false
 	for _, t := range threads {

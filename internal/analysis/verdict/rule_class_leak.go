@@ -9,7 +9,7 @@ import (
 )
 
 // classLeak reports classes that are defined over and over by the same code, and are not unloaded.
-func classLeak(s *scene) []Finding {
+func classLeak(s *window) []Finding {
 	const (
 		least  = 60
 		oneWay = 0.5
@@ -34,7 +34,7 @@ func classLeak(s *scene) []Finding {
 	}
 	f := Finding{
 		Severity: Warning, Title: fmt.Sprintf("The number of classes grows by %s a minute, and is now %s", count(60*t.PerSecond), count(t.Last().Level)),
-		Advice: "Generate each class once and reuse it, or let go of its class loader.", Focus: Focus{View: JVMView},
+		Advice: "Generate each class once and reuse it, or let go of its class loader.", Focus: Focus{View: JVMView}, Began: t.First().Second,
 		symptoms: []string{"heap-leak", "descriptor-leak", "deoptimization"},
 	}
 	if definer.found() {
@@ -59,7 +59,7 @@ const noCounters = "the JVM's counters are missing, as with -XX:-UsePerfData or 
 
 // commonestPath returns the most weight that comes to a class loader by one way: the same line of the application,
 // calling the same few frames outside the loader.
-func (s *scene) commonestPath(weights samples) float64 {
+func (s *window) commonestPath(weights samples) float64 {
 	type path struct {
 		site    profile.Call
 		trigger string

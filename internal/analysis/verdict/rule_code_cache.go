@@ -9,7 +9,7 @@ import (
 )
 
 // codeCache reports a code cache that has no room for what the JIT compiles.
-func codeCache(s *scene) []Finding {
+func codeCache(s *window) []Finding {
 	const full, tight, slow = 0.9, 0.7, 0.25
 	cache := s.offHeap("Code cache")
 	if cache.Max == 0 {
@@ -43,7 +43,7 @@ func codeCache(s *scene) []Finding {
 	return []Finding{f}
 }
 
-func (s *scene) isInterpreted(stack profile.StackID) bool {
+func (s *window) isInterpreted(stack profile.StackID) bool {
 	for ; stack != profile.EmptyStack; stack = s.Nodes[stack].Parent {
 		if frame := s.Leaf(stack); s.Methods[frame.Method].Origin == profile.Java {
 			return frame.Tier == profile.Interpreted

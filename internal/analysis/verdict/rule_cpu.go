@@ -2,33 +2,35 @@ package verdict
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"jtop/internal/profile"
 )
 
-// cpuHot reports a site that has most of the CPU time of a busy JVM.
-func cpuHot(s *scene) []Finding {
+// cpuHot reports a site that has most of the CPU time, if somebody waits for that or it is a known waste.
+func cpuHot(s *window) []Finding {
 	const (
-		busy          = 0.5
-		dominant      = 0.5
-		notable       = 0.25
-		focused       = 0.5
-		mostCrowded   = 8
-		mostlySending = 0.5
+		busy       = 0.5 // cores, of which the site has the dominant share
+		dominant   = 0.5
+		notable    = 0.25
+		wasteful   = 0.15 // cores
+		focused    = 0.5
+		mostQueued = 8
 	)
 	if !s.hasCPU() {
 		return s.lacks(noCPU)
 	}
 	hot, used := s.blame(s.cpu), s.cores(s.cpu.total())
-	// On a crowded machine a thread gets less than it wants, but one that only wakes often waits for a CPU too.
-	wanted := min(max(used, s.crowd(func(*seat) bool { return true }).sum(func(t *seat) float64 { return t.busy })), mostCrowded*used)
-	if !hot.found() || hot.share < notable || s.timed && (wanted*hot.share < busy*dominant || wanted < busy) {
+	if !hot.found() || hot.share < notable {
 		return nil
 	}
+	// On a crowded machine a thread gets less than it wants, but one that only wakes often waits for a CPU too.
+	wanted := min(used+s.spent(InRunQueue).mean(), mostQueued*used)
 	f := Finding{
 		Title:  fmt.Sprintf("%s takes %s of the application's CPU time", short(hot.Name)+orInlined(hot.approximate), percent(hot.share)),
-		Advice: "Make that line do less, or run it less often.",
+		Advice: "Keep that result instead of working it out again, do the work on less data, or move it out of the path of requests.",
+		Began:  s.beginningOf(s.running(hot)),
 	}
 	f.point(hot, s.cpuEvent)
 	if s.timed {
@@ -36,10 +38,43 @@ func cpuHot(s *scene) []Finding {
 	} else {
 		f.say("The file does not say how long it was recorded for, so the JVM may not have been busy.")
 	}
-	leaf, focus := s.focus(hot.stacks)
-	if focus < focused && s.timed {
+	focus := s.sayWhatIsBelow(&f, hot)
+	s.sayCaller(&f, hot)
+	cause := s.explain(&f, hot.stacks)
+	serving := hot.stacks.where(s.serves).total() > hot.weight/2
+	// Every busy server spends much of its time in sending its answers, mostly from one line.
+	sending := s.with(hot.stacks, usingSocket).total() / hot.weight
+	switch cores := wanted * hot.share; {
+	case !s.timed:
+	case cause != nil && cause.Waste && (serving && cores >= wasteful || cores >= busy):
+		f.Severity = Warning
+	case cores < busy*dominant || wanted < busy:
 		return nil
+	case s.spinsOnNothing(hot):
+		f.Severity, f.Basis = Warning, Inferred
+		f.say("It reads or selects over and over, and never waits or copies any data.")
+		f.Advice = "End the loop when the read returns -1 or null, and cancel a key that stays ready."
+	case !serving && !s.holdsUpClients(hot), focus < focused && cause == nil:
+		return nil // a batch or a spinning consumer harms nobody, and the budget shows it
+	case hot.share*(1-sending) >= dominant:
+		f.Severity = Warning
+		s.sayIfEndless(&f, hot)
+	case sending >= dominant:
+		f.say("%s of that is in reading and writing sockets.", percent(sending))
+		f.Advice = "That is usual for a busy server. If the line sends little at a time, buffer it."
 	}
+	s.excuseWarmUp(&f)
+	return []Finding{f}
+}
+
+// running returns the threads that have a culprit's samples.
+func (s *window) running(hot culprit) sightings {
+	return s.onCPU.where(func(t *sighting) bool { return hot.stacks[t.stack] > 0 })
+}
+
+// sayWhatIsBelow names the hottest method under a site, and returns the share of the hottest few.
+func (s *window) sayWhatIsBelow(f *Finding, hot culprit) (focus float64) {
+	leaf, focus := s.focus(hot.stacks)
 	below := short(leaf) + orInlined(s.approximateIn(s.endingIn(hot.stacks, leaf), leaf))
 	if callee := s.callee(hot); callee != "" && callee != leaf && leaf != hot.Name {
 		f.say("It calls %s, and the hottest method below is %s.", short(callee), below)
@@ -47,27 +82,46 @@ func cpuHot(s *scene) []Finding {
 		f.say("The hottest method below it is %s.", below)
 	}
 	if hot.approximate {
-		f.say("This code has debug info only at safepoints, so the line is only the likeliest.")
-		f.Advice = "Make that method do less, or run it less often. `jtop record --precise` finds the inlined method and its line."
+		f.Basis = Inferred
+		f.say("This code has debug info only at safepoints, so the line is only the likeliest. `jtop record --precise` finds it for certain.")
 	}
-	if strings.HasPrefix(leaf, "java.util.regex.") {
-		f.Advice = "A regular expression takes the time: look for nested repetition such as (a+)+, and compile it only once."
+	return focus
+}
+
+// holdsUpClients reports whether requests wait for the cores that a site takes.
+func (s *window) holdsUpClients(hot culprit) bool {
+	const several = 2
+	queued := s.spent(InRunQueue).where(func(t *sighting) bool { return s.serves(t.stack) }).mean()
+	return s.cores(hot.weight) >= twoThreads && queued >= several*s.cores(s.cpu.where(s.serves).total())+someTime
+}
+
+// spinsOnNothing recognises a loop around a socket that has ended, or a selector that never blocks.
+func (s *window) spinsOnNothing(hot culprit) bool {
+	polling := hot.stacks.where(func(stack profile.StackID) bool {
+		return s.runs(stack, "NioSocketImpl.read", "SocketInputStream.read", "SocketChannelImpl.read", "SelectorImpl.select") &&
+			!s.runs(stack, "SelectorImpl.selectNow", "skb_copy_datagram", "schedule")
+	})
+	threads := s.running(hot).tids()
+	sleeps := s.time.where(func(t *sighting) bool { return !t.running() && slices.Contains(threads, t.TID) }).mean()
+	return polling.total() >= hot.weight/2 && sleeps < 0.01 && s.cores(hot.weight)/float64(max(len(threads), 1)) >= someTime
+}
+
+// sayIfEndless tells one task that never ends from many that are each dear.
+func (s *window) sayIfEndless(f *Finding, hot culprit) {
+	tids := s.running(hot).tids()
+	endless := s.sightingsOf(func(t *sighting) bool { return t.when&1 != 0 && t.work.For >= hung && slices.Contains(tids, t.TID) })
+	if len(endless) == 0 {
+		return
 	}
-	s.sayCaller(&f, hot)
-	// Every busy server spends much of its time in sending its answers, mostly from one line.
-	sending := s.with(hot.stacks, usingSocket).total() / hot.weight
-	if sending >= mostlySending {
-		f.say("%s of that is in reading and writing sockets.", percent(sending))
-		f.Advice = "That is usual for a busy server. If the line sends little at a time, buffer it."
+	f.say("Thread %s has been in one task for at least %s.", endless[0].Name, span(endless[0].work.For))
+	if s.knownCause(hot.stacks) == nil {
+		f.Advice = "Look for a loop whose end is never reached."
 	}
-	f.raise(Warning, s.timed && hot.share*(1-sending) >= dominant)
-	s.excuseWarmUp(&f)
-	return []Finding{f}
 }
 
 // focus returns the hottest Java method in some samples, and the share of the hottest few. A line that starts a
 // whole program, such as a compiler, has all its time and nothing to mend: there, that share is small.
-func (s *scene) focus(weights samples) (hottest string, share float64) {
+func (s *window) focus(weights samples) (hottest string, share float64) {
 	const few = 8
 	leaves := s.leaves(weights)
 	names, total := ranked(leaves, strings.Compare), weights.total()
@@ -78,7 +132,7 @@ func (s *scene) focus(weights samples) (hottest string, share float64) {
 }
 
 // leaves sums samples by their innermost Java method, which each must have.
-func (s *scene) leaves(weights samples) map[string]float64 {
+func (s *window) leaves(weights samples) map[string]float64 {
 	leaves := map[string]float64{}
 	for stack, weight := range weights {
 		leaves[s.javaLeaf(stack)] += weight
@@ -86,11 +140,11 @@ func (s *scene) leaves(weights samples) map[string]float64 {
 	return leaves
 }
 
-func (s *scene) endingIn(weights samples, method string) samples {
+func (s *window) endingIn(weights samples, method string) samples {
 	return weights.where(func(stack profile.StackID) bool { return s.javaLeaf(stack) == method })
 }
 
-func (s *scene) javaLeaf(stack profile.StackID) string {
+func (s *window) javaLeaf(stack profile.StackID) string {
 	for s.Methods[s.Leaf(stack).Method].Origin != profile.Java {
 		stack = s.Nodes[stack].Parent
 	}

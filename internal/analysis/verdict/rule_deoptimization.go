@@ -9,7 +9,7 @@ import (
 )
 
 // deoptimization reports compiled code that is thrown away, or left for the interpreter, again and again.
-func deoptimization(s *scene) []Finding {
+func deoptimization(s *window) []Finding {
 	const ofCPU, ofACore, oneSite = 0.05, 0.01, 0.5
 	if !s.hasCPU() {
 		return s.lacks(noCPU)
@@ -42,7 +42,7 @@ func deoptimization(s *scene) []Finding {
 
 // recompilesInALoop reports whether one method keeps deoptimizing while the JIT keeps compiling. That takes little
 // time itself, but the code never gets fast.
-func (s *scene) recompilesInALoop(spent samples) bool {
+func (s *window) recompilesInALoop(spent samples) bool {
 	const perSecond, fewestSeconds, oneMethod = 3, 5, 0.6
 	seconds := 0
 	for _, moment := range s.moments {

@@ -10,7 +10,7 @@ import (
 )
 
 // descriptorLeak reports files or sockets that are opened steadily and not closed, or that have reached their limit.
-func descriptorLeak(s *scene) []Finding {
+func descriptorLeak(s *window) []Finding {
 	const least, nearLimit = 15, 0.9
 	open, limit := float64(s.vitals.JVM.Descriptors), 0.0
 	if open == 0 {
@@ -31,7 +31,7 @@ func descriptorLeak(s *scene) []Finding {
 	during, kept := s, 0.0
 	if grows {
 		f.Title = fmt.Sprintf("The number of open files and sockets grows by %s a minute, and is now %.0f", count(60*t.PerSecond), open)
-		during, kept = s.during(t), t.Growth()
+		during, kept, f.Began = s.during(t), t.Growth(), t.First().Second
 		if left := trend.TimeToFill(limit-open, t.PerSecond); limit > 0 {
 			f.say("The limit of %.0f will be reached in about %s.", limit, span(left))
 			f.raise(Critical, left < soon)
@@ -55,7 +55,7 @@ func descriptorLeak(s *scene) []Finding {
 }
 
 // blameOpener names who opened the descriptors that were added and kept.
-func (s *scene) blameOpener(f *Finding, opened string, kept float64) {
+func (s *window) blameOpener(f *Finding, opened string, kept float64) {
 	if opener := s.blame(s.growthOf(profile.Descriptor)); opener.found() {
 		f.point(opener, profile.Descriptor)
 		f.say("%s opens %s of those that stay open.", opener, percent(opener.share))
@@ -72,6 +72,7 @@ func (s *scene) blameOpener(f *Finding, opened string, kept float64) {
 	const dearestOpen = float64(time.Millisecond)
 	if opener := s.blame(s.weigh(profile.CPU, marks)); opener.found() && opener.weight <= kept*dearestOpen {
 		f.point(opener, profile.CPU)
+		f.Basis = Inferred
 		f.say("%s opens most, going by CPU samples.", opener)
 		s.sayCaller(f, opener)
 	} else {

@@ -11,7 +11,7 @@ import (
 
 // exceptions reports a site that throws so often that something must be failing, or that it costs. CPU samples also
 // show what the event misses: exceptions without a stack trace, and those that are thrown again.
-func exceptions(s *scene) []Finding {
+func exceptions(s *window) []Finding {
 	const (
 		notable = 20
 		storm   = 100
@@ -52,14 +52,14 @@ func exceptions(s *scene) []Finding {
 }
 
 // throwsNearby reports whether the application throws, or calls what does. Libraries use exceptions deep inside too.
-func (s *scene) throwsNearby(c culprit) bool {
+func (s *window) throwsNearby(c culprit) bool {
 	const near = 12
 	i := slices.IndexFunc(s.calls(c.stack), func(call profile.Call) bool { return call.Method == c.Method })
 	return c.own && i <= near
 }
 
 // throwers cuts the constructors off the stacks. Those of the application's own exceptions would be their sites.
-func (s *scene) throwers(weights samples) samples {
+func (s *window) throwers(weights samples) samples {
 	cut := samples{}
 	for stack, weight := range weights {
 		cut[s.belowConstructors(stack)] += weight
@@ -67,7 +67,7 @@ func (s *scene) throwers(weights samples) samples {
 	return cut
 }
 
-func (s *scene) belowConstructors(stack profile.StackID) profile.StackID {
+func (s *window) belowConstructors(stack profile.StackID) profile.StackID {
 	for at := stack; at != profile.EmptyStack; at = s.Nodes[at].Parent {
 		switch method := s.Methods[s.Leaf(at).Method]; {
 		case strings.HasSuffix(method.Name, ".<init>"), strings.HasSuffix(method.Name, ".fillInStackTrace"):

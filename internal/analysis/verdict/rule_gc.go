@@ -17,7 +17,7 @@ const (
 )
 
 // gcPressure reports a collector that takes much of the time, by its pauses or by its use of the CPU.
-func gcPressure(s *scene) []Finding {
+func gcPressure(s *window) []Finding {
 	const desperate, mostCPU, busyCollector = 0.5, 0.5, 30
 	heap, threads := s.vitals.Heap, s.vitals.Threads
 	if heap.Used == 0 && heap.Collections == 0 {
@@ -40,7 +40,7 @@ func gcPressure(s *scene) []Finding {
 	f.raise(Critical, paused >= desperate || full && paused >= heavyPauses)
 	f.symptoms = []string{"allocation", "cpu-hot", "safepoint"}
 	if paused >= desperate { // a thread that a pause has caught in a wait seems to be stuck there
-		f.symptoms = append(f.symptoms, "io-wait", "lock-contention")
+		f.symptoms = append(f.symptoms, "io-wait", "lock-contention", "pool-exhausted")
 	}
 	switch {
 	case s.forcedCollections():
@@ -64,12 +64,12 @@ func gcPressure(s *scene) []Finding {
 }
 
 // collectorIsSlow is false if the collector spent over half of its pauses waiting for a CPU.
-func (s *scene) collectorIsSlow(paused float64) bool {
+func (s *window) collectorIsSlow(paused float64) bool {
 	return s.vitals.Threads.CPU == 0 || min(paused, 2*s.vitals.Threads.GCCPU/100) >= notablePauses
 }
 
 // fullness is the share of the heap that collections leave in use, at the least.
-func (s *scene) fullness() float64 {
+func (s *window) fullness() float64 {
 	least := s.vitals.Heap.Live
 	for i := len(s.moments) / 2; i < len(s.moments); i++ {
 		if live := s.moments[i].Vitals.Heap.Live; live > 0 {
@@ -80,7 +80,7 @@ func (s *scene) fullness() float64 {
 }
 
 // forcedCollections reports whether most of the pauses were asked for.
-func (s *scene) forcedCollections() bool {
+func (s *window) forcedCollections() bool {
 	var forced, all float64
 	for _, collection := range s.collections() {
 		all += collection.Paused.Seconds()
@@ -91,7 +91,7 @@ func (s *scene) forcedCollections() bool {
 	return forced > all/2
 }
 
-func (s *scene) blameForcedCollections(f *Finding) {
+func (s *window) blameForcedCollections(f *Finding) {
 	f.Advice = "Remove the call, or run with -XX:+ExplicitGCInvokesConcurrent."
 	if caller := s.blameCaller(askingForGC); caller.found() {
 		f.Focus.Site = caller.Call
@@ -102,8 +102,8 @@ func (s *scene) blameForcedCollections(f *Finding) {
 }
 
 // blameCaller finds who calls something for which a thread mostly waits, so that it has few CPU samples.
-func (s *scene) blameCaller(marks mark) culprit {
-	if waiting := s.crowd(func(t *seat) bool { return s.marksOf(t.stack)&marks != 0 }); len(waiting) > 0 {
+func (s *window) blameCaller(marks mark) culprit {
+	if waiting := s.sightingsOf(func(t *sighting) bool { return s.marksOf(t.stack)&marks != 0 }); len(waiting) > 0 {
 		return s.blame(waiting.samples())
 	}
 	return s.blame(s.weigh(profile.CPU, marks))

@@ -11,7 +11,7 @@ import (
 )
 
 // heapLeak reports a heap in which more and more outlives the collections.
-func heapLeak(s *scene) []Finding {
+func heapLeak(s *window) []Finding {
 	if s.vitals.Heap.Used == 0 && s.vitals.Heap.Live == 0 {
 		return s.lacks(noHeap)
 	}
@@ -25,29 +25,9 @@ func heapLeak(s *scene) []Finding {
 		}
 	}
 	if worst == nil && s.lacking == "" && s.vitals.Heap.Live == 0 {
-		s.lacks("there was no collection, which alone shows what stays")
-		return s.uncollectedGrowth()
+		return s.lacks("there was no collection, which alone shows what stays")
 	}
 	return worst
-}
-
-// uncollectedGrowth notes a heap that one site fills, before any collection has said whether that is garbage.
-func (s *scene) uncollectedGrowth() []Finding {
-	const least, dominant = 4 * mib, 0.5
-	t, grows := s.steadyGrowth(func(v *profile.Vitals) int64 { return v.Heap.Used }, least)
-	if !grows || s.warmingUp() {
-		return nil
-	}
-	source := s.allocators()
-	if !source.own || source.share < dominant {
-		return nil
-	}
-	f := Finding{
-		Title:  fmt.Sprintf("The heap grows by %s a minute, and no collection has shown yet whether that stays", bytes(60*t.PerSecond)),
-		Advice: "Watch until there have been a few collections, with a longer -d.",
-	}
-	source.tell(s, &f)
-	return []Finding{f}
 }
 
 // heapGrowth is how the heap grew during a trend.
@@ -61,7 +41,7 @@ type heapGrowth struct {
 	fell      bool // noticeably, at some time
 }
 
-func (s *scene) measureHeap(t trend.Trend) (g heapGrowth) {
+func (s *window) measureHeap(t trend.Trend) (g heapGrowth) {
 	var allocated float64
 	var fell [3]bool
 	for i, p := range t.Points[1:] {
@@ -84,7 +64,7 @@ func (s *scene) measureHeap(t trend.Trend) (g heapGrowth) {
 }
 
 // collectedAll reports whether a collection of the whole heap ended during some moments.
-func (s *scene) collectedAll(points trend.Series) bool {
+func (s *window) collectedAll(points trend.Series) bool {
 	if s.HeapReport == nil {
 		return false
 	}
@@ -97,7 +77,7 @@ func (s *scene) collectedAll(points trend.Series) bool {
 	return false
 }
 
-func (s *scene) judgeHeap(t trend.Trend) (f Finding, grows bool) {
+func (s *window) judgeHeap(t trend.Trend) (f Finding, grows bool) {
 	const (
 		least   = 4 * mib
 		much    = 12 * mib
@@ -116,6 +96,7 @@ func (s *scene) judgeHeap(t trend.Trend) (f Finding, grows bool) {
 		return f, false
 	}
 	f = Finding{
+		Began:  t.First().Second,
 		Title:  fmt.Sprintf("The heap after GC grows by %s a minute", bytes(60*g.perSecond)),
 		Advice: "Find what keeps those objects with `jtop heap --retained` (W in the Heap view), and bound or empty it.",
 	}
@@ -128,7 +109,7 @@ func (s *scene) judgeHeap(t trend.Trend) (f Finding, grows bool) {
 	large := t.Growth() >= much && g.rises > 1
 	relentless := t.Steady() && !g.fell && g.rises >= several && left < near
 	switch {
-	case large && g.confirmed, (large && g.survival >= telling || relentless) && !s.hasSurvivedSuch(g):
+	case large && (g.confirmed || t.Steady() && left < time.Minute), (large && g.survival >= telling || relentless) && !s.hasSurvivedSuch(g):
 		f.Severity, f.symptoms = Warning, []string{"gc-pressure", "allocation"}
 		f.raise(Critical, left < soon && s.vitals.Heap.Max > 0)
 		s.excuseWarmUp(&f)
@@ -143,19 +124,20 @@ func (s *scene) judgeHeap(t trend.Trend) (f Finding, grows bool) {
 
 // hasSurvivedSuch reports whether the JVM is so old that growth at this pace would have filled its heap several
 // times. Then collections of the old generation most likely take it away again, as with an expiring cache.
-func (s *scene) hasSurvivedSuch(g heapGrowth) bool {
+func (s *window) hasSurvivedSuch(g heapGrowth) bool {
 	const times, settled = 3, 10 * time.Minute
 	age := s.Start.Add(time.Duration(s.to) * time.Second).Sub(s.Target.Started)
 	return !s.Target.Started.IsZero() && age > settled && g.perSecond*age.Seconds() > times*float64(s.vitals.Heap.Max)
 }
 
 // blameGrowth reports whether the site rests on no more than a likeness of rates, and of estimated ones.
-func (s *scene) blameGrowth(f *Finding, g heapGrowth) (guessed bool) {
+func (s *window) blameGrowth(f *Finding, g heapGrowth) (guessed bool) {
 	if kept := s.blame(s.growthOf(profile.Live)); kept.found() {
 		f.point(kept, profile.Live)
 		f.say("%s makes %s of what stays, mostly as %s.", kept, percent(kept.share), s.commonestClass(kept.stacks))
 		return false
 	}
+	f.Basis = Inferred
 	f.say("Of what is allocated, %s stays.", percent(g.survival))
 	weights, event := s.allocations()
 	suspect := s.blame(s.closestShare(weights, g.survival))
@@ -172,7 +154,7 @@ func (s *scene) blameGrowth(f *Finding, g heapGrowth) (guessed bool) {
 
 // closestShare returns the samples of the application's method whose share is nearest to the given one. A site that
 // leaks keeps most of what it allocates, while the one that allocates most often makes only garbage.
-func (s *scene) closestShare(weights samples, share float64) samples {
+func (s *window) closestShare(weights samples, share float64) samples {
 	byMethod, total := map[string]float64{}, weights.total()
 	method := func(stack profile.StackID) profile.Method { site, _ := s.sites.Of(stack); return site.Method }
 	for stack, weight := range weights {

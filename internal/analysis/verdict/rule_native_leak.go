@@ -12,7 +12,7 @@ import (
 const compilingCPU = 10
 
 // nativeLeak reports resident memory that grows steadily outside all that the JVM accounts for, or in direct buffers.
-func nativeLeak(s *scene) []Finding {
+func nativeLeak(s *window) []Finding {
 	const least, much = 4 * mib, 10 * mib
 	if len(s.vitals.Heap.Resident.Parts) == 0 {
 		return s.lacks("there are no figures on resident memory")
@@ -46,15 +46,15 @@ func partGrowth(t trend.Trend, part string) float64 {
 }
 
 // compiling also goes by the compilers' share, since on a crowded machine they get little of a core.
-func (s *scene) compiling() bool {
+func (s *window) compiling() bool {
 	threads := vitalsOf(s.moments).Threads
 	return threads.JITCPU >= compilingCPU || threads.JITCPU >= max(threads.CPU/4, compilingCPU/5)
 }
 
-func (s *scene) judgeNative(t trend.Trend) Finding {
+func (s *window) judgeNative(t trend.Trend) Finding {
 	const explains = 0.5
 	f := Finding{
-		Severity: Warning, Title: fmt.Sprintf("Native memory grows by %s a minute", bytes(60*t.PerSecond)), Focus: Focus{View: HeapView},
+		Severity: Warning, Title: fmt.Sprintf("Native memory grows by %s a minute", bytes(60*t.PerSecond)), Focus: Focus{View: HeapView}, Began: t.First().Second,
 		Advice: "Release what is allocated there: close() or end() it, or free it.", causes: []string{"thread-leak", "class-leak"},
 	}
 	f.say("It went from %s to %s in %s, outside the heap.", bytes(t.First().Level), bytes(t.Last().Level), watched(t))

@@ -7,32 +7,34 @@ import (
 )
 
 // pinned reports virtual threads that wait without giving up their carriers, of which there are few.
-func pinned(s *scene) []Finding {
+func pinned(s *window) []Finding {
 	if len(s.readings) == 0 {
 		return s.lacks(noThreads)
 	}
-	all := s.crowd(func(t *seat) bool { return t.Pinned != "" })
+	all := s.sightingsOf(func(t *sighting) bool { return t.Pinned != "" })
 	if len(all) == 0 || !s.lasting(all) {
 		return nil
 	}
 	// Those that wait for a pinned thread's monitor or class are its victims.
-	culprits := all.where(func(t *seat) bool { return t.stall.On != profile.OnLock && t.Pinned != profile.PinnedForInitializer })
+	culprits := all.where(func(t *sighting) bool {
+		return t.stall.On != profile.OnLock && t.Pinned != profile.PinnedForInitializer
+	})
 	if len(culprits) == 0 {
 		culprits = all
 	}
-	site, reason := s.blameWait(culprits.samples()), culprits.commonest(func(t *seat) string { return t.Pinned })
+	site, reason := s.blameWait(culprits.samples()), culprits.commonest(func(t *sighting) string { return t.Pinned })
 	f := Finding{
 		Severity: Note, Title: fmt.Sprintf("%s pinned to %s", s.who(all, "is", "are"), agree(whole(s.size(all)), "its carrier", "their carriers")),
-		Advice: pinAdvice[reason], Focus: Focus{View: ThreadsView, Site: site.Call, Threads: append(culprits.latest().tids(), all.latest().tids()...)},
+		Began: s.beginningOf(all), Advice: pinAdvice[reason], Focus: Focus{View: ThreadsView, Site: site.Call, Threads: append(culprits.latest().tids(), all.latest().tids()...)},
 	}
-	f.say("The wait is%s%s, and %s keeps the carrier meanwhile.", in(site.Call), culprits.doing(), reason)
+	f.say("The wait is%s%s, and %s keeps the carrier meanwhile.", in(site.Call), s.doing(culprits), reason)
 	s.sayCaller(&f, site)
 
 	// For Object.wait the scheduler adds a carrier.
-	taken := all.where(func(t *seat) bool { return t.Wait != profile.MonitorWait })
+	taken := all.where(func(t *sighting) bool { return t.Wait != profile.MonitorWait })
 	carriers := float64(max(s.vitals.Threads.Carriers, 1))
 	share := s.size(taken) / carriers
-	starved := s.crowd(func(t *seat) bool { return t.Virtual && t.State == profile.Queued })
+	starved := s.sightingsOf(func(t *sighting) bool { return t.Virtual && t.State == profile.Queued })
 	const most, nearlyAll = 0.5, 0.85
 	if share >= nearlyAll {
 		f.Title = fmt.Sprintf("Pinned virtual threads take all %.0f carriers%s", carriers, all.soFar())
@@ -46,6 +48,9 @@ func pinned(s *scene) []Finding {
 		f.say("%d other virtual %s ready, and %s a carrier.", whole(waiting), agree(whole(waiting), "thread is", "threads are"), agree(whole(waiting), "lacks", "lack"))
 		f.raise(Warning, share >= most/2)
 		f.raise(Critical, share >= nearlyAll)
+	}
+	if share >= nearlyAll { // whatever else waits cannot go on without a carrier
+		f.symptoms = []string{"lock-contention", "io-wait", "pool-exhausted"}
 	}
 	f.raise(Warning, share >= nearlyAll || share >= most && s.size(taken) >= 2)
 	if all.longest().For < 5*profile.StuckWait {

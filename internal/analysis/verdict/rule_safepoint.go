@@ -11,7 +11,7 @@ import (
 
 // safepoint reports the time in which the JVM stops all threads for anything but collecting: while it waits for a
 // thread that does not stop, or for operations that the application asks for.
-func safepoint(s *scene) []Finding {
+func safepoint(s *window) []Finding {
 	const notable, heavy, slowStop = 0.10, 0.5, 30 * time.Millisecond
 	if standstill := s.standstill(); standstill != nil {
 		return standstill
@@ -60,15 +60,15 @@ func safepoint(s *scene) []Finding {
 }
 
 // standstill reports a JVM that has stopped altogether. Its counters tell of a safepoint only when that is over.
-func (s *scene) standstill() []Finding {
+func (s *window) standstill() []Finding {
 	const lastThree = 0b111
 	f := Finding{Severity: Critical, Focus: Focus{View: ThreadsView}}
-	if stopped := s.vmThread.where(func(t *seat) bool { return t.OSState == "stopped" || t.OSState == "traced" }); stopped.when()&1 != 0 {
+	if stopped := s.vmThread.where(func(t *sighting) bool { return t.OSState == "stopped" || t.OSState == "traced" }); stopped.when()&1 != 0 {
 		f.Title, f.Advice = "The JVM is stopped by a signal or a debugger", fmt.Sprintf("Let it go on with `kill -CONT %d`.", s.Target.PID)
 		f.say("None of its threads can run, and the other findings are of the instant at which it stopped.")
 		return []Finding{f}
 	}
-	waiting := s.vmThread.where(func(t *seat) bool {
+	waiting := s.vmThread.where(func(t *sighting) bool {
 		return s.runs(t.stack, "SafepointSynchronize::begin", "SafepointSynchronize::synchronize")
 	})
 	last := s.Between(s.to-2, s.to)
@@ -77,7 +77,7 @@ func (s *scene) standstill() []Finding {
 	}
 	f.Title, f.Advice = "The JVM stands still, waiting for a thread to reach a safepoint", loopAdvice
 	f.symptoms = []string{"cpu-hot", "gc-pressure", "io-wait", "lock-contention", "pool-exhausted"}
-	runners := s.crowd(func(t *seat) bool { return t.when&1 != 0 && t.running() })
+	runners := s.sightingsOf(func(t *sighting) bool { return t.when&1 != 0 && t.running() })
 	if late := s.blame(runners.samples()); late.found() {
 		f.point(late, profile.CPU)
 		f.say("The thread that runs on is in %s.", late)
@@ -91,7 +91,7 @@ func (s *scene) standstill() []Finding {
 const loopAdvice = "Split that loop or bulk copy into parts, or run with -XX:+UseCountedLoopSafepoints."
 
 // whileSyncing weighs CPU samples by how much of their moment went into waiting for threads to stop.
-func (s *scene) whileSyncing() samples {
+func (s *window) whileSyncing() samples {
 	weights := samples{}
 	for _, moment := range s.moments {
 		for _, row := range moment.Rows {

@@ -7,7 +7,7 @@ import (
 )
 
 // threadLeak reports threads that are started steadily, and then neither end nor work.
-func threadLeak(s *scene) []Finding {
+func threadLeak(s *window) []Finding {
 	const least, veryMany = 8, 10_000
 	if s.vitals.Threads.Total == 0 {
 		return s.lacks(noThreads)
@@ -20,6 +20,7 @@ func threadLeak(s *scene) []Finding {
 		Severity: Warning, Title: fmt.Sprintf("The number of threads grows by %s a minute, and is now %.0f", count(60*t.PerSecond), t.Last().Level),
 		Advice: "Start those threads once and reuse them, or end them: an executor needs shutdown(), and a Timer cancel().",
 	}
+	f.Began = t.First().Second
 	f.raise(Critical, t.Last().Level >= veryMany)
 	newcomers := s.newcomers(t.Points[0].End())
 	if len(s.ThreadHistory.Readings) > 0 && (float64(len(newcomers)) < t.Growth()/2 || s.poolIsFilling(newcomers)) {
@@ -40,7 +41,7 @@ func threadLeak(s *scene) []Finding {
 		f.say("No sample shows who starts them: the event thread-start does.")
 	}
 	f.Focus.View, f.Focus.Threads = ThreadsView, newcomers.tids()
-	heldUp := newcomers.where(func(t *seat) bool { return t.stall.On.HoldsUp() && s.runs(t.stack, "ThreadPoolExecutor.runWorker") })
+	heldUp := newcomers.where(func(t *sighting) bool { return t.stall.On.HoldsUp() && s.runs(t.stack, "ThreadPoolExecutor.runWorker") })
 	if 2*len(heldUp) > len(newcomers) {
 		f.Severity, f.Advice = Note, "A pool adds threads because those that it has are held up, so begin there."
 	}
@@ -48,35 +49,35 @@ func threadLeak(s *scene) []Finding {
 	return []Finding{f}
 }
 
-func (s *scene) starter() culprit {
+func (s *window) starter() culprit {
 	starts, _ := s.exactOr(profile.ThreadStart, startingThread)
 	return s.blame(starts)
 }
 
 // newcomers returns the platform threads that are there now and were not in the given second.
-func (s *scene) newcomers(second int) crowd {
+func (s *window) newcomers(second int) sightings {
 	h, old := &s.ThreadHistory, map[int]bool{}
 	if len(h.Readings) > 0 {
 		second = max(second, int(h.Readings[0]))
 	}
-	for stay := range h.AllSpans {
-		if int(stay.From) <= second {
-			old[s.Threads[stay.Thread].TID] = true
+	for kept := range h.AllSpans {
+		if int(kept.From) <= second {
+			old[s.Threads[kept.Thread].TID] = true
 		}
 	}
-	return s.crowd(func(t *seat) bool { return t.when&1 != 0 && !t.Virtual && !old[t.TID] })
+	return s.sightingsOf(func(t *sighting) bool { return t.when&1 != 0 && !t.Virtual && !old[t.TID] })
 }
 
 // poolIsFilling reports whether new threads belong to a pool that grows to its size, or serve more and more clients.
 // A pool's idle threads all wait for one queue, where each leaked executor has its own.
-func (s *scene) poolIsFilling(newcomers crowd) bool {
+func (s *window) poolIsFilling(newcomers sightings) bool {
 	const sharers = 10
 	queues := map[int64]int{}
-	for _, t := range s.crowd(func(t *seat) bool { return t.when&1 != 0 && t.stall.On == profile.OnNothing }) {
+	for _, t := range s.sightingsOf(func(t *sighting) bool { return t.when&1 != 0 && t.stall.On == profile.OnNothing }) {
 		queues[t.lock]++
 	}
 	// Threads that were read at different times can have different addresses for a queue that has moved.
-	sound := newcomers.where(func(t *seat) bool {
+	sound := newcomers.where(func(t *sighting) bool {
 		pooled := t.lock != 0 && queues[t.lock] >= sharers && s.runs(t.stack, "Executor.getTask", ".awaitWork", "ThreadPool")
 		serving := t.stall.On == profile.OnNothing && s.runs(t.stack, "Socket")
 		return pooled || serving || t.running() || t.lock == 0 && s.runs(t.stack, "SynchronousQueue.poll")

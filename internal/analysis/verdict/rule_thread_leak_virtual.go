@@ -8,7 +8,7 @@ import (
 )
 
 // virtualThreadLeak reports virtual threads that are started steadily, and pile up in one place.
-func virtualThreadLeak(s *scene) []Finding {
+func virtualThreadLeak(s *window) []Finding {
 	const least, veryMany = 100, 1_000_000
 	if s.vitals.Threads.Virtual == 0 {
 		return nil
@@ -17,12 +17,12 @@ func virtualThreadLeak(s *scene) []Finding {
 	if !grows {
 		return nil
 	}
-	var pile crowd
+	var pile sightings
 	var piled float64
 	earliest := uint64(1) << max(len(s.readings)-1, 0)
-	for _, c := range split(s.crowd(func(t *seat) bool { return t.Virtual }), s.siteOf) {
+	for _, c := range split(s.sightingsOf(func(t *sighting) bool { return t.Virtual }), s.siteOf) {
 		at := func(when uint64) float64 {
-			return c.where(func(t *seat) bool { return t.when&when != 0 }).sum((*seat).size)
+			return c.where(func(t *sighting) bool { return t.when&when != 0 }).sum((*sighting).size)
 		}
 		if growth := at(1) - at(earliest); growth > piled {
 			pile, piled = c, growth
@@ -39,8 +39,9 @@ func virtualThreadLeak(s *scene) []Finding {
 		Advice:   "Find out what should end these threads, and give their wait a timeout.",
 		Focus:    Focus{View: ThreadsView, Site: rest.Call, Threads: pile.latest().tids()},
 	}
+	f.Began = t.First().Second
 	f.raise(Critical, t.Last().Level >= veryMany)
-	f.say("%s%s%s.", strings.TrimPrefix(s.who(pile.latest(), "has piled up", "have piled up"), "All "), in(rest.Call), pile.doing())
+	f.say("%s%s%s.", strings.TrimPrefix(s.who(pile.latest(), "has piled up", "have piled up"), "All "), in(rest.Call), s.doing(pile))
 	if on := pile[0].stall.On; pile[0].running() || on.HoldsUp() && on != profile.OnFuture {
 		f.Severity, f.Advice = Note, "They pile up because those before them are held up, so begin there."
 	}

@@ -7,7 +7,7 @@ import (
 )
 
 // throttled reports a CPU quota that stops the JVM in many of its periods.
-func throttled(s *scene) []Finding {
+func throttled(s *window) []Finding {
 	const nearlyAlways = 0.9
 	if s.vitals.Heap.RSS == 0 {
 		return s.lacks("there are no figures on the CPU quota")
@@ -35,7 +35,7 @@ func throttled(s *scene) []Finding {
 	return []Finding{f}
 }
 
-func (s *scene) throttledHard() bool {
+func (s *window) throttledHard() bool {
 	const fewestPeriods, often = 20, 0.25
 	heap := s.vitals.Heap
 	return heap.Periods >= fewestPeriods && text.Share(heap.ThrottledPeriods, heap.Periods) >= often

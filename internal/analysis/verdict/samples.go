@@ -57,7 +57,7 @@ func byName(a, b profile.Call) int {
 }
 
 // rows yields an event's rows.
-func (s *scene) rows(event profile.Event) func(func(*profile.Row) bool) {
+func (s *window) rows(event profile.Event) func(func(*profile.Row) bool) {
 	return func(yield func(*profile.Row) bool) {
 		for i := range s.moments {
 			for j := range s.moments[i].Rows {
@@ -70,7 +70,7 @@ func (s *scene) rows(event profile.Event) func(func(*profile.Row) bool) {
 }
 
 // weigh sums an event's rows. With marks, it takes only the stacks that have one of them.
-func (s *scene) weigh(event profile.Event, marks mark) samples {
+func (s *window) weigh(event profile.Event, marks mark) samples {
 	weights := samples{}
 	for row := range s.rows(event) {
 		if marks == 0 || s.marksOf(row.Stack)&marks != 0 {
@@ -81,7 +81,7 @@ func (s *scene) weigh(event profile.Event, marks mark) samples {
 }
 
 // countOf returns how many of an event's samples lie behind some weights.
-func (s *scene) countOf(event profile.Event, weights samples) (count int64) {
+func (s *window) countOf(event profile.Event, weights samples) (count int64) {
 	for row := range s.rows(event) {
 		if weights[row.Stack] > 0 {
 			count += int64(row.Count)
@@ -91,7 +91,7 @@ func (s *scene) countOf(event profile.Event, weights samples) (count int64) {
 }
 
 // exactOr returns the rows of the event that counts something, or without any, the CPU samples that show it.
-func (s *scene) exactOr(event profile.Event, marks mark) (samples, profile.Event) {
+func (s *window) exactOr(event profile.Event, marks mark) (samples, profile.Event) {
 	if exact := s.weigh(event, 0); len(exact) > 0 {
 		return exact, event
 	}
@@ -100,7 +100,7 @@ func (s *scene) exactOr(event profile.Event, marks mark) (samples, profile.Event
 
 // growthOf returns by how much each stack has grown in an event that is a level. What is young may be about to go,
 // so a stack counts with the least that it had in the last third of the moments.
-func (s *scene) growthOf(event profile.Event) samples {
+func (s *window) growthOf(event profile.Event) samples {
 	var levels []samples
 	for i := range s.moments {
 		level := samples{}
@@ -133,7 +133,7 @@ func (s *scene) growthOf(event profile.Event) samples {
 const enoughRows = 1500
 
 // sampleCPU takes a fair sample of the CPU time in Java threads.
-func (s *scene) sampleCPU() {
+func (s *window) sampleCPU() {
 	s.cpu = samples{}
 	for _, event := range []profile.Event{profile.CPU, profile.Samples} {
 		var rows, total int64
@@ -144,13 +144,22 @@ func (s *scene) sampleCPU() {
 			continue
 		}
 		step, passed := total/enoughRows+1, int64(0)
-		for row := range s.rows(event) {
-			weight := row.Weight
-			if rows > enoughRows {
-				weight, passed = (passed+weight)/step*step, (passed+weight)%step
-			}
-			if weight > 0 && s.marksOf(row.Stack)&inJava != 0 {
-				s.cpu[row.Stack] += float64(weight)
+		for i := range s.moments {
+			for _, row := range s.moments[i].Rows {
+				weight := row.Weight
+				if row.Event != event {
+					continue
+				}
+				if rows > enoughRows {
+					weight, passed = (passed+weight)/step*step, (passed+weight)%step
+				}
+				if weight > 0 && s.marksOf(row.Stack)&inJava != 0 {
+					s.cpu[row.Stack] += float64(weight)
+					s.onCPU = append(s.onCPU, &sighting{
+						Thread: s.Threads[row.Thread], ThreadFacts: &plainFacts[profile.Running], stack: row.Stack,
+						threads: s.cores(float64(weight)), when: uint64(i),
+					})
+				}
 			}
 		}
 		s.cpuEvent, s.timed = event, s.timed && event == profile.CPU
@@ -158,17 +167,25 @@ func (s *scene) sampleCPU() {
 	}
 }
 
+// dateCPU turns the moments of the samples into readings, once those are known.
+func (s *window) dateCPU() {
+	for _, t := range s.onCPU {
+		t.when = s.readingAfter(&s.moments[t.when])
+	}
+	s.onCPU = s.onCPU.where(func(t *sighting) bool { return s.timed && !s.notOwn[t.TID] })
+}
+
 // sampled reports whether an event was being recorded, which leaves no rows if nothing happens.
-func (s *scene) sampled(event profile.Event) bool {
+func (s *window) sampled(event profile.Event) bool {
 	for range s.rows(event) {
 		return true
 	}
 	return slices.Contains(s.Status.Events, event)
 }
 
-// secondsOf returns for how long an event was recorded, which may have begun during the scene. A burst counts for
+// secondsOf returns for how long an event was recorded, which may have begun during the window. A burst counts for
 // a few seconds at least.
-func (s *scene) secondsOf(event profile.Event) float64 {
+func (s *window) secondsOf(event profile.Event) float64 {
 	const least = 3
 	first := slices.IndexFunc(s.moments, func(moment profile.Moment) bool {
 		return slices.ContainsFunc(moment.Rows, func(row profile.Row) bool { return row.Event == event })
@@ -179,9 +196,9 @@ func (s *scene) secondsOf(event profile.Event) float64 {
 	return min(float64(max(s.to-s.moments[first].Second, least)), s.seconds)
 }
 
-func (s *scene) hasCPU() bool { return len(s.cpu) > 0 || s.sampled(profile.CPU) }
+func (s *window) hasCPU() bool { return len(s.cpu) > 0 || s.sampled(profile.CPU) }
 
-func (s *scene) calls(stack profile.StackID) []profile.Call {
+func (s *window) calls(stack profile.StackID) []profile.Call {
 	return s.Calls(s.AppendFrames(nil, stack))
 }
 
@@ -209,7 +226,7 @@ func orInlined(approximate bool) string {
 }
 
 // approximateIn reports whether a method's innermost frame is approximate in much of some samples.
-func (s *scene) approximateIn(weights samples, name string) bool {
+func (s *window) approximateIn(weights samples, name string) bool {
 	const much = 0.25
 	approximate := weights.where(func(stack profile.StackID) bool {
 		for stack != profile.EmptyStack && s.Methods[s.Leaf(stack).Method].Name != name {
@@ -222,7 +239,7 @@ func (s *scene) approximateIn(weights samples, name string) bool {
 
 // blame finds the heaviest line in the method that is the site of most weight. The application's sites come before
 // others unless they are small beside them.
-func (s *scene) blame(weights samples) culprit {
+func (s *window) blame(weights samples) culprit {
 	const foreignDiscount = 0.25
 	sites, byMethod := make(map[profile.StackID]profile.Call, len(weights)), map[profile.Method]float64{}
 	for stack, weight := range weights {
@@ -255,7 +272,7 @@ func (s *scene) blame(weights samples) culprit {
 }
 
 // blameWait is blame for threads that wait. Their innermost frame is the same whatever they wait for.
-func (s *scene) blameWait(weights samples) culprit {
+func (s *window) blameWait(weights samples) culprit {
 	c := s.blame(weights)
 	if c.found() && !c.own {
 		c.Call, _ = s.Application.Where(s.calls(c.stack))
@@ -271,7 +288,7 @@ func (f *Finding) point(c culprit, event profile.Event) {
 }
 
 // callee returns what the application calls at the culprit's line, or "" if the time is its own.
-func (s *scene) callee(c culprit) string {
+func (s *window) callee(c culprit) string {
 	var callee string
 	for _, call := range s.calls(c.stack) {
 		if call.Method == c.Method {
@@ -285,7 +302,7 @@ func (s *scene) callee(c culprit) string {
 }
 
 // sayCaller names the application's frame before the culprit, since a site is often a helper that many call.
-func (s *scene) sayCaller(f *Finding, c culprit) {
+func (s *window) sayCaller(f *Finding, c culprit) {
 	for _, call := range s.calls(c.stack) {
 		if call.Method != c.Method && s.Application.Owns(call.Method) {
 			f.say("It is called from %s.", call.Spelled())
@@ -295,7 +312,7 @@ func (s *scene) sayCaller(f *Finding, c culprit) {
 }
 
 // commonestClass returns the class that most of some samples name in their leaf, or "".
-func (s *scene) commonestClass(weights samples) string {
+func (s *window) commonestClass(weights samples) string {
 	classes := map[string]float64{}
 	for stack, weight := range weights {
 		if stack != profile.EmptyStack {

@@ -9,7 +9,7 @@ import (
 )
 
 // trends yields the rises of a level, over the shortest horizon first.
-func (s *scene) trends(level func(*profile.Vitals) int64) iter.Seq[trend.Trend] {
+func (s *window) trends(level func(*profile.Vitals) int64) iter.Seq[trend.Trend] {
 	series := trend.Of(s.Recording, s.to, level)
 	if len(series) < trend.FewestPoints {
 		s.lacks(tooShort)
@@ -18,7 +18,7 @@ func (s *scene) trends(level func(*profile.Vitals) int64) iter.Seq[trend.Trend] 
 }
 
 // steadyGrowth returns the most recent trend in which a level has grown steadily by at least so much.
-func (s *scene) steadyGrowth(level func(*profile.Vitals) int64, least float64) (trend.Trend, bool) {
+func (s *window) steadyGrowth(level func(*profile.Vitals) int64, least float64) (trend.Trend, bool) {
 	for t := range s.trends(level) {
 		if t.Growth() >= least && t.Steady() && t.Ongoing() {
 			return t, true
@@ -32,8 +32,8 @@ func watched(t trend.Trend) string { return span(time.Duration(t.Seconds()) * ti
 // soon is how near a limit makes a leak critical.
 const soon = 5 * time.Minute
 
-// during returns the scene stretched back over a trend, in which something rare has more samples.
-func (s *scene) during(t trend.Trend) *scene {
+// during returns the window stretched back over a trend, in which something rare has more samples.
+func (s *window) during(t trend.Trend) *window {
 	const longest = 60
 	stretched := *s
 	if from := max(t.Points[0].Second, s.to-longest); from < s.from {

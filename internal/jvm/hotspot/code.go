@@ -43,6 +43,7 @@ type Code struct {
 	method  methodLayout
 
 	safepoint safepointLayout
+	oopMap    oopMapLayout
 }
 
 // FrameLayout locates the fixed parts of interpreted and entry frames, in bytes from their frame pointer.
@@ -104,7 +105,7 @@ func (vm *VM) Code() (*Code, error) {
 	}
 	c.nmethod = need.nmethodLayout()
 	c.method = need.methodLayout()
-	c.safepoint = vm.structs.safepointLayout()
+	c.safepoint, c.oopMap = vm.structs.safepointLayout(), vm.structs.oopMapLayout()
 	c.Frames = FrameLayout{
 		CallerSP: -1 * 8, Method: -3 * 8,
 		Locals: int64(vm.quirks.bytecodePointerSlot+1) * 8, BytecodePointer: int64(vm.quirks.bytecodePointerSlot) * 8,

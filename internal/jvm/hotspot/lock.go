@@ -2,6 +2,7 @@ package hotspot
 
 import (
 	"cmp"
+	"slices"
 
 	"jtop/internal/profile"
 )
@@ -12,7 +13,7 @@ type Wait struct {
 	Object uint64 // a collection can move it
 	Class  string
 	// Key is the same for all who wait for one thing at one instant. It is a monitor's record, which never
-	// moves, or else the Object.
+	// moves, a class that is being initialised, or else the Object.
 	Key uint64
 }
 
@@ -53,11 +54,18 @@ func (t *ThreadReader) readWait(r *reader, status ThreadStatus, fields []byte) W
 		return t.monitorWait(r, profile.MonitorEnter, waiting)
 	case status&statusInObjectWait != 0 && waiting != 0:
 		return t.monitorWait(r, profile.MonitorWait, waiting)
+	case status&statusRunnable != 0 && waiting != 0:
+		return t.initWait(waiting)
 	case status&statusParked != 0:
 		// Only decoding tells null, which has a colour under ZGC.
 		if blocker := t.objects.decode(r, t.java.parkBlocker.in(fields)); blocker != 0 {
-			wait := blockerWait(t.objects.classOf(r, blocker), blocker)
+			c := t.objects.classOf(r, blocker)
+			wait := blockerWait(c, blocker)
 			wait.Class = t.objects.describe(r, blocker)
+			// A program's own synchronizer is a lock if it has an owner, and may otherwise be a latch.
+			if wait.Kind == profile.Parked && c.extends(ownableSynchronizer) && t.objects.member(r, blocker, "exclusiveOwnerThread") != 0 {
+				wait.Kind = profile.LockAcquire
+			}
 			return wait
 		}
 	}
@@ -69,11 +77,15 @@ func (t *ThreadReader) monitorWait(r *reader, kind profile.WaitKind, monitor uin
 	return Wait{Kind: kind, Object: object, Class: t.objects.describe(r, object), Key: monitor}
 }
 
+var lockClasses = []string{
+	"java/util/concurrent/locks/ReentrantLock$Sync", "java/util/concurrent/locks/ReentrantReadWriteLock$Sync",
+	"java/util/concurrent/locks/StampedLock", "java/util/concurrent/Semaphore$Sync",
+}
+
 // blockerWait is the wait of a thread that is parked on an object of the given class.
 func blockerWait(c *class, blocker uint64) Wait {
 	wait := Wait{Kind: profile.Parked, Object: blocker, Class: c.shownName(), Key: blocker}
-	isLatch := c.extends("java/util/concurrent/CountDownLatch$Sync")
-	if c.extends(ownableSynchronizer) && !isLatch || c.extends("java/util/concurrent/locks/StampedLock") {
+	if slices.ContainsFunc(lockClasses, c.extends) {
 		wait.Kind = profile.LockAcquire
 	}
 	return wait
@@ -114,9 +126,12 @@ var (
 // Owner finds who holds a lock.
 func (t *ThreadReader) Owner(wait Wait, threads []JavaThread) (owner Owner) {
 	r := t.vm.reader()
-	if wait.Kind == profile.LockAcquire {
-		owner = t.synchronizerOwner(r, wait.Object)
-	} else {
+	switch wait.Kind {
+	case profile.LockAcquire:
+		owner = t.synchronizerOwner(r, wait.Object, threads)
+	case profile.ClassInit:
+		owner = t.ownerAt(t.initThread(r, wait.Key))
+	default:
 		owner = t.monitorOwner(r, wait, threads)
 	}
 	if r.err != nil {
@@ -159,7 +174,7 @@ func (t *ThreadReader) ownerAt(address uint64) Owner {
 	return Owner{ID: cmp.Or(thread.Mounted.ID, thread.ID)}
 }
 
-func (t *ThreadReader) synchronizerOwner(r *reader, lock uint64) Owner {
+func (t *ThreadReader) synchronizerOwner(r *reader, lock uint64, threads []JavaThread) Owner {
 	o := t.objects
 	c := o.classOf(r, lock)
 	if !c.extends(ownableSynchronizer) || c.extends("java/util/concurrent/Semaphore$Sync") {
@@ -167,7 +182,10 @@ func (t *ThreadReader) synchronizerOwner(r *reader, lock uint64) Owner {
 	}
 	thread := o.member(r, lock, "exclusiveOwnerThread")
 	if thread == 0 && c.extends("java/util/concurrent/locks/ReentrantReadWriteLock$Sync") {
-		return Owner{WhyNone: "unknown: held for reading, and readers are not recorded"}
+		thread = t.readerOf(r, lock, threads)
+		if thread == 0 {
+			return Owner{WhyNone: "unknown: no reader was found"}
+		}
 	}
 	if thread == 0 {
 		return changingHands

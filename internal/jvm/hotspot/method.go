@@ -50,8 +50,10 @@ func (n *needs) methodLayout() methodLayout {
 // Method is a Java method.
 type Method struct {
 	profile.Method
-	Class     uint64 // the address of its Klass
-	Native    bool
+	Class  uint64 // the address of its Klass
+	Native bool
+	// CleansUp is true if it has a finally block or try-with-resources.
+	CleansUp  bool
 	Bytecodes Range
 	Witnesses []proc.Witness
 	lines     varints
@@ -96,6 +98,7 @@ func (c *Code) Method(address uint64) (*Method, error) {
 	if hasSourceMap(m.File) {
 		m.sourceMap = parseSourceMap(c.sourceMapText(class, pool, entries), m.File)
 	}
+	m.CleansUp = cleansUp(c.handlers(constMethod))
 	m.Bytecodes.Start = constMethod + l.constMethodBytes
 	m.Bytecodes.End = m.Bytecodes.Start + r.get(constMethod, l.codeBytes)
 	if r.get(constMethod, l.flags)&hasLineTable != 0 {

@@ -82,11 +82,12 @@ type Identity struct {
 // ThreadReader reads the Java side of threads. It is not safe for concurrent use.
 type ThreadReader struct {
 	*ThreadList
-	objects    *objects
-	locks      lockLayout
-	record     []byte     // the copy of a JavaThread
-	pages      *pageCache // nil but in bulk
-	lastOwners map[uint64]uint64
+	objects      *objects
+	locks        lockLayout
+	record       []byte     // the copy of a JavaThread
+	pages        *pageCache // nil but in bulk
+	lastOwners   map[uint64]uint64
+	initializers initializers
 
 	object, virtual, state field  // of JavaThread
 	inJava, blocked        uint64 // values of state

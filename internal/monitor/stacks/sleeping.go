@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"jtop/internal/jvm/hotspot"
 	"jtop/internal/jvm/proc"
 	"jtop/internal/profile"
 	"jtop/sampler/unwind"
@@ -19,20 +20,45 @@ const cacheTrust = 50 * time.Millisecond
 // OfBlocked returns the Java frames of a thread that has left Java code. It gives nil if the thread has not, or
 // went on while it was read.
 func (w *Walker) OfBlocked(javaThread uint64) (stack *Stack) {
-	w.WithBatch(func(b *Batch) {
-		parked, err := w.vm.Parked(javaThread, &b.Unwinder.Probe)
-		if err != nil || parked.SP == 0 {
-			return
-		}
-		in := unwind.Input{Anchor: parked.Anchor, ContinuationEntry: parked.ContinuationEntry, Frozen: b.frozen(javaThread, parked)}
-		if !b.copyStack(&in, parked.SP, parked.StackBase) {
-			return
-		}
-		if again, err := w.vm.Parked(javaThread, &b.Unwinder.Probe); err == nil && again == parked {
-			stack = b.Keep(b.WalkResting(&in))
-		}
-	})
+	w.WithBatch(func(b *Batch) { stack = b.Keep(b.walkBlocked(javaThread, false)) })
 	return stack
+}
+
+// PointersOfBlocked returns what the frames of such a thread may refer to.
+func (w *Walker) PointersOfBlocked(javaThread uint64) (pointers []hotspot.Pointer, asleep bool) {
+	w.WithBatch(func(b *Batch) { pointers, asleep = b.pointersOf(b.walkBlocked(javaThread, true)) })
+	return pointers, asleep
+}
+
+func (b *Batch) pointersOf(frames []profile.FrameID) (_ []hotspot.Pointer, walked bool) {
+	if len(frames) <= 1 { // a walk that fails leaves nothing but its marker
+		return nil, false
+	}
+	return slices.Clone(b.Unwinder.Pointers()), true
+}
+
+func (b *Batch) walkBlocked(javaThread uint64, wantsPointers bool) []profile.FrameID {
+	vm := b.walker.vm
+	parked, err := vm.Parked(javaThread, &b.Unwinder.Probe)
+	if err != nil || parked.SP == 0 {
+		return nil
+	}
+	in := unwind.Input{
+		Anchor: parked.Anchor, ContinuationEntry: parked.ContinuationEntry, Frozen: b.frozen(javaThread, parked), WantsPointers: wantsPointers,
+	}
+	if !b.copyStack(&in, parked.SP, parked.StackBase) {
+		return nil
+	}
+	if again, err := vm.Parked(javaThread, &b.Unwinder.Probe); err != nil || again != parked {
+		return nil
+	}
+	return b.WalkResting(&in)
+}
+
+// Guards reports whether a method that has been in some stack has a finally block or try-with-resources.
+func (w *Walker) Guards(method profile.Method) (guards bool) {
+	w.WithBatch(func(b *Batch) { guards = b.Unwinder.Guards(method) })
+	return guards
 }
 
 // OfAsleep is OfBlocked for a thread of which the kernel tells the pc and sp. javaThread may be 0.

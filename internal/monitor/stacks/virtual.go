@@ -29,6 +29,14 @@ func (w *Walker) OfUnmounted(thread *hotspot.VirtualThread) (stack *Stack) {
 	return stack
 }
 
+// PointersOfUnmounted returns what those frames may refer to.
+func (w *Walker) PointersOfUnmounted(thread *hotspot.VirtualThread) (pointers []hotspot.Pointer, valid bool) {
+	w.WithBatch(func(b *Batch) {
+		pointers, valid = b.pointersOf(b.WalkResting(&unwind.Input{Unmounted: true, Frozen: bytesOf(thread.Chunks), WantsPointers: true}))
+	})
+	return pointers, valid
+}
+
 // AsJavaPrints returns the calls that a stack trace of Java's own has, and the markers.
 func (w *Walker) AsJavaPrints(calls []profile.Call) (shown []profile.Call) {
 	w.WithBatch(func(b *Batch) {

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"jtop/internal/jvm/hotspot"
+	"jtop/internal/monitor/work"
 	"jtop/internal/profile"
 )
 
@@ -66,6 +67,9 @@ func keyOf(wait hotspot.Wait) lockKey { return lockKey{wait.Kind, wait.Key, wait
 
 // Graph says who waits for whom at one reading.
 type Graph struct {
+	// Frames lead from a row to the objects that one of its threads works with.
+	Frames map[int]work.Frames
+
 	reader    *hotspot.ThreadReader
 	locations []hotspot.JavaThread
 	platform  Threads
@@ -81,7 +85,7 @@ type Graph struct {
 // NewGraph begins with the platform threads' side. The reader is nil if Java threads cannot be read.
 func NewGraph(reader *hotspot.ThreadReader, locations []hotspot.JavaThread, platform Threads) *Graph {
 	return &Graph{
-		reader: reader, locations: locations, platform: platform,
+		reader: reader, locations: locations, platform: platform, Frames: map[int]work.Frames{},
 		byKey: map[lockKey]*Lock{}, byWaiter: map[int64]*Lock{}, waiters: map[int]Waiter{}, rows: map[int64]int{},
 	}
 }

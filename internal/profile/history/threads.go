@@ -17,7 +17,7 @@ const (
 )
 
 func factsSize(f *profile.ThreadFacts) int64 {
-	return factsBytes + int64(len(f.Java.Group)+len(f.Java.Carries)+len(f.LockClass)+len(f.NoOwner)+len(f.Stall.Peer))
+	return factsBytes + int64(len(f.Java.Group)+len(f.Java.Carries)+len(f.LockClass)+len(f.NoOwner)+len(f.Stall.Peer)+len(f.Work.Awaits.Statement))
 }
 
 // AddThreads keeps a report that was read at the given second, unless that second has one already. stacks are
@@ -43,6 +43,7 @@ func (r *Recorder) AddThreads(second int, report *profile.ThreadReport, stacks [
 		}
 		span, facts := describeSpan(report, info, stacks)
 		facts.Deadlocked, facts.Stall = slices.Contains(deadlocked, info.TID), info.Stall.KeptAt(now)
+		facts.Work = info.Work.KeptAt(now)
 		// Most threads are as they were, and need no lookup.
 		if len(before) > 0 && r.Threads[before[0].Thread] == info.Thread && h.Facts[before[0].Facts] == facts {
 			span.From, span.Thread, span.Facts = before[0].From, before[0].Thread, before[0].Facts

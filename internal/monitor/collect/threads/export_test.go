@@ -14,7 +14,7 @@ func (c *Collector) LocksWithout(tid int) *profile.ThreadReport {
 	defer c.mu.Unlock()
 	report, _ := c.report()
 	report.Threads = slices.DeleteFunc(report.Threads, func(t profile.ThreadInfo) bool { return t.TID == tid })
-	c.table.waitGraph().Describe(report)
+	c.table.waitGraph(c.stacks.walker).Describe(report)
 	return report
 }
 

@@ -3,17 +3,20 @@ package threads
 import (
 	"cmp"
 
+	"jtop/internal/jvm/hotspot"
+	"jtop/internal/monitor/stacks"
 	"jtop/internal/monitor/waiting"
 )
 
 // waitGraph enters every Java thread.
-func (tt *threadTable) waitGraph() *waiting.Graph {
+func (tt *threadTable) waitGraph(walker *stacks.Walker) *waiting.Graph {
 	threads := threadsByID{tt, map[int64]*thread{}}
 	graph := waiting.NewGraph(tt.java, tt.locations(), threads)
 	for _, t := range tt.threads {
 		if t.java != nil {
 			threads.byID[t.currentID()] = t
 			graph.AddPlatform(t.task.TID, t.java)
+			graph.Frames[t.task.TID] = func() ([]hotspot.Pointer, bool) { return walker.PointersOfBlocked(t.location.Address) }
 		}
 	}
 	return graph

@@ -13,6 +13,7 @@ import (
 	"jtop/internal/monitor/stacks"
 	"jtop/internal/monitor/threadnames"
 	"jtop/internal/monitor/waiting"
+	"jtop/internal/monitor/work"
 	"jtop/internal/profile"
 	"jtop/internal/profile/history"
 )
@@ -57,6 +58,7 @@ type Collector struct {
 	stacks     *threadStacks
 	offCPU     *offCPU
 	systemTime *systemTime
+	work       *work.Reader
 	rates      processRates
 	endpoints  *proc.Endpoints
 	unanswered unanswered
@@ -66,6 +68,7 @@ type Collector struct {
 // New returns a collector that has read nothing yet.
 func New(env collect.Env, walker *stacks.Walker, names *threadnames.Names, extend Extension) *Collector {
 	c := &Collector{env: env, names: names, extend: extend, table: newThreadTable(env.Process, env.MinInterval > 0), endpoints: env.Process.Endpoints()}
+	c.work = work.New(env.Process, env.VM, walker.Guards)
 	c.stacks, c.offCPU, c.systemTime = &threadStacks{walker: walker, names: names}, &offCPU{watch: c}, &systemTime{watch: c}
 	return c
 }
@@ -160,7 +163,7 @@ func (c *Collector) describe(extend Extension) (report *profile.ThreadReport, vi
 		c.systemTime.settle(r)
 		c.offCPU.settle(r)
 	})
-	graph := c.table.waitGraph()
+	graph := c.table.waitGraph(c.stacks.walker)
 	if c.table.sweeps > 1 { // the first look has neither rates nor stacks
 		shown = append(shown, extend(report, graph)...)
 	}
@@ -168,6 +171,7 @@ func (c *Collector) describe(extend Extension) (report *profile.ThreadReport, vi
 	application := c.env.Store.Latest().Application
 	waits.FindStalls(report, application)
 	c.findRelayedPeers(report, application)
+	vitals.Queues = c.work.Describe(report, application, graph.Frames)
 	vitals.CountStalls(report)
 	vitals.CountVirtual(report)
 	report.Filter = c.names.Filter()

@@ -2,11 +2,13 @@ package virtual
 
 import (
 	"cmp"
+	"math/rand/v2"
 	"slices"
 
 	"jtop/internal/jvm/hotspot"
 	"jtop/internal/monitor/stacks"
 	"jtop/internal/monitor/waiting"
+	"jtop/internal/monitor/work"
 	"jtop/internal/profile"
 )
 
@@ -34,6 +36,7 @@ func (r *reading) addRows() []*stacks.Stack {
 		infos[i].Stack = appended.index(w.trace)
 		r.takeOverFromCarriers(w, &infos[i], &appended)
 		r.graph.Place(w.tid, w.waiter(), w.alone != 0)
+		r.graph.Frames[w.tid] = r.framesOf(w.threads[rand.N(len(w.threads))])
 	}
 	if r.detail != Listed {
 		r.memory.remember(r, rows, infos)
@@ -117,4 +120,22 @@ func (w *row) waiter() waiting.Waiter {
 		waiter.Wait.Object = 0 // unless they share a lock, each has its own
 	}
 	return waiter
+}
+
+// framesOf reads a thread again when it is called.
+func (r *reading) framesOf(t *thread) work.Frames {
+	if t.carrier != nil {
+		return r.graph.Frames[t.carrier.TID]
+	}
+	return func() (pointers []hotspot.Pointer, asleep bool) {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.reader.Find([]hotspot.VirtualRef{t.VirtualRef}, 0, func(seen *hotspot.VirtualThread) bool {
+			if now := r.describe(seen); now != nil && now.trace.id() == t.trace.id() {
+				pointers, asleep = r.walker.PointersOfUnmounted(seen)
+			}
+			return true
+		})
+		return pointers, asleep
+	}
 }

@@ -2,14 +2,15 @@ package verdict
 
 import (
 	"slices"
+	"sync"
 	"time"
 
 	"jtop/internal/profile"
 	"jtop/internal/profile/owncode"
 )
 
-// scene is what the rules look at: some seconds of a recording, with what several of them need.
-type scene struct {
+// window is what the rules look at: some seconds of a recording, with what several of them need.
+type window struct {
 	*profile.Recording
 	from, to int
 	seconds  float64
@@ -24,19 +25,28 @@ type scene struct {
 	cpu         samples // of the threads that run Java code
 	cpuEvent    profile.Event
 
-	seats        []seat
-	vmThread     crowd // which stops the others at safepoints
+	seen         []sighting
+	vmThread     sightings    // which stops the others at safepoints
+	notOwn       map[int]bool // the OS ids of the JVM's own threads
+	reasons      map[situation]profile.WaitReason
+	roles        map[profile.StackID]role
+	methodRoles  map[profile.MethodID]role
 	restingSites map[profile.StackID]profile.Call
-	readings     []int32 // the seconds that the bits of seat.when stand for
+	readings     []int32 // the seconds that the bits of sighting.when stand for
+
+	onCPU        sightings // the same samples as cpu, by thread and second
+	time         sightings // all that is not idle
+	waitFindings func() []Finding
 
 	lacking string // why the rule that is being checked cannot be
 }
 
-func newScene(r *profile.Recording, to int) *scene {
-	s := &scene{
+func newWindow(r *profile.Recording, to int) *window {
+	s := &window{
 		Recording: r, sites: owncode.NewSites(r), timed: true,
 		methodMarks: map[profile.MethodID]mark{}, stackMarks: map[profile.StackID]mark{},
-		restingSites: map[profile.StackID]profile.Call{},
+		restingSites: map[profile.StackID]profile.Call{}, notOwn: map[int]bool{},
+		reasons: map[situation]profile.WaitReason{}, roles: map[profile.StackID]role{}, methodRoles: map[profile.MethodID]role{},
 	}
 	s.to = min(max(to, 0), r.End())
 	// The last moment of a live recording is still filling, and its vitals come at its end.
@@ -57,7 +67,10 @@ func newScene(r *profile.Recording, to int) *scene {
 		}
 	}
 	s.sampleCPU()
-	s.seatThreads()
+	s.readThreads()
+	s.dateCPU()
+	s.account()
+	s.waitFindings = sync.OnceValue(s.findWaits)
 	return s
 }
 
@@ -82,10 +95,13 @@ func vitalsOf(moments []profile.Moment) profile.Vitals {
 }
 
 // lacks notes that a rule cannot be checked. Its result is for the rule to return.
-func (s *scene) lacks(reason string) []Finding {
+func (s *window) lacks(reason string) []Finding {
 	s.lacking = reason
 	return nil
 }
+
+// idleCores is the most CPU that a JVM uses which does nothing but wait.
+const idleCores = 0.1
 
 // The reasons that several rules give.
 const (
@@ -95,14 +111,14 @@ const (
 	tooShort  = "a trend needs at least 6 s"
 )
 
-// share returns how much of the scene's time a duration is, from 0 to 1.
-func (s *scene) share(spent time.Duration) float64 { return min(spent.Seconds()/s.seconds, 1) }
+// share returns how much of the window's time a duration is, from 0 to 1.
+func (s *window) share(spent time.Duration) float64 { return min(spent.Seconds()/s.seconds, 1) }
 
 // cores turns the weight of CPU samples into the number of cores that it kept busy.
-func (s *scene) cores(weight float64) float64 { return weight / 1e9 / s.seconds }
+func (s *window) cores(weight float64) float64 { return weight / 1e9 / s.seconds }
 
 // warmingUp reports whether the JVM is still loading its program. Then everything grows, and code is slow.
-func (s *scene) warmingUp() bool {
+func (s *window) warmingUp() bool {
 	const classesOfAStart = 250
 	for i := range s.moments {
 		if first := s.moments[i].Vitals.JVM.Classes; first > 0 {
@@ -113,7 +129,7 @@ func (s *scene) warmingUp() bool {
 }
 
 // excuseWarmUp makes a note of a finding that a start explains.
-func (s *scene) excuseWarmUp(f *Finding) {
+func (s *window) excuseWarmUp(f *Finding) {
 	if f.Severity > Note && s.warmingUp() {
 		f.Severity = Note
 		f.say("The JVM is still loading classes, so this may only be its warm-up.")
@@ -121,7 +137,7 @@ func (s *scene) excuseWarmUp(f *Finding) {
 }
 
 // offHeap returns one of the areas outside the heap, or nothing.
-func (s *scene) offHeap(name string) profile.Usage {
+func (s *window) offHeap(name string) profile.Usage {
 	spaces := s.vitals.Heap.OffHeap
 	if i := slices.IndexFunc(spaces, func(space profile.Space) bool { return space.Name == name }); i >= 0 {
 		return spaces[i].Usage
@@ -129,8 +145,8 @@ func (s *scene) offHeap(name string) profile.Usage {
 	return profile.Usage{}
 }
 
-// collections returns those that ended during the scene, as far as the report on the heap still has them.
-func (s *scene) collections() (ended []profile.Collection) {
+// collections returns those that ended during the window, as far as the report on the heap still has them.
+func (s *window) collections() (ended []profile.Collection) {
 	if s.HeapReport == nil {
 		return nil
 	}

@@ -1,0 +1,167 @@
+package verdict
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"jtop/internal/known"
+	"jtop/internal/profile"
+)
+
+// resource is a node of the wait-for graph: something that threads or tasks wait for. A lock, a pool, a future and a
+// group of workers lead on to the threads in the way. A peer, a file, a sleep and a child process lead nowhere.
+type resource struct {
+	resourceKey
+	time sightings // what waits for it, weighed well
+	seen sightings // the same in the readings, which have owners and ages
+
+	holders  sightings
+	observed bool // the JVM's objects name the holders
+	// next is what most of the holders wait for, if that leads further.
+	next *resource
+	// upstream are the resources whose waits end here.
+	upstream []*resource
+}
+
+type resourceKey struct {
+	kind Kind
+	// place is the method that asks for a lock or a pool, the line of any other wait, or the name of a group.
+	place profile.Call
+}
+
+// atWorkers is the kind of a queue of tasks, which has no threads of its own.
+const atWorkers Kind = "workers"
+
+func (k Kind) hasHolders() bool { return k == AtLock || k == AtPool || k == AtFuture || k == atWorkers }
+
+// keyOf is zero for a thread that waits for nothing.
+func (s *window) keyOf(t *sighting) resourceKey {
+	switch kind := s.kindOf(t); kind {
+	case "", OnCPU, InRunQueue, Paused:
+		return resourceKey{}
+	case AtLock:
+		// A collection moves a lock, so its address does not name it for long.
+		return resourceKey{kind, profile.Call{Method: s.locker(t.stack)}}
+	case AtPool:
+		return resourceKey{kind, profile.Call{Method: s.innermost(t.stack, func(m *profile.Method) bool { return !m.InJDK() })}}
+	default:
+		return resourceKey{kind, s.siteOf(t)}
+	}
+}
+
+// maxResources bounds the nodes, each of which may take a pass over all threads.
+const maxResources = 24
+
+// resources builds the graph, and returns its nodes, the most awaited first.
+func (s *window) resources() (all []*resource) {
+	byKey := map[resourceKey]*resource{}
+	of := func(t *sighting) *resource {
+		key := s.keyOf(t)
+		if byKey[key] == nil {
+			byKey[key] = &resource{resourceKey: key}
+			all = append(all, byKey[key])
+		}
+		return byKey[key]
+	}
+	for _, t := range s.time {
+		of(t).time = append(of(t).time, t)
+	}
+	for i := range s.seen {
+		r := of(&s.seen[i])
+		r.seen = append(r.seen, &s.seen[i])
+	}
+	all = slices.DeleteFunc(all, func(r *resource) bool { return r.kind == "" })
+	slices.SortStableFunc(all, func(a, b *resource) int { return cmp.Compare(b.waiters().mean(), a.waiters().mean()) })
+	all = all[:min(len(all), maxResources)]
+	for _, queue := range s.vitals.Threads.Queues {
+		all = append(all, &resource{resourceKey: resourceKey{atWorkers, profile.Call{Method: profile.Method{Name: queue.Group}}}})
+	}
+	for _, r := range all {
+		s.findHolders(r)
+		if most := split(r.holders, s.keyOf); len(most) > 0 && most[0].mean() > r.holders.mean()/2 {
+			if next := byKey[s.keyOf(most[0][0])]; next.kind.hasHolders() && slices.Contains(all, next) {
+				r.next = next
+			}
+		}
+	}
+	return all
+}
+
+func (s *window) findHolders(r *resource) {
+	switch r.kind {
+	case AtLock:
+		s.findLockHolders(r)
+	case AtPool:
+		s.findPoolHolders(r)
+	case AtFuture:
+		r.holders = s.workersBehind(r)
+	case atWorkers:
+		r.holders, r.observed = s.tasksOf(r.place.Name), true
+	}
+}
+
+// end follows the waits to the last resource, which may be part of a cycle.
+func (r *resource) end() *resource {
+	passed := []*resource{r}
+	for ; r.next != nil && !slices.Contains(passed, r.next); r = r.next {
+		passed = append(passed, r.next)
+	}
+	return r
+}
+
+// waiters prefers the readings, unless they have missed the waits.
+func (r *resource) waiters() sightings {
+	if r.seen.mean() < r.time.mean()/2 {
+		return r.time
+	}
+	return r.seen
+}
+
+// weight is the mean number of threads that wait for the resource.
+func (r *resource) weight() float64 { return r.time.mean() }
+
+// harm adds the threads that wait for it by way of others.
+func (r *resource) harm() float64 {
+	harm := r.weight()
+	for _, earlier := range r.upstream {
+		harm += earlier.weight()
+	}
+	return harm
+}
+
+// clients is the part of the weight that some client waits for.
+func (s *window) clients(r *resource) float64 {
+	return r.time.where(func(t *sighting) bool { return s.serves(t.stack) }).mean()
+}
+
+// eventLoops is the part of the weight that keeps event loops from their connections.
+func (s *window) eventLoops(r *resource) sightings {
+	return r.time.where(func(t *sighting) bool { r := s.roleOf(t.stack); return r.duty == known.EventLoop && r.own })
+}
+
+// slowness estimates how long the requests that wait here take, from their ages or else from those of the waits. A
+// reading meets them halfway, on average.
+func (r *resource) slowness() (takes time.Duration, known bool) {
+	timed := r.seen.where(func(t *sighting) bool { return t.work.For > 0 && t.work.For < t.stall.For+hung })
+	if len(timed) == 0 {
+		timed = r.seen.where(func(t *sighting) bool { return t.work.For > 0 || t.stall.On.HoldsUp() })
+	}
+	if len(timed) == 0 {
+		return 0, false
+	}
+	return time.Duration(2 * timed.sum(func(t *sighting) float64 { return t.threads * float64(unrounded(max(t.work.For, t.stall.For))) }) / timed.mean()), true
+}
+
+// unrounded is the middle of the ages that a rounded one stands for. Most of those below the first step are far below it.
+func unrounded(age time.Duration) time.Duration {
+	if age < profile.SlowWait {
+		return age
+	}
+	return age + profile.SlowWait/2
+}
+
+// hung is how long a wait lasts before jtop takes it for one without end.
+const hung = 5 * time.Second
+
+func (r *resource) isHung() bool { return r.seen.longest().For >= hung }

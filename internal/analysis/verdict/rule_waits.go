@@ -1,0 +1,180 @@
+package verdict
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"jtop/internal/profile"
+)
+
+// waitRule returns the check for one of the three wordings of what the wait-for graph finds.
+func waitRule(id string) func(*window) []Finding {
+	return func(s *window) []Finding {
+		if len(s.readings) == 0 {
+			return s.lacks(noThreads)
+		}
+		return slices.DeleteFunc(slices.Clone(s.waitFindings()), func(f Finding) bool { return f.Rule != id })
+	}
+}
+
+// findWaits reports each end of the graph at which harmful waits arrive. The waits on the way there are its symptoms.
+func (s *window) findWaits() (findings []Finding) {
+	all := s.resources()
+	severities := map[*resource]Severity{}
+	var ends []*resource
+	for _, r := range all {
+		severity, matters := s.harmOf(r)
+		end := r.end()
+		if !matters {
+			continue
+		}
+		if !slices.Contains(ends, end) {
+			ends = append(ends, end)
+		}
+		severities[end] = max(severities[end], severity)
+		if end != r {
+			end.upstream = append(end.upstream, r)
+		}
+	}
+	// What others wait behind comes before the holders' own wait, which it tells of.
+	slices.SortStableFunc(ends, func(a, b *resource) int { return cmp.Compare(rankOf(b, severities[b]), rankOf(a, severities[a])) })
+	for _, end := range ends {
+		f := s.describeWait(end, severities[end])
+		same := slices.IndexFunc(findings, func(known Finding) bool { return known.Cause == "" && sameLine(&known, &f) })
+		switch {
+		case s.endsInDeadlock(end):
+		case same >= 0:
+			findings[same].harm += f.harm
+			findings[same].Severity = max(findings[same].Severity, f.Severity)
+		default:
+			findings = append(findings, f)
+			findings = append(findings, s.symptomsOf(end, &f)...)
+		}
+	}
+	return findings
+}
+
+func rankOf(r *resource, severity Severity) float64 {
+	const first = 1e9
+	if r.kind.hasHolders() && r.kind != atWorkers && severity > Note {
+		return first + r.harm()
+	}
+	return r.harm()
+}
+
+func sameLine(a, b *Finding) bool {
+	return a.Focus.Site.Name != "" && a.Focus.Site.Method == b.Focus.Site.Method && a.Focus.Site.Line == b.Focus.Site.Line
+}
+
+// endsInDeadlock leaves a resource to the rule deadlock.
+func (s *window) endsInDeadlock(r *resource) bool {
+	deadlocked := func(t *sighting) bool { return t.Deadlocked }
+	return r.kind == AtLock && len(r.seen.where(deadlocked))+len(r.holders.where(deadlocked)) > 0
+}
+
+func (s *window) symptomsOf(end *resource, cause *Finding) (symptoms []Finding) {
+	for _, r := range end.upstream {
+		if f := s.describeWait(r, Note); cause.Severity > Note {
+			f.follows(cause)
+			symptoms = append(symptoms, f)
+		}
+	}
+	return symptoms
+}
+
+func (s *window) describeWait(r *resource, severity Severity) Finding {
+	waiters := r.waiters()
+	entry := s.blameWait(waiters.samples())
+	f := Finding{
+		Rule: "pool-exhausted", Severity: severity, harm: r.harm(), Began: s.beginningOf(waiters),
+		Focus: Focus{View: ThreadsView, Site: entry.Call, Threads: append(r.holders.latest().tids(), waiters.latest().tids()...)},
+	}
+	switch r.kind {
+	case AtLock:
+		f.Rule = "lock-contention"
+		s.describeLock(&f, r)
+	case AtPool:
+		s.describePool(&f, r)
+	case AtFuture:
+		s.describeFuture(&f, r)
+	case atWorkers:
+		f.Title, f.Began = s.backlogTrouble(r)
+		f.harm = r.holders.mean()
+		s.describeWorkers(&f, r, r.place.Name)
+		return f
+	default:
+		f.Rule = "io-wait"
+		s.describeCall(&f, r, entry)
+	}
+	if r.kind.hasHolders() && entry.Call != f.Focus.Site {
+		f.say("The threads that wait are%s.", in(entry.Call))
+	}
+	if s.blocksEventLoop(r) {
+		f.say("They are event loops, so all their connections wait too.")
+		f.Advice = "Move that call off the event loop, to a pool of workers, or use a client that does not block."
+		if !r.kind.hasHolders() || r.kind == AtFuture {
+			f.Focus.Site = entry.Call
+		}
+	}
+	if !r.isHung() && r.kind == AtLock {
+		s.excuseWarmUp(&f)
+	}
+	return f
+}
+
+var callAdvice = map[Kind]string{
+	AtSocket:   "Find out why the other side is slow, and give the call a timeout.",
+	AtDatabase: "Look at that statement's plan and at the locks that it waits for, and give it a timeout.",
+	AtFile:     "Look at the disk or at the other end of the pipe, and keep this wait out of the path of requests.",
+	AtProcess:  "Give waitFor a timeout, and keep the child process out of the path of requests.",
+	Asleep:     "Do not sleep while a client waits: fail fast, or retry from a scheduler.",
+	InNative:   "Find out what the native call waits for, and give it a timeout.",
+}
+
+// describeCall words a wait that leads out of the JVM.
+func (s *window) describeCall(f *Finding, r *resource, site culprit) {
+	waiters := r.waiters()
+	what := "on a " + string(r.kind)
+	switch peer := waiters.peer(); {
+	case r.kind == Asleep:
+		what = "in Thread.sleep"
+	case r.kind == InNative:
+		what = "in native code"
+	case r.kind == AtProcess && peer != "":
+		what = "on " + peer
+	case peer != "":
+		what = fmt.Sprint("on ", r.kind, " ", peer)
+	}
+	f.Title, f.Advice = s.who(waiters, "waits", "wait")+" "+what+waiters.soFar(), callAdvice[r.kind]
+	if callee := s.callee(site); callee != "" {
+		f.say("The wait is in %s, which calls %s.", site, short(callee))
+	} else {
+		f.say("The wait is in %s.", site)
+	}
+	s.sayCaller(f, site)
+	takes, _ := r.slowness()
+	aged := r.seen.where(func(t *sighting) bool { return t.work.For > 0 })
+	if len(aged) > 0 && s.clients(r) > 0 && !r.isHung() {
+		f.say("The requests that wait there take about %s.", roughly(takes))
+	}
+	brief := r.seen.where(func(t *sighting) bool { return t.stall.For < profile.SlowWait }).mean() > 0.9*r.seen.mean()
+	switch {
+	case r.kind == AtProcess && waiters[0].work.ChildWrites:
+		f.say("The child cannot end, because nobody reads its output.")
+		f.Advice = "Read the child's output and error streams before waitFor, or redirect them."
+	case (r.kind == AtSocket || r.kind == AtDatabase) && brief && takes >= notableRequest:
+		f.say("Each call is short, so a request makes many, one after another.")
+		f.Advice = "Fetch the data in one call, with a join or a batch."
+	}
+	s.explain(f, site.stacks)
+}
+
+// roughly formats an estimate.
+func roughly(d time.Duration) string {
+	if d < time.Second {
+		return fmt.Sprintf("%d ms", d.Round(50*time.Millisecond).Milliseconds())
+	}
+	return span(d)
+}

@@ -1,0 +1,179 @@
+// Package work reads from the JVM's objects what threads of either kind are working on: for how long, with which
+// connection, for which child process, and with how many tasks queued behind them. Package known has the paths.
+package work
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"jtop/internal/analysis/waits"
+	"jtop/internal/jvm/hotspot"
+	"jtop/internal/jvm/proc"
+	"jtop/internal/known"
+	"jtop/internal/profile"
+)
+
+// Frames returns what a sleeping thread's frames may refer to. It is false if the thread has moved on.
+type Frames func() (pointers []hotspot.Pointer, asleep bool)
+
+// Reader is not safe for concurrent use.
+type Reader struct {
+	process *proc.Process
+	vm      *hotspot.VM
+	guards  func(profile.Method) bool
+	fields  *hotspot.FieldReader // nil until the JVM has started
+	tasks   map[int64]task       // by the workers' Java ids
+	turn    int
+}
+
+// New takes a way to tell whether a method has a finally block or try-with-resources.
+func New(process *proc.Process, vm *hotspot.VM, guards func(profile.Method) bool) *Reader {
+	return &Reader{process: process, vm: vm, guards: guards}
+}
+
+// worker is a row of threads that have something to do.
+type worker struct {
+	*profile.ThreadInfo
+	stack   []profile.Call
+	duty    known.Duty
+	frames  Frames
+	objects []hotspot.Object
+	read    bool // its objects are known
+}
+
+// Describe fills in the work of a report's rows, and returns the queues that are not empty.
+func (r *Reader) Describe(report *profile.ThreadReport, application *profile.Application, frames map[int]Frames) (queues []profile.Queue) {
+	const attempts = 2
+	workers := workersOf(report, application, frames)
+	if len(workers) == 0 {
+		r.tasks = nil
+		return nil
+	}
+	defer r.markUnguarded(workers, report, application)
+	if r.fields == nil {
+		fields, err := r.vm.NewFieldReader()
+		if err != nil {
+			return nil // the report says why threads have no Java side
+		}
+		r.fields = fields
+	}
+	for range attempts {
+		var tasks map[int64]task
+		calm := r.fields.Attempt(func() {
+			queues, tasks = r.readExecutors(workers)
+			r.readPools(workers, application)
+			r.readChildren(workers)
+			r.readRequests(workers)
+		})
+		if calm {
+			r.tasks = tasks
+			return queues
+		}
+		for _, w := range workers {
+			w.Work, w.objects, w.read = profile.Work{}, nil, false
+		}
+	}
+	return nil
+}
+
+func workersOf(report *profile.ThreadReport, application *profile.Application, frames map[int]Frames) (workers []*worker) {
+	type role struct {
+		duty known.Duty
+		own  bool
+	}
+	roles := map[int]role{}
+	for i := range report.Threads {
+		t := &report.Threads[i]
+		if t.Role != profile.AppThread || t.Java == nil {
+			continue
+		}
+		stack := report.StackOf(t)
+		if _, seen := roles[t.Stack]; !seen {
+			site, _ := application.Site(stack)
+			roles[t.Stack] = role{waits.DutyOf(stack), application.Owns(site.Method)}
+		}
+		// A task that waits for work of its own still keeps its executor's thread.
+		if r := roles[t.Stack]; t.Stall.On != profile.OnNothing || r.duty == known.Task && r.own && !t.Virtual {
+			workers = append(workers, &worker{ThreadInfo: t, stack: stack, duty: r.duty, frames: frames[t.TID]})
+		}
+	}
+	return workers
+}
+
+// markUnguarded serves the threads that wait for something which they will have to give back.
+func (r *Reader) markUnguarded(workers []*worker, report *profile.ThreadReport, application *profile.Application) {
+	unguarded := map[int]bool{}
+	for _, w := range workers {
+		if lock := report.LockOf(w.ThreadInfo); w.Stall.On != profile.OnPool && (lock == nil || lock.Kind != profile.LockAcquire) {
+			continue
+		}
+		if _, seen := unguarded[w.Stack]; !seen {
+			site, _ := application.Site(w.stack)
+			unguarded[w.Stack] = application.Owns(site.Method) && !r.guards(site.Method)
+		}
+		w.Work.Unguarded = unguarded[w.Stack]
+	}
+}
+
+// objectsOf reads the worker's frames when they are first needed.
+func (r *Reader) objectsOf(w *worker) []hotspot.Object {
+	if !w.read && w.frames != nil && !w.Sampled {
+		var pointers []hotspot.Pointer
+		pointers, w.read = w.frames()
+		w.objects = r.fields.Among(pointers)
+	}
+	return w.objects
+}
+
+// find returns the innermost object of some classes in a worker's frames.
+func (r *Reader) find(w *worker, classes ...string) hotspot.Object {
+	objects := r.objectsOf(w)
+	if i := slices.IndexFunc(objects, func(o hotspot.Object) bool { return o.Is(classes...) }); i >= 0 {
+		return objects[i]
+	}
+	return hotspot.Object{}
+}
+
+// readRequests times the requests that wait. Of many, it takes some in turn.
+func (r *Reader) readRequests(workers []*worker) {
+	const most = 24
+	serving := slices.DeleteFunc(slices.Clone(workers), func(w *worker) bool { return w.duty != known.Request || w.Sampled })
+	for range min(len(serving), most) {
+		r.turn++
+		w := serving[r.turn%len(serving)]
+		w.Work.For = cmp.Or(r.ageOfRequest(w), w.Work.For)
+	}
+}
+
+func (r *Reader) ageOfRequest(w *worker) time.Duration {
+	const oldest = 30 * 24 * time.Hour
+	for _, clock := range known.RequestClocks {
+		request := r.find(w, clock.Class)
+		var age time.Duration
+		if nanos, found := request.Int(clock.Nanos...); found && nanos != -1 {
+			age = proc.Monotonic() - time.Duration(nanos)
+		} else if millis, found := request.Int(clock.Millis...); found && millis > 0 {
+			age = time.Since(time.UnixMilli(millis))
+		}
+		if age > 0 && age < oldest {
+			return profile.RoundAge(age)
+		}
+	}
+	return 0
+}
+
+// readChildren names the child processes that threads wait for.
+func (r *Reader) readChildren(workers []*worker) {
+	left := 16
+	for _, w := range workers {
+		if left == 0 || !waits.AwaitsChild(w.stack) {
+			continue
+		}
+		left--
+		if pid, found := r.find(w, known.ChildProcess...).Int("pid"); found {
+			child := r.process.Child(int(pid))
+			w.Stall.Peer, w.Work.ChildWrites = child.String(), child.WritesToFullPipe
+		}
+	}
+}
