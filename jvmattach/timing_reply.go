@@ -81,8 +81,10 @@ func (r *timingReply) timings(known map[slowCallID][]profile.Call) ([]profile.Me
 		timings[i] = tally.timing()
 		for _, call := range tally.Slowest {
 			id := slowCallID{tally.Key, call.Time, call.EndedAt}
-			stacks[id] = call.stack()
-			if stacks[id] == nil {
+			// Two short calls can end in one millisecond after the same time, and then share an id.
+			if stack := call.stack(); stack != nil {
+				stacks[id] = stack
+			} else if stacks[id] == nil {
 				stacks[id] = known[id]
 			}
 			timings[i].Slowest = append(timings[i].Slowest, profile.SlowCall{

@@ -147,6 +147,7 @@ func (v *whyView) draw(c canvas) {
 		lines = append(append(lines, findingLines(&shown.Findings[i], width)...), nil)
 		starts[i+1] = len(lines)
 	}
+	lines = append(lines, budgetLines(&shown.Verdict, width)...)
 	for _, gap := range shown.Gaps() {
 		lines = append(lines, indented(gap, 1, width, styleDim)...)
 	}
@@ -172,10 +173,29 @@ func findingLines(f *verdict.Finding, width int) [][]span {
 	if f.Site != "" {
 		lines = append(lines, []span{{text.Pad("", margin) + "at ", styleDim}, {spelledSite(f.Focus.Site, width-margin-3), styleBold}})
 	}
+	if note := f.Footnote(); note != "" {
+		lines = append(lines, indented(note, margin, width, styleDim)...)
+	}
 	for _, sentence := range f.Evidence {
 		lines = append(lines, indented(sentence, margin, width, stylePlain)...)
 	}
 	return append(lines, indented(f.Advice, margin, width, styleAccent)...)
+}
+
+func budgetLines(v *verdict.Verdict, width int) (lines [][]span) {
+	const partWidth = 34
+	if len(v.Time) == 0 {
+		return nil
+	}
+	lines = indented(v.BudgetTitle(), 1, width, styleBold)
+	for _, group := range v.Time {
+		lines = append(lines, []span{{"   " + text.Fit(text.Clean(group.Name), width/2), styleAccent}, {"  " + group.Load(), stylePlain}})
+		for _, part := range group.Main() {
+			what := text.Pad(text.Fit("    "+text.Clean(part.What()), partWidth+2), partWidth+3)
+			lines = append(lines, []span{{what, stylePlain}, {spelledSite(part.Call, width-partWidth-3), styleDim}})
+		}
+	}
+	return append(lines, nil)
 }
 
 // indented wraps text behind a margin. Each line is two spans.

@@ -17,7 +17,6 @@ import (
 type document struct {
 	Title    string
 	About    []string
-	Warning  string
 	Verdict  verdict.Verdict
 	Sections []section
 }
@@ -70,7 +69,7 @@ type listedFrame struct {
 
 func newDocument(r *profile.Recording, options export.Options, withFlames bool) *document {
 	query := options.Query
-	d := &document{Title: export.Title(r, query), About: describe(r, query), Warning: r.Status.Problem}
+	d := &document{Title: export.Title(r, query), About: describe(r, query)}
 	if len(r.Between(query.From, query.To)) == len(r.Moments) {
 		d.Verdict = verdict.Over(r)
 	} else {
@@ -88,6 +87,22 @@ func newDocument(r *profile.Recording, options export.Options, withFlames bool) 
 	d.add("timing", "Timed methods", timingBlocks(r))
 	d.add("jvm", "JVM", jvmBlocks(r))
 	return d
+}
+
+// Budget is where the time goes, as a table for the page.
+func (d *document) Budget() *table {
+	if len(d.Verdict.Time) == 0 {
+		return nil
+	}
+	t := &table{Columns: []column{{"THREADS", 0}, {"BUSY TIME", 0}, {"WHERE", 0}}}
+	for _, group := range d.Verdict.Time {
+		name := group.Name + ": " + group.Load()
+		for _, part := range group.Main() {
+			t.add(name, strings.TrimSpace(part.What()), part.Site).Share = part.Share
+			name = ""
+		}
+	}
+	return t
 }
 
 func (d *document) add(id, title string, blocks []block) {
@@ -128,9 +143,6 @@ func WriteText(out *bufio.Writer, r *profile.Recording, options export.Options) 
 	d := newDocument(r, options, false)
 	fmt.Fprintln(out, text.Clean(d.Title))
 	fmt.Fprintln(out, strings.Join(d.About, "  "))
-	if d.Warning != "" {
-		fmt.Fprintln(out, "Warning:", text.Clean(d.Warning))
-	}
 	heading := func(title string) { fmt.Fprintf(out, "\n== %s %s\n", title, strings.Repeat("=", 76-len(title))) }
 	heading("Findings")
 	fmt.Fprintln(out)

@@ -55,10 +55,11 @@ func (p Part) What() string {
 
 // Limits on the budget.
 const (
-	maxGroups  = 8
-	maxListed  = 6
-	leastBusy  = 0.005
-	leastShare = 0.02
+	maxGroups   = 8
+	maxListed   = 6
+	leastBusy   = 0.005
+	notableBusy = 0.03
+	leastShare  = 0.02
 )
 
 // budget lists the groups that work, the busiest first.
@@ -73,7 +74,7 @@ func (s *window) budget() []Group {
 	}
 	for _, spent := range split(s.time, groupOf) {
 		name, busy := groupOf(spent[0]), spent.mean()
-		if busy >= leastBusy && len(groups) < maxGroups {
+		if busy >= leastBusy && (busy >= notableBusy || len(groups) == 0) && len(groups) < maxGroups {
 			groups = append(groups, Group{
 				Name: name, Threads: max(whole(members[name]), int(math.Ceil(busy-0.1))), Busy: math.Round(1000*busy) / 1000,
 				Queued: s.queueOf(name).Length, Parts: s.partsOf(spent),

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"jtop/internal/profile"
+	"jtop/internal/text"
 )
 
 // Severity says how much a finding matters. A higher one is worse.
@@ -55,6 +56,7 @@ type Finding struct {
 	Basis Basis  `json:"basis"`
 	Focus Focus  `json:"-"`
 
+	until    int      // the last second in which it was so, where that is known
 	harm     float64  // for a finding of the wait-for graph, the mean number of threads that it holds up
 	symptoms []string // the rules whose findings this one explains, wherever they point
 	causes   []string // the rules whose findings explain this one
@@ -113,8 +115,16 @@ func (v *Verdict) Worst() *Finding {
 	return &v.Findings[0]
 }
 
-// Gaps puts the caveats into sentences, and then the unchecked rules, one for each reason.
-func (v *Verdict) Gaps() []string {
+// Gaps puts into sentences all that the verdict doubts or lacks.
+func (v *Verdict) Gaps() (gaps []string) {
+	for _, caveat := range v.Caveats {
+		gaps = append(gaps, "Caveat: "+text.Clean(strings.TrimSuffix(caveat, "."))+".")
+	}
+	return append(gaps, v.NotChecked()...)
+}
+
+// NotChecked puts the unchecked rules into sentences, one for each reason.
+func (v *Verdict) NotChecked() []string {
 	var reasons []string
 	rules := map[string][]string{}
 	for _, unchecked := range v.Unchecked {
@@ -126,11 +136,7 @@ func (v *Verdict) Gaps() []string {
 	for i, reason := range reasons {
 		reasons[i] = fmt.Sprintf("Not checked for %s: %s.", list(rules[reason], len(rules[reason])), reason)
 	}
-	var gaps []string
-	for _, caveat := range v.Caveats {
-		gaps = append(gaps, "Caveat: "+strings.TrimSuffix(caveat, ".")+".")
-	}
-	return append(gaps, reasons...)
+	return reasons
 }
 
 // say adds a sentence to the evidence.

@@ -26,7 +26,7 @@ type resource struct {
 
 type resourceKey struct {
 	kind Kind
-	// place is the method that asks for a lock or a pool, the line of any other wait, or the name of a group.
+	// place is the method that waits, the line of a future, or the name of a group.
 	place profile.Call
 }
 
@@ -45,8 +45,10 @@ func (s *window) keyOf(t *sighting) resourceKey {
 		return resourceKey{kind, profile.Call{Method: s.locker(t.stack)}}
 	case AtPool:
 		return resourceKey{kind, profile.Call{Method: s.innermost(t.stack, func(m *profile.Method) bool { return !m.InJDK() })}}
-	default:
+	case AtFuture:
 		return resourceKey{kind, s.siteOf(t)}
+	default:
+		return resourceKey{kind, profile.Call{Method: s.siteOf(t).Method}}
 	}
 }
 
@@ -99,6 +101,11 @@ func (s *window) findHolders(r *resource) {
 	case atWorkers:
 		r.holders, r.observed = s.tasksOf(r.place.Name), true
 	}
+}
+
+// possibleHolders adds to the working threads those that sleep in a loop of their own, which they may do with a lock.
+func (s *window) possibleHolders() sightings {
+	return slices.Concat(s.time, s.sightingsOf(func(t *sighting) bool { return t.stall.On == profile.OnTimer && s.kindOf(t) == "" }))
 }
 
 // end follows the waits to the last resource, which may be part of a cycle.

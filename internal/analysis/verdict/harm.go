@@ -29,7 +29,7 @@ func (s *window) harmOf(r *resource) (severity Severity, matters bool) {
 		return Warning, trouble != ""
 	}
 	severity, matters = s.harmToClients(r)
-	if s.blocksEventLoop(r) || s.harmsAnyThread(r) {
+	if s.blocksEventLoop(r) || s.harmsAnyThread(r) || s.pilesUp(r) {
 		severity, matters = Warning, true
 	}
 	if severity == Warning && s.halted(r.seen) {
@@ -43,6 +43,19 @@ func (s *window) blocksEventLoop(r *resource) bool {
 	const ofLoops = 0.1
 	blocked := s.eventLoops(r)
 	return len(blocked) > 0 && blocked.mean() >= 2*ofLoops && s.shareOfPool(blocked) >= ofLoops
+}
+
+// pilesUp recognises the backlog of an executor without a queue, which starts another thread for each task.
+func (s *window) pilesUp(r *resource) bool {
+	at := func(when uint64) float64 {
+		return r.seen.where(func(t *sighting) bool { return t.when&when != 0 }).sum((*sighting).size)
+	}
+	added := at(1) - at(1<<(len(s.readings)-1))
+	if added < 2*manyThreads || r.kind == Asleep || s.roleOf(r.waiters()[0].stack).duty == known.OwnLoop {
+		return false
+	}
+	_, grows := s.steadyGrowth(func(v *profile.Vitals) int64 { return int64(v.Threads.Total + v.Threads.Virtual) }, 2*manyThreads)
+	return grows
 }
 
 // harmToClients tells slow requests from the short calls that take up most of a sound server's time as well.

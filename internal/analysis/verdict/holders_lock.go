@@ -42,7 +42,7 @@ func (s *window) findLockHolders(r *resource) {
 }
 
 func (s *window) insideLocker(r *resource) sightings {
-	return s.time.where(func(t *sighting) bool {
+	return s.possibleHolders().where(func(t *sighting) bool {
 		inside := func(method string) bool { return method == r.place.Name }
 		return s.keyOf(t) != r.resourceKey && t.State != profile.Queued && s.marksOf(t.stack)&locking == 0 && s.anyFrame(t.stack, inside)
 	})

@@ -62,7 +62,7 @@ func (s *window) likelyBorrowers(r *resource) sightings {
 		}
 	}
 	when := waiters.when()
-	others := s.time.where(func(t *sighting) bool {
+	others := s.possibleHolders().where(func(t *sighting) bool {
 		return s.keyOf(t) != r.resourceKey && t.when&when != 0 && t.State != profile.Queued && s.inApplication(t)
 	})
 	distances := map[profile.StackID]int{}
@@ -73,11 +73,13 @@ func (s *window) likelyBorrowers(r *resource) sightings {
 		}
 	}
 	// What other requests do can hold the pool too, so threads of the waiters' own pool come next.
-	name, _ := s.poolOf(waiters)
+	name, _ := s.groupOf(waiters)
 	enough := max(1, float64(r.poolState().Borrowed)) / 2 * waiters.mean() / s.size(waiters)
 	for _, related := range []func(*sighting) bool{
 		func(t *sighting) bool { return distances[t.stack] <= 1 },
-		func(t *sighting) bool { return distances[t.stack] < unrelated || poolOf(t) == name },
+		func(t *sighting) bool {
+			return distances[t.stack] < unrelated || groupOf(t) == name && s.kindOf(t) != ""
+		},
 		func(t *sighting) bool { return t.stall.On.HoldsUp() },
 	} {
 		if holders := others.where(related); holders.mean() >= enough {

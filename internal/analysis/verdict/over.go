@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 	"time"
@@ -28,11 +29,11 @@ func Over(recording *profile.Recording) Verdict {
 			})
 			switch {
 			case i >= 0 && then.Second >= lastsFrom[i]:
-				verdict.Findings[i].extend(&then)
+				verdict.Findings[i].extend(then, i >= current)
 				lastsFrom[i] = earlier.From
 			case i >= 0 && verdict.Findings[i].Severity >= then.Severity, then.Severity == Note:
 			default:
-				then.say("That was until about %s, and no longer so at the end.", clock(recording, then.Second))
+				then.until = cmp.Or(then.until, then.Second)
 				verdict.Findings, lastsFrom = append(verdict.Findings, then), append(lastsFrom, earlier.From)
 			}
 		}
@@ -41,6 +42,10 @@ func Over(recording *profile.Recording) Verdict {
 		})
 	}
 	verdict.From = recording.Moments[0].Second
+	for i := current; i < len(verdict.Findings); i++ {
+		f := &verdict.Findings[i]
+		f.say("That was until about %s, and no longer so at the end.", clock(recording, f.until))
+	}
 	bySeverity(verdict.Findings[current:])
 	verdict.Findings = verdict.Findings[:min(len(verdict.Findings), current+maxEarlier)]
 	bySeverity(verdict.Findings)
@@ -50,8 +55,12 @@ func Over(recording *profile.Recording) Verdict {
 	return verdict
 }
 
-// extend takes in the same finding from the window before.
-func (f *Finding) extend(earlier *Finding) {
+// extend takes in the same finding from the window before. One that has passed is told as it was at its worst.
+func (f *Finding) extend(earlier Finding, passed bool) {
+	if passed && byHarm(earlier, *f) < 0 {
+		earlier.until = f.until
+		*f, earlier = earlier, *f
+	}
 	f.Began = min(f.Began, earlier.Began)
 	if f.Cause == "" {
 		f.Severity = max(f.Severity, earlier.Severity)

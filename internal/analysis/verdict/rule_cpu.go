@@ -40,7 +40,7 @@ func cpuHot(s *window) []Finding {
 	}
 	focus := s.sayWhatIsBelow(&f, hot)
 	s.sayCaller(&f, hot)
-	cause := s.explain(&f, hot.stacks)
+	cause := s.explain(&f, hot.certain)
 	serving := hot.stacks.where(s.serves).total() > hot.weight/2
 	// Every busy server spends much of its time in sending its answers, mostly from one line.
 	sending := s.with(hot.stacks, usingSocket).total() / hot.weight
@@ -114,7 +114,7 @@ func (s *window) sayIfEndless(f *Finding, hot culprit) {
 		return
 	}
 	f.say("Thread %s has been in one task for at least %s.", endless[0].Name, span(endless[0].work.For))
-	if s.knownCause(hot.stacks) == nil {
+	if s.knownCause(hot.certain) == nil {
 		f.Advice = "Look for a loop whose end is never reached."
 	}
 }

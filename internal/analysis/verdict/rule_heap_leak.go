@@ -109,7 +109,7 @@ func (s *window) judgeHeap(t trend.Trend) (f Finding, grows bool) {
 	large := t.Growth() >= much && g.rises > 1
 	relentless := t.Steady() && !g.fell && g.rises >= several && left < near
 	switch {
-	case large && (g.confirmed || t.Steady() && left < time.Minute), (large && g.survival >= telling || relentless) && !s.hasSurvivedSuch(g):
+	case large && (g.confirmed || t.Steady() && left < 2*time.Minute && !g.fell), (large && g.survival >= telling || relentless) && !s.hasSurvivedSuch(g):
 		f.Severity, f.symptoms = Warning, []string{"gc-pressure", "allocation"}
 		f.raise(Critical, left < soon && s.vitals.Heap.Max > 0)
 		s.excuseWarmUp(&f)

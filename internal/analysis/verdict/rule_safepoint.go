@@ -2,7 +2,7 @@ package verdict
 
 import (
 	"fmt"
-	"math/bits"
+	"slices"
 	"time"
 
 	"jtop/internal/profile"
@@ -61,7 +61,6 @@ func safepoint(s *window) []Finding {
 
 // standstill reports a JVM that has stopped altogether. Its counters tell of a safepoint only when that is over.
 func (s *window) standstill() []Finding {
-	const lastThree = 0b111
 	f := Finding{Severity: Critical, Focus: Focus{View: ThreadsView}}
 	if stopped := s.vmThread.where(func(t *sighting) bool { return t.OSState == "stopped" || t.OSState == "traced" }); stopped.when()&1 != 0 {
 		f.Title, f.Advice = "The JVM is stopped by a signal or a debugger", fmt.Sprintf("Let it go on with `kill -CONT %d`.", s.Target.PID)
@@ -71,8 +70,11 @@ func (s *window) standstill() []Finding {
 	waiting := s.vmThread.where(func(t *sighting) bool {
 		return s.runs(t.stack, "SafepointSynchronize::begin", "SafepointSynchronize::synchronize")
 	})
+	// The VM thread has no stack in a reading that finds it running, so it counts as waiting until it is seen elsewhere.
+	elsewhere := s.vmThread.where(func(t *sighting) bool { return t.stack != profile.EmptyStack && !slices.Contains(waiting, t) })
+	since := waiting.when() & (elsewhere.when()&-elsewhere.when() - 1)
 	last := s.Between(s.to-2, s.to)
-	if bits.OnesCount64(waiting.when()&lastThree) < 2 || len(last) == 0 || profile.MergeVitals(last).JVM.SafepointTime > 0 || s.vitals.JVM.Classes == 0 {
+	if since <= 1 || len(last) == 0 || profile.MergeVitals(last).JVM.SafepointTime > 0 || s.vitals.JVM.Classes == 0 {
 		return nil
 	}
 	f.Title, f.Advice = "The JVM stands still, waiting for a thread to reach a safepoint", loopAdvice

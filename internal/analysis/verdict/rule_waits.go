@@ -3,6 +3,7 @@ package verdict
 import (
 	"cmp"
 	"fmt"
+	"math/bits"
 	"slices"
 	"time"
 
@@ -90,6 +91,9 @@ func (s *window) describeWait(r *resource, severity Severity) Finding {
 	f := Finding{
 		Rule: "pool-exhausted", Severity: severity, harm: r.harm(), Began: s.beginningOf(waiters),
 		Focus: Focus{View: ThreadsView, Site: entry.Call, Threads: append(r.holders.latest().tids(), waiters.latest().tids()...)},
+	}
+	if when := waiters.when(); when != 0 {
+		f.until = int(s.readings[len(s.readings)-1-bits.TrailingZeros64(when)])
 	}
 	switch r.kind {
 	case AtLock:

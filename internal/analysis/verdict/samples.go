@@ -209,7 +209,9 @@ type culprit struct {
 	share  float64 // of the samples, for all lines of the site's method
 	weight float64
 	stacks samples // those of the site's method
-	stack  profile.StackID
+	// certain are those of the stacks that tell the line, if enough do.
+	certain samples
+	stack   profile.StackID
 	// approximate is true if much of the weight may be of methods inlined in this one. The line is then only likely.
 	approximate bool
 }
@@ -237,6 +239,14 @@ func (s *window) approximateIn(weights samples, name string) bool {
 	return approximate.total() > much*weights.total()
 }
 
+// endsApproximatelyIn reports whether a sample could be placed no further than in a method, or code inlined there.
+func (s *window) endsApproximatelyIn(stack profile.StackID, method profile.Method) bool {
+	for stack != profile.EmptyStack && s.Methods[s.Leaf(stack).Method].Origin != profile.Java {
+		stack = s.Nodes[stack].Parent
+	}
+	return stack != profile.EmptyStack && s.Leaf(stack).Approximate && s.Methods[s.Leaf(stack).Method] == method
+}
+
 // blame finds the heaviest line in the method that is the site of most weight. The application's sites come before
 // others unless they are small beside them.
 func (s *window) blame(weights samples) culprit {
@@ -258,8 +268,12 @@ func (s *window) blame(weights samples) culprit {
 	}
 	method := heaviest(byMethod, func(a, b profile.Method) int { return strings.Compare(a.Name+a.Descriptor, b.Name+b.Descriptor) })
 	c := culprit{own: s.Application.Owns(method), stacks: weights.where(func(stack profile.StackID) bool { return sites[stack].Method == method })}
+	c.certain = c.stacks.where(func(stack profile.StackID) bool { return !s.endsApproximatelyIn(stack, method) })
+	if c.certain.total() < c.stacks.total()/10 {
+		c.certain = c.stacks
+	}
 	byLine := map[profile.Call]float64{}
-	for stack, weight := range c.stacks {
+	for stack, weight := range c.certain {
 		byLine[sites[stack]] += weight
 	}
 	if len(byLine) > 1 { // compiled code can lack lines
@@ -267,7 +281,7 @@ func (s *window) blame(weights samples) culprit {
 	}
 	c.Call, c.weight = heaviest(byLine, byName), c.stacks.total()
 	c.share, c.approximate = c.weight/weights.total(), s.approximateIn(c.stacks, method.Name)
-	c.stack = heaviest(c.stacks.where(func(stack profile.StackID) bool { return sites[stack] == c.Call }), cmp.Compare)
+	c.stack = heaviest(c.certain.where(func(stack profile.StackID) bool { return sites[stack] == c.Call }), cmp.Compare)
 	return c
 }
 

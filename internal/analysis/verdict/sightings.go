@@ -146,27 +146,26 @@ func poolOf(t *sighting) string {
 	return t.pool
 }
 
-// poolOf returns the name and all sightings of the pool that most of a set is from.
-func (s *window) poolOf(c sightings) (name string, members sightings) {
-	name = c.commonest(poolOf)
-	stem, _, _ := strings.Cut(name, "*")
-	return name, s.sightingsOf(func(t *sighting) bool { return strings.HasPrefix(t.Name, stem) && poolOf(t) == name })
+// groupOf returns the name and all sightings of the group that most of a set is from.
+func (s *window) groupOf(c sightings) (name string, members sightings) {
+	name = c.commonest(groupOf)
+	return name, s.sightingsOf(func(t *sighting) bool { return groupOf(t) == name })
 }
 
 // shareOfPool says how much of its pool a set is.
 func (s *window) shareOfPool(c sightings) float64 {
-	_, pool := s.poolOf(c)
+	_, pool := s.groupOf(c)
 	return min(s.size(c)/max(pool.mean(), 1), 1)
 }
 
 // who names a set as the subject of a verb: "20 of 25 http-exec-* threads wait".
 func (s *window) who(c sightings, verbOfOne, verbOfMany string) string {
-	name, pool := s.poolOf(c)
+	name, pool := s.groupOf(c)
 	size := whole(s.size(c))
 	if len(c.tids()) == 1 && size == 1 {
 		return fmt.Sprintf("Thread %s %s", c[0].Name, verbOfOne)
 	}
-	verb, inPool := agree(size, verbOfOne, verbOfMany), c.where(func(t *sighting) bool { return poolOf(t) == name })
+	verb, inPool := agree(size, verbOfOne, verbOfMany), c.where(func(t *sighting) bool { return groupOf(t) == name })
 	switch all := whole(pool.mean()); {
 	case inPool.mean() < 0.9*c.mean() || name == "":
 		return fmt.Sprintf("%d %s %s", size, agree(size, "thread", "threads"), verb)

@@ -41,7 +41,8 @@ func record(seconds int, script func(*stage)) *profile.Recording {
 	return s.Recording()
 }
 
-// stack interns calls such as "com.acme.Cart.total:41", innermost first. A name with two colons is the JVM's.
+// stack interns calls such as "com.acme.Cart.total:41", innermost first. A name with two colons is the JVM's,
+// and the line -1 marks a native method.
 func (s *stage) stack(calls string) profile.StackID {
 	var frames []profile.FrameID
 	for _, call := range strings.Fields(calls) {
@@ -52,7 +53,11 @@ func (s *stage) stack(calls string) profile.StackID {
 			method = profile.Method{Name: name, File: class + ".java"}
 			line, _ = strconv.Atoi(number)
 		}
-		frames = append(frames, s.Frame(profile.Frame{Method: s.Method(method), Line: int32(line)}))
+		frame := profile.Frame{Method: s.Method(method), Line: int32(max(line, 0))}
+		if line < 0 {
+			frame.Tier = profile.JNI
+		}
+		frames = append(frames, s.Frame(frame))
 	}
 	return s.Stack(frames)
 }
@@ -79,6 +84,12 @@ func (s *stage) threads(n int, pool string, state profile.State, calls string) [
 func stall(threads []profile.ThreadInfo, on profile.WaitReason, peer string, lasted time.Duration) {
 	for i := range threads {
 		threads[i].Stall = profile.Stall{On: on, Peer: peer, For: lasted}
+	}
+}
+
+func work(threads []profile.ThreadInfo, work profile.Work) {
+	for i := range threads {
+		threads[i].Work = work
 	}
 }
 

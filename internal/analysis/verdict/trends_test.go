@@ -93,7 +93,7 @@ func TestPausesAreBlamedOnWhatFillsTheHeap(t *testing.T) {
 		return now(record(10, func(s *stage) {
 			heap := &s.Vitals.Heap
 			heap.Live, heap.Allocated, heap.Collections, heap.Paused = live(s.second)*mib, 400*mib, 5, paused
-			s.sample(profile.Alloc, heap.Allocated, "com.acme.Cache.put:18")
+			s.sample(profile.Alloc, heap.Allocated, "com.acme.Cache.put:18"+inRequest)
 			s.burn(0.1, "com.acme.Cache.put:18")
 		}))
 	}

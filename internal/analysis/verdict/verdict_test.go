@@ -17,7 +17,7 @@ func TestOnlyFocusedWorkIsHot(t *testing.T) {
 	burning := func(methods int) Verdict {
 		return now(record(10, func(s *stage) {
 			for i := range methods {
-				s.burn(1/float64(methods), fmt.Sprintf("com.sun.tools.javac.Step%d.run com.acme.Build.compile:12", i))
+				s.burn(1/float64(methods), fmt.Sprintf("com.sun.tools.javac.Step%d.run com.acme.Build.compile:12", i)+inRequest)
 			}
 		}))
 	}

@@ -20,6 +20,8 @@ func TestWaitReasons(t *testing.T) {
 		condition = park + "java.util.concurrent.locks.AbstractQueuedSynchronizer$ConditionObject.await "
 		take      = condition + "java.util.concurrent.ArrayBlockingQueue.take "
 		read      = "sun.nio.ch.Net.poll sun.nio.ch.NioSocketImpl.read java.net.Socket$SocketInputStream.read "
+		jetty     = "org.eclipse.jetty.server.Server.handle "
+		executor  = "java.util.concurrent.ThreadPoolExecutor.runWorker "
 		latch     = park + "java.util.concurrent.CountDownLatch.await "
 		future    = park + "java.util.concurrent.CompletableFuture.waitingGet "
 	)
@@ -43,11 +45,16 @@ func TestWaitReasons(t *testing.T) {
 		{"a sleep", "exec-1", profile.TimedWaiting, "java.lang.Thread.sleep com.acme.Cart.total", profile.OnTimer},
 		{"a monitor", "main", profile.Blocked, "com.acme.Cart.total", profile.OnLock},
 		{"HikariCP", "exec-1", profile.TimedWaiting, park + "java.util.concurrent.SynchronousQueue.poll com.zaxxer.hikari.util.ConcurrentBag.borrow", profile.OnPool},
-		{"a pool of one's own", "main", profile.Waiting, "java.lang.Object.wait com.acme.ParserPool.get com.acme.Cart.total", profile.OnPool},
+		{"a consumer, whatever its name", "consumer-1", profile.Waiting, take + "com.acme.JobPool.acquireNext", profile.OnNothing},
+		{"a consumer inside an executor", "pool-1", profile.Waiting, take + "com.acme.Mailer.consume " + executor, profile.OnNothing},
+		{"a join in a request", "exec-1", profile.Waiting, "java.lang.Object.wait java.lang.Thread.join com.acme.Cart.total " + jetty, profile.OnFuture},
+		{"a queue in a request", "qtp1-2", profile.Waiting, take + "com.acme.Parsers.next " + jetty, profile.OnPool},
+		{"a select in a request", "qtp1-2", profile.Idle, "sun.nio.ch.SelectorImpl.select com.acme.Rates.fetch " + jetty, profile.OnSocket},
+		{"a latch in a task", "pool-1", profile.Waiting, latch + "com.acme.Batch.run " + executor, profile.OnFuture},
 		{"a queue as a pool", "exec-1", profile.Waiting, take + "com.acme.Cart.total " + request, profile.OnPool},
 		{"a semaphore", "exec-1", profile.Blocked, park + "java.util.concurrent.Semaphore.acquire com.acme.Cart.total", profile.OnPool},
 		{"a future", "exec-1", profile.Waiting, future + "com.acme.Cart.total", profile.OnFuture},
-		{"a promise", "exec-1", profile.Waiting, "java.lang.Object.wait io.netty.util.concurrent.DefaultPromise.await com.acme.Cart.total", profile.OnFuture},
+		{"a promise", "exec-1", profile.Waiting, "java.lang.Object.wait io.netty.util.concurrent.DefaultPromise.await com.acme.Cart.total " + jetty, profile.OnFuture},
 		{"a call", "main", profile.Idle, read + "com.acme.Rates.fetch", profile.OnSocket},
 		{"a virtual thread's call", "v1", profile.Waiting, park + "sun.nio.ch.Poller.poll sun.nio.ch.NioSocketImpl.park com.acme.Rates.fetch", profile.OnSocket},
 		{"a sync", "main", profile.Idle, "java.io.FileDescriptor.sync com.acme.Journal.commit", profile.OnFile},
