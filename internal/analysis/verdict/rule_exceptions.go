@@ -54,8 +54,10 @@ func exceptions(s *window) []Finding {
 // throwsNearby reports whether the application throws, or calls what does. Libraries use exceptions deep inside too.
 func (s *window) throwsNearby(c culprit) bool {
 	const near = 12
-	i := slices.IndexFunc(s.calls(c.stack), func(call profile.Call) bool { return call.Method == c.Method })
-	return c.own && i <= near
+	nearby := c.stacks.where(func(stack profile.StackID) bool {
+		return slices.IndexFunc(s.calls(stack), func(call profile.Call) bool { return call.Method == c.Method }) <= near
+	})
+	return c.own && nearby.total() > c.weight/2
 }
 
 // throwers cuts the constructors off the stacks. Those of the application's own exceptions would be their sites.

@@ -47,7 +47,7 @@ func (s *window) kindOf(t *sighting) Kind {
 		return Kind(t.stall.On)
 	case t.stack == profile.EmptyStack || s.marksOf(t.stack)&inJava == 0:
 		return ""
-	case s.Leaf(t.stack).Tier != profile.JNI:
+	case s.Leaf(t.stack).Tier != profile.JNI, s.marksOf(t.stack)&(stoppingWorld|askingForGC|allocating|deoptimizing) != 0:
 		return Paused
 	case r.own || r.duty == known.Request:
 		return InNative
