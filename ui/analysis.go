@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"jtop/internal/analysis/waits"
 	"jtop/internal/profile"
 	"jtop/internal/profile/query"
 	"jtop/internal/text"
@@ -13,10 +14,12 @@ import (
 
 // analysis is what Methods, Tree and Flame share: one profile of the window, and its baseline.
 type analysis struct {
-	shape    query.Shape
-	current  *query.Profile // made only when a view needs it
-	upToDate bool
-	base     *baseline // may be nil
+	shape     query.Shape
+	current   *query.Profile // made only when a view needs it
+	upToDate  bool
+	withIdle  bool      // wall-clock time includes that between tasks
+	idleShare float64   // of that time, which current leaves out
+	base      *baseline // may be nil
 }
 
 // baseline is a stretch of a recording to compare with.
@@ -81,14 +84,23 @@ func (d *dashboard) shape() query.Shape {
 // profile returns the profile of the window.
 func (d *dashboard) profile() *query.Profile {
 	if a := &d.analysis; !a.upToDate {
-		a.current, a.upToDate = query.NewProfileAfter(d.rec, a.current, d.query, d.shape()), true
+		var rec *profile.Recording
+		rec, a.idleShare = a.working(d.rec, d.query)
+		a.current, a.upToDate = query.NewProfileAfter(rec, a.current, d.query, d.shape()), true
 	}
 	return d.analysis.current
 }
 
+func (a *analysis) working(rec *profile.Recording, selection profile.Query) (_ *profile.Recording, idleShare float64) {
+	if a.withIdle {
+		return rec, 0
+	}
+	return waits.Working(rec, selection)
+}
+
 // profileKind names all that a profile depends on but its recording and window.
 func (d *dashboard) profileKind() string {
-	return fmt.Sprint(d.query.Event, d.query.Threads.Only, threadScope(&d.query.Threads), d.shape())
+	return fmt.Sprint(d.query.Event, d.query.Threads.Only, threadScope(&d.query.Threads), d.shape(), d.analysis.withIdle)
 }
 
 // baseProfile returns the baseline's profile, or nil if there is nothing to compare with.
@@ -100,7 +112,8 @@ func (d *dashboard) baseProfile() *query.Profile {
 	if wanted := d.profileKind(); wanted != base.builtFor {
 		rec := *base.rec
 		rec.Application = d.rec.Application // the same code must be the application's on both sides
-		base.profile, base.builtFor = query.NewProfileAfter(&rec, base.profile, base.counterpart(d.query), d.shape()), wanted
+		working, _ := d.analysis.working(&rec, base.counterpart(d.query))
+		base.profile, base.builtFor = query.NewProfileAfter(working, base.profile, base.counterpart(d.query), d.shape()), wanted
 	}
 	if base.profile.Total == 0 {
 		return nil
@@ -131,6 +144,9 @@ func (d *dashboard) profileNote(remarks ...string) string {
 	}
 	if _, thinned := d.profile().Find(profile.HistoryFull.Method()); thinned {
 		remarks = append(remarks, "partly estimated")
+	}
+	if idle := d.analysis.idleShare; idle > 0 {
+		remarks = append(remarks, fmt.Sprintf("%.0f%% idle left out", 100*idle))
 	}
 	shape := d.analysis.shape
 	if shape.Grouping != query.ByMethod {

@@ -88,5 +88,13 @@ func (d *dashboard) chooseIgnoredStates() {
 		}
 		choices = append(choices, choice{strconv.Itoa(i + 1), state.String(), meaning, toggle})
 	}
+	meaning := "wall-clock time between tasks"
+	if !d.analysis.withIdle {
+		meaning += " (ignored)"
+	}
+	choices = append(choices, choice{"0", "no work", meaning, func() {
+		d.analysis.withIdle = !d.analysis.withIdle
+		d.invalidate()
+	}})
 	d.choose("Ignore a state", "", choices...)
 }

@@ -37,8 +37,8 @@ func TestAllViewsOfOnesOwnJVMWithNoPrivilege(t *testing.T) {
 	})
 }
 
+// It runs alone, because only a look at a thread that has a CPU counts.
 func TestSystemTimeGoesToItsCallerWithNoPrivilege(t *testing.T) {
-	t.Parallel()
 	jvm := testjvm.Start(t, testjvm.Newest(t), testjvm.Program{Main: "SystemCalls", Prepare: testjvm.Confinement{UID: serviceUser}.Prepare})
 	run := newJtopRun(t, "record", "-p", strconv.Itoa(jvm.PID), "-d", "20s", "-o", "cpu.jtop").as(serviceUser).start().end(0)
 	recording, err := format.Open(filepath.Join(run.Dir, "cpu.jtop"))

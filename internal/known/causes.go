@@ -93,6 +93,10 @@ var Causes = []Cause{
 		Says:   "That is a name lookup.", Cure: "Look the name up once, or mend the resolver.",
 	},
 	{
+		Frames: []string{"okhttp3.RealCall$AsyncCall.", "okhttp3.internal.connection.RealCall$AsyncCall."},
+		Says:   "By default OkHttp runs only 5 enqueued calls to a host at a time.", Cure: "Raise Dispatcher.setMaxRequestsPerHost, or make the calls faster.",
+	},
+	{
 		Frames: []string{"java.sql.DriverManager.getConnection"},
 		Says:   "A database connection is opened for each use.", Cure: "Use a connection pool.",
 	},

@@ -64,6 +64,9 @@ func PoolAt(method string) *Pool {
 // StatementText leads from the statements of PostgreSQL, MySQL and H2 to their SQL.
 var StatementText = []string{"preparedQuery.query.nativeQuery.nativeSql", "query.originalSql", "command.sql"}
 
+// Transaction says where a borrowed connection notes that it has statements to commit.
+var Transaction = struct{ Class, Uncommitted string }{"com.zaxxer.hikari.pool.ProxyConnection", "isCommitStateDirty"}
+
 var transactions = []string{
 	"org.springframework.transaction.interceptor.TransactionAspectSupport.invokeWithinTransaction",
 	"org.springframework.transaction.support.TransactionTemplate.execute",

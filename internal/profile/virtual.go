@@ -114,3 +114,6 @@ func (v *ThreadVitals) AllBlocked() int { return v.Blocked + v.VirtualBlocked }
 func (t Thread) standsFor(sampled Thread) bool {
 	return t.Virtual && sampled.Virtual && sampled.TID == 0 && (t.Name == sampled.Name || t.Name == PoolName(sampled.Name))
 }
+
+// CarrierGroup is the thread group of the platform threads that run virtual ones.
+const CarrierGroup = "CarrierThreads"

@@ -11,6 +11,10 @@ type Work struct {
 	For time.Duration `json:"for_ns,omitempty"`
 	// Holds names the pool from which the thread has borrowed.
 	Holds string `json:"holds,omitempty"`
+	// Transaction marks a thread that has statements to commit, and waits for something other than the database.
+	Transaction bool `json:"transaction,omitempty"`
+	// HeldIn names the method that took the thread's lock or connection, if the wait is in another that it calls.
+	HeldIn string `json:"held_in,omitempty"`
 	// Awaits is the pool that it waits for.
 	Awaits PoolState `json:"awaits,omitzero"`
 	// Unguarded marks a thread that borrows or locks in a method without a finally block or try-with-resources.

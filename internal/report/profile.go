@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"jtop/internal/analysis/waits"
 	"jtop/internal/profile"
 	"jtop/internal/profile/export"
 	"jtop/internal/profile/owncode"
@@ -24,6 +25,7 @@ const (
 
 // profileBlocks describes one event: first the application's lines, and then all the code.
 func profileBlocks(whole *profile.Recording, options export.Options, withFlame, first bool) []block {
+	whole, idle := waits.Working(whole, options.Query)
 	selection, unit, r := options.Query, options.Query.Event.Unit(), whole
 	if options.OwnCode {
 		r = owncode.Only(whole, selection)
@@ -33,7 +35,11 @@ func profileBlocks(whole *profile.Recording, options export.Options, withFlame, 
 		return noSamples(selection)
 	}
 	lines, paths := ownLines(whole, selection, total), export.CollectPaths(r, options)
-	blocks := slices.Concat(saying(strings.TrimSpace(amount(r, selection)+". "+eventMeanings[selection.Event])), lines.titled("Your code, with the libraries that each line calls"))
+	meaning := eventMeanings[selection.Event]
+	if idle > 0 {
+		meaning = fmt.Sprintf("This is the time of threads that had work, whether they ran or waited. Idle threads had %.0f%% of all, and are left out.", 100*idle)
+	}
+	blocks := slices.Concat(saying(strings.TrimSpace(amount(r, selection)+". "+meaning)), lines.titled("Your code, with the libraries that each line calls"))
 	if withFlame {
 		graph := &flame{Unit: unit, graphs: []export.Paths{paths}}
 		if !first {

@@ -27,7 +27,7 @@ func (u *Unwinder) methodAt(address uint64) *method {
 	}
 	u.methods[address] = m
 	u.noteHidden(address, m)
-	u.noteUnguarded(m)
+	u.noteGuards(m)
 	u.methodBytes += read.Bytes()
 	return m
 }

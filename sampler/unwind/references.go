@@ -46,14 +46,17 @@ func (u *Unwinder) collectInterpreted(stack *Bytes, sp, fp, end uint64) {
 	}
 }
 
-// Guards reports whether a method that a walk has met has a finally block or try-with-resources.
-func (u *Unwinder) Guards(method profile.Method) bool { return !u.unguarded[method] }
+// Guards returns those of a method that a walk has met. Of the JDK's core it keeps none.
+func (u *Unwinder) Guards(method profile.Method) (guards []hotspot.Guard, known bool) {
+	guards, known = u.guards[method]
+	return guards, known
+}
 
-func (u *Unwinder) noteUnguarded(m *method) {
-	if u.unguarded == nil {
-		u.unguarded = map[profile.Method]bool{}
+func (u *Unwinder) noteGuards(m *method) {
+	if u.guards == nil {
+		u.guards = map[profile.Method][]hotspot.Guard{}
 	}
-	if !m.CleansUp && !m.Permanent() && len(u.unguarded) < maxHidden {
-		u.unguarded[u.recorder.Methods[m.id]] = true
+	if !m.Permanent() && len(u.guards) < maxHidden {
+		u.guards[u.recorder.Methods[m.id]] = m.Guards
 	}
 }

@@ -52,7 +52,7 @@ type Unwinder struct {
 	methodBytes   int
 	flowBytes     int
 	hidden        map[profile.Method]bool
-	unguarded     map[profile.Method]bool
+	guards        map[profile.Method][]hotspot.Guard
 	libraryOwners map[*symbols.Library]*owner
 	stubs         []hotspot.Stub
 	permanent     *owner

@@ -58,6 +58,7 @@ type Finding struct {
 
 	until    int      // the last second in which it was so, where that is known
 	harm     float64  // for a finding of the wait-for graph, the mean number of threads that it holds up
+	distant  bool     // it is a leak whose limit is far, and comes after what hurts now
 	symptoms []string // the rules whose findings this one explains, wherever they point
 	causes   []string // the rules whose findings explain this one
 }

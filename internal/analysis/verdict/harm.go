@@ -32,10 +32,39 @@ func (s *window) harmOf(r *resource) (severity Severity, matters bool) {
 	if s.blocksEventLoop(r) || s.harmsAnyThread(r) || s.pilesUp(r) {
 		severity, matters = Warning, true
 	}
+	if matters && (s.standsBy(r) || s.mayListen(r)) {
+		return Note, true
+	}
 	if severity == Warning && s.halted(r.seen) {
 		severity = Critical
 	}
 	return severity, matters
+}
+
+// unhurried reports whether no client and no queued task depends on the threads that wait for a resource.
+func (s *window) unhurried(r *resource) bool {
+	return s.clients(r) == 0 && !s.backlogged(groupOf(r.waiters()[0]))
+}
+
+// standsBy recognises spare workers, which wait for the lock that one of them keeps while it goes round its loop.
+func (s *window) standsBy(r *resource) bool {
+	if r.kind != AtLock || !r.observed || !r.isHung() || !s.unhurried(r) {
+		return false
+	}
+	between := r.holders.where(func(t *sighting) bool {
+		return t.stall.On == profile.OnTimer && s.siteOf(t).Method == r.place.Method && groupOf(t) == groupOf(r.waiters()[0])
+	})
+	return between.mean() > r.holders.mean()/2 && s.roleOf(between[0].stack).duty == known.OwnLoop && len(r.holders.tids()) == 1
+}
+
+// mayListen recognises a thread of its own that awaits a peer's news while the JVM serves. A long poll ends in minutes.
+func (s *window) mayListen(r *resource) bool {
+	const longestPoll = 5 * time.Minute
+	if r.kind != AtSocket || r.weight() >= twoThreads || r.seen.longest().For >= longestPoll {
+		return false
+	}
+	serving := s.time.where(func(t *sighting) bool { return s.serves(t.stack) })
+	return s.roleOf(r.waiters()[0].stack).duty == known.OwnLoop && s.unhurried(r) && len(serving) > 0
 }
 
 // blocksEventLoop goes by the loops' time, since every connection waits while its loop does.

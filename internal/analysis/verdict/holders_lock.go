@@ -3,6 +3,7 @@ package verdict
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"jtop/internal/profile"
 )
@@ -96,6 +97,7 @@ func (s *window) describeLock(f *Finding, r *resource) {
 		if resting.mean() > r.holders.mean()/2 {
 			f.Advice = "Release the lock before that wait, so that the others can go on meanwhile."
 		}
+		s.blameHoldingCaller(f, r.holders, held)
 		s.explain(f, held.stacks)
 	case len(waiters.where(func(t *sighting) bool { return t.OwnerEnded })) > 0:
 		f.say("Its holder is %s.", waiters.commonest(func(t *sighting) string { return t.NoOwner }))
@@ -111,6 +113,20 @@ func (s *window) describeLock(f *Finding, r *resource) {
 		f.Advice = "Take that work out of the static initializer, or load the class before requests arrive."
 	} else if class != "" {
 		f.say("The lock is a %s.", class)
+	}
+}
+
+// blameHoldingCaller moves the site out of a helper, to the line that calls it with something held. The cure is there.
+func (s *window) blameHoldingCaller(f *Finding, holders sightings, held culprit) {
+	there := holders.where(func(t *sighting) bool { return held.stacks[t.stack] > 0 })
+	for _, calling := range split(there, func(t *sighting) string { return t.work.HeldIn }) {
+		stack := s.calls(heaviest(calling.samples(), cmp.Compare))
+		i := slices.IndexFunc(stack, func(call profile.Call) bool { return call.Name == calling[0].work.HeldIn })
+		if i >= 0 && calling.mean() >= there.mean()/2 {
+			f.Focus.Site = stack[i]
+			f.say("%s makes that call while it holds it.", stack[i].Spelled())
+			return
+		}
 	}
 }
 

@@ -150,7 +150,9 @@ func (s *window) describePool(f *Finding, r *resource) {
 		there := r.holders.where(func(t *sighting) bool { return held.stacks[t.stack] > 0 })
 		n := whole(s.size(there))
 		f.say("%s %s in %s%s.", f.holder(r, agree(n, "The thread that has one", fmt.Sprintf("The %d that have one", n))), agree(n, "is", "are"), held, s.doing(there))
+		f.Focus.Threads = append(there.latest().tids(), waiters.latest().tids()...)
 		f.Focus.Site, f.Advice = held.Call, "Give it back before that call, make the call faster, or "+enlarge+"."
+		s.blameHoldingCaller(f, r.holders, held)
 	default:
 		if state.Lost > 0 {
 			f.say("%d of the %d that are borrowed are lost: no thread has them.", state.Lost, state.Borrowed)

@@ -38,10 +38,14 @@ func (s *window) workersBehind(r *resource) sightings {
 	}
 	tasks := s.time.where(func(t *sighting) bool {
 		role := s.roleOf(t.stack)
-		return role.own && role.duty < known.Request && !loops[t.TID] && t.State != profile.Queued && s.keyOf(t) != r.resourceKey
+		mayServe := role.own && role.duty < known.Request || role.duty == known.Task && t.stall.On.HoldsUp()
+		return mayServe && !loops[t.TID] && t.State != profile.Queued && s.keyOf(t) != r.resourceKey
 	})
-	if groups := split(tasks, groupOf); len(groups) > 0 && groups[0].mean() >= min(r.weight(), 1)/2 {
-		return groups[0]
+	// The application's tasks come before those of a client library.
+	for _, candidates := range []sightings{tasks.where(s.inApplication), tasks} {
+		if groups := split(candidates, groupOf); len(groups) > 0 && groups[0].mean() >= min(r.weight(), 1)/2 {
+			return groups[0]
+		}
 	}
 	return nil
 }
@@ -64,9 +68,13 @@ func (s *window) describeFuture(f *Finding, r *resource) {
 		return
 	}
 	group := groupOf(r.holders[0])
-	f.Focus.Site, f.Advice = held.Call, "Make those tasks faster, and give the wait a timeout."
-	if !s.saturated(group) {
+	f.Advice = "Make those tasks faster, and give the wait a timeout."
+	if held.own {
+		f.Focus.Site = held.Call
+	}
+	if !s.saturated(group) || !held.own && !s.backlogged(group) {
 		f.say("The likely tasks are in %s%s.", held, s.doing(r.holders))
+		s.explain(f, held.stacks)
 		return
 	}
 	f.Rule, f.Title = "pool-exhausted", s.who(waiters, "waits", "wait")+" for tasks, and no "+group+" thread is free"+waiters.soFar()

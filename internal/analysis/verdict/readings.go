@@ -164,6 +164,8 @@ type role struct {
 	duty    known.Duty
 	own     bool // it has a frame of the application's
 	foreign int  // the number of frames outside the JDK
+	// depth is how many of those lead up to the application's innermost one. What that calls tells nothing of a client.
+	depth int
 }
 
 func (s *window) roleOf(stack profile.StackID) (r role) {
@@ -185,7 +187,10 @@ func (s *window) roleOf(stack profile.StackID) (r role) {
 			}
 			s.methodRoles[id] = of
 		}
-		r = role{max(r.duty, of.duty), r.own || of.own, r.foreign + of.foreign}
+		r = role{max(r.duty, of.duty), r.own || of.own, r.foreign + of.foreign, r.depth}
+		if of.own {
+			r.depth = r.foreign
+		}
 		s.roles[stack] = r
 	}
 	return r
@@ -194,7 +199,7 @@ func (s *window) roleOf(stack profile.StackID) (r role) {
 // serves reports whether a client waits for a stack's thread. Under an unknown server, a deep stack shows that.
 func (s *window) serves(stack profile.StackID) bool {
 	r := s.roleOf(stack)
-	return r.duty >= known.Request || r.own && r.foreign >= waits.RequestDepth
+	return r.duty >= known.Request || r.depth >= waits.RequestDepth
 }
 
 func (s *window) inApplication(t *sighting) bool { return s.roleOf(t.stack).own }

@@ -124,7 +124,7 @@ func (s *window) placesOfAllocation(threads sightings) samples {
 	tids, virtual := map[int]bool{}, false
 	for _, t := range threads {
 		// A carrier counts what its virtual threads allocate, and their samples do not bear its id.
-		tids[t.TID], virtual = true, virtual || t.Java.Group == "CarrierThreads"
+		tids[t.TID], virtual = true, virtual || t.Java.Group == profile.CarrierGroup
 	}
 	for _, evidence := range []struct {
 		event  profile.Event

@@ -44,6 +44,8 @@ func deoptimization(s *window) []Finding {
 // time itself, but the code never gets fast.
 func (s *window) recompilesInALoop(spent samples) bool {
 	const perSecond, fewestSeconds, oneMethod = 3, 5, 0.6
+	// Each thread that slept while its code was thrown away leaves that code once, when it wakes.
+	spent = spent.where(func(stack profile.StackID) bool { return !s.runs(stack, "LockSupport.park", "ConditionObject.await") })
 	seconds := 0
 	for _, moment := range s.moments {
 		if slices.ContainsFunc(moment.Rows, func(row profile.Row) bool { return row.Event == profile.CPU && spent[row.Stack] > 0 }) {

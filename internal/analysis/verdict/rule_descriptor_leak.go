@@ -35,6 +35,7 @@ func descriptorLeak(s *window) []Finding {
 		if left := trend.TimeToFill(limit-open, t.PerSecond); limit > 0 {
 			f.say("The limit of %.0f will be reached in about %s.", limit, span(left))
 			f.raise(Critical, left < soon)
+			f.distant = left > 2*soon && s.holdsUpWork()
 		}
 	}
 	opened := s.vitals.JVM.Opened

@@ -137,7 +137,8 @@ func (s *window) blameGrowth(f *Finding, g heapGrowth) (guessed bool) {
 		f.say("%s makes %s of what stays, mostly as %s.", kept, percent(kept.share), s.commonestClass(kept.stacks))
 		return false
 	}
-	f.Basis = Inferred
+	// Threads, connections and classes that pile up keep objects too, and their rules have the line for certain.
+	f.Basis, f.causes = Inferred, []string{"thread-leak", "descriptor-leak", "class-leak"}
 	f.say("Of what is allocated, %s stays.", percent(g.survival))
 	weights, event := s.allocations()
 	suspect := s.blame(s.closestShare(weights, g.survival))

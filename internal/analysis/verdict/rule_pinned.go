@@ -28,7 +28,10 @@ func pinned(s *window) []Finding {
 		Began: s.beginningOf(all), Advice: pinAdvice[reason], Focus: Focus{View: ThreadsView, Site: site.Call, Threads: append(culprits.latest().tids(), all.latest().tids()...)},
 	}
 	f.say("The wait is%s%s, and %s keeps the carrier meanwhile.", in(site.Call), s.doing(culprits), reason)
-	s.sayCaller(&f, site)
+	s.blameHoldingCaller(&f, culprits, site)
+	if f.Focus.Site == site.Call {
+		s.sayCaller(&f, site)
+	}
 
 	// For Object.wait the scheduler adds a carrier.
 	taken := all.where(func(t *sighting) bool { return t.Wait != profile.MonitorWait })

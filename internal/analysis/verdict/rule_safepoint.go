@@ -67,7 +67,8 @@ func (s *window) standstill() []Finding {
 		f.say("None of its threads can run, and the other findings are of the instant at which it stopped.")
 		return []Finding{f}
 	}
-	waiting := s.vmThread.where(func(t *sighting) bool {
+	seen := append(s.vmThreadSamples(), s.vmThread...)
+	waiting := seen.where(func(t *sighting) bool {
 		return s.runs(t.stack, "SafepointSynchronize::begin", "SafepointSynchronize::synchronize")
 	})
 	// The VM thread has no stack in a reading that finds it running, so it counts as waiting until it is seen elsewhere.
@@ -88,6 +89,18 @@ func (s *window) standstill() []Finding {
 		f.say("Every other thread has stopped, and goes on only when that one has.")
 	}
 	return []Finding{f}
+}
+
+// vmThreadSamples serves a crowded machine, on which the readings find the VM thread waiting for a CPU.
+func (s *window) vmThreadSamples() (seen sightings) {
+	for i := range s.moments {
+		for _, row := range s.moments[i].Rows {
+			if len(s.vmThread) > 0 && s.Threads[row.Thread].TID == s.vmThread[0].TID {
+				seen = append(seen, &sighting{stack: row.Stack, when: s.readingAfter(&s.moments[i])})
+			}
+		}
+	}
+	return seen
 }
 
 const loopAdvice = "Split that loop or bulk copy into parts, or run with -XX:+UseCountedLoopSafepoints."

@@ -173,6 +173,23 @@ func (s *window) describeCall(f *Finding, r *resource, site culprit) {
 		f.Advice = "Fetch the data in one call, with a join or a batch."
 	}
 	s.explain(f, site.stacks)
+	if r.kind == AtDatabase && !brief {
+		s.blameTransaction(f, r)
+	}
+}
+
+// blameTransaction looks for the holder of a row lock among the JVM's own threads. The database alone knows for sure.
+func (s *window) blameTransaction(f *Finding, r *resource) {
+	when := r.seen.when()
+	open := s.sightingsOf(func(t *sighting) bool { return t.work.Transaction && t.when&when != 0 })
+	held := s.blameWait(open.samples())
+	if !held.found() || 2*bits.OnesCount64(open.when()) < bits.OnesCount64(when) {
+		return
+	}
+	f.Focus.Site, f.Basis = held.Call, Inferred
+	f.say("Meanwhile a transaction stays open in %s%s, and may hold the rows.", held, s.doing(open))
+	f.Advice = "Commit before that call, or make the call before the transaction begins."
+	s.blameHoldingCaller(f, open, held)
 }
 
 // roughly formats an estimate.
@@ -181,4 +198,9 @@ func roughly(d time.Duration) string {
 		return fmt.Sprintf("%d ms", d.Round(50*time.Millisecond).Milliseconds())
 	}
 	return span(d)
+}
+
+// holdsUpWork reports whether the wait-for graph has found harm.
+func (s *window) holdsUpWork() bool {
+	return len(s.readings) > 0 && slices.ContainsFunc(s.waitFindings(), func(f Finding) bool { return f.Severity > Note })
 }

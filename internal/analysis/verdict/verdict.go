@@ -115,7 +115,15 @@ func rank(findings []Finding) {
 			}
 		}
 	}
-	bySeverity(findings)
+	// A leak that is not yet critical can wait, and a client cannot.
+	slices.SortStableFunc(findings, func(a, b Finding) int { return cmp.Compare(b.urgency(), a.urgency()) })
+}
+
+func (f *Finding) urgency() int {
+	if f.Severity == Warning && f.distant {
+		return 2*int(f.Severity) - 1
+	}
+	return 2 * int(f.Severity)
 }
 
 func bySeverity(findings []Finding) {

@@ -141,7 +141,7 @@ func (o Object) Elements(limit int) (elements []Object) {
 	return elements
 }
 
-// Int reads the first of some paths that ends at a whole number.
+// Int reads the first of some paths that ends at a whole number or a boolean.
 func (o Object) Int(paths ...string) (value int64, found bool) {
 	for _, path := range paths {
 		holder, name := o, path
@@ -152,7 +152,7 @@ func (o Object) Int(paths ...string) (value int64, found bool) {
 			continue
 		}
 		r := o.heap.vm.reader()
-		if f := o.heap.fieldOf(r, holder.class, name); f.typeName == "I" || f.typeName == "J" {
+		if f := o.heap.fieldOf(r, holder.class, name); slices.Contains([]string{"Z", "B", "I", "J"}, f.typeName) {
 			return int64(r.get(holder.Address, f)), r.err == nil
 		}
 	}

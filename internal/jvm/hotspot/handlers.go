@@ -3,7 +3,6 @@ package hotspot
 import (
 	"encoding/binary"
 	"math/bits"
-	"slices"
 )
 
 // handler is an entry of a method's exception table. A catchType of 0 takes everything.
@@ -45,14 +44,4 @@ func (c *Code) handlers(constMethod uint64) []handler {
 		return nil
 	}
 	return entries
-}
-
-// cleansUp knows try-with-resources by its shape: the call of close in its handler has a handler of the same type.
-func cleansUp(handlers []handler) bool {
-	const untilClose = 12 // bytes
-	return slices.ContainsFunc(handlers, func(outer handler) bool {
-		return outer.CatchType == 0 || slices.ContainsFunc(handlers, func(inner handler) bool {
-			return inner.CatchType == outer.CatchType && inner.Start > outer.Target && inner.Start-outer.Target <= untilClose
-		})
-	})
 }

@@ -9,9 +9,10 @@ import (
 )
 
 const (
-	maxLineTableBytes = 64 << 10
-	accessNative      = 0x100
-	hasLineTable      = 1
+	maxLineTableBytes  = 64 << 10
+	accessSynchronized = 0x20
+	accessNative       = 0x100
+	hasLineTable       = 1
 )
 
 type methodLayout struct {
@@ -50,10 +51,9 @@ func (n *needs) methodLayout() methodLayout {
 // Method is a Java method.
 type Method struct {
 	profile.Method
-	Class  uint64 // the address of its Klass
-	Native bool
-	// CleansUp is true if it has a finally block or try-with-resources.
-	CleansUp  bool
+	Class     uint64 // the address of its Klass
+	Native    bool
+	Guards    []Guard
 	Bytecodes Range
 	Witnesses []proc.Witness
 	lines     varints
@@ -98,13 +98,13 @@ func (c *Code) Method(address uint64) (*Method, error) {
 	if hasSourceMap(m.File) {
 		m.sourceMap = parseSourceMap(c.sourceMapText(class, pool, entries), m.File)
 	}
-	m.CleansUp = cleansUp(c.handlers(constMethod))
 	m.Bytecodes.Start = constMethod + l.constMethodBytes
 	m.Bytecodes.End = m.Bytecodes.Start + r.get(constMethod, l.codeBytes)
 	if r.get(constMethod, l.flags)&hasLineTable != 0 {
 		rest := constMethod + 8*r.get(constMethod, l.words) - m.Bytecodes.End
 		m.lines = c.vm.varints(r.bytes(m.Bytecodes.End, min(rest, maxLineTableBytes), maxLineTableBytes))
 	}
+	m.Guards = m.guardsOf(c.handlers(constMethod), r.get(address, l.access)&accessSynchronized != 0)
 	return m, r.err
 }
 

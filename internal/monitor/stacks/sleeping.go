@@ -55,10 +55,10 @@ func (b *Batch) walkBlocked(javaThread uint64, wantsPointers bool) []profile.Fra
 	return b.WalkResting(&in)
 }
 
-// Guards reports whether a method that has been in some stack has a finally block or try-with-resources.
-func (w *Walker) Guards(method profile.Method) (guards bool) {
-	w.WithBatch(func(b *Batch) { guards = b.Unwinder.Guards(method) })
-	return guards
+// Guards returns those of a method that has been in some stack.
+func (w *Walker) Guards(method profile.Method) (guards []hotspot.Guard, known bool) {
+	w.WithBatch(func(b *Batch) { guards, known = b.Unwinder.Guards(method) })
+	return guards, known
 }
 
 // OfAsleep is OfBlocked for a thread of which the kernel tells the pc and sp. javaThread may be 0.

@@ -28,7 +28,9 @@ func (r *Reader) readExecutors(workers []*worker) (queues []profile.Queue, tasks
 	now, met, groups := time.Now(), map[uint64]bool{}, map[string]bool{}
 	for i, w := range workers {
 		group := profile.GroupName(w.Name)
-		if w.Virtual || w.duty == known.EventLoop || i >= maxWorkers && (groups[group] || len(groups) >= maxWorkers) {
+		// A carrier's queue is of virtual threads, which have rows of their own.
+		hasQueue := !w.Virtual && w.duty != known.EventLoop && w.Java.Group != profile.CarrierGroup
+		if !hasQueue || i >= maxWorkers && (groups[group] || len(groups) >= maxWorkers) {
 			continue
 		}
 		groups[group] = true

@@ -21,14 +21,14 @@ type Frames func() (pointers []hotspot.Pointer, asleep bool)
 type Reader struct {
 	process *proc.Process
 	vm      *hotspot.VM
-	guards  func(profile.Method) bool
+	guards  Guards
 	fields  *hotspot.FieldReader // nil until the JVM has started
 	tasks   map[int64]task       // by the workers' Java ids
 	turn    int
 }
 
-// New takes a way to tell whether a method has a finally block or try-with-resources.
-func New(process *proc.Process, vm *hotspot.VM, guards func(profile.Method) bool) *Reader {
+// New returns a reader of one JVM.
+func New(process *proc.Process, vm *hotspot.VM, guards Guards) *Reader {
 	return &Reader{process: process, vm: vm, guards: guards}
 }
 
@@ -50,7 +50,7 @@ func (r *Reader) Describe(report *profile.ThreadReport, application *profile.App
 		r.tasks = nil
 		return nil
 	}
-	defer r.markUnguarded(workers, report, application)
+	defer r.readGuards(workers, report, application)
 	if r.fields == nil {
 		fields, err := r.vm.NewFieldReader()
 		if err != nil {
@@ -63,6 +63,7 @@ func (r *Reader) Describe(report *profile.ThreadReport, application *profile.App
 		calm := r.fields.Attempt(func() {
 			queues, tasks = r.readExecutors(workers)
 			r.readPools(workers, application)
+			r.readTransactions(workers, application)
 			r.readChildren(workers)
 			r.readRequests(workers)
 		})
@@ -99,21 +100,6 @@ func workersOf(report *profile.ThreadReport, application *profile.Application, f
 		}
 	}
 	return workers
-}
-
-// markUnguarded serves the threads that wait for something which they will have to give back.
-func (r *Reader) markUnguarded(workers []*worker, report *profile.ThreadReport, application *profile.Application) {
-	unguarded := map[int]bool{}
-	for _, w := range workers {
-		if lock := report.LockOf(w.ThreadInfo); w.Stall.On != profile.OnPool && (lock == nil || lock.Kind != profile.LockAcquire) {
-			continue
-		}
-		if _, seen := unguarded[w.Stack]; !seen {
-			site, _ := application.Site(w.stack)
-			unguarded[w.Stack] = application.Owns(site.Method) && !r.guards(site.Method)
-		}
-		w.Work.Unguarded = unguarded[w.Stack]
-	}
 }
 
 // objectsOf reads the worker's frames when they are first needed.
