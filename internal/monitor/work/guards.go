@@ -3,6 +3,7 @@ package work
 import (
 	"slices"
 
+	"jtop/internal/analysis/waits"
 	"jtop/internal/jvm/hotspot"
 	"jtop/internal/profile"
 )
@@ -15,7 +16,8 @@ func (r *Reader) readGuards(workers []*worker, report *profile.ThreadReport, app
 	locks, unguarded := report.HeldLocks(), map[int]bool{}
 	for _, w := range workers {
 		hasLock := len(locks[w.TID]) > 0 || w.Pinned == profile.PinnedInMonitor
-		if (hasLock || w.Work.Holds != "" || w.Work.Transaction) && !w.Sampled {
+		hasLease := (w.Work.Holds != "" || w.Work.Transaction) && !waits.InTransaction(w.stack, application)
+		if (hasLock || hasLease) && !w.Sampled {
 			w.Work.HeldIn = r.holdingCaller(w.stack, application, hasLock)
 		}
 		if lock := report.LockOf(w.ThreadInfo); w.Stall.On != profile.OnPool && (lock == nil || lock.Kind != profile.LockAcquire) {
@@ -38,7 +40,7 @@ func (r *Reader) holdingCaller(stack []profile.Call, application *profile.Applic
 	holding := slices.IndexFunc(own[:min(len(own), near)], func(call profile.Call) bool {
 		guards, _ := r.guards(call.Method)
 		return slices.ContainsFunc(guards, func(g hotspot.Guard) bool {
-			return g.From <= call.Line && call.Line <= g.To && g.Resource != ofLock
+			return g.From <= call.Line && call.Line <= g.To && !(ofLock && g.Resource)
 		})
 	})
 	if holding <= 0 {
