@@ -20,7 +20,7 @@ func starvedShop(seconds, recovers int) *profile.Recording {
 	for _, names := range [][]string{
 		{"jdk.internal.misc.Unsafe.park", "java.util.concurrent.ThreadPoolExecutor.getTask"},
 		{"sun.nio.ch.NioSocketImpl.read", "com.shop.Rates.fetch", "com.shop.Web.order"},
-		{"jdk.internal.misc.Unsafe.park", "com.zaxxer.hikari.pool.HikariPool.getConnection", "com.shop.Web.order"},
+		{"jdk.internal.misc.Unsafe.park", "com.zaxxer.hikari.util.ConcurrentBag.borrow", "com.shop.Web.order"},
 	} {
 		var frames []profile.FrameID
 		for _, name := range append(names, "java.util.concurrent.ThreadPoolExecutor.runWorker") {
@@ -67,7 +67,7 @@ func TestEnterIsTheViewsOnceTheUserHasMoved(t *testing.T) {
 }
 
 func TestTheVerdictFollowsTheWindow(t *testing.T) {
-	s := newSession(t, starvedShop(60, 35), anyCommand).settle().keys("9").want("Nothing").wantNo("critical")
+	s := newSession(t, starvedShop(60, 35), anyCommand).settle().keys("9").want("No cause stands out").wantNo("critical")
 	s.keys("[ [ [ [ [").settle().want("critical", "Stuck", "max 25").keys("Enter").want("stuck socket 15s")
 	s.keys("L").settle().wantNo("critical")
 

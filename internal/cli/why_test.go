@@ -136,3 +136,15 @@ func TestWhyRefusesBadInputInOneLine(t *testing.T) {
 		}
 	}
 }
+
+func TestFailOnSetsTheExitStatus(t *testing.T) {
+	t.Parallel()
+	folder, err := filepath.Abs("../analysis/verdict/testdata/incidents")
+	demand(t, err)
+	warning, sound := filepath.Join(folder, "Routing.jtop"), filepath.Join(folder, "Shop.jtop")
+	newJtopRun(t, "why", warning).start().end(0)
+	newJtopRun(t, "why", warning, "--fail-on", "warning").start().end(3)
+	newJtopRun(t, "why", warning, "--fail-on", "critical").start().end(0)
+	newJtopRun(t, "why", sound, "--fail-on", "warning").start().end(0)
+	newJtopRun(t, "why", sound, "--fail-on", "note").start().await("takes warning or critical").end(1)
+}

@@ -6,6 +6,7 @@ type Pool struct {
 	Item    string   // what it lends: "a HikariCP connection"
 	Borrow  []string // how the methods begin in which a thread waits for one
 	Setting string   // the name of its limit
+	Queue   bool     // it has room for what a consumer takes, and lends nothing
 
 	Class string // of the pool, which is in a waiter's frames
 	Name  []string
@@ -47,8 +48,8 @@ var Pools = []Pool{
 	{Item: "a Druid connection", Setting: "maxActive", Borrow: []string{"com.alibaba.druid.pool.DruidDataSource.getConnectionInternal"}},
 	{Item: "an Agroal connection", Setting: "max-size", Borrow: []string{"io.agroal.pool.ConnectionPool.getConnection"}},
 	{Item: "a MongoDB connection", Setting: "maxPoolSize", Borrow: []string{"com.mongodb.internal.connection.ConcurrentPool.get"}},
-	{Item: "room in Kafka's send buffer", Setting: "buffer.memory", Borrow: []string{"org.apache.kafka.clients.producer.internals.BufferPool.allocate"}},
-	{Item: "room in a Disruptor", Borrow: []string{"com.lmax.disruptor.MultiProducerSequencer.next", "com.lmax.disruptor.SingleProducerSequencer.next"}},
+	{Item: "room in Kafka's send buffer", Setting: "buffer.memory", Queue: true, Borrow: []string{"org.apache.kafka.clients.producer.internals.BufferPool.allocate"}},
+	{Item: "room in a Disruptor", Queue: true, Borrow: []string{"com.lmax.disruptor.MultiProducerSequencer.next", "com.lmax.disruptor.SingleProducerSequencer.next"}},
 }
 
 // PoolAt returns the pool for which a thread waits in a method, or nil.

@@ -108,13 +108,18 @@ func (s *window) possibleHolders() sightings {
 	return slices.Concat(s.time, s.sightingsOf(func(t *sighting) bool { return t.stall.On == profile.OnTimer && s.kindOf(t) == "" }))
 }
 
-// end follows the waits to the last resource, which may be part of a cycle.
+// end follows the waits to the last resource. Of a cycle it takes the one that is awaited most, wherever it entered.
 func (r *resource) end() *resource {
 	passed := []*resource{r}
 	for ; r.next != nil && !slices.Contains(passed, r.next); r = r.next {
 		passed = append(passed, r.next)
 	}
-	return r
+	if r.next == nil {
+		return r
+	}
+	return slices.MaxFunc(passed[slices.Index(passed, r.next):], func(a, b *resource) int {
+		return cmp.Or(cmp.Compare(a.weight(), b.weight()), cmp.Compare(a.kind, b.kind))
+	})
 }
 
 // waiters prefers the readings, unless they have missed the waits.
@@ -158,6 +163,16 @@ func (r *resource) slowness() (takes time.Duration, known bool) {
 		return 0, false
 	}
 	return time.Duration(2 * timed.sum(func(t *sighting) float64 { return t.threads * float64(unrounded(max(t.work.For, t.stall.For))) }) / timed.mean()), true
+}
+
+// isManyShortCalls holds where a request is slow, and none of its calls is.
+func (r *resource) isManyShortCalls() bool {
+	takes, _ := r.slowness()
+	return (r.kind == AtSocket || r.kind == AtDatabase) && r.isBrief() && takes >= notableRequest
+}
+
+func (r *resource) isBrief() bool {
+	return r.seen.where(func(t *sighting) bool { return t.stall.For < profile.SlowWait }).mean() > 0.9*r.seen.mean()
 }
 
 // unrounded is the middle of the ages that a rounded one stands for. Most of those below the first step are far below it.

@@ -103,7 +103,7 @@ func (s *window) harmToClients(r *resource) (severity Severity, matters bool) {
 		return Warning, true
 	case takes < notableRequest || clients < twoThreads:
 		return Note, false
-	case r.kind == AtPool, !r.waiters()[0].Virtual && s.shareOfPool(r.waiters()) >= mostOfPool:
+	case r.kind == AtPool, r.isManyShortCalls(), !r.waiters()[0].Virtual && s.shareOfPool(r.waiters()) >= mostOfPool:
 		return Warning, true
 	}
 	return Note, true

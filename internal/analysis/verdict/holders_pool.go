@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"jtop/internal/analysis/waits"
+	"jtop/internal/known"
 	"jtop/internal/profile"
 )
 
@@ -62,8 +63,10 @@ func (s *window) likelyBorrowers(r *resource) sightings {
 		}
 	}
 	when := waiters.when()
+	name, _ := s.groupOf(waiters)
 	others := s.possibleHolders().where(func(t *sighting) bool {
-		return s.keyOf(t) != r.resourceKey && t.when&when != 0 && t.State != profile.Queued && s.inApplication(t)
+		awaitsWaiters := s.kindOf(t) == AtFuture && groupOf(t) != name && s.roleOf(waiters[0].stack).duty == known.Task
+		return !awaitsWaiters && s.keyOf(t) != r.resourceKey && t.when&when != 0 && t.State != profile.Queued && s.inApplication(t)
 	})
 	distances := map[profile.StackID]int{}
 	for stack := range others.samples() {
@@ -73,7 +76,6 @@ func (s *window) likelyBorrowers(r *resource) sightings {
 		}
 	}
 	// What other requests do can hold the pool too, so threads of the waiters' own pool come next.
-	name, _ := s.groupOf(waiters)
 	enough := max(1, float64(r.poolState().Borrowed)) / 2 * waiters.mean() / s.size(waiters)
 	for _, related := range []func(*sighting) bool{
 		func(t *sighting) bool { return distances[t.stack] <= 1 },
@@ -124,7 +126,7 @@ func (s *window) describePool(f *Finding, r *resource) {
 	stack := s.calls(s.blameWait(waiters.samples()).stack)
 	item, enlarge := "something from a queue", "enlarge the pool"
 	switch pool := waits.PoolOf(stack); {
-	case waits.AwaitsRoom(stack):
+	case pool == nil && waits.AwaitsRoom(stack):
 		item = "room in a queue"
 	case pool != nil:
 		item = pool.Item
@@ -174,8 +176,8 @@ func (s *window) describeFullQueue(f *Finding, r *resource, consumer culprit) {
 	if consumer.found() {
 		f.Focus.Site = consumer.Call
 		f.say("The likely consumer is in %s%s.", consumer, s.doing(r.holders))
-	} else if r.isHung() {
-		f.say("Nothing has been taken from the queue meanwhile.")
+	} else {
+		f.say("No thread was seen to work on what is in it.")
 		f.Advice = "Look for the thread that should empty the queue: an exception may have ended it."
 	}
 	s.explain(f, r.waiters().samples())

@@ -32,14 +32,19 @@ func (s *window) workersBehind(r *resource) sightings {
 	if busiest != nil {
 		return busiest
 	}
-	loops := map[int]bool{}
-	for _, t := range s.sightingsOf(func(t *sighting) bool { return t.work.For >= hung && !r.isHung() }) {
-		loops[t.TID] = true
+	// An executor's task is as old as a wait for it, give or take.
+	old := map[int]bool{}
+	for _, t := range s.sightingsOf(func(t *sighting) bool { return t.work.For >= hung }) {
+		old[t.TID] = true
+	}
+	waitsAreOld := r.isHung()
+	fits := func(t *sighting) bool {
+		return old[t.TID] == waitsAreOld || waitsAreOld && !s.runs(t.stack, "ThreadPoolExecutor.runWorker")
 	}
 	tasks := s.time.where(func(t *sighting) bool {
 		role := s.roleOf(t.stack)
 		mayServe := role.own && role.duty < known.Request || role.duty == known.Task && t.stall.On.HoldsUp()
-		return mayServe && !loops[t.TID] && t.State != profile.Queued && s.keyOf(t) != r.resourceKey
+		return mayServe && fits(t) && t.State != profile.Queued && s.keyOf(t) != r.resourceKey
 	})
 	// The application's tasks come before those of a client library.
 	for _, candidates := range []sightings{tasks.where(s.inApplication), tasks} {

@@ -88,9 +88,12 @@ func (s *window) sayWhatIsBelow(f *Finding, hot culprit) (focus float64) {
 	return focus
 }
 
-// holdsUpClients reports whether requests wait for the cores that a site takes.
+// holdsUpClients reports whether requests wait for a site's result, or for the cores that it takes.
 func (s *window) holdsUpClients(hot culprit) bool {
 	const several = 2
+	if len(s.readings) > 0 && slices.ContainsFunc(s.waitFindings(), func(f Finding) bool { return f.Focus.Site.Method == hot.Method }) {
+		return true
+	}
 	queued := s.spent(InRunQueue).where(func(t *sighting) bool { return s.serves(t.stack) }).mean()
 	return s.cores(hot.weight) >= twoThreads && queued >= several*s.cores(s.cpu.where(s.serves).total())+someTime
 }

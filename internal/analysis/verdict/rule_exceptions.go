@@ -36,7 +36,9 @@ func exceptions(s *window) []Finding {
 			f.say("Exceptions take %s of the application's CPU time.", percent(share))
 		}
 		s.sayCaller(&f, counted)
-		f.raise(Warning, costly || rate >= storm && s.throwsNearby(counted) || rate >= 10*storm)
+		// Bad input that is handled harms nobody, and a call that fails does.
+		callsFail := contains(s.commonestClass(counted.stacks), "java.io.", "java.net.", "SQL", "Timeout") && s.throwsNearby(counted)
+		f.raise(Warning, costly || rate >= storm && callsFail || rate >= 5*storm && s.throwsNearby(counted) || rate >= 10*storm)
 	case costly:
 		f.Severity, f.Title = Warning, fmt.Sprintf("Exceptions take %s of the application's CPU time", percent(share))
 		f.point(thrower, s.cpuEvent)

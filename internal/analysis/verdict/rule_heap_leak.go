@@ -132,6 +132,13 @@ func (s *window) hasSurvivedSuch(g heapGrowth) bool {
 
 // blameGrowth reports whether the site rests on no more than a likeness of rates, and of estimated ones.
 func (s *window) blameGrowth(f *Finding, g heapGrowth) (guessed bool) {
+	finalizing := s.weigh(profile.Wall, 0).where(func(stack profile.StackID) bool { return s.runs(stack, "Finalizer.runFinalizer") })
+	if slow := s.blameWait(finalizing); slow.found() && s.cores(finalizing.total()) >= oneThread {
+		f.Focus.Site = slow.Call
+		f.say("The finalizer thread is never idle, and objects stay until it gets to them. It is in %s.", slow)
+		f.Advice = "Replace finalize with close(), and never wait in it."
+		return false
+	}
 	if kept := s.blame(s.growthOf(profile.Live)); kept.found() {
 		f.point(kept, profile.Live)
 		f.say("%s makes %s of what stays, mostly as %s.", kept, percent(kept.share), s.commonestClass(kept.stacks))

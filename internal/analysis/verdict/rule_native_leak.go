@@ -17,6 +17,12 @@ func nativeLeak(s *window) []Finding {
 	if len(s.vitals.Heap.Resident.Parts) == 0 {
 		return s.lacks("there are no figures on resident memory")
 	}
+	// The compilers' memory comes and goes in the rest, so buffers are clearer by themselves.
+	if t, grows := s.steadyGrowth(direct, much); grows {
+		f := s.judgeNative(t)
+		s.excuseWarmUp(&f)
+		return []Finding{f}
+	}
 	var found []Finding
 	for t := range s.trends(native) {
 		// The collector's own tables grow with the heap, by a part of it.
@@ -36,6 +42,8 @@ func nativeLeak(s *window) []Finding {
 	}
 	return found
 }
+
+func direct(v *profile.Vitals) int64 { return v.Heap.Resident.Part(profile.DirectBuffersPart) }
 
 func native(v *profile.Vitals) int64 {
 	return v.Heap.Resident.Part(profile.OtherNativePart) + v.Heap.Resident.Part(profile.DirectBuffersPart)
@@ -82,7 +90,7 @@ func (s *window) judgeNative(t trend.Trend) Finding {
 	}
 	// What is allocated may not all be touched, so a site can account for more than RSS has grown.
 	during := s.during(t)
-	if leaker := s.blame(during.growthOf(profile.NativeAlloc)); leaker.found() && leaker.share >= explains {
+	if leaker := s.blameWait(during.growthOf(profile.NativeAlloc)); leaker.found() && leaker.share >= explains {
 		f.point(leaker, profile.NativeAlloc)
 		f.say("%s allocates %s of what is not freed.", leaker, percent(leaker.share))
 	} else {

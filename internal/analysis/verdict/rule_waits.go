@@ -6,8 +6,6 @@ import (
 	"math/bits"
 	"slices"
 	"time"
-
-	"jtop/internal/profile"
 )
 
 // waitRule returns the check for one of the three wordings of what the wait-for graph finds.
@@ -163,17 +161,16 @@ func (s *window) describeCall(f *Finding, r *resource, site culprit) {
 	if len(aged) > 0 && s.clients(r) > 0 && !r.isHung() {
 		f.say("The requests that wait there take about %s.", roughly(takes))
 	}
-	brief := r.seen.where(func(t *sighting) bool { return t.stall.For < profile.SlowWait }).mean() > 0.9*r.seen.mean()
 	switch {
 	case r.kind == AtProcess && waiters[0].work.ChildWrites:
 		f.say("The child cannot end, because nobody reads its output.")
 		f.Advice = "Read the child's output and error streams before waitFor, or redirect them."
-	case (r.kind == AtSocket || r.kind == AtDatabase) && brief && takes >= notableRequest:
+	case r.isManyShortCalls():
 		f.say("Each call is short, so a request makes many, one after another.")
 		f.Advice = "Fetch the data in one call, with a join or a batch."
 	}
 	s.explain(f, site.stacks)
-	if r.kind == AtDatabase && !brief {
+	if r.kind == AtDatabase && !r.isBrief() {
 		s.blameTransaction(f, r)
 	}
 }

@@ -28,7 +28,10 @@ func PoolOf(stack []profile.Call) *known.Pool {
 func AwaitsChild(stack []profile.Call) bool { return waitsIn(stack, forChild) }
 
 // AwaitsRoom reports whether a thread waits for room in a queue.
-func AwaitsRoom(stack []profile.Call) bool { return waitsIn(stack, forRoom) }
+func AwaitsRoom(stack []profile.Call) bool {
+	pool := PoolOf(stack)
+	return waitsIn(stack, forRoom) || pool != nil && pool.Queue
+}
 
 // AwaitsItem reports whether a thread waits for something from a queue.
 func AwaitsItem(stack []profile.Call) bool { return waitsIn(stack, forItem) && !AwaitsRoom(stack) }

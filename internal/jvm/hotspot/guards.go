@@ -20,8 +20,19 @@ func (m *Method) guardsOf(handlers []handler, synchronized bool) (guards []Guard
 			return inner.CatchType == outer.CatchType && inner.Start > outer.Target && inner.Start-outer.Target <= untilClose
 		})
 		if (outer.CatchType == 0 || closes) && outer.Start < outer.Target && len(guards) < maxGuards {
-			guards = append(guards, Guard{m.Line(int32(outer.Start)), m.Line(int32(outer.End) - 1), outer.CatchType != 0})
+			guards = append(guards, m.guardOf(outer))
 		}
 	}
 	return guards
+}
+
+func (m *Method) guardOf(h handler) Guard {
+	first := m.Line(int32(h.Start))
+	guard := Guard{From: first, To: first, Resource: h.CatchType != 0}
+	for start, line := range m.lineTable {
+		if int32(h.Start) <= start && start < int32(h.End) {
+			guard.To = max(guard.To, m.sourceMap.sourceLine(line))
+		}
+	}
+	return guard
 }

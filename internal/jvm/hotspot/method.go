@@ -134,12 +134,26 @@ func (m *Method) Bytes() int {
 func (m *Method) Line(bci int32) int32 { return m.sourceMap.sourceLine(m.classFileLine(bci)) }
 
 func (m *Method) classFileLine(bci int32) int32 {
+	var bestStart, best int32
+	for start, line := range m.lineTable {
+		if start == max(bci, 0) {
+			return line
+		}
+		if start < bci && start >= bestStart {
+			bestStart, best = start, line
+		}
+	}
+	return best
+}
+
+// lineTable yields where each line starts, in the compiler's order, which need not be that of the bytecodes.
+func (m *Method) lineTable(yield func(start, line int32) bool) {
 	const end, long = 0, 0xff
-	var start, line, bestStart, best int32
+	var start, line int32
 	for stream := m.lines; ; {
 		switch b := stream.byte(); b {
 		case end:
-			return best
+			return
 		case long:
 			start += stream.signed()
 			line += stream.signed()
@@ -147,12 +161,8 @@ func (m *Method) classFileLine(bci int32) int32 {
 			start += int32(b >> 3)
 			line += int32(b & 7)
 		}
-		// The table is in the compiler's order, which need not be that of the bytecodes.
-		if start == max(bci, 0) {
-			return line
-		}
-		if start < bci && start >= bestStart {
-			bestStart, best = start, line
+		if !yield(start, line) {
+			return
 		}
 	}
 }
