@@ -54,6 +54,7 @@ func watchForVerdict(cmd *cobra.Command, target *targetFlags, length string) (*p
 		notef(cmd, "going on without CPU samples: %v", err)
 	}
 	_ = m.Start(ctx, profile.Wall, monitor.Rate{}) // without it, the readings of the threads divide the time
+	m.TimeRequests()
 	for end := duration; stillRunning(ctx, m, time.Second/5) && !hasRead(m.Recording(), end); {
 		if time.Since(m.Recording().Start) < duration && watch.lookCloser(ctx) {
 			end = max(end, (time.Since(m.Recording().Start) + leastLook).Truncate(time.Second))

@@ -12,6 +12,7 @@ import (
 	"jtop/internal/monitor/collect/jvminfo"
 	"jtop/internal/monitor/collect/owncost"
 	"jtop/internal/monitor/collect/perf"
+	"jtop/internal/monitor/collect/requests"
 	"jtop/internal/monitor/collect/selfcheck"
 	"jtop/internal/monitor/collect/suspend"
 	"jtop/internal/monitor/collect/threads"
@@ -37,6 +38,7 @@ func (m *Monitor) addCollectors(options Options, footprint footprint) {
 	if options.VirtualTime {
 		m.recordVirtualTime()
 	}
+	m.requests = add(m, "requests", func(env collect.Env) *requests.Collector { return requests.New(env, m.Stacks, options.Sampler) })
 	m.Heap = add(m, "the heap", func(env collect.Env) *heap.Collector { return heap.New(env, m.Link) })
 	m.JVM = add(m, "the JVM", func(env collect.Env) *jvminfo.Collector { return jvminfo.New(env, m.Link) })
 	m.Timing = add(m, "timing", func(env collect.Env) *timing.Collector { return timing.New(env, m.Link) })

@@ -12,6 +12,7 @@ import (
 	"jtop/internal/jvm/proc"
 	"jtop/internal/monitor/agentlink"
 	"jtop/internal/monitor/collect"
+	"jtop/internal/monitor/collect/requests"
 	"jtop/internal/monitor/collect/threads"
 	"jtop/internal/monitor/collect/virtual"
 	"jtop/internal/monitor/commands"
@@ -71,6 +72,7 @@ type Monitor struct {
 	supervisor *supervisor.Supervisor
 	sources    map[string]func(work func(collect.Source) error) error // by their names in the table of events
 	virtual    *supervisor.Slot[*virtual.Collector]
+	requests   *supervisor.Slot[*requests.Collector]
 	exited     chan struct{}
 	closing    sync.Once
 }
@@ -156,8 +158,16 @@ func (m *Monitor) Start(ctx context.Context, event profile.Event, rate Rate) err
 // Stop ends the recording of an event. Its history stays.
 func (m *Monitor) Stop(event profile.Event) { m.Events.Stop(event) }
 
-// StopAll ends the recording of every event.
-func (m *Monitor) StopAll() { m.Events.End() }
+// TimeRequests begins to time requests and tasks, until StopAll. What stands in the way is in their report.
+func (m *Monitor) TimeRequests() {
+	_ = m.requests.Do(func(c *requests.Collector) error { c.Start(); return nil }) // the header tells of a panic
+}
+
+// StopAll ends the recording of every event, and the timing of requests.
+func (m *Monitor) StopAll() {
+	m.Events.End()
+	_ = m.requests.Do(func(c *requests.Collector) error { c.Stop(); return nil })
+}
 
 // ReadThreads reads every thread and its stack now, however long that takes, and returns their report.
 func (m *Monitor) ReadThreads() (report *profile.ThreadReport) {

@@ -65,13 +65,14 @@ func (m *Moment) Peaks() Peaks {
 // Reports hold the latest readings. A writer replaces a report and never changes one that
 // it has published. A nil report has not been read.
 type Reports struct {
-	Target       Target        `json:"target"`
-	Status       Status        `json:"status"`
-	ThreadReport *ThreadReport `json:"threads,omitempty"`
-	HeapReport   *HeapReport   `json:"heap,omitempty"`
-	JVMReport    *JVMReport    `json:"jvm,omitempty"`
-	TimingReport *TimingReport `json:"timing,omitempty"`
-	Application  *Application  `json:"application,omitempty"`
+	Target        Target         `json:"target"`
+	Status        Status         `json:"status"`
+	ThreadReport  *ThreadReport  `json:"threads,omitempty"`
+	HeapReport    *HeapReport    `json:"heap,omitempty"`
+	JVMReport     *JVMReport     `json:"jvm,omitempty"`
+	TimingReport  *TimingReport  `json:"timing,omitempty"`
+	RequestReport *RequestReport `json:"requests,omitempty"`
+	Application   *Application   `json:"application,omitempty"`
 }
 
 // Recording is all that jtop knows of a JVM at one instant. It never changes.

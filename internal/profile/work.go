@@ -9,6 +9,9 @@ import (
 type Work struct {
 	// For is how long the request or task has been under way, rounded by RoundAge. It is 0 if that is unknown.
 	For time.Duration `json:"for_ns,omitempty"`
+	// Endpoint is that of the request, and Statement the SQL or URL of the call in which it waits.
+	Endpoint  string `json:"endpoint,omitempty"`
+	Statement string `json:"statement,omitempty"`
 	// Holds names the pool from which the thread has borrowed.
 	Holds string `json:"holds,omitempty"`
 	// Transaction marks a thread that has statements to commit, and waits for something other than the database.

@@ -1,7 +1,6 @@
 package verdict
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -20,11 +19,11 @@ type Group struct {
 
 // Part is time of one kind at one site.
 type Part struct {
-	Kind  Kind         `json:"kind"`
-	Site  string       `json:"site"`
-	Share float64      `json:"share"` // of the group's busy time, from 0 to 1
-	Peer  string       `json:"peer"`
-	Call  profile.Call `json:"-"`
+	Kind  profile.TimeKind `json:"kind"`
+	Site  string           `json:"site"`
+	Share float64          `json:"share"` // of the group's busy time, from 0 to 1
+	Peer  string           `json:"peer"`
+	Call  profile.Call     `json:"-"`
 }
 
 // Load says how busy the group is: "18 of 200 busy, 41 tasks queued".
@@ -44,13 +43,7 @@ func (g Group) Load() string {
 
 // What names the part: "71% database 10.0.0.7:5432".
 func (p Part) What() string {
-	what := cmp.Or(map[Kind]string{OnCPU: "CPU", InRunQueue: "waiting for a CPU", Paused: "paused by the JVM"}[p.Kind], string(p.Kind))
-	if p.Kind == AtProcess && p.Peer != "" {
-		what = p.Peer
-	} else if p.Peer != "" {
-		what += " " + p.Peer
-	}
-	return fmt.Sprintf("%3.0f%% %s", 100*p.Share, what)
+	return fmt.Sprintf("%3.0f%% %s", 100*p.Share, p.Kind.Describe(p.Peer))
 }
 
 // Limits on the budget.
@@ -86,13 +79,13 @@ func (s *window) budget() []Group {
 
 func (s *window) partsOf(spent sightings) (parts []Part) {
 	type key struct {
-		kind Kind
+		kind profile.TimeKind
 		site profile.Call
 	}
 	rest := 1.0
 	for _, alike := range split(spent, func(t *sighting) key {
 		// Where a thread was when it lost its CPU says nothing of why.
-		if kind := s.kindOf(t); kind == InRunQueue || kind == Paused {
+		if kind := s.kindOf(t); kind == profile.InRunQueue || kind == profile.Paused {
 			return key{kind: kind}
 		}
 		return key{s.kindOf(t), s.siteOf(t)}
@@ -101,7 +94,7 @@ func (s *window) partsOf(spent sightings) (parts []Part) {
 		if part.Share < leastShare || len(parts) == maxListed {
 			break
 		}
-		if part.Kind != InRunQueue && part.Kind != Paused {
+		if part.Kind != profile.InRunQueue && part.Kind != profile.Paused {
 			part.Call = s.siteOf(alike[0])
 			part.Site = part.Call.Spelled()
 		}
@@ -109,7 +102,7 @@ func (s *window) partsOf(spent sightings) (parts []Part) {
 	}
 	rest = roundShare(rest)
 	if rest >= leastShare/4 {
-		parts = append(parts, Part{Kind: Other, Share: rest})
+		parts = append(parts, Part{Kind: profile.Elsewhere, Share: rest})
 	}
 	return slices.Clip(parts)
 }

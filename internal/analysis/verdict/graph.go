@@ -25,27 +25,29 @@ type resource struct {
 }
 
 type resourceKey struct {
-	kind Kind
+	kind profile.TimeKind
 	// place is the method that waits, the line of a future, or the name of a group.
 	place profile.Call
 }
 
 // atWorkers is the kind of a queue of tasks, which has no threads of its own.
-const atWorkers Kind = "workers"
+const atWorkers profile.TimeKind = "workers"
 
-func (k Kind) hasHolders() bool { return k == AtLock || k == AtPool || k == AtFuture || k == atWorkers }
+func hasHolders(k profile.TimeKind) bool {
+	return k == profile.AtLock || k == profile.AtPool || k == profile.AtFuture || k == atWorkers
+}
 
 // keyOf is zero for a thread that waits for nothing.
 func (s *window) keyOf(t *sighting) resourceKey {
 	switch kind := s.kindOf(t); kind {
-	case "", OnCPU, InRunQueue, Paused:
+	case "", profile.OnCPU, profile.InRunQueue, profile.Paused:
 		return resourceKey{}
-	case AtLock:
+	case profile.AtLock:
 		// A collection moves a lock, so its address does not name it for long.
 		return resourceKey{kind, profile.Call{Method: s.locker(t.stack)}}
-	case AtPool:
+	case profile.AtPool:
 		return resourceKey{kind, profile.Call{Method: s.innermost(t.stack, func(m *profile.Method) bool { return !m.InJDK() })}}
-	case AtFuture:
+	case profile.AtFuture:
 		return resourceKey{kind, s.siteOf(t)}
 	default:
 		return resourceKey{kind, profile.Call{Method: s.siteOf(t).Method}}
@@ -82,7 +84,7 @@ func (s *window) resources() (all []*resource) {
 	for _, r := range all {
 		s.findHolders(r)
 		if most := split(r.holders, s.keyOf); len(most) > 0 && most[0].mean() > r.holders.mean()/2 {
-			if next := byKey[s.keyOf(most[0][0])]; next.kind.hasHolders() && slices.Contains(all, next) {
+			if next := byKey[s.keyOf(most[0][0])]; hasHolders(next.kind) && slices.Contains(all, next) {
 				r.next = next
 			}
 		}
@@ -92,11 +94,11 @@ func (s *window) resources() (all []*resource) {
 
 func (s *window) findHolders(r *resource) {
 	switch r.kind {
-	case AtLock:
+	case profile.AtLock:
 		s.findLockHolders(r)
-	case AtPool:
+	case profile.AtPool:
 		s.findPoolHolders(r)
-	case AtFuture:
+	case profile.AtFuture:
 		r.holders = s.workersBehind(r)
 	case atWorkers:
 		r.holders, r.observed = s.tasksOf(r.place.Name), true
@@ -168,7 +170,7 @@ func (r *resource) slowness() (takes time.Duration, known bool) {
 // isManyShortCalls holds where a request is slow, and none of its calls is.
 func (r *resource) isManyShortCalls() bool {
 	takes, _ := r.slowness()
-	return (r.kind == AtSocket || r.kind == AtDatabase) && r.isBrief() && takes >= notableRequest
+	return (r.kind == profile.AtSocket || r.kind == profile.AtDatabase) && r.isBrief() && takes >= notableRequest
 }
 
 func (r *resource) isBrief() bool {

@@ -48,7 +48,7 @@ func (s *window) unhurried(r *resource) bool {
 
 // standsBy recognises spare workers, which wait for the lock that one of them keeps while it goes round its loop.
 func (s *window) standsBy(r *resource) bool {
-	if r.kind != AtLock || !r.observed || !r.isHung() || !s.unhurried(r) {
+	if r.kind != profile.AtLock || !r.observed || !r.isHung() || !s.unhurried(r) {
 		return false
 	}
 	between := r.holders.where(func(t *sighting) bool {
@@ -60,7 +60,7 @@ func (s *window) standsBy(r *resource) bool {
 // mayListen recognises a thread of its own that awaits a peer's news while the JVM serves. A long poll ends in minutes.
 func (s *window) mayListen(r *resource) bool {
 	const longestPoll = 5 * time.Minute
-	if r.kind != AtSocket || r.weight() >= twoThreads || r.seen.longest().For >= longestPoll {
+	if r.kind != profile.AtSocket || r.weight() >= twoThreads || r.seen.longest().For >= longestPoll {
 		return false
 	}
 	serving := s.time.where(func(t *sighting) bool { return s.serves(t.stack) })
@@ -80,7 +80,7 @@ func (s *window) pilesUp(r *resource) bool {
 		return r.seen.where(func(t *sighting) bool { return t.when&when != 0 }).sum((*sighting).size)
 	}
 	added := at(1) - at(1<<(len(s.readings)-1))
-	if added < 2*manyThreads || r.kind == Asleep || s.roleOf(r.waiters()[0].stack).duty == known.OwnLoop {
+	if added < 2*manyThreads || r.kind == profile.Asleep || s.roleOf(r.waiters()[0].stack).duty == known.OwnLoop {
 		return false
 	}
 	_, grows := s.steadyGrowth(func(v *profile.Vitals) int64 { return int64(v.Threads.Total + v.Threads.Virtual) }, 2*manyThreads)
@@ -103,7 +103,7 @@ func (s *window) harmToClients(r *resource) (severity Severity, matters bool) {
 		return Warning, true
 	case takes < notableRequest || clients < twoThreads:
 		return Note, false
-	case r.kind == AtPool, r.isManyShortCalls(), !r.waiters()[0].Virtual && s.shareOfPool(r.waiters()) >= mostOfPool:
+	case r.kind == profile.AtPool, r.isManyShortCalls(), !r.waiters()[0].Virtual && s.shareOfPool(r.waiters()) >= mostOfPool:
 		return Warning, true
 	}
 	return Note, true
@@ -113,7 +113,7 @@ func (s *window) harmToClients(r *resource) (severity Severity, matters bool) {
 func (s *window) mayBeLongPoll(r *resource) bool {
 	first := r.waiters()[0]
 	stack := s.calls(first.stack)
-	forNews := r.kind == AtPool && waits.AwaitsItem(stack) && waits.PoolOf(stack) == nil || r.kind == AtFuture && !waits.AwaitsResult(stack)
+	forNews := r.kind == profile.AtPool && waits.AwaitsItem(stack) && waits.PoolOf(stack) == nil || r.kind == profile.AtFuture && !waits.AwaitsResult(stack)
 	return forNews && first.State == profile.TimedWaiting && len(r.holders) == 0 && !s.saturated(groupOf(first))
 }
 
@@ -123,9 +123,9 @@ func (s *window) harmsAnyThread(r *resource) bool {
 	stack := s.calls(first.stack)
 	holdersMove := len(r.holders) > 0 && r.next != r && r.holders.longest().For < hung && !s.isHungAt(r.holders)
 	switch r.kind {
-	case AtLock:
+	case profile.AtLock:
 		return r.isHung() || s.queuesAtLock(r)
-	case AtPool:
+	case profile.AtPool:
 		if waits.PoolOf(stack) != nil && !waits.AwaitsRoom(stack) {
 			takes, _ := r.slowness()
 			return r.isHung() || r.weight() >= twoThreads && (takes >= profile.SlowWait || s.clients(r) == 0)
@@ -133,16 +133,16 @@ func (s *window) harmsAnyThread(r *resource) bool {
 		// A semaphore is also a sign to go on, and a full queue is how a pipeline keeps in step.
 		isSignal := len(r.holders) == 0 && !waits.AwaitsRoom(stack) && s.roleOf(first.stack).duty == known.OwnLoop
 		return r.isHung() && !holdersMove && !isSignal
-	case AtFuture:
+	case profile.AtFuture:
 		outnumbered := len(r.holders) > 0 && r.weight() >= 2*twoThreads && r.weight() > r.holders.mean() && s.saturated(groupOf(r.holders[0]))
 		abandoned := len(r.holders) == 0 && first.State == profile.Waiting && s.halted(r.seen)
 		return outnumbered || r.isHung() && (r.next == r || abandoned)
-	case AtProcess:
+	case profile.AtProcess:
 		return r.isHung() && first.work.ChildWrites
-	case AtSocket, AtDatabase:
+	case profile.AtSocket, profile.AtDatabase:
 		// A call with a timeout ends by itself, as a long poll does.
 		return r.isHung() && s.inApplication(first) && waits.ReadsWithoutTimeout(stack)
-	case AtFile:
+	case profile.AtFile:
 		return r.isHung() && s.inApplication(first) && !waits.Listens(stack)
 	}
 	return false
@@ -158,7 +158,7 @@ func (s *window) isHungAt(spent sightings) bool {
 func (s *window) queuesAtLock(r *resource) bool {
 	const ofWork = 0.4
 	group := groupOf(r.waiters()[0])
-	work := s.time.where(func(t *sighting) bool { return groupOf(t) == group && s.kindOf(t) != AtPool }).mean()
+	work := s.time.where(func(t *sighting) bool { return groupOf(t) == group && s.kindOf(t) != profile.AtPool }).mean()
 	preempted := r.holders.where(func(t *sighting) bool { return t.State == profile.Queued }).mean() > r.holders.mean()/2
 	if takes, _ := r.slowness(); preempted && takes < profile.SlowWait && !s.lasting(r.seen) {
 		return false

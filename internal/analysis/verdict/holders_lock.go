@@ -53,7 +53,7 @@ func (s *window) insideLocker(r *resource) sightings {
 func (s *window) inStepWith(r *resource) sightings {
 	when := r.time.when()
 	others := s.time.where(func(t *sighting) bool {
-		return t.when&when != 0 && s.inApplication(t) && s.kindOf(t) != AtLock && t.State != profile.Queued
+		return t.when&when != 0 && s.inApplication(t) && s.kindOf(t) != profile.AtLock && t.State != profile.Queued
 	})
 	if sites := split(others, s.siteOf); len(sites) > 0 && sites[0].mean() >= others.mean()/2 {
 		return sites[0]

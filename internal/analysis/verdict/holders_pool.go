@@ -65,7 +65,7 @@ func (s *window) likelyBorrowers(r *resource) sightings {
 	when := waiters.when()
 	name, _ := s.groupOf(waiters)
 	others := s.possibleHolders().where(func(t *sighting) bool {
-		awaitsWaiters := s.kindOf(t) == AtFuture && groupOf(t) != name && s.roleOf(waiters[0].stack).duty == known.Task
+		awaitsWaiters := s.kindOf(t) == profile.AtFuture && groupOf(t) != name && s.roleOf(waiters[0].stack).duty == known.Task
 		return !awaitsWaiters && s.keyOf(t) != r.resourceKey && t.when&when != 0 && t.State != profile.Queued && s.inApplication(t)
 	})
 	distances := map[profile.StackID]int{}

@@ -26,7 +26,7 @@ func cpuHot(s *window) []Finding {
 		return nil
 	}
 	// On a crowded machine a thread gets less than it wants, but one that only wakes often waits for a CPU too.
-	wanted := min(used+s.spent(InRunQueue).mean(), mostQueued*used)
+	wanted := min(used+s.spent(profile.InRunQueue).mean(), mostQueued*used)
 	f := Finding{
 		Title:  fmt.Sprintf("%s takes %s of the application's CPU time", short(hot.Name)+orInlined(hot.approximate), percent(hot.share)),
 		Advice: "Keep that result instead of working it out again, do the work on less data, or move it out of the path of requests.",
@@ -94,7 +94,7 @@ func (s *window) holdsUpClients(hot culprit) bool {
 	if len(s.readings) > 0 && slices.ContainsFunc(s.waitFindings(), func(f Finding) bool { return f.Focus.Site.Method == hot.Method }) {
 		return true
 	}
-	queued := s.spent(InRunQueue).where(func(t *sighting) bool { return s.serves(t.stack) }).mean()
+	queued := s.spent(profile.InRunQueue).where(func(t *sighting) bool { return s.serves(t.stack) }).mean()
 	return s.cores(hot.weight) >= twoThreads && queued >= several*s.cores(s.cpu.where(s.serves).total())+someTime
 }
 

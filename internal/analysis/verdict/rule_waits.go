@@ -6,6 +6,8 @@ import (
 	"math/bits"
 	"slices"
 	"time"
+
+	"jtop/internal/profile"
 )
 
 // waitRule returns the check for one of the three wordings of what the wait-for graph finds.
@@ -57,7 +59,7 @@ func (s *window) findWaits() (findings []Finding) {
 
 func rankOf(r *resource, severity Severity) float64 {
 	const first = 1e9
-	if r.kind.hasHolders() && r.kind != atWorkers && severity > Note {
+	if hasHolders(r.kind) && r.kind != atWorkers && severity > Note {
 		return first + r.harm()
 	}
 	return r.harm()
@@ -70,7 +72,7 @@ func sameLine(a, b *Finding) bool {
 // endsInDeadlock leaves a resource to the rule deadlock.
 func (s *window) endsInDeadlock(r *resource) bool {
 	deadlocked := func(t *sighting) bool { return t.Deadlocked }
-	return r.kind == AtLock && len(r.seen.where(deadlocked))+len(r.holders.where(deadlocked)) > 0
+	return r.kind == profile.AtLock && len(r.seen.where(deadlocked))+len(r.holders.where(deadlocked)) > 0
 }
 
 func (s *window) symptomsOf(end *resource, cause *Finding) (symptoms []Finding) {
@@ -94,12 +96,12 @@ func (s *window) describeWait(r *resource, severity Severity) Finding {
 		f.until = int(s.readings[len(s.readings)-1-bits.TrailingZeros64(when)])
 	}
 	switch r.kind {
-	case AtLock:
+	case profile.AtLock:
 		f.Rule = "lock-contention"
 		s.describeLock(&f, r)
-	case AtPool:
+	case profile.AtPool:
 		s.describePool(&f, r)
-	case AtFuture:
+	case profile.AtFuture:
 		s.describeFuture(&f, r)
 	case atWorkers:
 		f.Title, f.Began = s.backlogTrouble(r)
@@ -110,29 +112,29 @@ func (s *window) describeWait(r *resource, severity Severity) Finding {
 		f.Rule = "io-wait"
 		s.describeCall(&f, r, entry)
 	}
-	if r.kind.hasHolders() && entry.Call != f.Focus.Site {
+	if hasHolders(r.kind) && entry.Call != f.Focus.Site {
 		f.say("The threads that wait are%s.", in(entry.Call))
 	}
 	if s.blocksEventLoop(r) {
 		f.say("They are event loops, so all their connections wait too.")
 		f.Advice = "Move that call off the event loop, to a pool of workers, or use a client that does not block."
-		if !r.kind.hasHolders() || r.kind == AtFuture {
+		if !hasHolders(r.kind) || r.kind == profile.AtFuture {
 			f.Focus.Site = entry.Call
 		}
 	}
-	if !r.isHung() && r.kind == AtLock {
+	if !r.isHung() && r.kind == profile.AtLock {
 		s.excuseWarmUp(&f)
 	}
 	return f
 }
 
-var callAdvice = map[Kind]string{
-	AtSocket:   "Find out why the other side is slow, and give the call a timeout.",
-	AtDatabase: "Look at that statement's plan and at the locks that it waits for, and give it a timeout.",
-	AtFile:     "Look at the disk or at the other end of the pipe, and keep this wait out of the path of requests.",
-	AtProcess:  "Give waitFor a timeout, and keep the child process out of the path of requests.",
-	Asleep:     "Do not sleep while a client waits: fail fast, or retry from a scheduler.",
-	InNative:   "Find out what the native call waits for, and give it a timeout.",
+var callAdvice = map[profile.TimeKind]string{
+	profile.AtSocket:   "Find out why the other side is slow, and give the call a timeout.",
+	profile.AtDatabase: "Look at that statement's plan and at the locks that it waits for, and give it a timeout.",
+	profile.AtFile:     "Look at the disk or at the other end of the pipe, and keep this wait out of the path of requests.",
+	profile.AtProcess:  "Give waitFor a timeout, and keep the child process out of the path of requests.",
+	profile.Asleep:     "Do not sleep while a client waits: fail fast, or retry from a scheduler.",
+	profile.InNative:   "Find out what the native call waits for, and give it a timeout.",
 }
 
 // describeCall words a wait that leads out of the JVM.
@@ -140,11 +142,11 @@ func (s *window) describeCall(f *Finding, r *resource, site culprit) {
 	waiters := r.waiters()
 	what := "on a " + string(r.kind)
 	switch peer := waiters.peer(); {
-	case r.kind == Asleep:
+	case r.kind == profile.Asleep:
 		what = "in Thread.sleep"
-	case r.kind == InNative:
+	case r.kind == profile.InNative:
 		what = "in native code"
-	case r.kind == AtProcess && peer != "":
+	case r.kind == profile.AtProcess && peer != "":
 		what = "on " + peer
 	case peer != "":
 		what = fmt.Sprint("on ", r.kind, " ", peer)
@@ -162,7 +164,7 @@ func (s *window) describeCall(f *Finding, r *resource, site culprit) {
 		f.say("The requests that wait there take about %s.", roughly(takes))
 	}
 	switch {
-	case r.kind == AtProcess && waiters[0].work.ChildWrites:
+	case r.kind == profile.AtProcess && waiters[0].work.ChildWrites:
 		f.say("The child cannot end, because nobody reads its output.")
 		f.Advice = "Read the child's output and error streams before waitFor, or redirect them."
 	case r.isManyShortCalls():
@@ -170,7 +172,7 @@ func (s *window) describeCall(f *Finding, r *resource, site culprit) {
 		f.Advice = "Fetch the data in one call, with a join or a batch."
 	}
 	s.explain(f, site.stacks)
-	if r.kind == AtDatabase && !r.isBrief() {
+	if r.kind == profile.AtDatabase && !r.isBrief() {
 		s.blameTransaction(f, r)
 	}
 }

@@ -211,7 +211,7 @@ func (s *window) doing(c sightings) string {
 			return ", asleep"
 		case t.stall.On == profile.OnNothing:
 			return ", waiting for work"
-		case kind == AtProcess && t.stall.Peer != "":
+		case kind == profile.AtProcess && t.stall.Peer != "":
 			return ", waiting on " + t.stall.Peer
 		case t.stall.Peer != "":
 			return fmt.Sprint(", waiting on ", kind, " ", t.stall.Peer)

@@ -8,49 +8,29 @@ import (
 	"jtop/internal/profile"
 )
 
-// Kind says what a thread's time goes to.
-type Kind string
-
-// The kinds. Time between tasks has none.
-const (
-	OnCPU      Kind = "cpu"
-	InRunQueue Kind = "run-queue" // waiting for a CPU, or for a carrier
-	Paused     Kind = "pause"     // stopped by the JVM
-	AtLock     Kind = "lock"
-	AtPool     Kind = "pool"
-	AtFuture   Kind = "future"
-	AtSocket   Kind = "socket"
-	AtDatabase Kind = "database"
-	AtFile     Kind = "file"
-	AtProcess  Kind = "process"
-	Asleep     Kind = "sleep"
-	InNative   Kind = "native"
-	Other      Kind = "other" // the parts that are too small to list
-)
-
 // kindOf is empty for a thread that has nothing to do.
-func (s *window) kindOf(t *sighting) Kind {
+func (s *window) kindOf(t *sighting) profile.TimeKind {
 	switch r := s.roleOf(t.stack); {
 	case t.State == profile.Queued:
-		return InRunQueue
+		return profile.InRunQueue
 	case t.running():
-		return OnCPU
+		return profile.OnCPU
 	case t.stall.On == profile.OnNothing:
 		return ""
 	case t.stall.On == profile.OnTimer && (r.duty == known.OwnLoop || !r.own) && !s.serves(t.stack):
 		return "" // between its rounds
 	case t.stall.On == profile.OnSocket && s.anyFrame(t.stack, known.IsDatabaseDriver):
-		return AtDatabase
+		return profile.AtDatabase
 	case t.stall.On == profile.OnFuture && waits.AwaitsChild(s.calls(t.stack)):
-		return AtProcess
+		return profile.AtProcess
 	case t.stall.On != "":
-		return Kind(t.stall.On)
+		return profile.TimeKind(t.stall.On)
 	case t.stack == profile.EmptyStack || s.marksOf(t.stack)&inJava == 0:
 		return ""
 	case s.Leaf(t.stack).Tier != profile.JNI, s.marksOf(t.stack)&(stoppingWorld|askingForGC|allocating|deoptimizing) != 0:
-		return Paused
+		return profile.Paused
 	case r.own || r.duty == known.Request:
-		return InNative
+		return profile.InNative
 	}
 	return ""
 }
@@ -156,7 +136,7 @@ func (s *window) readingAfter(moment *profile.Moment) uint64 {
 }
 
 // spent returns the time of some kinds.
-func (s *window) spent(kinds ...Kind) sightings {
+func (s *window) spent(kinds ...profile.TimeKind) sightings {
 	return s.time.where(func(t *sighting) bool { return slices.Contains(kinds, s.kindOf(t)) })
 }
 

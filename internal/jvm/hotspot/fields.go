@@ -2,7 +2,6 @@ package hotspot
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -10,12 +9,13 @@ import (
 type FieldReader struct {
 	heap   *movingHeap
 	thread field
+	last   collections
 }
 
 // NewFieldReader gives ErrStarting until the JVM has loaded its first classes.
 func (vm *VM) NewFieldReader() (*FieldReader, error) {
 	heap, err := vm.newMovingHeap()
-	return &FieldReader{heap, vm.structs.field("JavaThread::_threadObj")}, err
+	return &FieldReader{heap: heap, thread: vm.structs.field("JavaThread::_threadObj")}, err
 }
 
 // Attempt calls read, in which alone objects may be used. It reports whether no collection came between.
@@ -23,11 +23,20 @@ func (f *FieldReader) Attempt(read func()) bool {
 	h := f.heap
 	before := h.collections()
 	h.arena = h.arena[:0]
-	clear(h.known)
-	h.cache.Forget()
+	if before != f.last || len(h.known) > maxCachedClasses { // only a collection unloads classes
+		clear(h.known)
+	}
+	f.last = before
+	f.Refresh()
 	read()
 	return !before.paused && h.collections() == before
 }
+
+// Refresh makes the next reads see what the JVM has written since the attempt began.
+func (f *FieldReader) Refresh() { f.heap.cache.Forget() }
+
+// Paused reports whether a collection has stopped the application.
+func (f *FieldReader) Paused() bool { return f.heap.collections().paused }
 
 // Object is one on the heap. The zero Object is null, or could not be read: all its fields are missing.
 type Object struct {
@@ -36,19 +45,22 @@ type Object struct {
 	Address uint64
 }
 
+func (o Object) reader() *reader { return &reader{memory: &o.heap.cache} }
+
 func (h *movingHeap) objectAt(r *reader, address uint64) Object {
 	if address == 0 || r.err != nil {
 		return Object{}
 	}
-	if c := h.classOf(r, address); c != nil {
-		return Object{h, c, address}
+	size := h.classPointer.offset + h.classPointer.size
+	if header := r.bytes(address, size, size); r.err == nil && h.classIn(header) != nil {
+		return Object{h, h.classIn(header), address}
 	}
 	return Object{}
 }
 
 // Thread returns the java.lang.Thread of a JavaThread.
 func (f *FieldReader) Thread(javaThread uint64) Object {
-	r := f.heap.vm.reader()
+	r := &reader{memory: &f.heap.cache}
 	return f.heap.objectAt(r, f.heap.root(r, r.get(javaThread, f.thread), f.thread.typeName == "OopHandle"))
 }
 
@@ -98,49 +110,6 @@ func (o Object) Is(classes ...string) bool {
 	return false
 }
 
-// Get follows the first of some paths that leads to an object. A path is names of fields, or indexes, between dots.
-func (o Object) Get(paths ...string) Object {
-	for _, path := range paths {
-		at := o
-		for step := range strings.SplitSeq(path, ".") {
-			at = at.step(step)
-		}
-		if at.class != nil {
-			return at
-		}
-	}
-	return Object{}
-}
-
-func (o Object) step(name string) Object {
-	if o.class == nil {
-		return o
-	}
-	if index, err := strconv.Atoi(name); err == nil {
-		if elements := o.Elements(index + 1); index < len(elements) {
-			return elements[index]
-		}
-		return Object{}
-	}
-	r := o.heap.vm.reader()
-	f := o.heap.fieldOf(r, o.class, name)
-	if _, primitive := primitiveBytes[f.typeName]; primitive {
-		return Object{}
-	}
-	return o.heap.objectAt(r, o.heap.reference(r, o.Address, f))
-}
-
-// Elements returns the first elements of an array of references.
-func (o Object) Elements(limit int) (elements []Object) {
-	if o.class == nil {
-		return nil
-	}
-	for _, address := range o.heap.elements(o.heap.vm.reader(), o.Address, uint64(limit)) {
-		elements = append(elements, o.heap.objectAt(o.heap.vm.reader(), address))
-	}
-	return elements
-}
-
 // Int reads the first of some paths that ends at a whole number or a boolean.
 func (o Object) Int(paths ...string) (value int64, found bool) {
 	for _, path := range paths {
@@ -151,9 +120,13 @@ func (o Object) Int(paths ...string) (value int64, found bool) {
 		if holder.class == nil {
 			continue
 		}
-		r := o.heap.vm.reader()
+		r := holder.reader()
 		if f := o.heap.fieldOf(r, holder.class, name); slices.Contains([]string{"Z", "B", "I", "J"}, f.typeName) {
-			return int64(r.get(holder.Address, f)), r.err == nil
+			value = int64(r.get(holder.Address, f))
+			if f.typeName == "I" {
+				value = int64(int32(value))
+			}
+			return value, r.err == nil
 		}
 	}
 	return 0, false
@@ -161,8 +134,8 @@ func (o Object) Int(paths ...string) (value int64, found bool) {
 
 // Text returns the characters of a String, and "" for any other object.
 func (o Object) Text() string {
-	if o.class == nil {
+	if o.class == nil || o.class.name != "java/lang/String" {
 		return ""
 	}
-	return o.heap.string(o.heap.vm.reader(), o.Address)
+	return o.heap.string(o.reader(), o.Address)
 }

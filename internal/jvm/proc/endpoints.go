@@ -1,8 +1,10 @@
 package proc
 
 import (
+	"maps"
 	"net/netip"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -126,4 +128,10 @@ func (f *TaskFiles) Awaited(tid int, mayPoll bool) (fd int, found bool) {
 		argument = uint64(native.Uint32(first[:]))
 	}
 	return int(argument), err == nil && argument < mostDescriptors
+}
+
+// Listening returns the ports on which anything in the process's network listens.
+func (e *Endpoints) Listening() []uint16 {
+	e.find(0)
+	return slices.Collect(maps.Keys(e.listening))
 }

@@ -30,6 +30,25 @@ func (w *Walker) PointersOfBlocked(javaThread uint64) (pointers []hotspot.Pointe
 	return pointers, asleep
 }
 
+// Look is a sleeping thread's stack with what its frames may refer to.
+type Look struct {
+	At       time.Duration // by proc.Monotonic
+	Stack    *Stack        // nil if the thread runs
+	Pointers []hotspot.Pointer
+}
+
+// LookAtBlocked is OfBlocked and PointersOfBlocked at one instant.
+func (w *Walker) LookAtBlocked(javaThread uint64) (look Look) {
+	w.WithBatch(func(b *Batch) {
+		look.At = proc.Monotonic()
+		frames := b.walkBlocked(javaThread, true)
+		if pointers, walked := b.pointersOf(frames); walked {
+			look.Stack, look.Pointers = b.Keep(frames), pointers
+		}
+	})
+	return look
+}
+
 func (b *Batch) pointersOf(frames []profile.FrameID) (_ []hotspot.Pointer, walked bool) {
 	if len(frames) <= 1 { // a walk that fails leaves nothing but its marker
 		return nil, false

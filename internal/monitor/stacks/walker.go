@@ -43,6 +43,7 @@ func CheckDepth(depth int) error {
 type Walker struct {
 	// Agent is the code that the agent has reported.
 	Agent *symbols.Table
+	Trail Trail
 
 	process *proc.Process
 	vm      *hotspot.VM

@@ -127,18 +127,14 @@ func (w *worker) mayKeepElsewhere(p *pool, application *profile.Application) boo
 // readTransactions marks the threads that wait for something else in the middle of a transaction, while others wait
 // long for the database.
 func (r *Reader) readTransactions(workers []*worker, application *profile.Application) {
-	if !slices.ContainsFunc(workers, func(w *worker) bool { return w.Stall.For >= profile.SlowWait && w.callsDatabase() }) {
+	if !slices.ContainsFunc(workers, func(w *worker) bool { return w.Stall.For >= profile.SlowWait && waits.CallsDatabase(w.stack) }) {
 		return
 	}
 	for _, w := range workers[:min(len(workers), maxBorrowers)] {
-		if w.Sampled || w.Stall.On == profile.OnPool || w.callsDatabase() {
+		if w.Sampled || w.Stall.On == profile.OnPool || waits.CallsDatabase(w.stack) {
 			continue
 		}
 		uncommitted, _ := r.find(w, known.Transaction.Class).Int(known.Transaction.Uncommitted)
 		w.Work.Transaction = uncommitted != 0 || waits.InTransaction(w.stack, application)
 	}
-}
-
-func (w *worker) callsDatabase() bool {
-	return slices.ContainsFunc(w.stack, func(call profile.Call) bool { return known.IsDatabaseDriver(call.Name) })
 }

@@ -19,12 +19,13 @@ type Frames func() (pointers []hotspot.Pointer, asleep bool)
 
 // Reader is not safe for concurrent use.
 type Reader struct {
-	process *proc.Process
-	vm      *hotspot.VM
-	guards  Guards
-	fields  *hotspot.FieldReader // nil until the JVM has started
-	tasks   map[int64]task       // by the workers' Java ids
-	turn    int
+	process   *proc.Process
+	vm        *hotspot.VM
+	guards    Guards
+	fields    *hotspot.FieldReader // nil until the JVM has started
+	tasks     map[int64]task       // by the workers' Java ids
+	turn      int
+	endpoints Endpoints
 }
 
 // New returns a reader of one JVM.
@@ -121,7 +122,7 @@ func (r *Reader) find(w *worker, classes ...string) hotspot.Object {
 	return hotspot.Object{}
 }
 
-// readRequests times the requests that wait. Of many, it takes some in turn.
+// readRequests names and times the requests that wait. Of many, it takes some in turn.
 func (r *Reader) readRequests(workers []*worker) {
 	const most = 24
 	serving := slices.DeleteFunc(slices.Clone(workers), func(w *worker) bool { return w.duty != known.Request || w.Sampled })
@@ -129,6 +130,12 @@ func (r *Reader) readRequests(workers []*worker) {
 		r.turn++
 		w := serving[r.turn%len(serving)]
 		w.Work.For = cmp.Or(r.ageOfRequest(w), w.Work.For)
+		if line := LineOf(r.find(w, known.RequestLine.Classes...)); line.Found() {
+			w.Work.Endpoint = r.endpoints.Name(line)
+		}
+		if w.Stall.On == profile.OnSocket {
+			w.Work.Statement = StatementAmong(r.objectsOf(w))
+		}
 	}
 }
 

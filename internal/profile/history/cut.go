@@ -29,6 +29,7 @@ func Cut(r *profile.Recording, from, to int) *profile.Recording {
 	if to < r.End() {
 		rewindReports(cut, r, end)
 	}
+	cut.RequestReport = requestsBetween(r.RequestReport, time.Duration(from)*time.Second, time.Duration(to)*time.Second, to == r.End())
 	dropLogs(cut, func(at time.Time) bool {
 		return from > r.Moments[0].Second && at.Before(start) || to < r.End() && !at.Before(end)
 	})
@@ -68,4 +69,18 @@ func dropLogs(r *profile.Recording, outside func(time.Time) bool) {
 		jvm.Log = slices.DeleteFunc(slices.Clone(jvm.Log), func(entry profile.LogEntry) bool { return outside(entry.Time) })
 		r.JVMReport = &jvm
 	}
+}
+
+// requestsBetween keeps the requests that ended in a time, and only their stacks.
+func requestsBetween(whole *profile.RequestReport, from, to time.Duration, isLast bool) *profile.RequestReport {
+	if whole == nil {
+		return nil
+	}
+	part := *whole
+	part.From = max(from, part.From)
+	if !isLast {
+		part.To, part.UnderWay = min(to, part.To), nil
+	}
+	part.Requests = slices.DeleteFunc(slices.Clone(part.Requests), func(q profile.Request) bool { return q.End < from || q.End > part.To })
+	return part.WithUsedStacks()
 }

@@ -172,6 +172,7 @@ func (s *stream) record(batch *stacks.Batch, sample *sampler.Sample) {
 		r.Status.Samples++
 		if s.event == profile.CPU {
 			s.names.Sampled(r, sample.TID, sample.Virtual, stack)
+			s.walker.Trail.Add(r, stacks.RunnerOf(sample.TID, sample.Virtual.ID), sample.Time, stack)
 		}
 	})
 }

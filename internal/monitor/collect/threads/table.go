@@ -10,6 +10,7 @@ import (
 	"jtop/internal/jvm/hotspot"
 	"jtop/internal/jvm/proc"
 	"jtop/internal/monitor/stacks"
+	"jtop/internal/monitor/waiting"
 	"jtop/internal/profile"
 )
 
@@ -77,15 +78,7 @@ func (t *thread) sleepingState() profile.State {
 	if t.java == nil {
 		return profile.Idle
 	}
-	switch status := t.java.Status.String(); {
-	case status == hotspot.Blocked || t.java.Wait.Kind.Contended():
-		return profile.Blocked
-	case status == hotspot.Waiting:
-		return profile.Waiting
-	case status == hotspot.TimedWaiting:
-		return profile.TimedWaiting
-	}
-	return profile.Idle
+	return waiting.StateOf(t.java.Status, t.java.Wait)
 }
 
 // threadTable joins the kernel's threads with the JVM's.

@@ -40,18 +40,9 @@ func (t *thread) weight() float64 {
 
 // state is as a platform thread's would be.
 func (t *thread) state() profile.State {
-	if t.wait.Kind.Contended() {
-		return profile.Blocked
-	}
-	switch t.status.String() {
-	case hotspot.Blocked:
-		return profile.Blocked
-	case hotspot.Waiting:
-		return profile.Waiting
-	case hotspot.TimedWaiting:
-		return profile.TimedWaiting
-	}
-	switch {
+	switch state := waiting.StateOf(t.status, t.wait); {
+	case state != profile.Idle:
+		return state
 	case t.carrier != nil && t.carrier.State <= profile.Idle:
 		return t.carrier.State
 	case t.mounted:

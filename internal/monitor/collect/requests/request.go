@@ -1,0 +1,247 @@
+package requests
+
+import (
+	"net/netip"
+	"slices"
+	"time"
+
+	"jtop/internal/monitor/stacks"
+	"jtop/internal/monitor/work"
+	"jtop/internal/profile"
+	"jtop/sampler"
+)
+
+// worker is a thread, with the JVM's record of the platform thread on which it last ran.
+type worker struct {
+	stacks.Runner
+	javaThread uint64
+}
+
+// look is what a request was doing at an instant.
+type look struct {
+	at        time.Duration
+	kind      profile.TimeKind
+	stack     *stacks.Stack
+	statement string
+}
+
+func (l *look) isCall() bool { return l.kind == profile.AtSocket || l.kind == profile.AtDatabase }
+
+// part is a profile.RequestPart in the making.
+type part struct {
+	kind      profile.TimeKind
+	peer      netip.AddrPort
+	statement string
+	stack     *stacks.Stack
+	bytes     int // of its first call
+
+	from, to, spent time.Duration
+	calls           int
+}
+
+// request is one that is being timed, or a task. Its times are by proc.Monotonic.
+type request struct {
+	fd       int // -1 for a task
+	exchange int // its place on the connection, from 1
+	weight   int
+	async    bool // it is on an event loop
+	done     bool
+
+	began, read time.Duration
+	left        time.Duration // when its event loop went on to something else
+	accounted   time.Duration // up to which the parts have its time
+	answered    time.Duration // by the latest write, or 0
+	verified    bool          // a look has found whether it streams
+	streams     bool          // the server still had it after a write
+
+	reader   uint64 // the JavaThread
+	main     worker
+	counters sampler.Counters // of main, at its last event
+	helpers  []worker
+	call     *call // that awaits its answer
+
+	line       work.Line
+	trace      string
+	noRequest  int           // looks that found its connection without one
+	confirmed  time.Duration // when it was last seen to be under way
+	nextLook   time.Duration
+	lineLooks  int
+	lineLooked time.Duration
+	traceLooks int
+	looks      []look // since accounted
+	parts      []part
+}
+
+func newRequest(e *sampler.SocketEvent, exchange int, async bool) *request {
+	q := &request{
+		fd: e.FD, exchange: exchange, weight: e.OneIn, async: async, began: e.Time, read: e.Time, accounted: e.Time,
+		reader: e.Thread, main: worker{stacks.RunnerOf(e.TID, e.Virtual), e.Thread}, counters: e.Counters,
+	}
+	// The kernel dates an arrival by its ticks, so a short wait is mostly rounding.
+	if e.Unread >= 5*time.Millisecond {
+		q.began -= e.Unread
+		q.parts = append(q.parts, part{kind: profile.InQueue, from: q.began, to: e.Time, spent: e.Unread})
+	}
+	return q
+}
+
+// leave notes the next event on a request's event loop.
+func (q *request) leave(e *sampler.SocketEvent) {
+	if q.left == 0 {
+		q.left = e.Time
+	}
+}
+
+// see keeps a look until the event that ends its stretch of time.
+func (q *request) see(seen look) {
+	const most = 256
+	last := len(q.looks) - 1
+	if last >= 0 && (last >= most || q.looks[last].kind == seen.kind && q.looks[last].stack == seen.stack) && !seen.isCall() {
+		q.looks[last].at = seen.at
+	} else if last < most {
+		q.looks = append(q.looks, seen)
+	}
+}
+
+// advance accounts for the time up to an event, which may be the answer to a call. The kernel's counters give the time
+// on a CPU and in its queue, and the looks divide the rest.
+func (q *request) advance(e *sampler.SocketEvent, answered *call) {
+	elapsed := max(e.Time-q.accounted, 0)
+	rest, counted := elapsed, false
+	if e.Virtual == 0 && q.main.TID == e.TID && e.Kind != sampler.Woke {
+		queued := min(max(e.RunQueue-q.counters.RunQueue, 0), elapsed)
+		ran := min(max(e.Runtime-q.counters.Runtime, 0), elapsed-queued)
+		// The count of run time lags by up to a tick.
+		if e.Sleeps == q.counters.Sleeps {
+			ran = elapsed - queued
+		}
+		counted = !q.async || q.left == e.Time && e.Sleeps == q.counters.Sleeps
+		if counted {
+			q.add(part{kind: profile.OnCPU}, e.Time, ran)
+			q.add(part{kind: profile.InRunQueue}, e.Time, queued)
+			rest -= ran + queued
+		}
+		q.counters = e.Counters
+	}
+	q.settle(e.Time, rest, counted, answered)
+}
+
+// settle gives some of the time up to an instant to a call, or else to what the looks found.
+func (q *request) settle(until, rest time.Duration, counted bool, answered *call) {
+	later := slices.IndexFunc(q.looks, func(l look) bool { return l.at > until })
+	if later < 0 {
+		later = len(q.looks)
+	}
+	looks := q.looks[:later]
+	if answered == nil {
+		q.divide(looks, until, rest, counted)
+	} else {
+		for _, l := range looks {
+			if l.isCall() && l.at > answered.sent {
+				answered.look = l
+			}
+		}
+		q.addCall(answered, until, rest, btoi(answered.returned == 0))
+	}
+	q.looks, q.accounted = q.looks[later:], max(q.accounted, until)
+}
+
+func btoi(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+// divide lets each look stand for the time since the one before.
+func (q *request) divide(looks []look, until, rest time.Duration, counted bool) {
+	var covered time.Duration
+	weights := make([]time.Duration, len(looks))
+	for i, since := 0, q.accounted; i < len(looks); i++ {
+		if !counted || looks[i].kind != profile.OnCPU {
+			weights[i] = max(looks[i].at-since, 1)
+		}
+		covered, since = covered+weights[i], looks[i].at
+	}
+	if covered == 0 {
+		q.add(part{kind: profile.Elsewhere}, until, rest)
+		return
+	}
+	for i, l := range looks {
+		end := l.at
+		if i == len(looks)-1 {
+			end = until
+		}
+		q.add(part{kind: l.kind, statement: l.statement, stack: l.stack}, end, time.Duration(float64(rest)*float64(weights[i])/float64(covered)))
+		q.accounted = max(q.accounted, end)
+	}
+}
+
+func (q *request) addCall(c *call, until, spent time.Duration, calls int) {
+	p := part{kind: profile.AtSocket, peer: c.peer, statement: c.look.statement, stack: c.look.stack, bytes: c.bytes, calls: calls}
+	if c.look.isCall() {
+		p.kind = c.look.kind
+	}
+	q.add(p, until, max(spent, 1))
+}
+
+// sameSize holds for two calls whose questions differ in no more than a few digits.
+func sameSize(a, b *part) bool { return max(a.bytes-b.bytes, b.bytes-a.bytes) <= 8 }
+
+// add takes time that was spent between accounted and an instant.
+func (q *request) add(p part, until, spent time.Duration) {
+	const maxParts = 32
+	if spent <= 0 {
+		return
+	}
+	p.from, p.to, p.spent = q.accounted, until, spent
+	if len(q.parts) >= maxParts {
+		p.statement, p.stack, p.bytes = "", nil, 0
+	}
+	for i := range q.parts {
+		known := &q.parts[i]
+		if known.kind == p.kind && known.peer == p.peer && known.statement == p.statement && known.stack == p.stack && (p.stack != nil || sameSize(known, &p)) {
+			known.take(&p)
+			return
+		}
+	}
+	if len(q.parts) < 2*maxParts {
+		q.parts = append(q.parts, p)
+	}
+}
+
+func (p *part) take(other *part) {
+	p.from, p.to, p.spent, p.calls = min(p.from, other.from), max(p.to, other.to), p.spent+other.spent, p.calls+other.calls
+}
+
+// joinCalls gives the calls that no look met to one that a look did meet, if that had the same peer and size.
+func (q *request) joinCalls() {
+	for i := range q.parts {
+		unseen := &q.parts[i]
+		if !unseen.peer.IsValid() || unseen.stack != nil || unseen.statement != "" {
+			continue
+		}
+		var most *part
+		for j := range q.parts {
+			if seen := &q.parts[j]; seen.peer == unseen.peer && seen.stack != nil && sameSize(seen, unseen) && (most == nil || seen.calls > most.calls) {
+				most = seen
+			}
+		}
+		if most != nil {
+			most.take(unseen)
+			unseen.spent = 0
+		}
+	}
+}
+
+// soFar returns a copy of a request that is under way, as if it were answered now.
+func (q *request) soFar(now time.Duration) *request {
+	copied := *q
+	copied.parts, copied.answered = slices.Clone(q.parts), now
+	var awaited *call
+	if q.call != nil {
+		awaited = new(*q.call)
+	}
+	copied.settle(now, now-q.accounted, false, awaited)
+	return &copied
+}

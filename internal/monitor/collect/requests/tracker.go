@@ -1,0 +1,210 @@
+package requests
+
+import (
+	"maps"
+	"net/netip"
+	"slices"
+	"time"
+
+	"jtop/internal/monitor/stacks"
+	"jtop/sampler"
+)
+
+// tracker joins the kernel's events into requests. On a client's connection, a request lasts from the first read after
+// a write to the last write before the next read.
+type tracker struct {
+	isLoop func(javaThread uint64) bool
+
+	open     map[int]*request // by descriptor
+	finished []*request
+	clients  map[int]client
+	calls    map[int]*call              // the latest on each descriptor of a peer
+	serving  map[stacks.Runner]*request // what each thread last worked for
+	returned []*call                    // of event loops, the latest last
+	begun    int
+}
+
+// client is one connection.
+type client struct {
+	port      uint16
+	exchanges int
+}
+
+// call is a question to a peer, with its answer.
+type call struct {
+	request        *request // nil on an event loop, which does not say whom it calls for
+	peer           netip.AddrPort
+	fd, bytes      int
+	thread         uint64
+	sent, returned time.Duration
+	look           look // the latest at its caller
+}
+
+// maxTracked bounds each table. Descriptors are reused, so only a vast number of connections or virtual threads fills one.
+const maxTracked = 1 << 16
+
+func newTracker(isLoop func(uint64) bool) *tracker {
+	return &tracker{isLoop: isLoop, open: map[int]*request{}, clients: map[int]client{}, calls: map[int]*call{}, serving: map[stacks.Runner]*request{}}
+}
+
+func (t *tracker) see(e *sampler.SocketEvent) {
+	runner := stacks.RunnerOf(e.TID, e.Virtual)
+	served := t.serving[runner]
+	if served != nil && served.async && served.main.Runner == runner {
+		served.leave(e)
+	}
+	switch e.Kind {
+	case sampler.Asked:
+		t.asked(e, runner)
+	case sampler.Answered:
+		t.answered(e)
+	case sampler.Called:
+		t.called(e, served)
+	case sampler.Returned:
+		t.returnedTo(e)
+	case sampler.Woke:
+		t.woke(e, served)
+	}
+}
+
+func (t *tracker) asked(e *sampler.SocketEvent, runner stacks.Runner) {
+	q, from := t.open[e.FD], t.clients[e.FD]
+	if from.port != e.Remote.Port() {
+		from = client{port: e.Remote.Port()}
+	}
+	if q != nil && q.answered == 0 && from.exchanges > 0 {
+		q.advance(e, nil) // the rest of its body
+	} else {
+		if q != nil {
+			t.finish(q)
+		}
+		if len(t.open) >= maxTracked {
+			return
+		}
+		from.exchanges++
+		q = newRequest(e, from.exchanges, t.isLoop(e.Thread))
+		t.open[e.FD], t.clients[e.FD] = q, from
+		t.begun++
+	}
+	if earlier := t.serving[runner]; earlier != nil && earlier != q && !earlier.async && earlier.main.Runner == runner {
+		earlier.main = worker{} // it has let go of its thread
+	}
+	if !q.async && q.main.Runner != runner {
+		q.main, q.counters = worker{runner, e.Thread}, e.Counters
+	}
+	t.serving[runner] = q
+}
+
+func (t *tracker) answered(e *sampler.SocketEvent) {
+	q := t.open[e.FD]
+	if q == nil || t.clients[e.FD].port != e.Remote.Port() {
+		return
+	}
+	if q.async {
+		t.claimCall(q, e.Time)
+	}
+	q.advance(e, nil)
+	q.answered = e.Time
+}
+
+// claimCall gives a request on an event loop the call that began right after it and returned right before its answer.
+func (t *tracker) claimCall(q *request, answered time.Duration) {
+	slack := (answered - q.accounted) / 10
+	for i, c := range slices.Backward(t.returned) {
+		if c.sent >= q.accounted && c.sent-q.accounted <= slack && answered-c.returned <= slack {
+			q.addCall(c, c.returned, c.returned-c.sent, 1)
+			q.accounted, t.returned = c.returned, slices.Delete(t.returned, i, i+1)
+			return
+		}
+	}
+}
+
+func (t *tracker) called(e *sampler.SocketEvent, served *request) {
+	if served != nil && (served.done || served.answered != 0 && !served.streams || t.isLoop(e.Thread)) {
+		served = nil
+	}
+	c := t.calls[e.FD]
+	if c == nil || c.returned != 0 || c.peer != e.Remote || c.request != served {
+		if served == nil && !t.isLoop(e.Thread) || len(t.calls) >= maxTracked {
+			delete(t.calls, e.FD)
+			return
+		}
+		c = &call{request: served, peer: e.Remote, fd: e.FD, thread: e.Thread, sent: e.Time}
+		t.calls[e.FD] = c
+	}
+	c.bytes += e.Bytes
+	if served != nil {
+		served.advance(e, nil)
+		served.call = c
+	}
+}
+
+func (t *tracker) returnedTo(e *sampler.SocketEvent) {
+	const remembered = 64
+	c := t.calls[e.FD]
+	if c == nil || c.peer != e.Remote {
+		return
+	}
+	if q := c.request; q != nil && !q.done {
+		q.advance(e, c)
+		if q.call == c {
+			q.call = nil
+		}
+	} else if q == nil && c.returned == 0 {
+		t.returned = append(t.returned[max(len(t.returned)-remembered, 0):], c)
+	}
+	c.returned = e.Time
+}
+
+// woke follows a hand-over. An event loop hands over the request itself, and any other thread a part of its work.
+func (t *tracker) woke(e *sampler.SocketEvent, served *request) {
+	const mostHelpers = 4
+	woken := worker{stacks.Runner{TID: e.Woken}, e.Thread}
+	if own := t.serving[woken.Runner]; served == nil || served.answered != 0 || own != nil && own.answered == 0 && own.main == woken {
+		return // it has only released a lock that another request wants
+	}
+	t.serving[woken.Runner] = served
+	if served.async {
+		served.advance(e, nil)
+		served.main, served.counters, served.async = woken, e.Counters, false
+	} else if !slices.Contains(served.helpers, woken) {
+		served.helpers = append(served.helpers[max(len(served.helpers)-mostHelpers+1, 0):], woken)
+	}
+}
+
+// finish drops a request that was never answered.
+func (t *tracker) finish(q *request) {
+	q.done = true
+	delete(t.open, q.fd)
+	if q.answered != 0 {
+		t.finished = append(t.finished, q)
+	}
+}
+
+// expire finishes the requests on connections that have been quiet since their answers.
+func (t *tracker) expire(now time.Duration) {
+	const quiet, abandoned = 100 * time.Millisecond, time.Minute
+	for _, q := range t.open {
+		isOver := q.answered != 0 && !q.streams && now-q.answered > quiet
+		if isOver || now-max(q.confirmed, q.accounted) > abandoned {
+			t.finish(q)
+		}
+	}
+}
+
+// forget drops what belongs to finished requests, and all that a loss of events may have spoilt.
+func (t *tracker) forget(spoilt bool) {
+	if spoilt {
+		for _, q := range t.open {
+			q.done = true
+		}
+		clear(t.open)
+	}
+	maps.DeleteFunc(t.serving, func(_ stacks.Runner, q *request) bool { return q.done })
+	maps.DeleteFunc(t.calls, func(_ int, c *call) bool {
+		return c.request != nil && c.request.done || c.request == nil && c.returned != 0
+	})
+	if len(t.clients) >= maxTracked {
+		maps.DeleteFunc(t.clients, func(fd int, _ client) bool { return t.open[fd] == nil })
+	}
+}
