@@ -73,8 +73,6 @@ struct task_struct___counted {
 
 #pragma clang attribute pop
 
-typedef struct task_struct___counted task;
-
 enum event_kind {
 	EVENT_ASKED,    // a client's bytes were read
 	EVENT_ANSWERED, // bytes were written to a client
@@ -147,7 +145,7 @@ static __always_inline int in_futex(void)
 	return (__u32)saved_register(15, 35) == (on_arm64 ? 98 : 202);
 }
 
-static __always_inline __u32 inner_tid(task *t)
+static __always_inline __u32 inner_tid(struct task_struct___counted *t)
 {
 	struct pid *pid = t->thread_pid;
 	struct upid *id = (void *)pid->numbers + pid->level * bpf_core_type_size(struct upid);
@@ -161,7 +159,7 @@ static __always_inline __u64 virtual_id(__u64 thread)
 	return peek(uncolour(peek(peek(thread + config.mounted))) + config.thread_id);
 }
 
-static __always_inline struct event *begin_event(enum event_kind kind, task *counted)
+static __always_inline struct event *begin_event(enum event_kind kind, struct task_struct___counted *counted)
 {
 	struct event *event = bpf_ringbuf_reserve(&ring, sizeof *event, 0);
 	if (!event) {
@@ -172,7 +170,7 @@ static __always_inline struct event *begin_event(enum event_kind kind, task *cou
 	__u64 thread = jvm_thread(thread_pointer_of(current));
 	*event = (struct event){
 		.time = bpf_ktime_get_ns(), .kind = kind, .one_in = one_in,
-		.tid = inner_tid((task *)current), .thread = thread, .virtual_id = virtual_id(thread),
+		.tid = inner_tid((struct task_struct___counted *)current), .thread = thread, .virtual_id = virtual_id(thread),
 		.runtime = counted->se.sum_exec_runtime, .switches = counted->nvcsw,
 	};
 	if (bpf_core_field_exists(counted->sched_info.run_delay))
@@ -198,7 +196,7 @@ static __always_inline int transfer(context ctx, int reads)
 	int bytes = ctx[1], flags = ctx[2];
 	if (!in_target() || bytes <= 0 || !sk || sk->sk_protocol != TCP || flags & PEEK)
 		return 0;
-	task *current = (task *)bpf_get_current_task_btf();
+	struct task_struct___counted *current = (struct task_struct___counted *)bpf_get_current_task_btf();
 	__u8 *hops = &hops_left[(__u32)current->pid % THREAD_SLOTS];
 	__u16 local = sk->__sk_common.skc_num;
 	int inbound = listening[local / 8] >> local % 8 & 1;
@@ -246,7 +244,7 @@ int sent(context ctx)
 SEC("tp_btf/sched_waking")
 int waking(context ctx)
 {
-	task *woken = (task *)ctx[0];
+	struct task_struct___counted *woken = (struct task_struct___counted *)ctx[0];
 	if ((__u32)woken->tgid != target_tgid)
 		return 0;
 	__u8 hops = hops_left[(__u32)bpf_get_current_pid_tgid() % THREAD_SLOTS];

@@ -14,7 +14,7 @@ type Server struct {
 	Request, Owner []string
 }
 
-const nettyLoop = "runnable.val$command.this$0."
+const nettyLoop = "thread.threadLocalMap.indexedVariables.*."
 
 // Servers are Tomcat, Jetty, Undertow and Reactor Netty.
 var Servers = []Server{
@@ -32,8 +32,7 @@ var Servers = []Server{
 	{
 		Selectors: []string{"thread.selector.fdToKey"}, Loop: true,
 		Request: []string{
-			"connection.sourceChannel.readListener.connection.current",
-			"readReadyHandler.this$0.connection.sourceChannel.readListener.connection.current",
+			"readReadyHandler.channel.readListener.connection.current", "readReadyHandler.delegateHandler.channel.readListener.connection.current",
 		},
 	},
 	{

@@ -50,7 +50,7 @@ func (o Object) step(name string) Object {
 	}
 	r := o.reader()
 	f := o.heap.fieldOf(r, o.class, name)
-	if _, primitive := primitiveBytes[f.typeName]; primitive || !f.found || f.static {
+	if _, primitive := primitiveBytes[f.typeName]; primitive || !f.found {
 		return Object{}
 	}
 	return o.heap.objectAt(r, o.heap.reference(r, o.Address, f))

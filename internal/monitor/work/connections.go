@@ -13,6 +13,7 @@ import (
 type Connections struct {
 	Fields *hotspot.FieldReader
 	roots  []root
+	loops  map[uint64]*known.Server // by JavaThread; nil for any other thread
 }
 
 // root is a thread from which a server's selectors can be reached, wherever the collector has put them.
@@ -21,24 +22,49 @@ type root struct {
 	server *known.Server
 }
 
-// Discover looks at some JavaThreads. Call it within an attempt, as Find too.
+// Discover looks at all JavaThreads. Call it within an attempt, as Find too.
 func (c *Connections) Discover(threads []uint64) {
 	const maxRoots = 512
 	c.roots = nil
+	clear(c.loops)
 	met := map[uint64]bool{}
 	for _, thread := range threads {
-		for i := range known.Servers {
-			r := root{thread, &known.Servers[i]}
-			if tables := c.tablesOf(r); len(tables) > 0 && !met[tables[0].Address] && len(c.roots) < maxRoots {
-				met[tables[0].Address], c.roots = true, append(c.roots, r)
-			}
+		if r, table := c.rootAt(thread); table != 0 && !met[table] && len(c.roots) < maxRoots {
+			met[table], c.roots = true, append(c.roots, r)
 		}
 	}
 }
 
-// IsLoop reports whether a JavaThread serves many connections at a time.
+func (c *Connections) rootAt(thread uint64) (r root, firstTable uint64) {
+	for i := range known.Servers {
+		r = root{thread, &known.Servers[i]}
+		if tables := c.tablesOf(r); len(tables) > 0 {
+			return r, tables[0].Address
+		}
+	}
+	return root{}, 0
+}
+
+// IsLoop reports whether a JavaThread serves many connections at a time. Loops start late, so it looks at any thread
+// that it has not met, in an attempt of its own.
 func (c *Connections) IsLoop(thread uint64) bool {
-	return slices.ContainsFunc(c.roots, func(r root) bool { return r.thread == thread && r.server.Loop })
+	const mostThreads = 1 << 14
+	server, met := c.loops[thread]
+	if met {
+		return server != nil
+	}
+	var r root
+	calm := c.Fields.Attempt(func() { r, _ = c.rootAt(thread) })
+	if r.server != nil && r.server.Loop {
+		server = r.server
+	}
+	if c.loops == nil || len(c.loops) >= mostThreads {
+		c.loops = map[uint64]*known.Server{}
+	}
+	if calm {
+		c.loops[thread] = server
+	}
+	return server != nil
 }
 
 func (c *Connections) tablesOf(r root) (tables []hotspot.Object) {
@@ -57,11 +83,11 @@ func (c *Connections) tablesOf(r root) (tables []hotspot.Object) {
 // Find returns the server that has a descriptor, or nil, and the request that is under way on it. The JavaThread is
 // the one that last used the descriptor.
 func (c *Connections) Find(fd int, user uint64) (*known.Server, Line) {
-	onLoop := c.IsLoop(user)
-	for _, r := range c.roots {
-		if onLoop && r.thread != user {
-			continue
-		}
+	roots := c.roots
+	if loop := c.loops[user]; loop != nil {
+		roots = []root{{user, loop}}
+	}
+	for _, r := range roots {
 		for _, table := range c.tablesOf(r) {
 			if connection := connectionIn(table, fd); connection.Address != 0 {
 				return r.server, c.lineOn(connection, r.server)
