@@ -41,6 +41,8 @@ func (d *dashboard) follow(f *verdict.Finding) {
 		d.pushTab("Heap")
 	case verdict.JVMView:
 		d.pushTab("JVM")
+	case verdict.RequestsView:
+		d.pushTab("Requests")
 	}
 }
 

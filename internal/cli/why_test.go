@@ -9,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"jtop/internal/analysis/verdict"
 	"jtop/internal/profile"
@@ -147,4 +148,37 @@ func TestFailOnSetsTheExitStatus(t *testing.T) {
 	newJtopRun(t, "why", warning, "--fail-on", "critical").start().end(0)
 	newJtopRun(t, "why", sound, "--fail-on", "warning").start().end(0)
 	newJtopRun(t, "why", sound, "--fail-on", "note").start().await("takes warning or critical").end(1)
+}
+
+func TestWhyNamesTheEndpointTheLineAndTheStatement(t *testing.T) {
+	url, _ := testjvm.Postgres(t)
+	site := testjvm.SpringMVC.Start(t, testjvm.Newest(t), testjvm.ServerOptions{JDBC: url, TLS: true})
+	for request, want := range map[string]struct{ site, title, statement string }{
+		"POST /reserve": {"reserve", "POST /reserve takes", "update stock set n = n - ? where sku = ?"},
+		"GET /orders/1": {"orders", "queries, one after another", "id=?"},
+	} {
+		load := site.Load(t, request, 1, 20*time.Millisecond)
+		load.Await(t, 20)
+		demandWait(t, site, testjvm.SiteOf(t, want.site), want.title, want.statement)
+		load.Stop()
+	}
+}
+
+func TestWhyFindsASlowBackendThatNoThreadWaitsFor(t *testing.T) {
+	site := testjvm.SpringWebFlux.Start(t, testjvm.Newest(t), testjvm.ServerOptions{})
+	site.Load(t, "GET /quotes/{n}", 4, 37*time.Millisecond).Await(t, 8)
+	demandWait(t, site, "", "GET /quotes/{id} takes", site.Backend)
+}
+
+// demandWait allows other findings before it, as a young server on a crowded machine does lack a CPU.
+func demandWait(t *testing.T, site *testjvm.Site, line string, words ...string) {
+	t.Helper()
+	found := askWhy(t, "-p", strconv.Itoa(site.PID), "-d", "8s")
+	if !slices.ContainsFunc(found.Findings, func(f verdict.Finding) bool {
+		said := f.Title + strings.Join(f.Evidence, " ")
+		lacks := func(word string) bool { return !strings.Contains(said, word) }
+		return f.Rule == "io-wait" && f.Severity > verdict.Note && strings.HasSuffix(f.Site, line) && !slices.ContainsFunc(words, lacks)
+	}) {
+		t.Errorf("want %q at %s: %+v", words, line, found.Findings)
+	}
 }

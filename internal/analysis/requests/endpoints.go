@@ -169,3 +169,8 @@ func (w *window) excess(slow, others []bucket) []Part {
 	slices.SortStableFunc(parts, func(a, b Part) int { return cmp.Compare(b.Spent-usual[b.key()], a.Spent-usual[a.key()]) })
 	return parts[:min(len(parts), most)]
 }
+
+// Endpoints is the part of a summary that needs no look at single requests.
+func Endpoints(r *profile.Recording, selection Selection) []Endpoint {
+	return newWindow(r, selection).endpoints()
+}

@@ -77,11 +77,12 @@ type View string
 
 // The views.
 const (
-	MethodsView View = "methods"
-	ThreadsView View = "threads"
-	LocksView   View = "locks"
-	HeapView    View = "heap"
-	JVMView     View = "jvm"
+	MethodsView  View = "methods"
+	ThreadsView  View = "threads"
+	LocksView    View = "locks"
+	HeapView     View = "heap"
+	RequestsView View = "requests"
+	JVMView      View = "jvm"
 )
 
 // Focus says where the evidence for a finding can be seen.

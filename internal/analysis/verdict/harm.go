@@ -29,7 +29,8 @@ func (s *window) harmOf(r *resource) (severity Severity, matters bool) {
 		return Warning, trouble != ""
 	}
 	severity, matters = s.harmToClients(r)
-	if s.blocksEventLoop(r) || s.harmsAnyThread(r) || s.pilesUp(r) {
+	lost, timed := s.lossAt(r)
+	if timed && lost.hurts() || s.blocksEventLoop(r) || s.harmsAnyThread(r) || s.pilesUp(r) {
 		severity, matters = Warning, true
 	}
 	if matters && (s.standsBy(r) || s.mayListen(r)) {

@@ -40,6 +40,7 @@ func cpuHot(s *window) []Finding {
 	}
 	focus := s.sayWhatIsBelow(&f, hot)
 	s.sayCaller(&f, hot)
+	s.sayEndpoint(&f, hot.Call)
 	cause := s.explain(&f, hot.certain)
 	serving := hot.stacks.where(s.serves).total() > hot.weight/2
 	// Every busy server spends much of its time in sending its answers, mostly from one line.

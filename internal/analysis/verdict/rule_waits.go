@@ -54,7 +54,7 @@ func (s *window) findWaits() (findings []Finding) {
 			findings = append(findings, s.symptomsOf(end, &f)...)
 		}
 	}
-	return findings
+	return append(findings, s.lossesWithoutThreads(all)...)
 }
 
 func rankOf(r *resource, severity Severity) float64 {
@@ -115,6 +115,7 @@ func (s *window) describeWait(r *resource, severity Severity) Finding {
 	if hasHolders(r.kind) && entry.Call != f.Focus.Site {
 		f.say("The threads that wait are%s.", in(entry.Call))
 	}
+	s.sayRequests(&f, r)
 	if s.blocksEventLoop(r) {
 		f.say("They are event loops, so all their connections wait too.")
 		f.Advice = "Move that call off the event loop, to a pool of workers, or use a client that does not block."
@@ -160,7 +161,7 @@ func (s *window) describeCall(f *Finding, r *resource, site culprit) {
 	s.sayCaller(f, site)
 	takes, _ := r.slowness()
 	aged := r.seen.where(func(t *sighting) bool { return t.work.For > 0 })
-	if len(aged) > 0 && s.clients(r) > 0 && !r.isHung() {
+	if _, timed := s.lossAt(r); !timed && len(aged) > 0 && s.clients(r) > 0 && !r.isHung() {
 		f.say("The requests that wait there take about %s.", roughly(takes))
 	}
 	switch {
@@ -169,7 +170,7 @@ func (s *window) describeCall(f *Finding, r *resource, site culprit) {
 		f.Advice = "Read the child's output and error streams before waitFor, or redirect them."
 	case r.isManyShortCalls():
 		f.say("Each call is short, so a request makes many, one after another.")
-		f.Advice = "Fetch the data in one call, with a join or a batch."
+		f.Advice = fetchAtOnce
 	}
 	s.explain(f, site.stacks)
 	if r.kind == profile.AtDatabase && !r.isBrief() {

@@ -37,6 +37,7 @@ type window struct {
 	onCPU        sightings // the same samples as cpu, by thread and second
 	time         sightings // all that is not idle
 	waitFindings func() []Finding
+	losses       func() []loss
 
 	lacking string // why the rule that is being checked cannot be
 }
@@ -70,7 +71,7 @@ func newWindow(r *profile.Recording, to int) *window {
 	s.readThreads()
 	s.dateCPU()
 	s.account()
-	s.waitFindings = sync.OnceValue(s.findWaits)
+	s.waitFindings, s.losses = sync.OnceValue(s.findWaits), sync.OnceValue(s.findLosses)
 	return s
 }
 

@@ -141,8 +141,8 @@ func (l *looker) sightOfVirtual(w worker) (seen sight) {
 			seen.kind = profile.InRunQueue
 		default:
 			seen.Stack = l.walker.OfUnmounted(thread)
-			seen.Pointers, _ = l.walker.PointersOfUnmounted(thread)
 			if seen.Stack != nil {
+				seen.Pointers, _ = l.walker.PointersOfUnmounted(thread)
 				seen = l.classify(seen, state)
 			}
 		}

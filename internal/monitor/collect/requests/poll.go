@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"jtop/internal/jvm/proc"
+	"jtop/internal/monitor/cputime"
 	"jtop/internal/monitor/work"
 	"jtop/internal/profile"
 	"jtop/sampler"
@@ -37,7 +38,9 @@ func (c *Collector) poll() (busy bool) {
 	c.credit = min(c.credit+time.Duration(lookShare*float64(now-c.polled)), lookBurst)
 	c.polled = now
 	c.tracker.expire(now)
-	c.spend(func() { c.tasks.poll(c.fields, now) })
+	if len(c.tasks.workers) > 0 {
+		c.spend(func() { c.tasks.poll(c.fields, now) })
+	}
 	due := c.due(now)
 	if len(due) > 0 && c.fields.Paused() {
 		for _, q := range due {
@@ -47,9 +50,10 @@ func (c *Collector) poll() (busy bool) {
 	}
 	c.nameAll(due, now)
 	for _, q := range due {
-		if age := now - q.read; c.credit > 0 && age >= pollPause/2 && !q.done && (q.answered == 0 || q.streams) {
+		age, isOpen := now-q.read, !q.done && (q.answered == 0 || q.streams)
+		if c.credit > 0 && age >= pollPause/2 && isOpen && !q.awaitsKnownCall() {
 			c.spend(func() { c.looker.lookAt(q, func(helper worker) bool { return c.tracker.serving[helper.Runner] == q }) })
-			q.nextLook = now + min(age/8, time.Second/2)
+			q.nextLook = now + min(age/6, time.Second/2)
 		}
 	}
 	c.nameCalls(now)
@@ -65,12 +69,8 @@ func (c *Collector) drain() {
 	}
 }
 
-// spend charges no more for work than it can have taken on a CPU.
-func (c *Collector) spend(work func()) {
-	began := proc.Monotonic()
-	work()
-	c.credit -= min(proc.Monotonic()-began, time.Millisecond)
-}
+// spend forgives the first look at a stack, which has to read the JVM's code.
+func (c *Collector) spend(work func()) { c.credit -= min(cputime.Of(work), time.Millisecond) }
 
 // due lists the requests to look at, those first that have waited longest for it.
 func (c *Collector) due(now time.Duration) (due []*request) {
@@ -86,10 +86,15 @@ func (c *Collector) due(now time.Duration) (due []*request) {
 }
 
 func (c *Collector) nameAll(due []*request, now time.Duration) {
-	const routeLooks, reconfirm = 3, time.Second
+	const reconfirm, telling = time.Second, 100
+	// A framework chooses the route after the server has the path.
+	routeLooks := 1
+	if c.hasRoutes || c.tracker.begun < telling {
+		routeLooks = 3
+	}
 	var namings []naming
 	for _, q := range due {
-		wantsLine := !q.line.Routed() && q.lineLooks < routeLooks || !q.line.Found() && q.noRequest > 0
+		wantsLine := !q.line.Routed() && q.lineLooks < routeLooks || !q.line.Found() && q.lineLooks < 2*routeLooks+2
 		wanted := q.fd >= 0 && (wantsLine || q.answered != 0 || now-q.lineLooked > reconfirm)
 		// There are always young requests, and they must not starve the old ones.
 		if isYoung := now-q.read < pollPause/2; !wanted || c.credit <= 0 || isYoung && c.credit < lookBurst/2 {
@@ -118,7 +123,7 @@ func (c *Collector) lineOf(q *request) (line work.Line, strict bool) {
 	if server == nil && q.answered == 0 {
 		c.missed = true
 	}
-	c.hasNamed = c.hasNamed || line.Found()
+	c.hasNamed, c.hasRoutes = c.hasNamed || line.Found(), c.hasRoutes || line.Routed()
 	return line, server != nil && (!server.General || c.hasNamed)
 }
 

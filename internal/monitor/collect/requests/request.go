@@ -92,6 +92,15 @@ func (q *request) leave(e *sampler.SocketEvent) {
 	}
 }
 
+// awaitsKnownCall holds while another look could tell nothing new.
+func (q *request) awaitsKnownCall() bool {
+	if q.call == nil || len(q.looks) == 0 {
+		return false
+	}
+	last := &q.looks[len(q.looks)-1]
+	return last.isCall() && last.at > q.call.sent && (q.trace != "" || q.traceLooks > 0)
+}
+
 // see keeps a look until the event that ends its stretch of time.
 func (q *request) see(seen look) {
 	const most = 256
@@ -102,6 +111,8 @@ func (q *request) see(seen look) {
 		q.looks = append(q.looks, seen)
 	}
 }
+
+const briefCall = 2 * time.Millisecond
 
 // advance accounts for the time up to an event, which may be the answer to a call. The kernel's counters give the time
 // on a CPU and in its queue, and the looks divide the rest.
@@ -114,6 +125,10 @@ func (q *request) advance(e *sampler.SocketEvent, answered *call) {
 		// The count of run time lags by up to a tick.
 		if e.Sleeps == q.counters.Sleeps {
 			ran = elapsed - queued
+		}
+		// A call takes its system calls and a wake-up too.
+		if answered != nil && ran+queued < briefCall {
+			ran, queued = 0, 0
 		}
 		counted = !q.async || q.left == e.Time && e.Sleeps == q.counters.Sleeps
 		if counted {
@@ -133,7 +148,9 @@ func (q *request) settle(until, rest time.Duration, counted bool, answered *call
 		later = len(q.looks)
 	}
 	looks := q.looks[:later]
-	if answered == nil {
+	// The request need not have waited for what it has handed to another thread.
+	otherwise := func(l look) bool { return !l.isCall() && l.kind != profile.AtFuture }
+	if answered == nil || answered.byHelper && len(looks) > 0 && otherwise(looks[len(looks)-1]) {
 		q.divide(looks, until, rest, counted)
 	} else {
 		for _, l := range looks {

@@ -41,7 +41,8 @@ type Collector struct {
 
 	credit, polled   time.Duration
 	discovered       time.Duration
-	missed, hasNamed bool            // a connection was not found; a server has shown a request
+	missed, hasNamed bool // a connection was not found; a server has shown a request
+	hasRoutes        bool
 	readers          map[string]bool // the groups of threads that serve requests
 
 	log        log

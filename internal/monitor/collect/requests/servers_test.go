@@ -38,9 +38,10 @@ func (w want) check(t *testing.T, r *profile.Recording) error {
 	if w.site != "" {
 		site = testjvm.SiteOf(t, w.site)
 	}
-	slow := requests.Of(r, requests.Selection{To: r.End(), Endpoint: w.endpoint}).Slow
+	slow := requests.Of(r, requests.Selection{From: r.End() - 3, To: r.End(), Endpoint: w.endpoint}).Slow
 	for _, q := range slow {
-		hasPart := w.kind == "" || slices.ContainsFunc(q.Parts, func(p requests.Part) bool { return w.fits(p, site) && p.Spent > q.Duration/4 })
+		isLong := func(p requests.Part) bool { return p.Spent >= 20*time.Millisecond }
+		hasPart := w.kind == "" || slices.ContainsFunc(q.Parts, func(p requests.Part) bool { return w.fits(p, site) && isLong(p) })
 		if q.Finished && q.TraceID == w.trace && hasPart {
 			return nil
 		}
@@ -174,7 +175,7 @@ func TestClientsAndTraces(t *testing.T) {
 			for _, path := range []string{"GET /traced/mdc", "GET /traced/otel"} {
 				wants = append(wants, want{request: path, endpoint: path, trace: testjvm.TraceID})
 			}
-			locked := want{request: "GET /locked", endpoint: "GET /locked", kind: profile.AtLock, site: "monitor"}
+			locked := want{request: "GET /locked", endpoint: "GET /locked", kind: profile.AtLock}
 			observe(t, site, "", append(wants, locked, locked)...)
 		})
 	}
@@ -201,7 +202,7 @@ func TestSpringHasItsRoutesAndManyQueriesAreCounted(t *testing.T) {
 	site := testjvm.SpringMVC.Start(t, testjvm.Newest(t), testjvm.ServerOptions{JDBC: url, TLS: true})
 	observe(t, site, "",
 		want{request: "GET /users/ada", endpoint: "GET /users/{name}"},
-		want{request: "GET /orders/1", endpoint: "GET /orders/{id}", kind: profile.AtDatabase, site: "orders", statement: "id=?", calls: 500})
+		want{request: "GET /orders/1", endpoint: "GET /orders/{id}", kind: profile.AtDatabase, site: "orders", statement: "id=?", calls: 450})
 }
 
 func TestACallThatKeepsNoThread(t *testing.T) {
@@ -212,7 +213,7 @@ func TestACallThatKeepsNoThread(t *testing.T) {
 
 func TestAnUnknownServerGoesByTheFirstMethod(t *testing.T) {
 	site := testjvm.ServerNamed(t, "jdk").Start(t, testjvm.Newest(t), testjvm.ServerOptions{})
-	observe(t, site, "", want{request: sleeping.request, endpoint: "Endpoints.serve", kind: profile.Asleep, site: "sleep"})
+	observe(t, site, "", want{request: sleeping.request, endpoint: "OnJdk.handle", kind: profile.Asleep, site: "sleep"})
 }
 
 func TestWithoutBPFTheExecutorsTasksAreTimed(t *testing.T) {

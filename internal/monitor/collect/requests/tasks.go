@@ -67,9 +67,6 @@ func (t *tasks) poll(fields *hotspot.FieldReader, now time.Duration) {
 		done           int64
 		running, found bool
 	}
-	if len(t.workers) == 0 {
-		return
-	}
 	read := make(map[*taskWorker]progress, len(t.workers))
 	calm := fields.Attempt(func() {
 		for thread, w := range t.workers {

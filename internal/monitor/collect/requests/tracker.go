@@ -36,6 +36,7 @@ type call struct {
 	peer           netip.AddrPort
 	fd, bytes      int
 	thread         uint64
+	byHelper       bool
 	sent, returned time.Duration
 	look           look // the latest at its caller
 }
@@ -123,13 +124,17 @@ func (t *tracker) called(e *sampler.SocketEvent, served *request) {
 	if served != nil && (served.done || served.answered != 0 && !served.streams || t.isLoop(e.Thread)) {
 		served = nil
 	}
+	byHelper := served != nil && served.main.Runner != stacks.RunnerOf(e.TID, e.Virtual)
+	if byHelper && served.call != nil && !served.call.byHelper {
+		served = nil // it waits for a call of its own
+	}
 	c := t.calls[e.FD]
 	if c == nil || c.returned != 0 || c.peer != e.Remote || c.request != served {
 		if served == nil && !t.isLoop(e.Thread) || len(t.calls) >= maxTracked {
 			delete(t.calls, e.FD)
 			return
 		}
-		c = &call{request: served, peer: e.Remote, fd: e.FD, thread: e.Thread, sent: e.Time}
+		c = &call{request: served, peer: e.Remote, fd: e.FD, thread: e.Thread, byHelper: byHelper, sent: e.Time}
 		t.calls[e.FD] = c
 	}
 	c.bytes += e.Bytes
@@ -145,7 +150,7 @@ func (t *tracker) returnedTo(e *sampler.SocketEvent) {
 	if c == nil || c.peer != e.Remote {
 		return
 	}
-	if q := c.request; q != nil && !q.done {
+	if q := c.request; q != nil && !q.done && (!c.byHelper || q.call == nil || q.call.byHelper) {
 		q.advance(e, c)
 		if q.call == c {
 			q.call = nil
