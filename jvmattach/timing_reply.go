@@ -45,6 +45,7 @@ type slowCall struct {
 	Time       time.Duration
 	EndedAt    int64 `json:"ended_at"`
 	Thread     string
+	ThreadID   int64 `json:"thread_id"`
 	Threw, Cut bool
 	Stack      []struct {
 		Name, File string
@@ -88,7 +89,7 @@ func (r *timingReply) timings(known map[slowCallID][]profile.Call) ([]profile.Me
 				stacks[id] = known[id]
 			}
 			timings[i].Slowest = append(timings[i].Slowest, profile.SlowCall{
-				Duration: call.Time, Thread: secret.Name(call.Thread), Threw: call.Threw, Stack: stacks[id],
+				Duration: call.Time, Thread: secret.Name(call.Thread), ThreadID: call.ThreadID, Threw: call.Threw, Stack: stacks[id],
 				Ended: time.UnixMilli(min(max(call.EndedAt, 0), latestMilli)),
 			})
 		}

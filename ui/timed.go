@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -57,7 +58,14 @@ func newTimedView(d *dashboard, method profile.Method) *timedView {
 
 func drawTimedLink(c canvas, link timedLink) {
 	if link.slow != nil {
-		c.text(0, 0, text.SlowCall(*link.slow), stylePlain)
+		ended, cause := text.SlowCall(*link.slow), ""
+		if link.slow.Explained() {
+			cause = "  " + fitPart(link.slow.Parts[0], c.width-text.Width(ended)-2)
+			if text.Width(ended+cause) > c.width {
+				cause = "  " + text.Clean(link.slow.Parts[0].Kind.Describe(""))
+			}
+		}
+		c.spans(0, 0, span{ended, stylePlain}, span{cause, styleAccent})
 	} else {
 		name := text.Shorten(text.Signature(link.Method), c.width-text.Width(link.note))
 		c.spans(0, 0, span{name, stylePlain}, span{link.note, styleWarn})
@@ -167,7 +175,7 @@ func drawTimedCallers(c canvas, m *profile.MethodTiming) {
 	}
 }
 
-// slowCallView shows the stack of one call, as it was when the call ended.
+// slowCallView shows where one call spent its time, and then the stack of each part.
 type slowCallView struct {
 	pager
 	call profile.SlowCall
@@ -179,9 +187,33 @@ func (v *slowCallView) refresh() {}
 
 func (v *slowCallView) draw(c canvas) {
 	var lines [][]span
-	for _, frame := range v.call.Stack {
-		place := strings.TrimPrefix(text.TraceLine(frame), text.Clean(frame.Name))
-		lines = append(lines, []span{{text.Shorten(frame.Name, c.width-2-text.Width(place)), stylePlain}, {place, styleDim}})
+	addStack := func(title string, stack []profile.Call) {
+		if len(stack) > 0 {
+			lines = append(lines, nil, []span{{title, styleAccent}})
+		}
+		for _, frame := range stack {
+			place := strings.TrimPrefix(text.TraceLine(frame), text.Clean(frame.Name))
+			lines = append(lines, []span{{text.Shorten(frame.Name, c.width-2-text.Width(place)), stylePlain}, {place, styleDim}})
+		}
 	}
+	if v.call.Explained() {
+		for _, part := range v.call.Parts {
+			figures := fmt.Sprintf("%7s %5s%%  ", text.Duration(part.Spent), text.Percent(int64(part.Spent), int64(v.call.Duration)))
+			lines = append(lines, []span{{figures, stylePlain}, {fitPart(part, c.width-2-text.Width(figures)), stylePlain}})
+		}
+	} else {
+		lines = append(lines, []span{{"Not seen while it ran.", styleDim}})
+	}
+	for _, part := range v.call.Parts {
+		addStack(fitPart(part, c.width-2), part.Stack)
+	}
+	addStack("as it ended", v.call.Stack)
 	v.pager.draw(c.heading(text.Duration(v.call.Duration)+", ended "+text.SlowCall(v.call)).inset(), lines)
+}
+
+// fitPart shortens the method's name, and keeps the line.
+func fitPart(part profile.CallPart, width int) string {
+	name, _, _ := strings.Cut(part.Site, "(")
+	part.Site = text.Shorten(name, width-text.Width(text.CallPart(part))+text.Width(text.Clean(name))) + part.Site[len(name):]
+	return text.CallPart(part)
 }

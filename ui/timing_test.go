@@ -24,6 +24,11 @@ func timedShop() *profile.Recording {
 			Callers:   []profile.CallerTiming{{Method: untimed, Calls: 1000, Total: 3000 * ms}},
 			Slowest: []profile.SlowCall{{Duration: 90 * ms, Thread: "http-3", Threw: true, Stack: []profile.Call{
 				{Method: profile.Method{Name: total.Name, File: "Cart.java"}, Line: 41},
+			}, Parts: []profile.CallPart{
+				{Kind: profile.AtLock, Site: "com.acme.Stock.take\x1b[2J(Stock.java:7)", Spent: 81 * ms, Stack: []profile.Call{
+					{Method: profile.Method{Name: "com.acme.Stock.reserve", File: "Stock.java"}, Line: 19},
+				}},
+				{Kind: profile.Elsewhere, Spent: 9 * ms},
 			}}},
 		}, {
 			Method: price, Stopped: true, TimedFor: 5 * time.Second, Calls: 4000, Missed: 2, Total: 2000 * ms, Pure: 2000 * ms,
@@ -69,6 +74,7 @@ func TestTimingOfASnapshot(t *testing.T) {
 	s.keys("Enter").wantSelected(`callee`).want(`price\x1b[2J()  only 5.00 s`, "on http-3, threw")
 	s.keys("Enter").want("stopped", "missed 2").wantSelected("Cart.total(int)")
 	s.keys("Esc End Enter").want("90.0 ms, ended", "com.acme.Cart.total(Cart.java:41)")
+	s.want(`lock at com.acme.Stock.take\x1b[2J(Stock.java:7)`, "com.acme.Stock.reserve(Stock.java:19)", "other")
 	s.keys("Esc Esc t").want("needs a running JVM")
 }
 

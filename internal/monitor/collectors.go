@@ -2,6 +2,7 @@ package monitor
 
 import (
 	"fmt"
+	"time"
 
 	"jtop/internal/monitor/agentlink"
 	"jtop/internal/monitor/collect"
@@ -41,7 +42,7 @@ func (m *Monitor) addCollectors(options Options, footprint footprint) {
 	m.requests = add(m, "requests", func(env collect.Env) *requests.Collector { return requests.New(env, m.Stacks, options.Sampler) })
 	m.Heap = add(m, "the heap", func(env collect.Env) *heap.Collector { return heap.New(env, m.Link) })
 	m.JVM = add(m, "the JVM", func(env collect.Env) *jvminfo.Collector { return jvminfo.New(env, m.Link) })
-	m.Timing = add(m, "timing", func(env collect.Env) *timing.Collector { return timing.New(env, m.Link) })
+	m.Timing = add(m, "timing", func(env collect.Env) *timing.Collector { return timing.New(env, m.Link, m.Stacks, m.catchUpSightings) })
 	m.Suspensions = add(m, "suspensions", func(env collect.Env) *suspend.Collector { return suspend.New(env, m.Link, m) })
 	add(m, "allocations", func(env collect.Env) *alloc.Collector { return alloc.New(env, m.Link, m.Stacks, m.Names) })
 	add(m, "calls", func(env collect.Env) *calls.Collector {
@@ -51,6 +52,12 @@ func (m *Monitor) addCollectors(options Options, footprint footprint) {
 	add(m, "the self-check", func(env collect.Env) *selfcheck.Collector { return selfcheck.New(env, m.Stacks) })
 	add(m, "the agent", func(collect.Env) *agentlink.Link { return m.Link })
 	add(m, "jtop's cost", owncost.New)
+}
+
+// catchUpSightings does now what the next tick would do for timing. The header tells of a panic.
+func (m *Monitor) catchUpSightings() {
+	_ = m.Samples.Do(func(c *perf.Collector) error { c.Tick(time.Now()); return nil })
+	_ = m.Threads.Do(func(c *threads.Collector) error { c.FollowSightings(); return nil })
 }
 
 // add puts a collector under the supervisor, with a scope of its own.

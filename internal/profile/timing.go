@@ -84,9 +84,35 @@ type SlowCall struct {
 	Duration time.Duration `json:"duration_ns"`
 	Ended    time.Time     `json:"ended"`
 	Thread   string        `json:"thread"`
+	ThreadID int64         `json:"thread_id,omitempty"` // Java's
 	Threw    bool          `json:"threw,omitempty"`
 	Stack    []Call        `json:"stack"` // innermost first, as the call ended
+	// Parts add up to Duration. The longest comes first, but Elsewhere last.
+	Parts []CallPart `json:"parts,omitempty"`
 }
+
+// CallPart is all of a slow call's time of one kind, at one line.
+type CallPart struct {
+	Kind  TimeKind      `json:"kind"`
+	Site  string        `json:"site"` // com.acme.Cart.total(Cart.java:41), or "" if no line is known
+	Spent time.Duration `json:"ns"`
+	Stack []Call        `json:"stack,omitempty"` // innermost first, taken during the part
+}
+
+// Valid reports whether the parts fit in the call.
+func (c *SlowCall) Valid() bool {
+	room := c.Duration
+	for _, part := range c.Parts {
+		if part.Kind == "" || part.Spent < 0 || part.Spent > room {
+			return false
+		}
+		room -= part.Spent
+	}
+	return true
+}
+
+// Explained reports whether anything was seen of the call while it ran.
+func (c *SlowCall) Explained() bool { return len(c.Parts) > 0 && c.Parts[0].Kind != Elsewhere }
 
 // Refusal says why a method is not timed.
 type Refusal struct {

@@ -60,20 +60,29 @@ func writeTiming(out *bufio.Writer, m *profile.MethodTiming) {
 		fmt.Fprintf(out, "    %22s %12d  %s\n", text.CallerTime(caller), caller.Calls, text.Signature(caller.Method))
 	}
 	fmt.Fprintln(out, "  slowest calls")
-	var before []profile.Call
+	shown := new([][]profile.Call)
 	for _, call := range m.Slowest {
 		fmt.Fprintf(out, "    %9s  %s\n", text.Duration(call.Duration), text.SlowCall(call))
-		writeSlowStack(out, call.Stack, before)
-		before = call.Stack
+		if !call.Explained() {
+			fmt.Fprintln(out, "               not seen while it ran; it ended")
+			writeSlowStack(out, call.Stack, shown)
+			continue
+		}
+		for _, part := range call.Parts {
+			fmt.Fprintf(out, "      %9s %5s%%  %s\n", text.Duration(part.Spent), text.Percent(int64(part.Spent), int64(call.Duration)), text.CallPart(part))
+			writeSlowStack(out, part.Stack, shown)
+		}
 	}
 }
 
-func writeSlowStack(out *bufio.Writer, stack, before []profile.Call) {
-	const indent = "               "
-	if len(stack) > 0 && slices.Equal(stack, before) {
-		fmt.Fprintln(out, indent+"the same stack")
+func writeSlowStack(out *bufio.Writer, stack []profile.Call, shown *[][]profile.Call) {
+	const indent = "                 "
+	same := func(a, b profile.Call) bool { return a.Method == b.Method && a.Line == b.Line } // in whichever tier
+	if len(stack) > 0 && slices.ContainsFunc(*shown, func(other []profile.Call) bool { return slices.EqualFunc(stack, other, same) }) {
+		fmt.Fprintln(out, indent+"with a stack shown above")
 		return
 	}
+	*shown = append(*shown, stack)
 	for _, frame := range stack[:min(len(stack), slowCallFrames)] {
 		fmt.Fprintln(out, indent+"at", text.TraceLine(frame))
 	}

@@ -28,6 +28,14 @@ func SlowCall(call profile.SlowCall) string {
 	return line
 }
 
+// CallPart says what a slow call did, and where: sleep at com.acme.Cart.total(Cart.java:41).
+func CallPart(part profile.CallPart) string {
+	if part.Site == "" {
+		return Clean(part.Kind.Describe(""))
+	}
+	return Clean(part.Kind.Describe("") + " at " + part.Site)
+}
+
 // CallerTime is the time of a method's calls from one caller. Recursive calls have none of their own.
 func CallerTime(caller profile.CallerTiming) string {
 	if caller.Total == 0 && caller.Calls > 0 {

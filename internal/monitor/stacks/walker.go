@@ -42,8 +42,9 @@ func CheckDepth(depth int) error {
 // and nothing but a collector ever waits for a walk. Its methods are safe for concurrent use.
 type Walker struct {
 	// Agent is the code that the agent has reported.
-	Agent *symbols.Table
-	Trail Trail
+	Agent     *symbols.Table
+	Trail     Trail
+	Sightings Sightings
 
 	process *proc.Process
 	vm      *hotspot.VM

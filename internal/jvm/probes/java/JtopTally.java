@@ -27,10 +27,26 @@ final class JtopTally {
         final Throwable stack = new Throwable();
         /** A stack is reported once: jtop remembers it. */
         boolean reported;
+        /** Kept until its id is known. A subclass can override getId, so no probe may call that. */
+        private Thread caller = Thread.currentThread();
+        private long threadId;
 
         SlowCall(long elapsed, boolean threw) {
             this.elapsed = elapsed;
             this.threw = threw;
+        }
+
+        long threadId() {
+            Thread asked = caller;
+            caller = null;
+            if (asked != null) {
+                try {
+                    threadId = asked.getId();
+                } catch (RuntimeException e) {
+                    threadId = 0;
+                }
+            }
+            return threadId;
         }
     }
 
@@ -121,7 +137,7 @@ final class JtopTally {
         json.beginList("slowest");
         for (SlowCall call : slowest.get()) {
             json.begin().put("time", call.elapsed).put("ended_at", call.endedAt);
-            json.put("thread", call.thread).put("threw", call.threw);
+            json.put("thread", call.thread).put("thread_id", call.threadId()).put("threw", call.threw);
             if (!call.reported && room > 0) {
                 room -= reportStack(json, call.stack.getStackTrace());
                 call.reported = true;

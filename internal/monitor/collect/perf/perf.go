@@ -34,6 +34,9 @@ type Collector struct {
 
 	mu      sync.Mutex
 	streams map[profile.Event]*stream
+	// cpuOn tells the event from a stream that only serves the trail.
+	cpuOn       bool
+	trailFailed bool
 }
 
 // New takes no samples yet. base holds the settings that all events share.
@@ -45,8 +48,21 @@ func New(env collect.Env, walker *stacks.Walker, names *threadnames.Names, base 
 func (c *Collector) Tick(time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.followSightings()
 	for _, s := range c.streams {
 		s.whileOpen(s.drain)
+	}
+}
+
+// followSightings takes CPU samples for the trail alone, while timing wants them and the event is off.
+func (c *Collector) followSightings() {
+	switch {
+	case c.cpuOn:
+	case !c.walker.Sightings.Wanted():
+		c.end(profile.CPU)
+		c.trailFailed = false
+	case c.streams[profile.CPU] == nil && !c.trailFailed:
+		c.trailFailed = c.open(profile.CPU, collect.Rate{}) != nil // CPU time then has no line
 	}
 }
 
@@ -69,6 +85,11 @@ func hzOf(period uint64) int { return int(uint64(time.Second) / period) }
 func (c *Collector) Start(_ context.Context, event profile.Event, rate collect.Rate) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if event == profile.CPU && !c.cpuOn {
+		c.end(event)
+		c.cpuOn = true
+		defer func() { c.cpuOn = c.streams[event] != nil }()
+	}
 	if running := c.streams[event]; running != nil && (rate == collect.Rate{} || rate == running.rate) {
 		return nil
 	}
@@ -94,7 +115,7 @@ func (c *Collector) open(event profile.Event, rate collect.Rate) error {
 	config.Probe, problem = c.walker.Probe()
 	c.env.Store.SetProblem(unknownJVM, problem)
 	opened, err := sampler.Open(config)
-	if event == profile.CPU {
+	if event == profile.CPU && c.cpuOn {
 		c.noteCPU(period, err)
 	}
 	if err != nil {
@@ -139,6 +160,7 @@ func (c *Collector) Stop(event profile.Event) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.end(event)
+	c.cpuOn = c.cpuOn && event != profile.CPU
 }
 
 func (c *Collector) end(event profile.Event) {

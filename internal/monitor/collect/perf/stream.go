@@ -32,10 +32,11 @@ var missedCPU = store.Topic{Rank: store.Degraded, Name: "missed cpu"}
 // stream is one event on its way from the ring to the history.
 type stream struct {
 	*Collector
-	sampler *sampler.Sampler
-	event   profile.Event
-	rate    collect.Rate
-	usual   uint64 // the period, unless overload has raised it
+	sampler   *sampler.Sampler
+	event     profile.Event
+	rate      collect.Rate
+	usual     uint64 // the period, unless overload has raised it
+	trailOnly bool   // its samples stay out of the history
 
 	// draining guards the rest, and the sampler.
 	draining sync.Mutex
@@ -56,7 +57,7 @@ type stream struct {
 func newStream(c *Collector, opened *sampler.Sampler, event profile.Event, rate collect.Rate, period uint64, stop context.CancelFunc) *stream {
 	s := &stream{
 		Collector: c, sampler: opened, event: event, rate: rate, usual: period, period: period,
-		gaps: map[profile.Gap]uint64{}, stop: stop, done: make(chan struct{}),
+		gaps: map[profile.Gap]uint64{}, stop: stop, done: make(chan struct{}), trailOnly: event == profile.CPU && !c.cpuOn,
 	}
 	s.drains = drainPace{
 		slowest: s.slowestDrain(), inFleet: c.env.MinInterval > 0, born: c.env.Store.Latest().Target.Started,
@@ -129,7 +130,7 @@ func (s *stream) slowestDrain() time.Duration {
 
 // cpuTimeForAudit reads the JVM's own CPU time once a second.
 func (s *stream) cpuTimeForAudit(now time.Time) (used time.Duration, due bool) {
-	if s.event != profile.CPU || now.Sub(s.audited) < time.Second {
+	if s.event != profile.CPU || s.trailOnly || now.Sub(s.audited) < time.Second {
 		return 0, false
 	}
 	read := s.env.Process.CPUTime
@@ -151,7 +152,9 @@ func (s *stream) drain() {
 		batch.Begin()
 		s.sampler.Drain(backlog, func(sample *sampler.Sample) { s.record(batch, sample) })
 	})
-	s.env.Store.CountGaps(s.gaps)
+	if !s.trailOnly {
+		s.env.Store.CountGaps(s.gaps)
+	}
 	s.drains.note(drained{fill: s.sampler.Fill(backlog), tooLate: s.gaps[profile.Unloaded] > 0, newThreads: s.names.Reads() != nameReads})
 	clear(s.gaps)
 }
@@ -168,8 +171,10 @@ func (s *stream) record(batch *stacks.Batch, sample *sampler.Sample) {
 	}
 	s.env.Store.Update(func(r *history.Recorder) {
 		stack := batch.Intern(r, frames, sample.TID)
-		s.add(r, thread, stack, 1, sample.Period)
-		r.Status.Samples++
+		if !s.trailOnly {
+			s.add(r, thread, stack, 1, sample.Period)
+			r.Status.Samples++
+		}
 		if s.event == profile.CPU {
 			s.names.Sampled(r, sample.TID, sample.Virtual, stack)
 			s.walker.Trail.Add(r, stacks.RunnerOf(sample.TID, sample.Virtual.ID), sample.Time, stack)
@@ -194,6 +199,9 @@ func (s *stream) countLoss() bool {
 		return false
 	}
 	s.lost, s.weight = s.lost+lost, s.weight+lost*s.period
+	if s.trailOnly {
+		return true
+	}
 	s.env.Store.CountLost(LostRingFull, lost)
 	if s.names.Filter().IsZero() { // else nobody knows whether they were wanted
 		s.env.Store.Update(func(r *history.Recorder) {

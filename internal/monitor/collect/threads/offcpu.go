@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"jtop/internal/jvm/hotspot"
+	"jtop/internal/jvm/proc"
 	"jtop/internal/monitor/collect"
 	"jtop/internal/profile"
 	"jtop/internal/profile/history"
@@ -35,6 +36,7 @@ const inRunQueue profile.Gap = "[waiting for a CPU]"
 type offCPU struct {
 	watch      *Collector
 	wall, lock bool
+	sighting   bool          // timing wants the looks, even if no event does
 	period     time.Duration // that one count stands for
 	pause      time.Duration // between rounds
 	stopLooks  context.CancelFunc
@@ -72,10 +74,25 @@ func (c *Collector) Stop(event profile.Event) {
 	c.sweep()
 	c.env.Store.Update(o.settle)
 	o.set(event, false)
-	if !o.recording() {
+	o.stopIfUnused()
+}
+
+func (o *offCPU) stopIfUnused() {
+	if !o.recording() && !o.sighting {
 		o.stopLooks()
 		o.active = nil
 	}
+}
+
+// roundPause is the mean pause between rounds.
+func (o *offCPU) roundPause() time.Duration {
+	switch {
+	case !o.sighting:
+		return o.pause
+	case o.recording():
+		return min(o.pause, sightingPause)
+	}
+	return sightingPause
 }
 
 func (o *offCPU) recording() bool { return o.wall || o.lock }
@@ -90,6 +107,10 @@ func (o *offCPU) set(event profile.Event, on bool) {
 
 func (o *offCPU) begin() {
 	table, env := o.watch.table, o.watch.env
+	if o.stopLooks != nil { // an event must not count the time of earlier sightings
+		o.stopLooks()
+		o.active = nil
+	}
 	for _, t := range table.threads {
 		t.off = offCPUAccount{since: table.sweptAt, task: t.task, seenRuntime: t.task.Runtime}
 		t.off.active = t.isApp() && (t.ranAfter(t.reported.task.Runtime) || t.reported.rates.CPU() > 0)
@@ -123,21 +144,29 @@ func (o *offCPU) round(ctx context.Context) time.Duration {
 	}
 	if began := time.Now(); began.After(o.nextSweep) {
 		c.findJava()
+		beforeSweep := proc.Monotonic()
 		c.sweep()
 		c.table.locate()
 		o.lookAtWoken()
+		if o.sighting {
+			o.sightSwept(beforeSweep)
+		}
 		// An average, so that the time of the next sweep hardly depends on what this one saw.
 		o.sweepCost += (time.Since(began) - o.sweepCost) / 8
-		o.nextSweep = time.Now().Add(about(min(max(o.sweepCost*sweepPauseFactor, minSweepPause), maxSweepPause)))
+		pause := o.sweepCost * sweepPauseFactor
+		if o.sighting { // a call goes unseen until a sweep finds that its thread has woken
+			pause /= 4
+		}
+		o.nextSweep = time.Now().Add(about(min(max(pause, minSweepPause), maxSweepPause)))
 	}
-	for range min(len(o.active), max(int(looksPerSecond*o.pause.Seconds()), 1)) {
+	for range min(len(o.active), max(int(looksPerSecond*o.roundPause().Seconds()), 1)) {
 		o.turn = (o.turn + 1) % len(o.active)
 		o.look(o.active[o.turn])
 	}
 	if len(o.active) == 0 {
 		return time.Until(o.nextSweep)
 	}
-	return about(o.pause)
+	return about(o.roundPause())
 }
 
 // about varies a pause, so as not to fall in step with periodic work.
@@ -160,7 +189,7 @@ func (o *offCPU) look(t *thread) {
 		return // it has ended
 	}
 	var seen activity
-	runtime := t.task.Runtime
+	began, runtime := proc.Monotonic(), t.task.Runtime
 	if o.asleep(t) {
 		// Most looks find the sleep that the last one did, which one small read proves.
 		runtime, seen = table.files.Runtime(t.task.TID), t.off.seen
@@ -170,6 +199,9 @@ func (o *offCPU) look(t *thread) {
 	}
 	t.off.seenRuntime = runtime
 	t.off.see(seen, time.Now())
+	if o.sighting {
+		o.noteSighting(t, began)
+	}
 }
 
 func (o *offCPU) readSleep(t *thread) activity {
@@ -209,7 +241,7 @@ func (o *offCPU) remember(ended []*thread) {
 
 // settle records the time up to the last sweep, and chooses who takes turns next. Call it within an update of the store.
 func (o *offCPU) settle(r *history.Recorder) {
-	if !o.recording() {
+	if !o.recording() && !o.sighting {
 		return
 	}
 	samples := readRecentSamples(r)
@@ -224,11 +256,12 @@ func (o *offCPU) settle(r *history.Recorder) {
 		}
 		o.settleThread(r, t, o.watch.table.sweptAt, samples[t.task.TID])
 	}
+	o.addSighted()
 }
 
 func (o *offCPU) settleThread(r *history.Recorder, t *thread, now time.Time, samples []placed) {
 	shares, preempted := t.off.close(now, t.task)
-	if !o.watch.names.Filter().Admits(t.identity()) {
+	if !o.recording() || !o.watch.names.Filter().Admits(t.identity()) {
 		return
 	}
 	for _, share := range shares {

@@ -32,6 +32,7 @@ type thread struct {
 	reported reportMark
 	recent   profile.StateStrip
 	off      offCPUAccount
+	sighted  sightingMark
 	system   systemAccount
 	stall    stallMark
 }

@@ -77,6 +77,7 @@ func New(env collect.Env, walker *stacks.Walker, names *threadnames.Names, exten
 func (c *Collector) Tick(time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.offCPU.followSightings()
 	c.refresh(passLimit, sleepersPerTick)
 	c.publish()
 }

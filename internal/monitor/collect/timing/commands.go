@@ -38,6 +38,7 @@ func (c *Collector) Trace(ctx context.Context, call *command.Call) error {
 		if err := c.connect(ctx); err != nil {
 			return err
 		}
+		c.beginLooks()
 		change, err := c.timer.Add(ctx, call.Args...)
 		if err != nil {
 			c.unread = ctx.Err() != nil

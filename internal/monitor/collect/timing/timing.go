@@ -11,6 +11,7 @@ import (
 
 	"jtop/internal/monitor/agentlink"
 	"jtop/internal/monitor/collect"
+	"jtop/internal/monitor/stacks"
 	"jtop/internal/profile"
 	"jtop/internal/profile/history"
 	"jtop/jvmattach"
@@ -28,6 +29,8 @@ var (
 type Collector struct {
 	env     collect.Env
 	link    *agentlink.Link
+	walker  *stacks.Walker
+	catchUp func()
 	reading atomic.Bool // a tick's reading is under way
 
 	// mutex is held while someone talks to the agent or touches the fields below.
@@ -40,9 +43,17 @@ type Collector struct {
 	unread  bool // methods may have been added by a command that gave up waiting
 }
 
-// New does nothing to the JVM yet.
-func New(env collect.Env, link *agentlink.Link) *Collector {
-	return &Collector{env: env, link: link, mutex: collect.NewMutex()}
+// New does nothing to the JVM yet. catchUp returns once the looks and samples that the walker's Sightings want are
+// being taken, and those so far are in the walker.
+func New(env collect.Env, link *agentlink.Link, walker *stacks.Walker, catchUp func()) *Collector {
+	return &Collector{env: env, link: link, walker: walker, catchUp: catchUp, mutex: collect.NewMutex()}
+}
+
+// beginLooks comes before the probes, so that the first call has its parts too.
+func (c *Collector) beginLooks() {
+	c.env.Store.Update(func(r *history.Recorder) { c.walker.Trail.Since(r, 0) }) // it keeps nothing until it is read
+	c.walker.Sightings.Want(true)
+	c.catchUp()
 }
 
 // Tick asks for the latest figures in the background.
@@ -52,7 +63,9 @@ func (c *Collector) Tick(time.Time) {
 			defer c.reading.Store(false)
 			// A failure shows as the report's problem.
 			_ = c.mutex.Do(c.env.Life, func() error {
-				if len(c.running) == 0 && !c.unread {
+				timing := len(c.running) > 0 || c.unread
+				c.walker.Sightings.Want(timing)
+				if !timing {
 					return nil
 				}
 				return c.read(c.env.Life)
@@ -94,6 +107,7 @@ func (c *Collector) read(ctx context.Context) error {
 	running, err := c.timer.Report(ctx)
 	switch {
 	case err == nil:
+		c.explain(running)
 		c.retire(running)
 		c.unread = false
 		c.publish("")
