@@ -33,6 +33,14 @@ type Moment struct {
 	Vitals  Vitals
 }
 
+// FirstSecond returns the second at which the history begins.
+func (r *Recording) FirstSecond() int {
+	if len(r.Moments) == 0 {
+		return 0
+	}
+	return r.Moments[0].Second
+}
+
 // End is the first second after the moment.
 func (m *Moment) End() int { return m.Second + m.Seconds }
 

@@ -45,7 +45,7 @@ func weightOf(buckets []bucket) (sum float64) {
 }
 
 // shareOutUnnamed gives the requests that nobody looked at to those that took as long. Whether one is looked at
-// depends on its duration and not on its name, so the named ones are a fair sample.
+// depends on its duration and not on its name, so the named ones are a fair sample. Tasks have no part in it.
 func shareOutUnnamed(buckets []bucket) []bucket {
 	const enoughNamed, mostScaled = 10, 20
 	var named, unnamed [65]float64
@@ -53,13 +53,13 @@ func shareOutUnnamed(buckets []bucket) []bucket {
 	for _, b := range buckets {
 		if b.Endpoint == profile.Unnamed {
 			unnamed[octave(b)] += b.weight
-		} else {
+		} else if !b.Task {
 			named[octave(b)] += b.weight
 		}
 	}
 	shares := func(i int) bool { return named[i] >= enoughNamed || named[i] > 0 && unnamed[i] <= mostScaled*named[i] }
 	for i, b := range buckets {
-		if at := octave(b); shares(at) {
+		if at := octave(b); shares(at) && !b.Task {
 			buckets[i].weight *= 1 + unnamed[at]/named[at]
 		}
 	}
@@ -124,7 +124,7 @@ func percentile(buckets []bucket, share float64) time.Duration {
 	for _, b := range buckets {
 		left -= b.weight
 		if left <= 0 {
-			return b.Total / time.Duration(b.Count)
+			return min(b.Total/time.Duration(b.Count), b.Duration)
 		}
 	}
 	return buckets[len(buckets)-1].Duration

@@ -4,6 +4,7 @@ package requests
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -15,6 +16,8 @@ type Summary struct {
 	Endpoints []Endpoint `json:"endpoints"`
 	Slow      []Request  `json:"slow"` // with those under way
 	Caveats   []string   `json:"caveats"`
+	// Oldest has the oldest request under way of every endpoint, whatever the selection leaves in Slow.
+	Oldest []Request `json:"-"`
 }
 
 // Request is one request or task.
@@ -25,6 +28,7 @@ type Request struct {
 	TraceID  string        `json:"trace_id"`
 	Parts    []Part        `json:"parts"`
 	Began    time.Duration `json:"-"` // from the recording's start
+	Task     bool          `json:"-"`
 }
 
 // Part is time of one kind in one place.
@@ -74,13 +78,25 @@ func Of(r *profile.Recording, selection Selection) Summary {
 	wanted := func(q Request) bool {
 		return q.Duration >= selection.Slower && q.Endpoint != profile.NotTimed && (selection.Endpoint == "" || q.Endpoint == selection.Endpoint)
 	}
-	for _, requests := range [][]Request{w.underWay(), w.slowest(wanted)} {
+	underWay := w.underWay()
+	summary.Oldest = oldestOfEach(underWay)
+	for _, requests := range [][]Request{underWay, w.slowest(wanted)} {
 		requests = slices.DeleteFunc(requests, func(q Request) bool { return !wanted(q) })
 		slices.SortStableFunc(requests, slowerFirst)
 		summary.Slow = append(summary.Slow, requests[:min(len(requests), maxSlow)]...)
 	}
 	slices.SortStableFunc(summary.Slow, slowerFirst)
 	return summary
+}
+
+func oldestOfEach(underWay []Request) (oldest []Request) {
+	seen := map[string]bool{profile.NotTimed: true}
+	for _, q := range slices.SortedStableFunc(slices.Values(underWay), slowerFirst) {
+		if !seen[q.Endpoint] {
+			seen[q.Endpoint], oldest = true, append(oldest, q)
+		}
+	}
+	return oldest
 }
 
 func slowerFirst(a, b Request) int { return cmp.Compare(b.Duration, a.Duration) }
@@ -90,12 +106,13 @@ type window struct {
 	*profile.Recording
 	report   *profile.RequestReport
 	from, to time.Duration
-	buckets  []bucket // the quickest first
-	sites    map[int]profile.Call
+	second   int          // the end of the selection
+	buckets  []bucket     // the quickest first
+	sites    map[int]Part // by stack, with only the site
 }
 
 func newWindow(r *profile.Recording, selection Selection) *window {
-	w := &window{Recording: r, report: cmp.Or(r.RequestReport, &profile.RequestReport{}), sites: map[int]profile.Call{}}
+	w := &window{Recording: r, report: cmp.Or(r.RequestReport, &profile.RequestReport{}), second: min(selection.To, r.End()), sites: map[int]Part{}}
 	w.from, w.to = max(time.Duration(selection.From)*time.Second, w.report.From), w.report.To
 	if selection.To < r.End() {
 		w.to = min(time.Duration(selection.To)*time.Second, w.to)
@@ -124,7 +141,7 @@ func (w *window) underWay() (requests []Request) {
 	add := func(q *profile.Request) {
 		if began := q.End - q.Duration; began < w.to {
 			request := w.describe(q, false)
-			request.Duration = w.to - began
+			request.cutAt(w.to - began)
 			requests = append(requests, request)
 		}
 	}
@@ -136,11 +153,24 @@ func (w *window) underWay() (requests []Request) {
 			add(q)
 		}
 	}
-	return append(requests, w.seenInThreads()...)
+	return append(requests, w.seenInThreads(requests)...)
+}
+
+// cutAt leaves out what a request did after the window's end. A part that goes on keeps its share of time and calls.
+func (q *Request) cutAt(age time.Duration) {
+	q.Duration = age
+	q.Parts = slices.DeleteFunc(q.Parts, func(p Part) bool { return p.From >= age })
+	for i := range q.Parts {
+		if p := &q.Parts[i]; p.To > age {
+			share := float64(age-p.From) / float64(p.To-p.From)
+			p.To, p.Spent, p.Calls = age, time.Duration(share*float64(p.Spent)), int(math.Ceil(share*float64(p.Calls)))
+		}
+	}
+	slices.SortStableFunc(q.Parts, longerFirst)
 }
 
 func (w *window) describe(q *profile.Request, finished bool) Request {
-	request := Request{Endpoint: q.Endpoint, Duration: q.Duration, Finished: finished, TraceID: q.TraceID, Began: q.End - q.Duration, Parts: []Part{}}
+	request := Request{Endpoint: q.Endpoint, Duration: q.Duration, Finished: finished, TraceID: q.TraceID, Began: q.End - q.Duration, Task: q.Task, Parts: []Part{}}
 	for i := range q.Parts {
 		request.Parts = append(request.Parts, w.partOf(&q.Parts[i]))
 	}
@@ -152,14 +182,20 @@ func longerFirst(a, b Part) int { return cmp.Compare(b.Spent, a.Spent) }
 
 func (w *window) partOf(p *profile.RequestPart) Part {
 	stack := w.report.StackOf(p)
-	site, found := w.sites[p.Stack]
+	part, found := w.sites[p.Stack]
 	if !found {
-		site, _ = w.Application.Where(stack)
-		site.Tier = profile.NoTier
-		w.sites[p.Stack] = site
+		part = w.partAt(stack)
+		w.sites[p.Stack] = part
 	}
-	return Part{
-		Kind: p.Kind, Site: site.Spelled(), Spent: p.Spent, Calls: p.Calls, Peer: p.Peer, Statement: p.Statement,
-		Call: site, Stack: stack, From: p.From, To: p.To,
-	}
+	part.Kind, part.Spent, part.Calls, part.Peer, part.Statement = p.Kind, p.Spent, p.Calls, p.Peer, p.Statement
+	part.From, part.To = p.From, p.To
+	return part
+}
+
+// partAt returns a part that has only its stack and site.
+func (w *window) partAt(stack []profile.Call) Part {
+	const longest = 1000 // a file can have any number of parts share one name of any length
+	site, _ := w.Application.Where(stack)
+	site.Tier, site.Name, site.File = profile.NoTier, site.Name[:min(len(site.Name), longest)], site.File[:min(len(site.File), longest)]
+	return Part{Site: site.Spelled(), Call: site, Stack: stack}
 }
