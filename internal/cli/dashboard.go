@@ -81,6 +81,7 @@ func (f *dashboardFlags) watch(cmd *cobra.Command, policy monitor.AttachPolicy, 
 		return err
 	}
 	m.Run()
+	m.TimeRequests()
 	defer control.Offer(m)()
 	_, options.Memory = m.Target()
 	return ui.Run(cmd.Context(), m, options)

@@ -154,7 +154,7 @@ func TestDashboardOpensWithoutSamples(t *testing.T) {
 		return err
 	})
 	defer c.Close()
-	c.await("1 Methods", "CONFIG_PERF_EVENTS")
+	c.await("Methods", "CONFIG_PERF_EVENTS")
 	c.press("4").await("renamed-by-another-thread")
 	c.press("5").await("Eden")
 	c.press("6").await("gate-holder", "java.lang.Object")

@@ -201,6 +201,9 @@ func (j *recordJob) start(m *monitor.Monitor) error {
 		}
 		noteLines(j.cmd, answer)
 	}
+	if j.output.format.HoldsRequests() {
+		m.TimeRequests()
+	}
 	return j.startEvents(m, func(profile.Event) bool { return true })
 }
 

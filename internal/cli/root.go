@@ -64,7 +64,7 @@ In the dashboard, ? lists the keys. If something is missing, "jtop doctor" says 
 		return dashboard.run(cmd)
 	}
 	root.AddCommand(
-		whyCommand(target), demoCommand(target), listCommand(), recordCommand(target), openCommand(), convertCommand(),
+		whyCommand(target), requestsCommand(target), demoCommand(target), listCommand(), recordCommand(target), openCommand(), convertCommand(),
 		threadsCommand(target), heapCommand(target), inspectCommand(target), traceCommand(target), doctorCommand(target),
 	)
 	root.AddCommand(append(controlCommands(target), pushCommand(target))...)

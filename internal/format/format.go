@@ -74,6 +74,9 @@ func Named(name string) (*Format, error) {
 	return nil, fmt.Errorf("unknown format %q: use one of %s", name, strings.Join(names, ", "))
 }
 
+// HoldsRequests reports whether it is of use to time requests for a file of the format.
+func (f *Format) HoldsRequests() bool { return f == Snapshot || f == htmlReport || f == textReport }
+
 // Write writes a recording in the format.
 func (f *Format) Write(w io.Writer, recording *profile.Recording, options export.Options) error {
 	recording = secret.Shareable(recording)

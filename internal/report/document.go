@@ -76,6 +76,7 @@ func newDocument(r *profile.Recording, options export.Options, withFlames bool) 
 		d.Verdict = verdict.At(r, query.To)
 	}
 	threads, when := threadsToShow(r, &d.Verdict, query)
+	d.add("requests", "Requests", requestBlocks(r, query))
 	d.add("timeline", "Timeline", timelineBlocks(r, query, &d.Verdict))
 	d.add("threads", "Threads", threadBlocks(r, threads, when, query))
 	d.add("locks", "Locks", lockBlocks(r, threads, query))
