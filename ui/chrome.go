@@ -8,10 +8,25 @@ import (
 	"jtop/internal/text"
 )
 
+// tabKey counts along the keyboard's row, which ends in 0.
+func tabKey(tab int) string { return strconv.Itoa((tab + 1) % 10) }
+
+// drawTabs closes up keys and names where that is needed: ten tabs then take exactly 80 columns.
 func (d *dashboard) drawTabs(c canvas) {
+	roomy := -1
+	for _, stack := range d.tabs {
+		roomy += len(" 1 " + stack[0].title() + " ")
+	}
 	x := 0
 	for i, stack := range d.tabs {
-		number, name := span{" " + strconv.Itoa(i+1), styleKey}, span{" " + stack[0].title() + " ", stylePlain}
+		before, between, after := " ", " ", " "
+		if roomy > c.width {
+			before, between = before[:min(i, 1)], ""
+		}
+		if x+len(before+"1"+between+stack[0].title()) == c.width {
+			after = ""
+		}
+		number, name := span{before + tabKey(i), styleKey}, span{between + stack[0].title() + after, stylePlain}
 		if i == d.tab {
 			number.style, name.style = styleBrand, styleBrand
 		}

@@ -99,7 +99,7 @@ func newDashboard(ctx context.Context, source Source, options Options, terminal 
 	d.analysis.loadBase(options.Base)
 	d.features = []feature{
 		profileFeature(d), threadsFeature(d), heapFeature(d), locksFeature(d), jvmFeature(d), timingFeature(d),
-		whyFeature(d),
+		whyFeature(d), requestsFeature(d),
 	}
 	if d.showsOnlyDump() {
 		d.features = []feature{dumpFeature(d)}

@@ -68,9 +68,12 @@ func (d *dashboard) pushTab(title string) {
 }
 
 // openSiteOf shows a finding's line in the event that says most about it.
-func (d *dashboard) openSiteOf(f *verdict.Finding) {
-	if slices.Contains(d.rec.RecordedEvents(), f.Focus.Event) {
-		d.query.Event = f.Focus.Event
+func (d *dashboard) openSiteOf(f *verdict.Finding) { d.openLineIn(f.Focus.Event, f.Focus.Site) }
+
+// openLineIn keeps the event on screen if the given one was not recorded.
+func (d *dashboard) openLineIn(event profile.Event, site profile.Call) {
+	if slices.Contains(d.rec.RecordedEvents(), event) {
+		d.query.Event = event
 	}
-	d.openLine(f.Focus.Site)
+	d.openLine(site)
 }

@@ -1,9 +1,6 @@
 package ui
 
-import (
-	"fmt"
-	"slices"
-)
+import "slices"
 
 // globalKeys work in every view that does not bind them itself.
 func (d *dashboard) globalKeys() []binding {
@@ -31,7 +28,7 @@ func (d *dashboard) navigationKeys() []binding {
 		},
 	}
 	for i := range d.tabs {
-		keys = append(keys, binding{keys: fmt.Sprint(i + 1), do: func() { d.selectTab(i) }})
+		keys = append(keys, binding{keys: tabKey(i), do: func() { d.selectTab(i) }})
 	}
 	return keys
 }

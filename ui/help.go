@@ -12,8 +12,12 @@ import (
 
 // listKeys describe what every list binds, and the tabs.
 func (d *dashboard) listKeys() []binding {
+	tabs := fmt.Sprintf("1-%d", min(len(d.tabs), 9))
+	if len(d.tabs) > 9 {
+		tabs += " 0"
+	}
 	return []binding{
-		{keys: fmt.Sprintf("1-%d", len(d.tabs)), help: "go to a view; again, to its first screen"},
+		{keys: tabs, help: "go to a view; again, to its first screen"},
 		{keys: "Up Down k j", help: "move; PgUp, PgDn, Home and End go farther"},
 		{keys: "< >", help: "sort by the column to the left or right"},
 		{keys: "r", help: "reverse the order"},

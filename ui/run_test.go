@@ -149,7 +149,8 @@ func TestMouseButtonsAndWheel(t *testing.T) {
 func TestAnyInputAtAnySizeLeavesEveryViewWorking(t *testing.T) {
 	t.Chdir(t.TempDir())
 	recordings := []*profile.Recording{
-		shop(0), shop(1), shop(30), jammedShop(5), leakingShop(40), timedShop(), stacks(map[string]int64{"a;b;a": 1, "c": 0}),
+		shop(0), shop(1), shop(30), jammedShop(5), leakingShop(40), timedShop(), servingShop(), oddShop(),
+		stacks(map[string]int64{"a;b;a": 1, "c": 0}),
 	}
 	masks := []tcell.ButtonMask{0, 0, 0, tcell.Button1, tcell.Button1, tcell.Button2, tcell.Button3, tcell.WheelUp, tcell.WheelDown, tcell.WheelLeft}
 	var calls []string

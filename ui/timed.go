@@ -3,7 +3,6 @@ package ui
 import (
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/gdamore/tcell/v2"
@@ -105,7 +104,7 @@ func (v *timedView) keys() []binding {
 func (v *timedView) follow(link timedLink) {
 	switch {
 	case link.slow != nil:
-		v.d.push(&slowCallView{call: *link.slow})
+		v.d.push(v.d.slowCallView(*link.slow))
 	case link.Origin == profile.Java && link.Method != v.method:
 		v.d.push(newTimedView(v.d, link.Method))
 	}
@@ -122,7 +121,7 @@ func (v *timedView) draw(c canvas) {
 	links, below := c.splitTop(clamp(len(v.table.rows)+1, 3, max(3, c.height*3/5)))
 	v.table.draw(links)
 	if link, ok := v.table.selected(); ok && link.slow != nil {
-		(&slowCallView{call: *link.slow}).draw(below)
+		v.d.slowCallView(*link.slow).draw(below)
 	} else {
 		drawLatencies(below.heading("latency").inset(), v.timing)
 	}
@@ -168,20 +167,6 @@ func drawTimedCallers(c canvas, m *profile.MethodTiming) {
 }
 
 // slowCallView shows the stack of one call, as it was when the call ended.
-type slowCallView struct {
-	pager
-	call profile.SlowCall
-}
-
-func (v *slowCallView) title() string { return "Slow call" }
-
-func (v *slowCallView) refresh() {}
-
-func (v *slowCallView) draw(c canvas) {
-	var lines [][]span
-	for _, frame := range v.call.Stack {
-		place := strings.TrimPrefix(text.TraceLine(frame), text.Clean(frame.Name))
-		lines = append(lines, []span{{text.Shorten(frame.Name, c.width-2-text.Width(place)), stylePlain}, {place, styleDim}})
-	}
-	v.pager.draw(c.heading(text.Duration(v.call.Duration)+", ended "+text.SlowCall(v.call)).inset(), lines)
+func (d *dashboard) slowCallView(call profile.SlowCall) *traceView {
+	return &traceView{d: d, name: "Slow call", heading: text.Duration(call.Duration) + ", ended " + text.SlowCall(call), stack: call.Stack}
 }

@@ -43,7 +43,7 @@ func (d *dashboard) lanes() []lane {
 type axis struct{ first, end, columns, stepSeconds, stepColumns int }
 
 func (d *dashboard) axis(columns int) axis {
-	first, end := firstSecond(d.rec), d.rec.End()
+	first, end := d.rec.FirstSecond(), d.rec.End()
 	seconds := max(1, end-first)
 	if d.live {
 		seconds = max(seconds, 60) // or the scale would change with each of the first seconds

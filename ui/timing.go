@@ -14,7 +14,7 @@ import (
 func timingFeature(d *dashboard) feature {
 	return feature{
 		tabs:    []view{newTimingView(d)},
-		details: []view{newTimedView(d, profile.Method{}), &slowCallView{}},
+		details: []view{newTimedView(d, profile.Method{}), d.slowCallView(profile.SlowCall{})},
 		keys: []binding{{
 			keys: "t", help: "time every call of the selected method, or of one that you name",
 			do: d.timeSelected,

@@ -63,7 +63,7 @@ func (d *dashboard) wayToEvidence(worst *verdict.Finding) []span {
 	if !d.steering {
 		return []span{{"Enter", styleKey}, {": " + evidenceName(worst), styleDim}}
 	}
-	way := []span{{fmt.Sprint(d.tabNamed("Why") + 1), styleKey}, {": why", styleDim}}
+	way := []span{{tabKey(d.tabNamed("Why")), styleKey}, {": why", styleDim}}
 	if more := len(d.findings()) - 1; more > 0 {
 		way = append(way, span{fmt.Sprintf(", and %d more", more), styleDim})
 	}

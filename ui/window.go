@@ -24,16 +24,9 @@ func (d *dashboard) defaultWindow() window {
 	return window{}
 }
 
-func firstSecond(rec *profile.Recording) int {
-	if len(rec.Moments) == 0 {
-		return 0
-	}
-	return rec.Moments[0].Second
-}
-
 // bounds returns the window's seconds, widened to whole moments: old history is coarse.
 func (w window) bounds(rec *profile.Recording) (from, to int) {
-	from, to = firstSecond(rec), rec.End()
+	from, to = rec.FirstSecond(), rec.End()
 	if w.end > 0 {
 		to = min(max(w.end, from+1), to)
 	}
@@ -92,7 +85,7 @@ func (d *dashboard) moveWindow(end int) {
 	if d.window.seconds == 0 {
 		d.narrowWindow()
 	}
-	d.window.end = max(end, firstSecond(d.rec)+d.window.seconds)
+	d.window.end = max(end, d.rec.FirstSecond()+d.window.seconds)
 	if d.window.end >= d.rec.End() {
 		d.window.end = 0
 	}
@@ -102,7 +95,7 @@ func (d *dashboard) moveWindow(end int) {
 // widenWindow goes to the whole history once the window holds all that there is.
 func (d *dashboard) widenWindow() {
 	next := slices.Index(windowLengths, d.window.seconds) + 1
-	if next == 0 || next == len(windowLengths) || d.window.seconds >= d.rec.End()-firstSecond(d.rec) {
+	if next == 0 || next == len(windowLengths) || d.window.seconds >= d.rec.End()-d.rec.FirstSecond() {
 		d.window = window{}
 		d.invalidate()
 		return
