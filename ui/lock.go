@@ -80,7 +80,7 @@ func (v *deadlockView) keys() []binding { return v.pager.keys() }
 func (v *deadlockView) draw(c canvas) {
 	c = c.inset()
 	report := v.d.rec.ThreadReport
-	if len(report.Deadlocks) == 0 {
+	if report == nil || len(report.Deadlocks) == 0 {
 		c.notice("The deadlock is over: one of its threads timed out or was interrupted.")
 		return
 	}

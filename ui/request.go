@@ -57,7 +57,7 @@ func (v *requestView) keys() []binding {
 }
 
 func (v *requestView) stackOf(part *requests.Part) *traceView {
-	return &traceView{d: v.d, name: "Stack", heading: text.Duration(part.Spent) + ", " + part.What(), stack: part.Stack}
+	return &traceView{d: v.d, name: "Stack", heading: part.Time() + ", " + part.What(), stack: part.Stack}
 }
 
 func (v *requestView) draw(c canvas) {

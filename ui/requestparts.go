@@ -53,7 +53,7 @@ func newPartsPane(bars string, parts []requests.Part, whole time.Duration) *part
 		}
 	}
 	p.columns = []column[partRow]{
-		{title: "TIME", width: 7, right: true, draw: ofPart(func(c canvas, part *requests.Part) { c.right(0, text.Duration(part.Spent), stylePlain) })},
+		{title: "TIME", width: 7, right: true, draw: ofPart(func(c canvas, part *requests.Part) { c.right(0, part.Time(), stylePlain) })},
 		{title: bars, draw: ofPart(p.drawBar)},
 		{title: "PART", weight: 3, draw: drawPartRow},
 	}

@@ -140,7 +140,7 @@ func partTable(q requests.Request) *table {
 	hidden := max(0, len(q.Parts)-mostParts)
 	q.Parts = q.Parts[:len(q.Parts)-hidden]
 	for _, part := range q.InOrder() {
-		row := t.add(text.Duration(part.Spent), text.Duration(part.From), joinWords(part.What(), text.Fit(part.Site, 200)))
+		row := t.add(part.Time(), text.Duration(part.From), joinWords(part.What(), text.Fit(part.Site, 200)))
 		row.Share = text.Share(int64(part.Spent), int64(q.Duration))
 		if part.Statement != "" {
 			t.add("", "", "  "+part.Statement)

@@ -75,6 +75,10 @@ func Of(r *profile.Recording, selection Selection) Summary {
 		summary.Caveats = append(summary.Caveats,
 			fmt.Sprintf("about %.0f exchanges were not timed: they are TLS handshakes, HTTP/2 or another protocol", untimed))
 	}
+	if unnamed := w.countOf(profile.Unnamed); unnamed > weightOf(w.buckets)/20 && len(summary.Endpoints) > 1 {
+		summary.Caveats = append(summary.Caveats,
+			fmt.Sprintf("%.0f quick requests got no name, so an endpoint's rate may be too low and its P50 too high", unnamed))
+	}
 	wanted := func(q Request) bool {
 		return q.Duration >= selection.Slower && q.Endpoint != profile.NotTimed && (selection.Endpoint == "" || q.Endpoint == selection.Endpoint)
 	}

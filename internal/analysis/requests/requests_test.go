@@ -66,6 +66,13 @@ func TestUnnamedRequestsGoToRequestsThatTookAsLong(t *testing.T) {
 	}
 }
 
+func TestManyRequestsWithoutANameAreACaveat(t *testing.T) {
+	summary := Of(recorded(took("a", 5, 500*ms), took(profile.Unnamed, 500, ms)), whole)
+	if len(summary.Caveats) != 1 || !strings.HasPrefix(summary.Caveats[0], "500 quick requests got no name") {
+		t.Errorf("%q", summary.Caveats)
+	}
+}
+
 func TestSelectionNarrowsOnlyTheSlowRequests(t *testing.T) {
 	r := recorded(took("a", 1, 300*ms), took("a", 1, 100*ms), took("b", 1, 400*ms), took(profile.NotTimed, 7, second))
 	summary := Of(r, Selection{To: 10, Endpoint: "a", Slower: 200 * ms})

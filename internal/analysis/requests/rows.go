@@ -111,6 +111,14 @@ func rateText(rate float64) string {
 	return text.Count(int64(rate + 0.5))
 }
 
+// Time is what the part took, or "now" if only a reading of the threads tells of it, without a length.
+func (p *Part) Time() string {
+	if p.Spent == 0 {
+		return "now"
+	}
+	return text.Duration(p.Spent)
+}
+
 // Brief is What without the peer: "database, 500 times".
 func (p *Part) Brief() string { return (&Part{Kind: p.Kind, Calls: p.Calls}).What() }
 
