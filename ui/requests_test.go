@@ -110,7 +110,7 @@ func TestNoRequestsSaysWhy(t *testing.T) {
 
 func TestRequestsStayText(t *testing.T) {
 	s := newSession(t, oddShop())
-	for _, key := range []string{"0", "j", "j", "/ r e d Enter", "End", "Enter", "Enter", "Enter", "End"} {
+	for _, key := range []string{"0", "j", "j", "/ r e d Enter", "Enter", "End", "Enter", "Enter", "End"} {
 		if strings.ContainsFunc(strings.ReplaceAll(s.keys(key).text(), "\n", ""), unicode.IsControl) {
 			t.Errorf("a control character reached the screen: %q", s.text())
 		}
