@@ -1,8 +1,10 @@
 package ui
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/gdamore/tcell/v2"
@@ -56,7 +58,14 @@ func newTimedView(d *dashboard, method profile.Method) *timedView {
 
 func drawTimedLink(c canvas, link timedLink) {
 	if link.slow != nil {
-		c.text(0, 0, text.SlowCall(*link.slow), stylePlain)
+		ended, cause := text.SlowCall(*link.slow), ""
+		if link.slow.Explained() {
+			cause = "  " + fitPart(link.slow.Parts[0], c.width-text.Width(ended)-2)
+			if text.Width(ended+cause) > c.width {
+				cause = "  " + text.Clean(link.slow.Parts[0].Kind.Describe(""))
+			}
+		}
+		c.spans(0, 0, span{ended, stylePlain}, span{cause, styleAccent})
 	} else {
 		name := text.Shorten(text.Signature(link.Method), c.width-text.Width(link.note))
 		c.spans(0, 0, span{name, stylePlain}, span{link.note, styleWarn})
@@ -104,7 +113,7 @@ func (v *timedView) keys() []binding {
 func (v *timedView) follow(link timedLink) {
 	switch {
 	case link.slow != nil:
-		v.d.push(v.d.slowCallView(*link.slow))
+		v.d.push(&slowCallView{d: v.d, call: *link.slow})
 	case link.Origin == profile.Java && link.Method != v.method:
 		v.d.push(newTimedView(v.d, link.Method))
 	}
@@ -121,7 +130,7 @@ func (v *timedView) draw(c canvas) {
 	links, below := c.splitTop(clamp(len(v.table.rows)+1, 3, max(3, c.height*3/5)))
 	v.table.draw(links)
 	if link, ok := v.table.selected(); ok && link.slow != nil {
-		v.d.slowCallView(*link.slow).draw(below)
+		(&slowCallView{d: v.d, call: *link.slow}).draw(below)
 	} else {
 		drawLatencies(below.heading("latency").inset(), v.timing)
 	}
@@ -166,7 +175,43 @@ func drawTimedCallers(c canvas, m *profile.MethodTiming) {
 	}
 }
 
-// slowCallView shows the stack of one call, as it was when the call ended.
-func (d *dashboard) slowCallView(call profile.SlowCall) *traceView {
-	return &traceView{d: d, name: "Slow call", heading: text.Duration(call.Duration) + ", ended " + text.SlowCall(call), stack: call.Stack}
+// slowCallView shows where one call spent its time, and then the stack of each part.
+type slowCallView struct {
+	pager
+	d    *dashboard
+	call profile.SlowCall
+}
+
+func (v *slowCallView) title() string { return "Slow call" }
+
+func (v *slowCallView) refresh() {}
+
+func (v *slowCallView) draw(c canvas) {
+	var lines [][]span
+	addStack := func(title string, stack []profile.Call) {
+		if len(stack) > 0 {
+			lines = append(lines, nil, []span{{title, styleAccent}})
+		}
+		lines = append(lines, v.d.traceLines(stack, c.width-2)...)
+	}
+	if v.call.Explained() {
+		for _, part := range v.call.Parts {
+			figures := fmt.Sprintf("%7s %5s%%  ", text.Duration(part.Spent), text.Percent(int64(part.Spent), int64(v.call.Duration)))
+			lines = append(lines, []span{{figures, stylePlain}, {fitPart(part, c.width-2-text.Width(figures)), stylePlain}})
+		}
+	} else {
+		lines = append(lines, []span{{"Not seen while it ran.", styleDim}})
+	}
+	for _, part := range v.call.Parts {
+		addStack(fitPart(part, c.width-2), part.Stack)
+	}
+	addStack("as it ended", v.call.Stack)
+	v.pager.draw(c.heading(text.Duration(v.call.Duration)+", ended "+text.SlowCall(v.call)).inset(), lines)
+}
+
+// fitPart shortens the method's name, and keeps the line.
+func fitPart(part profile.CallPart, width int) string {
+	name, _, _ := strings.Cut(part.Site, "(")
+	part.Site = text.Shorten(name, width-text.Width(text.CallPart(part))+text.Width(text.Clean(name))) + part.Site[len(name):]
+	return text.CallPart(part)
 }

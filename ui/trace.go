@@ -8,16 +8,16 @@ import (
 	"jtop/internal/text"
 )
 
-// traceView shows a stack that was taken once: at the end of a slow call, or during a part of a request.
+// traceView shows the stack that was taken during a part of a request.
 type traceView struct {
-	d             *dashboard
-	name, heading string
-	stack         []profile.Call
-	more          []binding
-	pager         pager
+	d       *dashboard
+	heading string
+	stack   []profile.Call
+	more    []binding
+	pager   pager
 }
 
-func (v *traceView) title() string { return v.name }
+func (v *traceView) title() string { return "Stack" }
 
 func (v *traceView) refresh() {}
 
