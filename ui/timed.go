@@ -113,7 +113,7 @@ func (v *timedView) keys() []binding {
 func (v *timedView) follow(link timedLink) {
 	switch {
 	case link.slow != nil:
-		v.d.push(&slowCallView{call: *link.slow})
+		v.d.push(&slowCallView{d: v.d, call: *link.slow})
 	case link.Origin == profile.Java && link.Method != v.method:
 		v.d.push(newTimedView(v.d, link.Method))
 	}
@@ -130,7 +130,7 @@ func (v *timedView) draw(c canvas) {
 	links, below := c.splitTop(clamp(len(v.table.rows)+1, 3, max(3, c.height*3/5)))
 	v.table.draw(links)
 	if link, ok := v.table.selected(); ok && link.slow != nil {
-		(&slowCallView{call: *link.slow}).draw(below)
+		(&slowCallView{d: v.d, call: *link.slow}).draw(below)
 	} else {
 		drawLatencies(below.heading("latency").inset(), v.timing)
 	}
@@ -178,6 +178,7 @@ func drawTimedCallers(c canvas, m *profile.MethodTiming) {
 // slowCallView shows where one call spent its time, and then the stack of each part.
 type slowCallView struct {
 	pager
+	d    *dashboard
 	call profile.SlowCall
 }
 
@@ -191,10 +192,7 @@ func (v *slowCallView) draw(c canvas) {
 		if len(stack) > 0 {
 			lines = append(lines, nil, []span{{title, styleAccent}})
 		}
-		for _, frame := range stack {
-			place := strings.TrimPrefix(text.TraceLine(frame), text.Clean(frame.Name))
-			lines = append(lines, []span{{text.Shorten(frame.Name, c.width-2-text.Width(place)), stylePlain}, {place, styleDim}})
-		}
+		lines = append(lines, v.d.traceLines(stack, c.width-2)...)
 	}
 	if v.call.Explained() {
 		for _, part := range v.call.Parts {
