@@ -39,7 +39,7 @@ type SocketEvent struct {
 
 	FD, Bytes int
 	Remote    netip.AddrPort // of a client, only the port
-	Unread    time.Duration  // for how long a client's bytes had been there
+	Unread    time.Duration  // for how long a client's bytes had been there, at least
 	OneIn     int            // so many requests share one that is followed
 }
 
@@ -113,10 +113,12 @@ func (s *Sockets) Counts() (hits, lost uint64) {
 }
 
 // Await sleeps until a request begins, or the time is up.
-func (s *Sockets) Await(patience time.Duration) {
+func (s *Sockets) Await(patience time.Duration) (begun bool) {
 	_ = s.objects.Waiting.Set(uint32(1))
-	_, _ = unix.Poll([]unix.PollFd{{Fd: int32(s.objects.Ring.FD()), Events: unix.POLLIN}}, int(patience.Milliseconds()))
-	_ = s.objects.Waiting.Set(uint32(0))
+	ready, _ := unix.Ppoll([]unix.PollFd{{Fd: int32(s.objects.Ring.FD()), Events: unix.POLLIN}}, new(unix.NsecToTimespec(int64(patience))), nil)
+	var waiting uint32
+	_, _ = s.objects.Waiting.Get(&waiting), s.objects.Waiting.Set(uint32(0))
+	return ready > 0 && waiting == 0
 }
 
 // Drain visits the events so far, each of which is valid only during the call.
@@ -129,7 +131,7 @@ func (s *Sockets) Drain(visit func(*SocketEvent)) {
 			Counters: Counters{time.Duration(e.Runtime), time.Duration(e.RunQueue), e.Switches},
 			FD:       int(e.Subject), Woken: int(e.Subject), Bytes: int(e.Bytes), OneIn: max(int(e.OneIn), 1),
 			Remote: netip.AddrPortFrom(netip.AddrFrom16(e.Address).Unmap(), e.Port),
-			Unread: time.Duration(max(int32(e.UnreadTicks), 0)) * s.tick,
+			Unread: max(time.Duration(int32(e.UnreadTicks)-1)*s.tick, time.Duration(int32(e.UnreadMicros))*time.Microsecond, 0),
 		}
 		visit(&event)
 	})

@@ -14,22 +14,22 @@ import (
 )
 
 type ProgramEvent struct {
-	_           structs.HostLayout
-	Time        uint64
-	Runtime     uint64
-	RunQueue    uint64
-	Thread      uint64
-	VirtualId   uint64
-	Tid         uint32
-	Switches    uint32
-	Subject     uint32
-	Bytes       uint32
-	UnreadTicks uint32
-	OneIn       uint32
-	Kind        uint16
-	Port        uint16
-	Address     [16]uint8
-	_           [4]byte
+	_            structs.HostLayout
+	Time         uint64
+	Runtime      uint64
+	RunQueue     uint64
+	Thread       uint64
+	VirtualId    uint64
+	Tid          uint32
+	Switches     uint32
+	Subject      uint32
+	Bytes        uint32
+	UnreadTicks  uint32
+	UnreadMicros uint32
+	OneIn        uint32
+	Kind         uint16
+	Port         uint16
+	Address      [16]uint8
 }
 
 type ProgramEventKind uint32

@@ -46,6 +46,10 @@ struct inet_connection_sock {
 	} icsk_ack;
 };
 
+struct tcp_sock {
+	__u64 tcp_mstamp;
+};
+
 struct upid {
 	int nr;
 };
@@ -86,7 +90,7 @@ struct event {
 	__u64 time, runtime, run_queue, thread, virtual_id;
 	__u32 tid, switches;
 	__u32 subject; // a descriptor, or the id of the thread that is woken
-	__u32 bytes, unread_ticks, one_in;
+	__u32 bytes, unread_ticks, unread_micros, one_in;
 	__u16 kind, port;
 	__u8 address[16];
 };
@@ -215,6 +219,8 @@ static __always_inline int transfer(context ctx, int reads)
 	__u64 wake_up = BPF_RB_NO_WAKEUP;
 	if (inbound && reads) {
 		event->unread_ticks = (__u32)bpf_jiffies64() - BPF_CORE_READ((struct inet_connection_sock *)sk, icsk_ack.lrcvtime);
+		// The last packet may be later than the request, so this is only the least.
+		event->unread_micros = event->time / 1000 - BPF_CORE_READ((struct tcp_sock *)sk, tcp_mstamp);
 		if (waiting) {
 			waiting = 0;
 			wake_up = BPF_RB_FORCE_WAKEUP;

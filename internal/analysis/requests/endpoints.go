@@ -25,10 +25,13 @@ type Endpoint struct {
 	// all requests are the slow ones.
 	Parts []Part `json:"parts"`
 
-	Task, Async bool          `json:"-"`
-	SlowCount   float64       `json:"-"`
-	SlowMean    time.Duration `json:"-"`
-	HasTail     bool          `json:"-"` // the slow ones stand out
+	// Task marks the tasks of an executor, which no client is known to wait for.
+	Task bool `json:"task"`
+
+	Async     bool          `json:"-"`
+	SlowCount float64       `json:"-"`
+	SlowMean  time.Duration `json:"-"`
+	HasTail   bool          `json:"-"` // the slow ones stand out
 }
 
 // bucket is an example, with how many requests it is taken for.

@@ -10,6 +10,7 @@ type FieldReader struct {
 	heap   *movingHeap
 	thread field
 	last   collections
+	epoch  int
 }
 
 // NewFieldReader gives ErrStarting until the JVM has loaded its first classes.
@@ -26,11 +27,17 @@ func (f *FieldReader) Attempt(read func()) bool {
 	if before != f.last || len(h.known) > maxCachedClasses { // only a collection unloads classes
 		clear(h.known)
 	}
+	if before != f.last || before.paused || h.collector == ZGC || h.collector == Shenandoah {
+		f.epoch++
+	}
 	f.last = before
 	f.Refresh()
 	read()
 	return !before.paused && h.collections() == before
 }
+
+// Epoch stays the same from one attempt to the next if no object can have moved. Objects may be kept for so long.
+func (f *FieldReader) Epoch() int { return f.epoch }
 
 // Refresh makes the next reads see what the JVM has written since the attempt began.
 func (f *FieldReader) Refresh() { f.heap.cache.Forget() }

@@ -85,6 +85,7 @@ func (s *Store) Seal(second int) {
 func (s *Store) Forget() {
 	s.Update(func(r *history.Recorder) {
 		r.Reset()
+		r.RequestReport = nil
 		r.Status.Samples, r.Status.Lost, r.Status.Unfinished = 0, nil, nil
 	})
 }

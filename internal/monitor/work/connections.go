@@ -14,6 +14,11 @@ type Connections struct {
 	Fields *hotspot.FieldReader
 	roots  []root
 	loops  map[uint64]*known.Server // by JavaThread; nil for any other thread
+
+	// These hold for an epoch.
+	epoch  int
+	tables map[root][]hotspot.Object
+	found  map[int]connection // by descriptor
 }
 
 // root is a thread from which a server's selectors can be reached, wherever the collector has put them.
@@ -25,7 +30,7 @@ type root struct {
 // Discover looks at all JavaThreads. Call it within an attempt, as Find too.
 func (c *Connections) Discover(threads []uint64) {
 	const maxRoots = 512
-	c.roots = nil
+	c.roots, c.found = nil, nil
 	clear(c.loops)
 	met := map[uint64]bool{}
 	for _, thread := range threads {
@@ -80,21 +85,52 @@ func (c *Connections) tablesOf(r root) (tables []hotspot.Object) {
 	return tables
 }
 
-// Find returns the server that has a descriptor, or nil, and the request that is under way on it. The JavaThread is
-// the one that last used the descriptor.
-func (c *Connections) Find(fd int, user uint64) (*known.Server, Line) {
+// Socket is a descriptor with the port that tells one connection on it from the next, and the JavaThread that used it.
+// A port of 0 is not remembered.
+type Socket struct {
+	FD   int
+	Port uint16
+	User uint64
+}
+
+type connection struct {
+	hotspot.Object
+	server *known.Server
+	port   uint16
+}
+
+// Find returns the server that has a socket, or nil, and the request that is under way on it.
+func (c *Connections) Find(socket Socket) (*known.Server, Line) {
+	if c.found == nil || c.epoch != c.Fields.Epoch() {
+		c.epoch, c.found, c.tables = c.Fields.Epoch(), map[int]connection{}, map[root][]hotspot.Object{}
+	}
+	found := c.found[socket.FD]
+	if found.server == nil || found.port != socket.Port || socket.Port == 0 {
+		found = c.search(socket)
+		c.found[socket.FD] = found
+	}
+	if found.server == nil {
+		return nil, Line{}
+	}
+	return found.server, c.lineOn(found.Object, found.server)
+}
+
+func (c *Connections) search(socket Socket) connection {
 	roots := c.roots
-	if loop := c.loops[user]; loop != nil {
-		roots = []root{{user, loop}}
+	if loop := c.loops[socket.User]; loop != nil {
+		roots = []root{{socket.User, loop}}
 	}
 	for _, r := range roots {
-		for _, table := range c.tablesOf(r) {
-			if connection := connectionIn(table, fd); connection.Address != 0 {
-				return r.server, c.lineOn(connection, r.server)
+		if c.tables[r] == nil {
+			c.tables[r] = c.tablesOf(r)
+		}
+		for _, table := range c.tables[r] {
+			if object := connectionIn(table, socket.FD); object.Address != 0 {
+				return connection{object, r.server, socket.Port}
 			}
 		}
 	}
-	return nil, Line{}
+	return connection{}
 }
 
 func connectionIn(table hotspot.Object, fd int) hotspot.Object {
@@ -120,6 +156,9 @@ func (c *Connections) lineOn(connection hotspot.Object, server *known.Server) Li
 		return Line{}
 	}
 	line := LineOf(connection.Get(server.Request...))
+	if server.Owner == nil || !line.Found() {
+		return line
+	}
 	// A request object that is reused may have gone to another connection meanwhile.
 	c.Fields.Refresh()
 	if !owns() {

@@ -25,6 +25,7 @@ type looker struct {
 	virtual     *hotspot.VirtualReader // nil until a virtual thread serves a request
 	setsFound   time.Duration
 	application *profile.Application
+	helpers     map[uint64]bool // the JavaThreads that requests have lately waited for
 	situations  map[situation]profile.TimeKind
 }
 
@@ -50,7 +51,7 @@ func (l *looker) lookAt(q *request, helps func(worker) bool) {
 				continue
 			}
 			if helping := l.sightOf(helper); l.inTask(helping.Stack) && waits.DutyOf(helping.Stack.Calls) < known.Request {
-				seen = helping
+				seen, l.helpers[helper.javaThread] = helping, true
 				break
 			}
 		}

@@ -28,6 +28,9 @@ func (c *Collector) publish(r *history.Recorder, until, now time.Duration) {
 	if c.generation != r.Generation() || len(c.sampled) > maxStacks {
 		c.generation, c.sampled = r.Generation(), map[profile.StackID]*stacks.Stack{}
 	}
+	if r.RequestReport == nil { // the history has begun anew
+		c.log = log{report: profile.RequestReport{From: c.published - c.epoch}, indexes: map[*stacks.Stack]int{}}
+	}
 	var ended []*request
 	for _, list := range []*[]*request{&c.tracker.finished, &c.tasks.finished} {
 		*list = slices.DeleteFunc(*list, func(q *request) bool {

@@ -41,8 +41,9 @@ type part struct {
 
 // request is one that is being timed, or a task. Its times are by proc.Monotonic.
 type request struct {
-	fd       int // -1 for a task
-	exchange int // its place on the connection, from 1
+	fd       int    // -1 for a task
+	port     uint16 // the client's
+	exchange int    // its place on the connection, from 1
 	weight   int
 	async    bool // it is on an event loop
 	done     bool
@@ -50,6 +51,7 @@ type request struct {
 	began, read time.Duration
 	left        time.Duration // when its event loop went on to something else
 	accounted   time.Duration // up to which the parts have its time
+	paused      time.Duration // by collections since then
 	answered    time.Duration // by the latest write, or 0
 	verified    bool          // a look has found whether it streams
 	streams     bool          // the server still had it after a write
@@ -74,15 +76,25 @@ type request struct {
 
 func newRequest(e *sampler.SocketEvent, exchange int, async bool) *request {
 	q := &request{
-		fd: e.FD, exchange: exchange, weight: e.OneIn, async: async, began: e.Time, read: e.Time, accounted: e.Time,
+		fd: e.FD, port: e.Remote.Port(), exchange: exchange, weight: e.OneIn, async: async, began: e.Time, read: e.Time, accounted: e.Time,
 		reader: e.Thread, main: worker{stacks.RunnerOf(e.TID, e.Virtual), e.Thread}, counters: e.Counters,
 	}
-	// The kernel dates an arrival by its ticks, so a short wait is mostly rounding.
-	if e.Unread >= 5*time.Millisecond {
+	if e.Unread > 0 {
 		q.began -= e.Unread
 		q.parts = append(q.parts, part{kind: profile.InQueue, from: q.began, to: e.Time, spent: e.Unread})
 	}
 	return q
+}
+
+func (q *request) isUnderWay() bool { return !q.done && (q.answered == 0 || q.streams) }
+
+// handshakeExchanges can come before a connection's first request. TLS also writes once in the middle of that.
+const handshakeExchanges = 3
+
+// mayStream holds when it is time to see whether a write was the whole answer.
+func (q *request) mayStream(now time.Duration) bool {
+	const quiet = 60 * time.Millisecond
+	return q.answered != 0 && !q.verified && (q.exchange <= handshakeExchanges || q.line.Found() && now-q.answered > quiet)
 }
 
 // leave notes the next event on a request's event loop.
@@ -147,7 +159,9 @@ func (q *request) settle(until, rest time.Duration, counted bool, answered *call
 	if later < 0 {
 		later = len(q.looks)
 	}
-	looks := q.looks[:later]
+	looks, paused := q.looks[:later], min(q.paused, rest)
+	q.add(part{kind: profile.Paused}, until, paused)
+	q.paused, rest = 0, rest-paused
 	// The request need not have waited for what it has handed to another thread.
 	otherwise := func(l look) bool { return !l.isCall() && l.kind != profile.AtFuture }
 	if answered == nil || answered.byHelper && len(looks) > 0 && otherwise(looks[len(looks)-1]) {

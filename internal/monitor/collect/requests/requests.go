@@ -39,11 +39,11 @@ type Collector struct {
 	budget      budget
 	problem     string
 
-	credit, polled   time.Duration
-	discovered       time.Duration
-	missed, hasNamed bool // a connection was not found; a server has shown a request
-	hasRoutes        bool
-	readers          map[string]bool // the groups of threads that serve requests
+	forNames, forQuick, forStacks allowance
+	polled, discovered            time.Duration
+	missed, hasNamed              bool // a connection was not found; a server has shown a request
+	hasRoutes                     bool
+	readers                       map[string]bool // the groups of threads that serve requests
 
 	log        log
 	published  time.Duration
@@ -58,9 +58,9 @@ type Collector struct {
 func New(env collect.Env, walker *stacks.Walker, method sampler.Method) *Collector {
 	c := &Collector{
 		env: env, method: method, epoch: proc.Monotonic() - time.Since(env.Store.Start()), ports: env.Process.Endpoints(),
-		looker:  looker{walker: walker, finder: env.VM.NewVirtualFinder(), situations: map[situation]profile.TimeKind{}},
+		looker:   looker{walker: walker, finder: env.VM.NewVirtualFinder(), situations: map[situation]profile.TimeKind{}, helpers: map[uint64]bool{}},
+		forNames: newAllowance(0.012), forQuick: newAllowance(0.004), forStacks: newAllowance(0.01),
 		tasks:   tasks{workers: map[uint64]*taskWorker{}},
-		log:     log{indexes: map[*stacks.Stack]int{}},
 		readers: map[string]bool{}, databases: map[netip.AddrPort]bool{}, handlers: map[string]*stacks.Stack{}, generation: -1,
 	}
 	c.tracker = newTracker(c.connections.IsLoop)
@@ -91,8 +91,10 @@ func (c *Collector) begin() {
 		c.problem = fmt.Sprintf("only tasks of executors that last 10 ms are timed, and without their calls: %v", err)
 	}
 	c.published = proc.Monotonic()
-	c.log.report.From = c.published - c.epoch
-	c.env.Store.Update(func(r *history.Recorder) { c.publish(r, c.published, c.published) })
+	c.env.Store.Update(func(r *history.Recorder) {
+		r.RequestReport = nil
+		c.publish(r, c.published, c.published)
+	})
 	c.env.Go(c.keepPolling)
 }
 
@@ -117,22 +119,31 @@ func (c *Collector) discover(now time.Duration) {
 func (c *Collector) keepPolling() {
 	const idlePause = 200 * time.Millisecond
 	defer c.whileLocked(c.closeSockets)
-	for life := c.env.Life; collect.Sleep(life, pollPause); {
-		var idle, on bool
-		var sockets *sampler.Sockets
+	for on, next, woken := true, time.Duration(0), false; on && c.env.Life.Err() == nil; {
+		var awaited *sampler.Sockets
+		pause := pollPause
 		c.whileLocked(func() {
 			on = c.on
-			idle = on && !c.poll()
+			switch now := proc.Monotonic(); {
+			case !on:
+				return
+			case woken:
+				c.catchQuick()
+				next = min(next, now+pollPause)
+			case c.poll():
+				next = now + pollPause
+			default:
+				next = now + idlePause
+			}
 			c.keepBudget()
-			sockets = c.sockets
+			pause = next - proc.Monotonic()
+			if pause > pollPause || pause > 0 && c.mayCatchQuick() {
+				awaited = c.sockets
+			}
 		})
-		switch {
-		case !on:
-			return
-		case idle && sockets != nil:
-			sockets.Await(idlePause)
-		case idle:
-			collect.Sleep(life, idlePause)
+		woken = awaited != nil && awaited.Await(pause)
+		if awaited == nil {
+			collect.Sleep(c.env.Life, pause)
 		}
 	}
 }
@@ -178,7 +189,8 @@ func (c *Collector) Tick(time.Time) {
 
 // noteReaders learns which pools serve the requests that the sockets time, so that those are not timed again as tasks.
 func (c *Collector) noteReaders(report *profile.ThreadReport) {
-	serving := map[uint64]bool{}
+	serving := c.looker.helpers
+	defer clear(serving)
 	for _, q := range c.tracker.serving {
 		serving[q.main.javaThread] = true
 	}

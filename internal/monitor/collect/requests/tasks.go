@@ -27,6 +27,10 @@ type taskWorker struct {
 	done     int64
 	current  *request // nil between tasks
 	sawBegin bool
+
+	epoch   int
+	record  hotspot.Object
+	counter []string
 }
 
 // choose takes the application's workers that have lately had something to do.
@@ -35,7 +39,7 @@ func (t *tasks) choose(candidates []worker, now time.Duration) {
 	stride := (len(candidates) + maxWorkers - 1) / maxWorkers
 	for i := 0; i < len(candidates); i += stride {
 		if t.workers[candidates[i].javaThread] == nil && len(t.workers) < maxWorkers {
-			t.workers[candidates[i].javaThread] = &taskWorker{worker: candidates[i]}
+			t.workers[candidates[i].javaThread] = &taskWorker{worker: candidates[i], epoch: -1}
 		}
 	}
 	for _, candidate := range candidates {
@@ -49,35 +53,39 @@ func (t *tasks) choose(candidates []worker, now time.Duration) {
 	}
 }
 
-// progressOf reads an executor's worker, which locks itself while it runs a task.
-func progressOf(fields *hotspot.FieldReader, javaThread uint64) (done int64, running, found bool) {
-	runnable := fields.Thread(javaThread).Get(known.WorkerOfThread...)
+// find looks up the executor's own record of the worker.
+func (w *taskWorker) find(fields *hotspot.FieldReader) {
+	w.epoch, w.record, w.counter = fields.Epoch(), fields.Thread(w.javaThread).Get(known.WorkerOfThread...), nil
 	for _, executor := range known.Executors {
-		if runnable.Is(executor.Class) {
-			done, found = runnable.Int(executor.Done...)
-			state, _ := runnable.Int("state")
-			return done, state == 1, found
+		if w.record.Is(executor.Class) {
+			w.counter = executor.Done
 		}
 	}
-	return 0, false, false
 }
 
 func (t *tasks) poll(fields *hotspot.FieldReader, now time.Duration) {
 	type progress struct {
-		done           int64
-		running, found bool
+		*taskWorker
+		done, locked int64 // a worker locks itself while it runs a task
 	}
-	read := make(map[*taskWorker]progress, len(t.workers))
+	if len(t.workers) == 0 {
+		return
+	}
+	read := make([]progress, 0, len(t.workers))
 	calm := fields.Attempt(func() {
-		for thread, w := range t.workers {
-			var p progress
-			p.done, p.running, p.found = progressOf(fields, thread)
-			read[w] = p
+		for _, w := range t.workers {
+			if w.epoch != fields.Epoch() {
+				w.find(fields)
+			}
+			locked, _ := w.record.Int("state")
+			if done, found := w.record.Int(w.counter...); found {
+				read = append(read, progress{w, done, locked})
+			}
 		}
 	})
-	for w, p := range read {
-		if calm && p.found {
-			t.advance(w, p.done, p.running, now)
+	for _, p := range read {
+		if calm {
+			t.advance(p.taskWorker, p.done, p.locked == 1, now)
 		}
 	}
 }
@@ -125,8 +133,10 @@ func (c *Collector) busyWorkers(report *profile.ThreadReport) (busy []worker) {
 	}
 	c.fields.Attempt(func() {
 		for _, thread := range c.looker.threads.Locate(addresses[:min(len(addresses), 16*maxWorkers)]) {
-			if _, _, found := progressOf(c.fields, thread.Address); found {
-				busy = append(busy, worker{stacks.Runner{TID: thread.InnerTID}, thread.Address})
+			w := taskWorker{worker: worker{stacks.Runner{TID: thread.InnerTID}, thread.Address}}
+			w.find(c.fields)
+			if w.counter != nil {
+				busy = append(busy, w.worker)
 			}
 		}
 	})

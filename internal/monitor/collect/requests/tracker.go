@@ -22,6 +22,7 @@ type tracker struct {
 	serving  map[stacks.Runner]*request // what each thread last worked for
 	returned []*call                    // of event loops, the latest last
 	begun    int
+	newest   *request
 }
 
 // client is one connection.
@@ -85,7 +86,7 @@ func (t *tracker) asked(e *sampler.SocketEvent, runner stacks.Runner) {
 		from.exchanges++
 		q = newRequest(e, from.exchanges, t.isLoop(e.Thread))
 		t.open[e.FD], t.clients[e.FD] = q, from
-		t.begun++
+		t.begun, t.newest = t.begun+1, q
 	}
 	if earlier := t.serving[runner]; earlier != nil && earlier != q && !earlier.async && earlier.main.Runner == runner {
 		earlier.main = worker{} // it has let go of its thread
