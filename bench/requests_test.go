@@ -91,9 +91,9 @@ func BenchmarkRequestCost(b *testing.B) {
 		var ratios, own []float64
 		for range rounds {
 			before := watched.costOver(twin, length)
-			jtop := exec.Command(testjvm.Jtop(b), "requests", "-p", fmt.Sprint(watched.PID), "-d", "6s")
+			jtop := exec.Command(testjvm.Jtop(b), "requests", "-p", fmt.Sprint(watched.PID), "-d", "10s")
 			check(b, jtop.Start())
-			time.Sleep(time.Second)
+			time.Sleep(11 * time.Second / 2) // for all that it loads at its start
 			used := cpuNanos(jtop.Process.Pid)
 			ratios = append(ratios, watched.costOver(twin, length)/before)
 			own = append(own, 100*(cpuNanos(jtop.Process.Pid)-used)/float64(length))

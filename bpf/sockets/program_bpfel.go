@@ -42,6 +42,14 @@ const (
 	ProgramEventKindEVENT_WOKE     ProgramEventKind = 4
 )
 
+type ProgramIdentity struct {
+	_        structs.HostLayout
+	Started  uint64
+	Thread   uint64
+	InnerTid uint32
+	_        [4]byte
+}
+
 type ProgramSettings struct {
 	_                  structs.HostLayout
 	NamespaceDevice    uint64
@@ -79,6 +87,7 @@ type ProgramSettings struct {
 // Used for safe lookups in a Collection or CollectionSpec.
 const (
 	ProgramMapHits            = "hits"
+	ProgramMapIdentities      = "identities"
 	ProgramMapRing            = "ring"
 	ProgramProgReceived       = "received"
 	ProgramProgSent           = "sent"
@@ -146,8 +155,9 @@ type ProgramProgramSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type ProgramMapSpecs struct {
-	Hits *ebpf.MapSpec `ebpf:"hits"`
-	Ring *ebpf.MapSpec `ebpf:"ring"`
+	Hits       *ebpf.MapSpec `ebpf:"hits"`
+	Identities *ebpf.MapSpec `ebpf:"identities"`
+	Ring       *ebpf.MapSpec `ebpf:"ring"`
 }
 
 // ProgramVariableSpecs contains global variables before they are loaded into the kernel.
@@ -186,13 +196,15 @@ func (o *ProgramObjects) Close() error {
 //
 // It can be passed to LoadProgramObjects or ebpf.CollectionSpec.LoadAndAssign.
 type ProgramMaps struct {
-	Hits *ebpf.Map `ebpf:"hits"`
-	Ring *ebpf.Map `ebpf:"ring"`
+	Hits       *ebpf.Map `ebpf:"hits"`
+	Identities *ebpf.Map `ebpf:"identities"`
+	Ring       *ebpf.Map `ebpf:"ring"`
 }
 
 func (m *ProgramMaps) Close() error {
 	return _ProgramClose(
 		m.Hits,
+		m.Identities,
 		m.Ring,
 	)
 }

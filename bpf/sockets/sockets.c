@@ -17,6 +17,7 @@ typedef __u64 *context;
 #define PORTS 65536
 #define DESCRIPTORS 65536 // higher ones share a slot
 #define THREAD_SLOTS 4096
+#define IDENTITY_SLOTS 256
 // How many hand-overs are followed from the thread that read a request.
 #define HOPS 3
 
@@ -47,6 +48,7 @@ struct inet_connection_sock {
 };
 
 struct tcp_sock {
+	struct inet_connection_sock inet_conn;
 	__u64 tcp_mstamp;
 };
 
@@ -72,6 +74,7 @@ struct task_struct___counted {
 	struct sched_info sched_info;
 	unsigned long nvcsw;
 	int pid, tgid;
+	__u64 start_time;
 	struct pid *thread_pid;
 };
 
@@ -107,6 +110,19 @@ enum phase { FOLLOWED = 1, UNANSWERED = 2 };
 
 static __u8 phases[DESCRIPTORS];
 static __u8 hops_left[THREAD_SLOTS];
+// What is dear to look up about a thread. Two threads can share a slot, so each CPU has its own.
+struct identity {
+	__u64 started, thread;
+	__u32 inner_tid;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, IDENTITY_SLOTS);
+	__type(key, __u32);
+	__type(value, struct identity);
+} identities SEC(".maps");
+
 static __u32 target_tgid;
 
 struct {
@@ -165,16 +181,21 @@ static __always_inline __u64 virtual_id(__u64 thread)
 
 static __always_inline struct event *begin_event(enum event_kind kind, struct task_struct___counted *counted)
 {
+	struct task_struct___counted *current = (struct task_struct___counted *)bpf_get_current_task_btf();
+	__u32 slot = (__u32)current->pid % IDENTITY_SLOTS;
+	struct identity *known = bpf_map_lookup_elem(&identities, &slot);
+	if (!known)
+		return 0;
+	if (known->started != current->start_time || !known->thread)
+		*known = (struct identity){current->start_time, jvm_thread(thread_pointer_of((struct task_struct *)current)), inner_tid(current)};
 	struct event *event = bpf_ringbuf_reserve(&ring, sizeof *event, 0);
 	if (!event) {
 		__sync_fetch_and_add(&ring_full, 1);
 		return 0;
 	}
-	struct task_struct *current = bpf_get_current_task_btf();
-	__u64 thread = jvm_thread(thread_pointer_of(current));
 	*event = (struct event){
 		.time = bpf_ktime_get_ns(), .kind = kind, .one_in = one_in,
-		.tid = inner_tid((struct task_struct___counted *)current), .thread = thread, .virtual_id = virtual_id(thread),
+		.tid = known->inner_tid, .thread = known->thread, .virtual_id = virtual_id(known->thread),
 		.runtime = counted->se.sum_exec_runtime, .switches = counted->nvcsw,
 	};
 	if (bpf_core_field_exists(counted->sched_info.run_delay))
@@ -218,9 +239,12 @@ static __always_inline int transfer(context ctx, int reads)
 	event->port = bpf_ntohs(sk->__sk_common.skc_dport);
 	__u64 wake_up = BPF_RB_NO_WAKEUP;
 	if (inbound && reads) {
-		event->unread_ticks = (__u32)bpf_jiffies64() - BPF_CORE_READ((struct inet_connection_sock *)sk, icsk_ack.lrcvtime);
-		// The last packet may be later than the request, so this is only the least.
-		event->unread_micros = event->time / 1000 - BPF_CORE_READ((struct tcp_sock *)sk, tcp_mstamp);
+		struct tcp_sock *tcp = bpf_skc_to_tcp_sock(sk);
+		if (tcp) {
+			event->unread_ticks = (__u32)bpf_jiffies64() - tcp->inet_conn.icsk_ack.lrcvtime;
+			// The last packet may be later than the request, so this is only the least.
+			event->unread_micros = event->time / 1000 - tcp->tcp_mstamp;
+		}
 		if (waiting) {
 			waiting = 0;
 			wake_up = BPF_RB_FORCE_WAKEUP;

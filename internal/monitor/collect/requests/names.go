@@ -79,7 +79,8 @@ func (c *Collector) mayCatchQuick() bool {
 
 // catchQuick names a request that has just begun, which a poll would most likely miss. The server needs a moment to parse it.
 func (c *Collector) catchQuick() {
-	const wakeUpCost = 25 * time.Microsecond
+	const wakeUpCost, inVain = 25 * time.Microsecond, 300 * time.Microsecond
+	c.forQuick.credit -= inVain // so that requests which are too quick even for this are seldom tried
 	for _, moment := range []time.Duration{0, 20 * time.Microsecond, 200 * time.Microsecond} {
 		if moment > 0 {
 			_ = unix.Nanosleep(new(unix.NsecToTimespec(int64(moment))), nil) // Go's timers are too coarse
@@ -93,6 +94,7 @@ func (c *Collector) catchQuick() {
 		c.forQuick.spend(func() { c.name([]*request{q}, proc.Monotonic()) })
 		q.noRequest, q.lineLooks = 0, 0 // it was too early to tell
 		if q.line.Found() {
+			c.forQuick.credit += inVain
 			return
 		}
 	}
