@@ -67,8 +67,12 @@ func (l loss) sentence() string {
 		what = fmt.Sprintf("%d queries, one after another", l.part.Calls)
 	case l.isManyCalls():
 		what = fmt.Sprintf("%d calls, one after another", l.part.Calls)
+	case l.part.Kind == profile.Asleep:
+		what = "sleep"
+	case l.part.Peer != "":
+		what = "waiting on " + what
 	case l.part.Kind != profile.OnCPU:
-		what = "a wait: " + what
+		what = "waiting on a " + what
 	}
 	takes := fmt.Sprintf("%s takes %s", l.Name, text.Duration(l.SlowMean))
 	if l.HasTail {

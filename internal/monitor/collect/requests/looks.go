@@ -40,23 +40,49 @@ type sight struct {
 	kind profile.TimeKind // "" if the thread could not be read
 }
 
-// lookAt follows a wait for a result to the thread that the request has woken for it.
-func (l *looker) lookAt(q *request, helps func(worker) bool) {
-	const innermost, traced = 200, 30 * time.Millisecond
-	seen := l.sightOf(q.main)
-	own := seen
-	if seen.kind == profile.AtFuture {
-		for _, helper := range slices.Backward(q.helpers) {
-			if !helps(helper) {
-				continue
-			}
-			if helping := l.sightOf(helper); l.inTask(helping.Stack) && waits.DutyOf(helping.Stack.Calls) < known.Request {
-				seen, l.helpers[helper.javaThread] = helping, true
-				break
-			}
+// sightOfHelper returns the latest thread that a request has woken which is in the application's code.
+func (l *looker) sightOfHelper(q *request, helps func(worker) bool) (worker, sight) {
+	for _, h := range slices.Backward(q.helpers) {
+		if !helps(h.worker) {
+			continue
+		}
+		if seen := l.sightOf(h.worker); l.inTask(seen.Stack) && (q.async || waits.DutyOf(seen.Stack.Calls) != known.Request) {
+			return h.worker, seen
 		}
 	}
-	if seen.kind == "" || seen.Stack != nil && !l.inTask(seen.Stack) && (q.async || seen.kind == profile.AtFuture && waits.DutyOf(seen.Stack.Calls) != known.Request) {
+	return worker{}, sight{}
+}
+
+// sightsOf returns what a request's own thread does, and the same again or what the helper does that it waits for.
+func (l *looker) sightsOf(q *request, helps func(worker) bool) (own, seen sight) {
+	if q.async {
+		if h, helping := l.sightOfHelper(q, helps); helping.kind != "" {
+			q.handOver(h.Runner)
+			return helping, helping
+		}
+		if q.left != 0 {
+			return sight{}, sight{}
+		}
+	}
+	own = l.sightOf(q.main)
+	isIdle := own.Stack != nil && !l.inTask(own.Stack) && (q.async || own.kind == profile.AtFuture && waits.DutyOf(own.Stack.Calls) != known.Request)
+	if isIdle {
+		return sight{}, sight{}
+	}
+	if own.kind == profile.AtFuture {
+		if h, helping := l.sightOfHelper(q, helps); helping.kind != "" {
+			l.helpers[h.javaThread] = true
+			return own, helping
+		}
+	}
+	return own, own
+}
+
+// lookAt notes where a request is, with the statement that it waits for and its trace.
+func (l *looker) lookAt(q *request, helps func(worker) bool) {
+	const innermost, traced = 200, 30 * time.Millisecond
+	own, seen := l.sightsOf(q, helps)
+	if seen.kind == "" {
 		return
 	}
 	found, trace := look{at: seen.At, kind: seen.kind, stack: seen.Stack}, q.trace

@@ -17,6 +17,13 @@ type worker struct {
 	javaThread uint64
 }
 
+// helper is a thread that a request has woken, with its counters then.
+type helper struct {
+	worker
+	woken    time.Duration
+	counters sampler.Counters
+}
+
 // look is what a request was doing at an instant.
 type look struct {
 	at        time.Duration
@@ -59,7 +66,7 @@ type request struct {
 	reader   uint64 // the JavaThread
 	main     worker
 	counters sampler.Counters // of main, at its last event
-	helpers  []worker
+	helpers  []helper
 	call     *call // that awaits its answer
 
 	line       work.Line
@@ -88,6 +95,11 @@ func newRequest(e *sampler.SocketEvent, exchange int, async bool) *request {
 
 func (q *request) isUnderWay() bool { return !q.done && (q.answered == 0 || q.streams) }
 
+// keeps reports whether a thread is the request's own.
+func (q *request) keeps(runner stacks.Runner) bool {
+	return q.isUnderWay() && !q.async && q.main.Runner == runner
+}
+
 // handshakeExchanges can come before a connection's first request. TLS also writes once in the middle of that.
 const handshakeExchanges = 3
 
@@ -97,10 +109,13 @@ func (q *request) mayStream(now time.Duration) bool {
 	return q.answered != 0 && !q.verified && (q.exchange <= handshakeExchanges || q.line.Found() && now-q.answered > quiet)
 }
 
-// leave notes the next event on a request's event loop.
-func (q *request) leave(e *sampler.SocketEvent) {
-	if q.left == 0 {
-		q.left = e.Time
+// handOver makes a helper the request's own thread, once it is seen to work on what an event loop has read.
+func (q *request) handOver(to stacks.Runner) {
+	for _, h := range q.helpers {
+		if h.Runner == to {
+			q.settle(h.woken, h.woken-q.accounted, false, nil)
+			q.main, q.counters, q.async, q.left = h.worker, h.counters, false, 0
+		}
 	}
 }
 
@@ -131,7 +146,7 @@ const briefCall = 2 * time.Millisecond
 func (q *request) advance(e *sampler.SocketEvent, answered *call) {
 	elapsed := max(e.Time-q.accounted, 0)
 	rest, counted := elapsed, false
-	if e.Virtual == 0 && q.main.TID == e.TID && e.Kind != sampler.Woke {
+	if e.Virtual == 0 && q.main.TID == e.TID {
 		queued := min(max(e.RunQueue-q.counters.RunQueue, 0), elapsed)
 		ran := min(max(e.Runtime-q.counters.Runtime, 0), elapsed-queued)
 		// The count of run time lags by up to a tick.
@@ -194,13 +209,19 @@ func (q *request) divide(looks []look, until, rest time.Duration, counted bool) 
 		}
 		covered, since = covered+weights[i], looks[i].at
 	}
-	if covered == 0 {
-		q.add(part{kind: profile.Elsewhere}, until, rest)
-		return
+	// The looks may have stopped long before the wait did.
+	var unseen time.Duration
+	if len(looks) > 0 && until-looks[len(looks)-1].at > covered+2*pollPause {
+		unseen = min(until-looks[len(looks)-1].at, rest)
 	}
+	if covered == 0 {
+		looks, unseen = nil, rest
+	}
+	rest -= unseen
+	defer q.add(part{kind: profile.Elsewhere}, until, unseen)
 	for i, l := range looks {
 		end := l.at
-		if i == len(looks)-1 {
+		if i == len(looks)-1 && unseen == 0 {
 			end = until
 		}
 		q.add(part{kind: l.kind, statement: l.statement, stack: l.stack}, end, time.Duration(float64(rest)*float64(weights[i])/float64(covered)))

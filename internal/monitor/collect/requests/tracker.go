@@ -1,6 +1,7 @@
 package requests
 
 import (
+	"cmp"
 	"maps"
 	"net/netip"
 	"slices"
@@ -52,8 +53,12 @@ func newTracker(isLoop func(uint64) bool) *tracker {
 func (t *tracker) see(e *sampler.SocketEvent) {
 	runner := stacks.RunnerOf(e.TID, e.Virtual)
 	served := t.serving[runner]
-	if served != nil && served.async && served.main.Runner == runner {
-		served.leave(e)
+	switch {
+	case served == nil || !served.async || e.Kind == sampler.Woke:
+	case served.main.Runner == runner:
+		served.left = cmp.Or(served.left, e.Time)
+	case e.Kind == sampler.Called || e.Kind == sampler.Answered && e.FD == served.fd:
+		served.handOver(runner)
 	}
 	switch e.Kind {
 	case sampler.Asked:
@@ -88,7 +93,7 @@ func (t *tracker) asked(e *sampler.SocketEvent, runner stacks.Runner) {
 		t.open[e.FD], t.clients[e.FD] = q, from
 		t.begun, t.newest = t.begun+1, q
 	}
-	if earlier := t.serving[runner]; earlier != nil && earlier != q && !earlier.async && earlier.main.Runner == runner {
+	if earlier := t.serving[runner]; earlier != nil && earlier != q && earlier.keeps(runner) {
 		earlier.main = worker{} // it has let go of its thread
 	}
 	if !q.async && q.main.Runner != runner {
@@ -162,20 +167,18 @@ func (t *tracker) returnedTo(e *sampler.SocketEvent) {
 	c.returned = e.Time
 }
 
-// woke follows a hand-over. An event loop hands over the request itself, and any other thread a part of its work.
+// woke notes a thread that may now work for a request. It may as well be a compiler, or have waited for a lock.
 func (t *tracker) woke(e *sampler.SocketEvent, served *request) {
 	const mostHelpers = 4
 	woken := worker{stacks.Runner{TID: e.Woken}, e.Thread}
-	if own := t.serving[woken.Runner]; served == nil || served.answered != 0 || own != nil && own.answered == 0 && own.main == woken {
-		return // it has only released a lock that another request wants
+	own := t.serving[woken.Runner]
+	isBusy := own != nil && own.keeps(woken.Runner)
+	if served == nil || !served.isUnderWay() || isBusy || t.isLoop(e.Thread) {
+		return
 	}
 	t.serving[woken.Runner] = served
-	if served.async {
-		served.advance(e, nil)
-		served.main, served.counters, served.async = woken, e.Counters, false
-	} else if !slices.Contains(served.helpers, woken) {
-		served.helpers = append(served.helpers[max(len(served.helpers)-mostHelpers+1, 0):], woken)
-	}
+	others := slices.DeleteFunc(served.helpers, func(h helper) bool { return h.worker == woken })
+	served.helpers = append(others[max(len(others)-mostHelpers+1, 0):], helper{woken, e.Time, e.Counters})
 }
 
 // finish drops a request that was never answered.
