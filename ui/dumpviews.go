@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"jtop/internal/format/hprof"
+	"jtop/internal/known"
 	"jtop/internal/text"
 )
 
@@ -197,7 +198,7 @@ func (v *classesView) keys() []binding {
 	return slices.Concat([]binding{
 		{keys: "Enter", help: "show who holds the class's objects", hint: "holders", do: v.table.withSelected(func(c hprof.ClassTotal) { v.h.openHolders(c.Name) })},
 		{keys: "o", help: "list the class's objects, the largest first", hint: "objects", do: v.table.withSelected(func(c hprof.ClassTotal) {
-			v.h.openRetained(retainedRow{instancesOf: c.Name, class: "all " + hprof.SimpleName(c.Name), retained: c.Retained, own: c.Bytes})
+			v.h.openRetained(retainedRow{instancesOf: c.Name, class: "all " + known.SimpleName(c.Name), retained: c.Retained, own: c.Bytes})
 		})},
 		v.h.turnKey(v),
 	}, v.h.d.filterKeys(&v.filter, "filter"), v.table.keys())
@@ -246,7 +247,7 @@ func (v *holdersView) title() string {
 	if v.class == "" {
 		return "Holders"
 	}
-	return "Holders of " + hprof.SimpleName(v.class)
+	return "Holders of " + known.SimpleName(v.class)
 }
 
 func (v *holdersView) refresh() {}

@@ -3,7 +3,11 @@ package cli
 import (
 	"context"
 	"slices"
+	"sync"
 	"time"
+
+	"jtop/internal/monitor/collect"
+	"jtop/internal/monitor/collect/holders"
 
 	"jtop/internal/analysis/verdict"
 	"jtop/internal/monitor"
@@ -26,10 +30,30 @@ func (q *inquiry) watch(ctx context.Context, m *monitor.Monitor, duration time.D
 	q.Monitor = m
 	_ = m.Start(ctx, profile.Wall, monitor.Rate{}) // without it, the readings of the threads divide the time
 	m.TimeRequests()
+	walking, stopWalking := context.WithCancel(ctx)
+	var walks sync.WaitGroup
+	defer walks.Wait()
+	defer stopWalking()
+	walks.Go(func() { q.walkHeap(walking, duration) })
 	for end := duration; stillWatching(ctx, m, end); {
 		if time.Since(m.Recording().Start) < duration && q.lookCloser(ctx) {
 			end = max(end, (time.Since(m.Recording().Start) + leastLook).Truncate(time.Second))
 		}
+	}
+}
+
+// walkHeap spreads three walks over the watch, which tell steady growth from a burst. A heap on which one takes too
+// long, or fails, is judged by its figures.
+func (q *inquiry) walkHeap(ctx context.Context, duration time.Duration) {
+	const walks, first, spare = 3, 1200 * time.Millisecond, 300 * time.Millisecond
+	start, next := q.Recording().Start, first
+	for left := time.Duration(walks - 1); left >= 0 && collect.Sleep(ctx, time.Until(start.Add(next))); left-- {
+		began := time.Since(start)
+		if q.WalkHeap(ctx, holders.Request{Quick: true}) != nil && left < walks-1 {
+			return
+		}
+		last := duration - spare - 3*(time.Since(start)-began)/2
+		next = began + (last-began)/max(left, 1)
 	}
 }
 

@@ -69,3 +69,6 @@ func ProxiedName(proxy string) string {
 	}
 	return ""
 }
+
+// SimpleName returns a class's name without its package.
+func SimpleName(class string) string { return class[strings.LastIndexByte(class, '.')+1:] }

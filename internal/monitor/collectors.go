@@ -10,6 +10,7 @@ import (
 	"jtop/internal/monitor/collect/application"
 	"jtop/internal/monitor/collect/calls"
 	"jtop/internal/monitor/collect/heap"
+	"jtop/internal/monitor/collect/holders"
 	"jtop/internal/monitor/collect/jvminfo"
 	"jtop/internal/monitor/collect/owncost"
 	"jtop/internal/monitor/collect/perf"
@@ -41,6 +42,7 @@ func (m *Monitor) addCollectors(options Options, footprint footprint) {
 	}
 	m.requests = add(m, "requests", func(env collect.Env) *requests.Collector { return requests.New(env, m.Stacks, options.Sampler) })
 	m.Heap = add(m, "the heap", func(env collect.Env) *heap.Collector { return heap.New(env, m.Link) })
+	m.Holders = add(m, "holders", func(env collect.Env) *holders.Collector { return holders.New(env, m.Stacks) })
 	m.JVM = add(m, "the JVM", func(env collect.Env) *jvminfo.Collector { return jvminfo.New(env, m.Link) })
 	m.Timing = add(m, "timing", func(env collect.Env) *timing.Collector { return timing.New(env, m.Link, m.Stacks, m.catchUpSightings) })
 	m.Suspensions = add(m, "suspensions", func(env collect.Env) *suspend.Collector { return suspend.New(env, m.Link, m) })

@@ -12,6 +12,7 @@ import (
 	"jtop/internal/jvm/proc"
 	"jtop/internal/monitor/agentlink"
 	"jtop/internal/monitor/collect"
+	"jtop/internal/monitor/collect/holders"
 	"jtop/internal/monitor/collect/requests"
 	"jtop/internal/monitor/collect/threads"
 	"jtop/internal/monitor/collect/virtual"
@@ -175,6 +176,11 @@ func (m *Monitor) ReadThreads() (report *profile.ThreadReport) {
 		return &profile.ThreadReport{Problem: err.Error()}
 	}
 	return report
+}
+
+// WalkHeap finds who holds the heap, and how that has changed since the walks before. The recording has the result.
+func (m *Monitor) WalkHeap(ctx context.Context, request holders.Request) error {
+	return m.Holders.Do(func(c *holders.Collector) error { return c.Walk(ctx, request) })
 }
 
 // ThreadPattern checks a user's pattern for a profile.ThreadFilter. It turns id=JAVA-ID into that thread's OS id.

@@ -134,3 +134,6 @@ func (c Call) Spelled() string {
 	}
 	return c.Name + "(" + c.Place() + ")"
 }
+
+// OwnsClass is Owns for a class.
+func (a *Application) OwnsClass(class string) bool { return a.Owns(Method{Name: class + ".<init>"}) }

@@ -80,6 +80,7 @@ type Reports struct {
 	JVMReport     *JVMReport     `json:"jvm,omitempty"`
 	TimingReport  *TimingReport  `json:"timing,omitempty"`
 	RequestReport *RequestReport `json:"requests,omitempty"`
+	HolderReport  *HolderReport  `json:"holders,omitempty"`
 	Application   *Application   `json:"application,omitempty"`
 }
 

@@ -48,7 +48,8 @@ func gcPressure(s *window) []Finding {
 	case full:
 		f.say("After a collection, %s of %s are still in use.", text.Bytes(heap.Live), text.Bytes(heap.Max))
 		s.allocators().tell(s, &f)
-		f.Advice = "Find what fills the heap with `jtop heap --retained`, or raise -Xmx."
+		f.Advice = "Find what fills the heap with `jtop heap --holders`, or raise -Xmx."
+		s.sayLargestHolder(&f)
 		f.symptoms = append(f.symptoms, "throttled", "lock-contention")
 	default:
 		f.say("The application allocates %s a second.", bytes(float64(heap.Allocated)/s.seconds))

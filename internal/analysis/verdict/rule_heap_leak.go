@@ -15,6 +15,11 @@ func heapLeak(s *window) []Finding {
 	if s.vitals.Heap.Used == 0 && s.vitals.Heap.Live == 0 {
 		return s.lacks(noHeap)
 	}
+	if walks := s.walks(); walks != nil {
+		if f, found := s.growingHolder(walks); found && !s.slowFinalizer().found() {
+			return []Finding{f}
+		}
+	}
 	var worst []Finding
 	for t := range s.trends(trend.Retained) {
 		if f, grows := s.judgeHeap(t); grows && (worst == nil || f.Severity > worst[0].Severity) {
@@ -98,7 +103,7 @@ func (s *window) judgeHeap(t trend.Trend) (f Finding, grows bool) {
 	f = Finding{
 		Began:  t.First().Second,
 		Title:  fmt.Sprintf("The heap after GC grows by %s a minute", bytes(60*g.perSecond)),
-		Advice: "Find what keeps those objects with `jtop heap --retained` (W in the Heap view), and bound or empty it.",
+		Advice: "Find what keeps those objects with `jtop heap --holders`, and bound or empty it.",
 	}
 	f.say("It went from %s to %s in %s.", bytes(t.First().Level), bytes(t.Last().Level), watched(t))
 	if limit := s.vitals.Heap.Max; limit > 0 {
@@ -108,7 +113,10 @@ func (s *window) judgeHeap(t trend.Trend) (f Finding, grows bool) {
 	guessed := s.during(t).blameGrowth(&f, g)
 	large := t.Growth() >= much && g.rises > 1
 	relentless := t.Steady() && !g.fell && g.rises >= several && left < near
-	switch {
+	switch walks := s.walks(); {
+	case walks != nil && onlyGarbage(walks, g.perSecond) && !s.slowFinalizer().found():
+		f.say("What fields and threads lead to has not grown like that. So it is garbage, or only soft references or native code keep it.")
+		f.Focus.Site, f.Advice = profile.Call{}, "Watch for longer to see a collection of the old generation take it away."
 	case large && (g.confirmed || t.Steady() && left < 2*time.Minute && !g.fell), (large && g.survival >= telling || relentless) && !s.hasSurvivedSuch(g):
 		f.Severity, f.symptoms = Warning, []string{"gc-pressure", "allocation"}
 		f.raise(Critical, left < soon && s.vitals.Heap.Max > 0)
@@ -132,8 +140,7 @@ func (s *window) hasSurvivedSuch(g heapGrowth) bool {
 
 // blameGrowth reports whether the site rests on no more than a likeness of rates, and of estimated ones.
 func (s *window) blameGrowth(f *Finding, g heapGrowth) (guessed bool) {
-	finalizing := s.weigh(profile.Wall, 0).where(func(stack profile.StackID) bool { return s.runs(stack, "Finalizer.runFinalizer") })
-	if slow := s.blameWait(finalizing); slow.found() && s.cores(finalizing.total()) >= oneThread {
+	if slow := s.slowFinalizer(); slow.found() {
 		f.Focus.Site = slow.Call
 		f.say("The finalizer thread is never idle, and objects stay until it gets to them. It is in %s.", slow)
 		f.Advice = "Replace finalize with close(), and never wait in it."
@@ -158,6 +165,15 @@ func (s *window) blameGrowth(f *Finding, g heapGrowth) (guessed bool) {
 	}
 	f.Focus.View = HeapView
 	return guessed
+}
+
+// slowFinalizer returns where the finalizer thread is, if it has no rest.
+func (s *window) slowFinalizer() culprit {
+	finalizing := s.weigh(profile.Wall, 0).where(func(stack profile.StackID) bool { return s.runs(stack, "Finalizer.runFinalizer") })
+	if s.cores(finalizing.total()) < oneThread {
+		return culprit{}
+	}
+	return s.blameWait(finalizing)
 }
 
 // closestShare returns the samples of the application's method whose share is nearest to the given one. A site that

@@ -17,9 +17,10 @@ func memoryLimit(s *window) (findings []Finding) {
 	if full := s.fullness(); full >= brimful {
 		f := Finding{
 			Severity: Critical, Title: fmt.Sprintf("The heap is %s full after GC", percent(full)), Focus: Focus{View: HeapView},
-			Advice: "Find what fills the heap with `jtop heap --retained`, or raise -Xmx.", causes: []string{"heap-leak", "gc-pressure"},
+			Advice: "Find what fills the heap with `jtop heap --holders`, or raise -Xmx.", causes: []string{"heap-leak", "gc-pressure"},
 		}
 		f.say("%s of %s are in use, so the next allocation may fail.", text.Bytes(heap.Live), text.Bytes(heap.Max))
+		s.sayLargestHolder(&f)
 		findings = append(findings, f)
 	}
 	// The kernel takes back file cache before it kills, so the JVM's own pages must be most of it.

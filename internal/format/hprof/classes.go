@@ -2,6 +2,7 @@ package hprof
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"jtop/internal/known"
@@ -174,7 +175,7 @@ func (d *Dump) link(c *class, depthLeft int, room *int) {
 		}
 	}
 	c.isFinalizer = c.name == "java.lang.ref.Finalizer" && c.referent >= 0 && c.queueLink >= 0
-	isCollection := c.extends("java.util.AbstractMap") || c.extends("java.util.AbstractCollection") || c.extends("java.util.Dictionary")
+	isCollection := slices.ContainsFunc(known.CollectionBases, c.extends)
 	c.isContainer = c.elementType == typeReference || isCollection || known.IsContainer(c.name)
 	c.isOwner = c.isThread || !c.isContainer && c.elementType == 0 && !known.InJDK(c.name)
 }

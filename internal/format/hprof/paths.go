@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"jtop/internal/analysis/inspect"
+	"jtop/internal/known"
 )
 
 // Reference is how one object refers to another.
@@ -33,17 +34,14 @@ func (r Reference) String() string {
 func (r Reference) Short() string {
 	if method, place, _ := strings.Cut(r.Name, "("); r.Local && strings.Contains(method, ".") {
 		dot := strings.LastIndexByte(method, '.')
-		r.Name = SimpleName(method[:dot]) + method[dot:]
+		r.Name = known.SimpleName(method[:dot]) + method[dot:]
 		if place != "" {
 			r.Name += "(" + place
 		}
 	}
-	r.Owner = SimpleName(r.Owner)
+	r.Owner = known.SimpleName(r.Owner)
 	return r.String()
 }
-
-// SimpleName returns a class's name without its package.
-func SimpleName(class string) string { return class[strings.LastIndexByte(class, '.')+1:] }
 
 // References finds how an object refers to each of some others, with one pass over an array.
 func (d *Dump) References(from Object, to []Object) []Reference {

@@ -5,24 +5,20 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"jtop/internal/profile"
 )
 
 // Suspect is an object that retains much of the heap, or many like objects that do so together.
 type Suspect struct {
-	Title    string   `json:"title"`
-	Class    string   `json:"class"`
-	Objects  int64    `json:"objects"`
-	Retained int64    `json:"retained_bytes"`
-	Holder   string   `json:"holder"`
-	Contents Contents `json:"contents,omitzero"`
-	Path     []string `json:"path"`
-	Object   Object   `json:"-"` // the one that Path leads to
-}
-
-// Contents is the class that explains most of what a suspect retains.
-type Contents struct {
-	Class   string `json:"class"`
-	Objects int64  `json:"objects"`
+	Title    string           `json:"title"`
+	Class    string           `json:"class"`
+	Objects  int64            `json:"objects"`
+	Retained int64            `json:"retained_bytes"`
+	Holder   string           `json:"holder"`
+	Contents profile.Contents `json:"contents,omitzero"`
+	Path     []string         `json:"path"`
+	Object   Object           `json:"-"` // the one that Path leads to
 }
 
 const (

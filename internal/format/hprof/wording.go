@@ -6,11 +6,13 @@ import (
 	"slices"
 	"strings"
 
+	"jtop/internal/known"
+	"jtop/internal/profile"
 	"jtop/internal/text"
 )
 
 // contents finds what a candidate keeps in its collections. A class of the program's own says more than String does.
-func (s *suspectSearch) contents(c candidate) Contents {
+func (s *suspectSearch) contents(c candidate) profile.Contents {
 	amounts := make([]Amount, len(s.all))
 	s.eachMember(c, func(member node) {
 		s.walk(member, func(v node) bool {
@@ -36,9 +38,9 @@ func (s *suspectSearch) contents(c candidate) Contents {
 	}
 	best := slices.MaxFunc(s.all, func(a, b *class) int { return cmp.Compare(weight(a), weight(b)) })
 	if amounts[best.number].Bytes < c.bytes/20 {
-		return Contents{}
+		return profile.Contents{}
 	}
-	contents := Contents{best.name, amounts[best.number].Objects}
+	contents := profile.Contents{Class: best.name, Objects: amounts[best.number].Objects}
 	if best.number == s.classOf(c.example).family && best.isOwner {
 		s.eachMember(c, func(node) { contents.Objects++ }) // the first links of chains
 	}
@@ -56,10 +58,10 @@ func (s *suspectSearch) word(c candidate) Suspect {
 }
 
 func (s *suspectSearch) title(c candidate, suspect Suspect) string {
-	holder, size, count, class := c.holder.Short(), text.Bytes(c.bytes), text.Thousands(suspect.Objects), SimpleName(suspect.Class)
+	holder, size, count, class := c.holder.Short(), text.Bytes(c.bytes), text.Thousands(suspect.Objects), known.SimpleName(suspect.Class)
 	contents := ""
-	if suspect.Contents.Objects > 1 && suspect.Class != "java.lang.String" {
-		contents = fmt.Sprintf(" in %s %s", text.Thousands(suspect.Contents.Objects), SimpleName(suspect.Contents.Class))
+	if suspect.Class != "java.lang.String" {
+		contents = text.Contents(suspect.Contents)
 	}
 	if suspect.Class == "java.lang.ThreadLocal$ThreadLocalMap" {
 		// The map's table leads to its largest entry, which refers weakly to the variable.
@@ -76,11 +78,11 @@ func (s *suspectSearch) title(c candidate, suspect Suspect) string {
 	}
 	switch {
 	case s.mirrored(c.example) != nil && suspect.Objects == 1:
-		return fmt.Sprintf("the static fields of %s hold %s%s", SimpleName(s.mirrored(c.example).name), size, contents)
+		return fmt.Sprintf("the static fields of %s hold %s%s", known.SimpleName(s.mirrored(c.example).name), size, contents)
 	case s.mirrored(c.example) != nil:
 		return fmt.Sprintf("%s classes hold %s in their static fields", count, size)
 	case suspect.Objects == 1:
-		return fmt.Sprintf("%s holds %s%s", holder, size, cmp.Or(contents, " in one "+SimpleName(suspect.Class)))
+		return fmt.Sprintf("%s holds %s%s", holder, size, cmp.Or(contents, " in one "+known.SimpleName(suspect.Class)))
 	case s.from(s.held[c.example]) == Root:
 		return fmt.Sprintf("%s %s hold %s%s", count, class, size, contents)
 	case slices.ContainsFunc(c.parts, func(p part) bool { return p.siblings != nil && p.within == nil }):

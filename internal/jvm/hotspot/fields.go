@@ -3,6 +3,8 @@ package hotspot
 import (
 	"slices"
 	"strings"
+
+	"jtop/internal/text"
 )
 
 // FieldReader follows the fields of objects by name. It is not safe for concurrent use.
@@ -145,4 +147,12 @@ func (o Object) Text() string {
 		return ""
 	}
 	return o.heap.string(o.reader(), o.Address)
+}
+
+// ClassName is "" for null.
+func (o Object) ClassName() string {
+	if o.class == nil {
+		return ""
+	}
+	return text.TypeName(o.class.name)
 }

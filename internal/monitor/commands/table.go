@@ -11,6 +11,7 @@ import (
 	"jtop/internal/monitor/collect"
 	"jtop/internal/monitor/collect/alloc"
 	"jtop/internal/monitor/collect/heap"
+	"jtop/internal/monitor/collect/holders"
 	"jtop/internal/monitor/collect/jvminfo"
 	"jtop/internal/monitor/collect/perf"
 	"jtop/internal/monitor/collect/suspend"
@@ -35,6 +36,7 @@ type Parts struct {
 	Samples     *supervisor.Slot[*perf.Collector]
 	Threads     *supervisor.Slot[*threads.Collector]
 	Heap        *supervisor.Slot[*heap.Collector]
+	Holders     *supervisor.Slot[*holders.Collector]
 	JVM         *supervisor.Slot[*jvminfo.Collector]
 	Timing      *supervisor.Slot[*timing.Collector]
 	Suspensions *supervisor.Slot[*suspend.Collector]

@@ -52,6 +52,9 @@ func threadsBetween(h *profile.ThreadHistory, from, to int) profile.ThreadHistor
 func rewindReports(r *profile.Recording, whole *profile.Recording, end time.Time) {
 	r.ThreadReport, _ = r.ThreadsAt(r.End())
 	r.HeapReport, r.TimingReport = whole.HeapAt(r.End()), nil
+	if walked := r.HolderReport; walked != nil && r.Start.Add(walked.Last().At).After(end) {
+		r.HolderReport = nil
+	}
 	r.Status.Exited, r.Status.Suspended = false, nil
 	if r.Sampled.To.After(end) {
 		r.Sampled.To = end

@@ -1,0 +1,372 @@
+package holders
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"jtop/internal/text"
+)
+
+// Options bound a walk.
+type Options struct {
+	// Capacity is the heap's committed size, which no sound walk exceeds.
+	Capacity int64
+	// Room is the memory that the marks may take.
+	Room int64
+	// Sample is how many elements to follow of a longer array, or 0 for all.
+	Sample int
+	// Progress is told the bytes so far. Found is given each object of the type that it is asked for by Wanted.
+	Progress func(bytes int64)
+	Wanted   func(*Type) bool
+	Found    func(Object)
+}
+
+// ErrMoved means that the collector moved too much during a walk. Another may succeed.
+var ErrMoved = errors.New("the collector keeps moving the objects")
+
+const (
+	batchSize = 512
+	// largeArray is the length from which an array waits until all else has been met. By then its elements' references
+	// back to the program's services lead to marked objects.
+	largeArray = 1024
+	sliceSize  = 128
+	// widest bounds the objects that wait breadth first, for the shortest paths. Past it the walk goes depth first.
+	widest = 200_000
+	// watchedOneIn objects are remembered, to see who else leads to them and whether they move.
+	watchedOneIn = 256
+)
+
+// item is an object that is marked and not yet read.
+type item struct {
+	Edge
+	node   *node
+	weight float32
+	epoch  uint32
+}
+
+type watched struct {
+	item
+	class *Type
+}
+
+type walk struct {
+	Options
+	ctx  context.Context
+	heap Heap
+	tree *Tree
+
+	marks      marks
+	queue      []item
+	depthFirst bool
+	large      []watched
+	watched    map[uint64]watched
+	epoch      uint32
+	bytes      float64
+	read       int64
+	lostLarge  bool
+	seeds      []item // nil unless the walk looks for them
+
+	batch     []item
+	addresses []uint64
+	edges     []Edge
+}
+
+// Walk reads all that is strongly reachable.
+func Walk(ctx context.Context, heap Heap, options Options) (*Tree, error) {
+	var roots [Local + 1][]Edge
+	w := &walk{Options: options, ctx: ctx, heap: heap, tree: &Tree{nodes: []*node{{}}}, epoch: heap.Epoch()}
+	began := w.epoch
+	heap.Roots(func(root Root) { roots[root.Kind] = append(roots[root.Kind], root.Edge) })
+	seeds, err := w.findSeeds(slices.Concat(roots[:]...), began)
+	if err != nil {
+		return nil, err
+	}
+	w.reset()
+	// An executor leads to its threads, but is not what keeps their locals.
+	w.reach(roots[Thread], w.tree.nodes[0], 1, began)
+	threads := w.queue
+	w.queue = nil
+	for _, seed := range seeds {
+		w.push(seed)
+	}
+	for kind, edges := range roots {
+		if RootKind(kind) == Thread {
+			w.queue = threads
+		} else {
+			w.reach(edges, w.tree.nodes[0], 1, began)
+		}
+		if err := w.drain(math.MaxInt64); err != nil {
+			return nil, err
+		}
+	}
+	for len(w.large) > 0 {
+		array := w.large[len(w.large)-1]
+		w.large, w.depthFirst = w.large[:len(w.large)-1], true
+		if err := w.walkLarge(array); err != nil {
+			return nil, err
+		}
+	}
+	w.tree.sum()
+	if heap.Epoch() != began {
+		return w.tree, w.check()
+	}
+	return w.tree, nil
+}
+
+func (w *walk) reset() {
+	w.marks, w.watched = marks{granules: map[uint64]*granule{}}, map[uint64]watched{}
+	w.queue, w.large, w.seeds, w.bytes, w.read, w.tree.Invalid = nil, nil, nil, 0, 0, 0
+	for _, n := range w.tree.nodes {
+		n.values, n.valueType, n.rivals = 0, nil, nil
+		n.revisits, n.moved, n.chainMoved = 0, false, false
+		for _, amount := range n.byType {
+			*amount = tally{}
+		}
+	}
+}
+
+// findSeeds looks for the application's services, so that the walk proper can begin there. An executor or a registry is
+// then reached through the application's field, and not through a thread or a library's static field.
+func (w *walk) findSeeds(roots []Edge, epoch uint32) ([]item, error) {
+	const searched, few = 150_000, 2
+	w.reset()
+	w.seeds = []item{}
+	w.reach(roots, w.tree.nodes[0], 1, epoch)
+	err := w.drain(searched)
+	seeds := slices.DeleteFunc(w.seeds, func(seed item) bool { return cmp.Or(w.heap.Read(seed.Target).Type, &Type{}).instances > few })
+	w.depthFirst = false
+	return seeds, err
+}
+
+func (w *walk) reach(edges []Edge, from *node, weight float32, epoch uint32) {
+	for _, edge := range edges {
+		to := from
+		if !w.marks.set(edge.Target) {
+			w.meetAgain(edge.Target, from)
+			continue
+		}
+		if edge.Field != nil {
+			to = w.tree.child(from, edge.Field)
+		}
+		w.queue = append(w.queue, item{edge, to, weight, epoch})
+	}
+}
+
+func (w *walk) push(it item) {
+	if w.marks.set(it.Target) {
+		w.queue = append(w.queue, it)
+	}
+}
+
+func isWatched(address uint64) bool { return address*0x9e3779b97f4a7c15>>32%watchedOneIn == 0 }
+
+func (w *walk) meetAgain(address uint64, from *node) {
+	const mostRivals = 16
+	from.revisits++
+	if !isWatched(address) {
+		return
+	}
+	if first := w.watched[address].node; first != nil && first != from && (len(first.rivals) < mostRivals || first.rivals[from] > 0) {
+		if first.rivals == nil {
+			first.rivals = map[*node]int{}
+		}
+		first.rivals[from]++
+	}
+}
+
+// drain reads until nothing waits, or so many objects have been read.
+func (w *walk) drain(most int64) error {
+	for batches := 0; len(w.queue) > 0 && w.read < most; batches++ {
+		count := min(len(w.queue), batchSize)
+		if w.depthFirst || len(w.queue) > widest {
+			w.batch, w.queue = append(w.batch[:0], w.queue[len(w.queue)-count:]...), w.queue[:len(w.queue)-count]
+		} else {
+			w.batch, w.queue = append(w.batch[:0], w.queue[:count]...), w.queue[count:]
+		}
+		// A chain gives batches of one, for which the checks would cost more than the reads.
+		if count >= batchSize/8 || batches%64 == 0 {
+			if err := w.keepInBounds(); err != nil {
+				return err
+			}
+		}
+		w.readBatch()
+	}
+	return nil
+}
+
+func (w *walk) keepInBounds() error {
+	const itemBytes = 48
+	w.epoch = w.heap.Epoch()
+	if w.Progress != nil {
+		w.Progress(int64(w.bytes))
+	}
+	switch {
+	case w.marks.bytes()+itemBytes*int64(len(w.queue)) > w.Room:
+		return fmt.Errorf("a walk of this heap needs more than the %s that jtop has room for: run it where it has more memory", text.Bytes(w.Room))
+	case w.bytes > 2*float64(w.Capacity):
+		return ErrMoved
+	}
+	return w.ctx.Err()
+}
+
+func (w *walk) readBatch() {
+	w.addresses = w.addresses[:0]
+	for i := range w.batch {
+		it := &w.batch[i]
+		if it.epoch != w.epoch && it.Slot != 0 {
+			w.follow(it)
+		}
+		w.addresses = append(w.addresses, it.Target)
+	}
+	w.heap.Prefetch(w.addresses)
+	for i := range w.batch {
+		if it := &w.batch[i]; it.Target != 0 {
+			w.visit(it)
+		}
+	}
+}
+
+// follow reads a pointer again that has waited through a collection, which has mended it where it is stored.
+func (w *walk) follow(it *item) {
+	now := w.heap.Reread(it.Slot)
+	if now != it.Target {
+		w.noteMove(it)
+	}
+	if now != it.Target && now != 0 && !w.marks.set(now) {
+		now = 0
+	}
+	it.Target, it.epoch = now, w.epoch
+}
+
+func (w *walk) visit(it *item) {
+	o := w.heap.Read(it.Target)
+	w.read++
+	switch {
+	case o.Type == nil || o.Bytes > w.Capacity:
+		if !it.Guessed {
+			w.tree.Invalid++
+			w.noteMove(it)
+		}
+		return
+	case o.Address != it.Target:
+		w.noteMove(it)
+		if !w.marks.set(o.Address) {
+			return
+		}
+	}
+	it.Target = o.Address
+	n, weight := it.node, float64(it.weight)
+	n.count(&o, weight)
+	w.bytes += weight * float64(o.Bytes)
+	if it.Field != nil && it.Field == n.field {
+		if n.valueType == nil {
+			n.value, n.valueType = it.Edge, o.Type
+		}
+		n.values += weight
+	}
+	w.note(it, &o)
+	if o.Length >= largeArray {
+		w.large = append(w.large, watched{*it, o.Type})
+		return
+	}
+	w.edges = w.heap.Edges(w.edges[:0], &o, 0, o.Length)
+	w.reach(w.edges, n, it.weight, w.epoch)
+}
+
+// noteMove is for an object that has moved while it waited. In a chain, the rest may now be lost.
+func (w *walk) noteMove(it *item) {
+	const few = 8
+	it.node.moved = true
+	it.node.chainMoved = it.node.chainMoved || len(w.batch) <= few
+}
+
+func (w *walk) note(it *item, o *Object) {
+	const mostWatched, mostSeeds = 150_000, 2000
+	switch {
+	case w.seeds != nil:
+		o.Type.instances++
+		if o.Type.Own && o.Type.instances <= 2 && len(w.seeds) < mostSeeds {
+			w.seeds = append(w.seeds, *it)
+		}
+		return
+	case isWatched(o.Address) && len(w.watched) < mostWatched:
+		w.watched[o.Address] = watched{*it, o.Type}
+	}
+	if w.Wanted != nil && w.Wanted(o.Type) {
+		w.Found(*o)
+	}
+}
+
+// walkLarge goes through an array slice by slice, so that few pointers wait when a collection comes. Of a very long
+// one it may take evenly spaced slices, and the spread among them gives the interval.
+func (w *walk) walkLarge(array watched) error {
+	o := w.findAgain(&array)
+	stride := 1
+	if w.Sample > 0 {
+		stride = max(int(float64(o.Length)*float64(array.weight))/w.Sample, 1)
+	}
+	stride = min(stride, max(o.Length/sliceSize/4, 1))
+	size := sliceSize
+	if stride == 1 {
+		size = batchSize
+	}
+	var taken, squares float64
+	before := w.bytes
+	for from := stride / 2 * size; from < o.Length; from += stride * size {
+		if array.epoch != w.heap.Epoch() {
+			o = w.findAgain(&array)
+		}
+		sofar := w.bytes
+		w.edges = w.heap.Edges(w.edges[:0], &o, from, min(from+size, o.Length))
+		w.reach(w.edges, array.node, array.weight*float32(stride), array.epoch)
+		if err := cmp.Or(w.drain(math.MaxInt64), w.ctx.Err()); err != nil {
+			return err
+		}
+		taken, squares = taken+1, squares+(w.bytes-sofar)*(w.bytes-sofar)
+	}
+	if all := w.bytes - before; stride > 1 && taken > 1 {
+		array.node.variance += max(squares-all*all/taken, 0) * taken / (taken - 1) * (1 - 1/float64(stride))
+	}
+	return nil
+}
+
+// findAgain gives an empty object for an array that has been lost sight of.
+func (w *walk) findAgain(array *watched) Object {
+	now := w.heap.Epoch()
+	candidates := []uint64{array.Target}
+	if array.epoch != now && array.Slot != 0 {
+		candidates = []uint64{w.heap.Reread(array.Slot), array.Target}
+	}
+	for _, address := range candidates {
+		if o := w.heap.Read(address); o.Type == array.class {
+			array.Target, array.epoch, w.epoch = o.Address, now, now
+			return o
+		}
+	}
+	w.lostLarge = true
+	return Object{Type: array.class}
+}
+
+// check judges a walk during which there was a collection. Young objects may move, since few of them wait at a time.
+// If the old ones have, the marks are void and any field may have got another's objects.
+func (w *walk) check() error {
+	const mostInvalid, mostMoved, looks = 0.01, 0.3, 1000
+	var moved, all float64
+	for address, was := range w.watched {
+		if all == looks {
+			break
+		}
+		all++
+		if now := w.heap.Read(address); now.Type != was.class || now.Address != address {
+			moved++
+		}
+	}
+	if w.lostLarge || slices.ContainsFunc(w.tree.nodes, w.tree.isSpoilt) || float64(w.tree.Invalid) > mostInvalid*float64(w.read) || moved > mostMoved*all {
+		return ErrMoved
+	}
+	return nil
+}
