@@ -361,7 +361,8 @@ func (w *walk) check() error {
 			break
 		}
 		all++
-		if now := w.heap.Read(address); now.Type != was.class || now.Address != address {
+		now := w.heap.Read(address)
+		if now.Type != was.class || now.Address != address || was.Slot != 0 && w.heap.Reread(was.Slot) != address {
 			moved++
 		}
 	}

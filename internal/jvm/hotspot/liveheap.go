@@ -28,6 +28,7 @@ type LiveHeap struct {
 	fields map[fieldKey]*holders.Field
 
 	reserved          proc.Range
+	oneAddress        func(uint64) uint64
 	epoch             uint32
 	seen              collections
 	refreshed, opened time.Time
@@ -61,7 +62,7 @@ func (vm *VM) NewLiveHeap(owns func(class string) bool) (*LiveHeap, error) {
 	return &LiveHeap{
 		FieldReader: fields, owns: owns, lines: &lineCache{Memory: vm.memory}, metadata: newPageCache(vm.memory),
 		types: map[uint64]*holders.Type{}, fields: map[fieldKey]*holders.Field{}, seen: fields.heap.collections(), opened: time.Now(),
-		reserved: vm.heapRange(),
+		reserved: vm.heapRange(), oneAddress: vm.oneAddress(),
 	}, nil
 }
 
@@ -144,7 +145,7 @@ func (h *LiveHeap) Reread(slot uint64) uint64 {
 		return 0
 	case o.collector == ZGC:
 		r := reader{memory: h.lines}
-		return o.resolve(&r, value)
+		return h.oneAddress(o.resolve(&r, value))
 	}
 	return o.narrowReference.expand(value)
 }
@@ -185,7 +186,7 @@ func (h *LiveHeap) appendGuesses(edges []holders.Edge, pointer Pointer, field *h
 	}
 	for _, address := range h.heap.meaningsOf(pointer) {
 		if (h.heap.collector == ZGC || address-h.reserved.Start < h.reserved.Size) && h.typeAt(address) != nil {
-			edges = append(edges, holders.Edge{Target: address, Field: field, Guessed: true})
+			edges = append(edges, holders.Edge{Target: h.oneAddress(address), Field: field, Guessed: true})
 		}
 	}
 	return edges
@@ -266,7 +267,7 @@ func (h *LiveHeap) Roots(yield func(holders.Root)) {
 		addresses, _ := list.Addresses() // the threads' groups lead to most of them too
 		for _, address := range addresses {
 			if thread := h.Thread(address); thread.Address != 0 {
-				yield(holders.Root{Kind: holders.Thread, Edge: holders.Edge{Target: thread.Address, Field: threads}})
+				yield(holders.Root{Kind: holders.Thread, Edge: holders.Edge{Target: h.oneAddress(thread.Address), Field: threads}})
 			}
 		}
 	}

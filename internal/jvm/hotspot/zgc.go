@@ -51,18 +51,44 @@ func zHash(key uint32) uint32 {
 // zLookup gives the forwarding of the page at a heap offset. Its length is 0 if the page has none.
 type zLookup func(r *reader, offset uint64) zForwarding
 
-func (vm *VM) zResolver(need *needs, r *reader) func(*reader, uint64) uint64 {
+func (vm *VM) zLayout(need *needs, r *reader) zLayout {
 	generational, chosen := vm.BoolFlag("ZGenerational")
 	prefix := "Z"
 	if chosen && !generational {
 		prefix = "X" // the old collector's name while the JDK had both
 	}
 	heap := r.static(need.field("Universe::_collectedHeap")) + need.field(prefix+"CollectedHeap::_heap").offset
-	z := zLayout{needs: need, prefix: prefix, heap: heap}
-	if vm.structs.field(prefix + "GlobalsForVMStructs::_ZPointerLoadGoodMask").found {
+	return zLayout{needs: need, prefix: prefix, heap: heap}
+}
+
+func (z zLayout) isGenerational() bool {
+	return z.structs.field(z.prefix + "GlobalsForVMStructs::_ZPointerLoadGoodMask").found
+}
+
+func (vm *VM) zResolver(need *needs, r *reader) func(*reader, uint64) uint64 {
+	z := vm.zLayout(need, r)
+	if z.isGenerational() {
 		return z.generationalResolver(r)
 	}
 	return z.singleGenerationResolver(r)
+}
+
+// offsetMask picks from an address the place in the heap.
+func (z zLayout) offsetMask(r *reader) uint64 {
+	if z.isGenerational() || z.structs.field(z.prefix+"Heap::_forwarding_table").found {
+		return r.u64(z.global(r, "AddressOffsetMask"))
+	}
+	return uint64(z.constant("ZAddressOffsetMask"))
+}
+
+// oneAddress returns a function that gives an object the same address in every phase. ZGC with one generation maps
+// its heap three times, and the third is the view in which the application mostly works.
+func (vm *VM) oneAddress() func(uint64) uint64 {
+	if r := vm.reader(); vm.Collector() == ZGC && !vm.zLayout(vm.needs(), r).isGenerational() {
+		mask := vm.zLayout(vm.needs(), r).offsetMask(r)
+		return func(address uint64) uint64 { return address&mask | 4*(mask+1) }
+	}
+	return func(address uint64) uint64 { return address }
 }
 
 type zLayout struct {
@@ -80,12 +106,12 @@ func (z zLayout) global(r *reader, name string) uint64 {
 func (z zLayout) singleGenerationResolver(r *reader) func(*reader, uint64) uint64 {
 	goodMask, weakBadMask := z.global(r, "AddressGoodMask"), z.global(r, "AddressWeakBadMask")
 	var lookup zLookup
-	var offsetMask uint64
 	if table := z.structs.field(z.prefix + "Heap::_forwarding_table"); table.found {
-		lookup, offsetMask = z.tableLookup(r, z.heap+table.offset), r.u64(z.global(r, "AddressOffsetMask"))
+		lookup = z.tableLookup(r, z.heap+table.offset)
 	} else {
-		lookup, offsetMask = z.pageLookup(r), uint64(z.constant("ZAddressOffsetMask"))
+		lookup = z.pageLookup(r)
 	}
+	offsetMask := z.offsetMask(r)
 	return func(r *reader, pointer uint64) uint64 {
 		offset := pointer & offsetMask
 		if pointer&r.u64(weakBadMask) != 0 {
@@ -162,7 +188,7 @@ func zColourings(address uint64) []uint64 {
 }
 
 func (z zLayout) generationalResolver(r *reader) func(*reader, uint64) uint64 {
-	goodMask, offsetMask := z.global(r, "PointerLoadGoodMask"), r.u64(z.global(r, "AddressOffsetMask"))
+	goodMask, offsetMask := z.global(r, "PointerLoadGoodMask"), z.offsetMask(r)
 	young, old := z.generationLookups(r)
 	return func(r *reader, pointer uint64) uint64 {
 		epoch := zEpoch(pointer)

@@ -22,17 +22,31 @@ var collectors = []struct {
 	{"GenerationalShenandoah", 25, 99, "-XX:+UseShenandoahGC -XX:ShenandoahGCMode=generational"},
 }
 
+// Collector is a name with the flags that select it.
+type Collector struct {
+	Name  string
+	Flags []string
+}
+
+// Collectors lists those that a JDK has.
+func Collectors(jdk JDK) (found []Collector) {
+	for _, collector := range collectors {
+		if jdk.within(collector.oldest, collector.newest) {
+			found = append(found, Collector{collector.name, strings.Fields(collector.flags)})
+		}
+	}
+	return found
+}
+
 // EachCollector runs a parallel subtest for every collector of every JDK, with the flags that select it.
 func EachCollector(t *testing.T, test func(t *testing.T, jdk JDK, flags []string)) {
 	t.Helper()
 	for _, jdk := range JDKs(t) {
-		for _, collector := range collectors {
-			if jdk.within(collector.oldest, collector.newest) {
-				t.Run(jdk.String()+"/"+collector.name, func(t *testing.T) {
-					t.Parallel()
-					test(t, jdk, strings.Fields(collector.flags))
-				})
-			}
+		for _, collector := range Collectors(jdk) {
+			t.Run(jdk.String()+"/"+collector.Name, func(t *testing.T) {
+				t.Parallel()
+				test(t, jdk, collector.Flags)
+			})
 		}
 	}
 }

@@ -51,7 +51,11 @@ func Tomcat(t testing.TB) []string {
 }
 
 func startTomcat(t testing.TB, jdk JDK, flags ...string) *JVM {
-	jvm := Start(t, jdk, Program{Main: "WebServer", Flags: flags, ClassPath: Tomcat(t)})
+	return UnderWrk(t, Start(t, jdk, Program{Main: "WebServer", Flags: flags, ClassPath: Tomcat(t)}))
+}
+
+// UnderWrk keeps a JVM that runs WebServer busy.
+func UnderWrk(t testing.TB, jvm *JVM) *JVM {
 	load := exec.Command("wrk", "--threads", "1", "--connections", "16", "--duration", "5m", "http://127.0.0.1:"+jvm.Ask("")+"/orders")
 	load.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	must(t, load.Start())

@@ -9,7 +9,8 @@ import java.util.concurrent.locks.LockSupport;
 
 /**
  * Keeps three large collections while it replaces entries and makes garbage. Each line on standard input adds to a small
- * list that nothing empties, and to a cache with a bound. Usage: java Keeper ORDERS
+ * list that nothing empties, and to a cache with a bound. With a second argument it goes on as that program.
+ * Usage: java Keeper ORDERS [MAIN]
  */
 public final class Keeper {
     static final class Order {
@@ -32,10 +33,13 @@ public final class Keeper {
     private final List<Listener> listeners = new ArrayList<>();
     private final Map<Integer, byte[]> pages = new LinkedHashMap<>();
 
-    public static void main(String[] args) {
+    public static void main(String[] args) throws ReflectiveOperationException {
         int count = Integer.parseInt(args[0]);
         Keeper keeper = fill(count);
         new Thread(() -> churn(count), "churn").start();
+        if (args.length > 1) {
+            Class.forName(args[1]).getMethod("main", String[].class).invoke(null, (Object) new String[0]);
+        }
         System.out.println("ready");
         for (Scanner input = new Scanner(System.in); input.hasNextLine(); input.nextLine()) {
             keeper.grow();
