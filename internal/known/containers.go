@@ -46,6 +46,7 @@ var (
 		"add", "put", "offer", "push", "compute", "merge", "append", "insert", "register", "subscribe", "schedule", "submit", "execute", "write",
 	}
 	RemovingMethods = []string{"remove", "poll", "pop", "clear", "evict", "invalidate", "delete"}
+	EmptyingMethods = []string{"clear", "drainTo", "getAndSet", "invalidateAll"}
 	ReadingMethods  = []string{"get", "is", "size", "contains", "iterator", "stream", "forEach", "values", "keySet", "entrySet", "peek", "length", "toString"}
 )
 

@@ -49,6 +49,8 @@ type Holder struct {
 	BytesPerSecond int64 `json:"bytes_per_second"`
 	// Steady marks growth at much the same pace between each two of at least three walks.
 	Steady bool `json:"steady,omitempty"`
+	// Emptier is a line that clears or replaces the whole collection.
+	Emptier Call `json:"emptier,omitzero"`
 	// Adders are the application's lines that put things into a field that grows, by its bytecode, the likeliest first.
 	Adders []Call `json:"adders,omitempty"`
 }

@@ -54,6 +54,9 @@ func (s *window) growingHolder(r *profile.HolderReport) (f Finding, found bool) 
 	case fitsIn(h, room):
 		f.say("It has a bound, %s, so it is probably still filling.", h.Bound)
 		f.Advice = "Watch for longer to see it level off."
+	case h.Emptier.Name != "" && s.hasBeenEmptied(&h, seconds):
+		f.say("%s empties it, and it has less than this pace would have added, so it is probably a buffer.", h.Emptier.Spelled())
+		f.Advice = "Watch for a minute to see it fall again."
 	case left > far || s.vitals.Heap.Max == 0:
 		return f, false
 	case h.Steady && (grown >= much || left < near) || left < soon:
@@ -66,6 +69,13 @@ func (s *window) growingHolder(r *profile.HolderReport) (f Finding, found bool) 
 		s.excuseWarmUp(&f)
 	}
 	return f, true
+}
+
+// hasBeenEmptied holds for a holder that is small for the JVM's age, until it has been seen to grow for long.
+func (s *window) hasBeenEmptied(h *profile.Holder, watched float64) bool {
+	const long, part = 45, 0.75
+	age := s.Start.Add(s.HolderReport.Last().At).Sub(s.Target.Started)
+	return watched < long && float64(h.Bytes) < part*float64(h.BytesPerSecond)*age.Seconds()
 }
 
 func btoi(b bool) int {
@@ -88,17 +98,21 @@ func fitsIn(h profile.Holder, room float64) bool {
 
 // blameAdder takes, of the lines that add to the field, one whose method has been seen to run.
 func (s *window) blameAdder(f *Finding, h *profile.Holder) {
-	if len(h.Adders) == 0 {
+	ran := slices.IndexFunc(h.Adders, func(adder profile.Call) bool { return slices.Contains(s.Methods, adder.Method) })
+	// A library can fill its own fields long after the application's last call.
+	isOwn := s.Application.OwnsClass(known.Qualifier(h.Field, ""))
+	if len(h.Adders) == 0 || !isOwn && ran < 0 {
 		s.blameMaker(f, h)
+	}
+	if len(h.Adders) == 0 || f.Focus.Site.Name != "" {
 		return
 	}
-	ran := func(adder profile.Call) bool { return slices.Contains(s.Methods, adder.Method) }
-	adder := h.Adders[max(slices.IndexFunc(h.Adders, ran), 0)]
-	f.Focus.Site = adder
-	f.say("%s adds to it.", adder.Spelled())
-	if len(h.Adders) > 1 {
+	f.Focus.Site = h.Adders[max(ran, 0)]
+	if isOwn && len(h.Adders) == 1 {
+		f.say("%s adds to it.", f.Focus.Site.Spelled())
+	} else {
 		f.Basis = Inferred
-		f.say("So could %d other %s.", len(h.Adders)-1, agree(len(h.Adders)-1, "line", "lines"))
+		f.say("%s is the likeliest line to add to it.", f.Focus.Site.Spelled())
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"jtop/internal/analysis/holders"
@@ -80,6 +81,13 @@ func readUses(uses []hotspot.FieldUse, holder *profile.Holder) {
 		}
 		if len(holder.Adders) > 0 {
 			break
+		}
+	}
+	for _, use := range uses {
+		isFirstValue := strings.HasSuffix(use.Name, "init>")
+		adds := slices.ContainsFunc(holder.Adders, func(adder profile.Call) bool { return adder.Method == use.Method })
+		if use.Sets && !isFirstValue && !adds || calls(use, known.EmptyingMethods) {
+			holder.Emptier = use.Call
 		}
 	}
 	for _, adder := range holder.Adders {
