@@ -81,6 +81,7 @@ func newDocument(r *profile.Recording, options export.Options, withFlames bool) 
 	d.add("threads", "Threads", threadBlocks(r, threads, when, query))
 	d.add("locks", "Locks", lockBlocks(r, threads, query))
 	d.add("heap", "Heap", heapBlocks(r, query))
+	d.add("holders", "Who holds the heap", holderBlocks(r, query))
 	for i, query := range options.Queries(r) {
 		options.Query = query
 		d.add(query.Event.String(), "Profile: "+query.Event.String(), profileBlocks(r, options, withFlames, i == 0))

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"jtop/internal/report"
 	"jtop/internal/text"
 )
 
@@ -27,6 +28,11 @@ func (s *Summary) Headline() string {
 	return fmt.Sprintf("%s alive in %s objects", text.Bytes(s.Alive.Bytes), text.Thousands(s.Alive.Objects))
 }
 
+// InWords returns what a person is told of a suspect.
+func (s Suspect) InWords() report.Suspect {
+	return report.Suspect{Title: s.Title, Bytes: s.Retained, Path: s.Path, Class: s.Class}
+}
+
 // WriteText writes the top of a report for a person.
 func (r Report) WriteText(to io.Writer) error {
 	const mostSuspects, mostClasses = 5, 15
@@ -39,13 +45,11 @@ func (r Report) WriteText(to io.Writer) error {
 	if len(r.Suspects) == 0 {
 		fmt.Fprintln(&out, "\nNo object or class retains as much as 1% of the heap.")
 	}
-	for i, s := range r.Suspects[:min(len(r.Suspects), mostSuspects)] {
-		fmt.Fprintf(&out, "\n%d. %s (%s%%)\n", i+1, text.Clean(s.Title), text.Percent(s.Retained, r.Alive.Bytes))
-		for j, step := range s.Path {
-			fmt.Fprintf(&out, "   %s%s\n", strings.Repeat("→ ", min(j, 1)), text.Clean(step))
-		}
-		fmt.Fprintf(&out, "   = %s\n", text.Clean(s.Class))
+	var suspects []report.Suspect
+	for _, s := range r.Suspects[:min(len(r.Suspects), mostSuspects)] {
+		suspects = append(suspects, s.InWords())
 	}
+	report.WriteSuspects(&out, suspects, r.Alive.Bytes)
 	fmt.Fprintf(&out, "\n%9s %9s %8s  %s\n", "RETAINED", "OWN", "OBJECTS", "CLASS")
 	for _, c := range r.Classes[:min(len(r.Classes), mostClasses)] {
 		fmt.Fprintf(&out, "%9s %9s %8s  %s\n", text.Bytes(c.Retained), text.Bytes(c.Bytes), text.Count(c.Objects), text.Clean(c.Name))
