@@ -21,42 +21,39 @@ type heapFlags struct {
 	gc, histogram, jniReferences, nmt bool
 	dump                              string
 	all, replace, retained            bool
+	holders, quick                    bool
 }
 
 func heapCommand(target *targetFlags) *cobra.Command {
 	f := &heapFlags{target: target}
 	cmd := &cobra.Command{
-		Use:   "heap (-p PID | FILE.hprof)",
+		Use:   "heap (-p PID | FILE.hprof | FILE.jtop --holders)",
 		Short: "Show a JVM's memory and collections, or who holds the heap of a JVM or a heap dump",
 		Long: `Show a JVM's heap, its resident memory and its collections, as seen over one second.
 That only reads the JVM. --retained, --gc, --histogram, --dump and --jni-refs pause it.
 
-With --retained, or a heap dump's file, show which fields keep the heap alive. "jtop open" browses a dump.`,
+With --holders, show which fields hold the heap and which of them grow. That too only reads the JVM.
+With --retained, or a heap dump's file, show exactly what each keeps alive. "jtop open" browses a dump.`,
 		Example: `  sudo jtop heap -p 4242
+  sudo jtop heap -p 4242 --holders
   sudo jtop heap -p 4242 --retained
   sudo jtop heap -p 4242 --dump shop.hprof.gz
   jtop heap shop.hprof.gz`,
 		RunE: func(cmd *cobra.Command, files []string) error {
+			if err := f.checkHolders(cmd); err != nil {
+				return err
+			}
 			if len(files) == 0 {
 				return f.run(cmd)
 			}
-			if len(files) > 1 {
-				return errors.New("heap takes one file: `jtop heap FILE.hprof`")
-			}
-			for _, name := range []string{"pid", "jvm", "gc", "histogram", "dump", "jni-refs", "nmt", "all", "replace"} {
-				if cmd.Flags().Changed(name) {
-					return fmt.Errorf("--%s is for a running JVM, and %s names a heap dump: drop one", name, files[0])
-				}
-			}
-			if _, err := os.Stat(files[0]); err != nil && strings.Trim(files[0], "0123456789") == "" {
-				return fmt.Errorf("there is no file %q: for a process id, write -p %s", files[0], files[0])
-			}
-			return f.printRetained(cmd, func() (*hprof.Dump, error) { return openDump(cmd, files[0]) })
+			return f.runOnFile(cmd, files)
 		},
 	}
 	flags := cmd.Flags()
 	flags.BoolVar(&f.json, "json", false, "print all of it as JSON")
 	flags.BoolVar(&f.jvm, "jvm", false, "also show the JVM's version, flags, properties and counts")
+	flags.BoolVar(&f.holders, "holders", false, "show who holds the heap and what grows, with no dump and no pause")
+	flags.BoolVar(&f.quick, "quick", false, "with --holders: sample large collections, and give intervals")
 	flags.BoolVar(&f.retained, "retained", false, "show who holds the heap: take a dump, analyse it and remove it")
 	flags.BoolVar(&f.gc, "gc", false, "run a full collection, and show the heap before and after")
 	flags.BoolVar(&f.histogram, "histogram", false, "count objects by class")
@@ -99,6 +96,9 @@ func (f *heapFlags) actions(cmd *cobra.Command) ([][]string, error) {
 }
 
 func (f *heapFlags) run(cmd *cobra.Command) error {
+	if f.holders {
+		return f.walkTwice(cmd)
+	}
 	steps, err := f.actions(cmd)
 	if err != nil {
 		return err
@@ -140,6 +140,28 @@ func (f *heapFlags) run(cmd *cobra.Command) error {
 		return printHeapJSON(cmd, m.Recording())
 	}
 	return nil
+}
+
+func (f *heapFlags) runOnFile(cmd *cobra.Command, files []string) error {
+	if len(files) > 1 {
+		return errors.New("heap takes one file: `jtop heap FILE.hprof`, or `jtop heap FILE.jtop --holders`")
+	}
+	path := files[0]
+	for _, name := range []string{"pid", "jvm", "gc", "histogram", "dump", "jni-refs", "nmt", "all", "replace", "quick"} {
+		if cmd.Flags().Changed(name) {
+			return fmt.Errorf("--%s is for a running JVM, and %s names a file: drop one", name, path)
+		}
+	}
+	if _, err := os.Stat(path); err != nil && strings.Trim(path, "0123456789") == "" {
+		return fmt.Errorf("there is no file %q: for a process id, write -p %s", path, path)
+	}
+	switch {
+	case f.holders:
+		return f.printSavedHolders(cmd, path)
+	case strings.HasSuffix(path, ".jtop") && !hprof.IsDump(path):
+		return fmt.Errorf("%s is named as a snapshot, and not a heap dump: add --holders to see who held its heap", path)
+	}
+	return f.printRetained(cmd, func() (*hprof.Dump, error) { return openDump(cmd, path) })
 }
 
 func printHeapJSON(cmd *cobra.Command, recording *profile.Recording) error {

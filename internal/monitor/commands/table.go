@@ -99,6 +99,12 @@ func (p *Parts) Commands() command.Set {
 		{Name: "heap", Guest: true, OneOff: true, Summary: "show the heap, resident memory and collections", Run: p.showHeap},
 		{Name: "jvm", Guest: true, OneOff: true, Summary: "show the JVM's version, flags, properties and counts", Run: p.showJVM},
 		{
+			// Not for a guest, who could keep a core busy and take memory at root's expense, with a heap of their own making.
+			Name: "holders", Usage: "[--quick]", Takes: takes(0, "--quick"), OneOff: true,
+			Summary: "list the fields that hold the heap, with no pause, and their growth since earlier calls; --quick samples",
+			Run:     p.showHolders,
+		},
+		{
 			Name: "gc", OneOff: true, Summary: "run a full collection, and show the heap before and after",
 			Run: p.pauses(on(p.Heap, (*heap.Collector).GC)), Cost: costOn(p.Heap, (*heap.Collector).GCCost),
 		},
