@@ -61,7 +61,7 @@ func (d *dashboard) drawRule(c canvas) {
 }
 
 func (d *dashboard) scope() []span {
-	if slices.ContainsFunc(d.tabs[d.tab], isOfDump) {
+	if slices.ContainsFunc(d.tabs[d.tab], isOfDump) || d.walks.isShownBy(d.top()) {
 		return nil
 	}
 	dot := span{" · ", styleDim}

@@ -68,6 +68,7 @@ type dashboard struct {
 	verdicts verdicts
 	threads  *threadReading // nil until a view asks for it
 	dump     *heapDump      // the latest that was analysed, or nil
+	walks    heapWalks
 
 	features []feature
 	tabs     [][]view // in each, the view on screen is the last
@@ -92,7 +93,7 @@ func newDashboard(ctx context.Context, source Source, options Options, terminal 
 		source: source, commands: source.Commands(), latest: source.Recording(), options: options,
 		ctx: ctx, posted: make(chan func()), terminal: terminal,
 	}
-	d.live = len(d.commands) > 0
+	d.live, d.walks.d = len(d.commands) > 0, d
 	d.window = d.defaultWindow()
 	d.show(d.latest)
 	d.query.Event = firstEvent(d.rec)

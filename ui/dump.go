@@ -43,7 +43,7 @@ func newHeapDump(d *dashboard, dump *hprof.Dump) *heapDump {
 	h := &heapDump{Dump: dump, d: d}
 	tree := newRetainedView(h, "Tree")
 	tree.start(retainedRow{class: "all that is alive", retained: dump.Alive.Bytes})
-	h.views = []view{newSuspectsView(h), tree, newClassesView(h)}
+	h.views = []view{newSuspectsView(dumpSuspects{h}), tree, newClassesView(h)}
 	return h
 }
 
@@ -56,7 +56,8 @@ func dumpFeature(d *dashboard) feature {
 // dumpDetails are the views of a dump, for the docs.
 func dumpDetails(d *dashboard) []view {
 	h := &heapDump{Dump: &hprof.Dump{}, d: d}
-	return []view{newSuspectsView(h), newRetainedView(h, "Retained"), newClassesView(h), newHoldersView(h, ""), newObjectView(d, nil)}
+	h.views = []view{newSuspectsView(dumpSuspects{h}), newRetainedView(h, "Retained"), newClassesView(h)}
+	return append(h.views, newHoldersView(h, ""), newObjectView(d, nil))
 }
 
 func (d *dashboard) showsOnlyDump() bool { return d.options.Dump != nil }
@@ -108,13 +109,6 @@ func (h *heapDump) objectKeys(withSelected func(func(hprof.Object)) func()) []bi
 	}
 }
 
-func pathLines(path []string, end string) (lines [][]span) {
-	for i, step := range path {
-		lines = append(lines, []span{{[]string{"", "→ "}[min(i, 1)], styleAccent}, {step, stylePlain}})
-	}
-	return append(lines, []span{{"= ", styleAccent}, {end, styleBold}})
-}
-
 // analyseHeap takes a dump of the running JVM, and shows its suspects. Then it calls done, which may be nil.
 func (d *dashboard) analyseHeap(done func()) {
 	if !d.understands("heapdump") {
@@ -153,7 +147,7 @@ func (d *dashboard) takeDump(verb *command.Command, done func()) {
 func (d *dashboard) retainedKeys() []binding {
 	return []binding{
 		{
-			keys: "W", help: "find who holds the heap: take a dump, analyse it and remove it", hint: "who holds",
+			keys: "W", help: "find who holds the heap: take a dump, analyse it and remove it", hint: "by a dump",
 			when: func() bool { return d.live }, do: func() { d.analyseHeap(nil) },
 		},
 		{
@@ -198,8 +192,11 @@ func (h *heapDump) openFields(o hprof.Object) {
 
 // isOfDump reports whether a view leads into a dump, to which no event, window or thread filter applies.
 func isOfDump(v view) bool {
-	switch v.(type) {
-	case *suspectsView, *retainedView, *classesView, *holdersView:
+	switch v := v.(type) {
+	case *suspectsView:
+		_, is := v.suspectSource.(dumpSuspects)
+		return is
+	case *retainedView, *classesView, *holdersView:
 		return true
 	}
 	return false

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	"jtop/internal/format/hprof"
@@ -13,79 +14,50 @@ import (
 )
 
 // shareColumns show a retained size, and its share of all that is alive.
-func shareColumns[R any](h *heapDump, retained func(R) int64) []column[R] {
+func shareColumns[R any](alive int64, retained func(R) int64) []column[R] {
 	return []column[R]{
 		figureColumn("RETAINED", 9, retained, text.Bytes),
-		{title: "%", width: 5, right: true, text: func(row R) string { return text.Percent(retained(row), h.Alive.Bytes) }},
-		{width: 10, needs: 110, draw: func(c canvas, row R) { c.bar(text.Share(retained(row), h.Alive.Bytes), styleViolet) }},
+		{title: "%", width: 5, right: true, text: func(row R) string { return text.Percent(retained(row), alive) }},
+		{width: 10, needs: 110, draw: func(c canvas, row R) { c.bar(text.Share(retained(row), alive), styleViolet) }},
 	}
 }
 
-// suspectsView lists what retains most, with the path to the one that is selected.
-type suspectsView struct {
-	h     *heapDump
-	table table[hprof.Suspect, hprof.Object]
-}
+// dumpSuspects is the source of a dump's suspectsView.
+type dumpSuspects struct{ h *heapDump }
 
-func newSuspectsView(h *heapDump) *suspectsView {
-	type row = hprof.Suspect
-	v := &suspectsView{h: h, table: table[row, hprof.Object]{
-		key: func(s row) hprof.Object { return s.Object }, empty: "No object or class retains as much as 1% of the heap.",
-		// A title has the size.
-		columns: append(shareColumns(h, func(s row) int64 { return s.Retained })[1:], column[row]{title: "SUSPECT", text: func(s row) string { return s.Title }}),
-	}}
-	v.table.setRows(h.Suspects)
-	return v
-}
+func (dumpSuspects) title() string { return "Suspects" }
 
-func (v *suspectsView) title() string { return "Suspects" }
-
-func (v *suspectsView) note() string {
-	if v.h.d.showsOnlyDump() {
+func (s dumpSuspects) note() string {
+	if s.h.d.showsOnlyDump() {
 		return ""
 	}
-	return text.Bytes(v.h.Alive.Bytes) + " alive at " + v.h.Time.Format(time.TimeOnly)
+	return text.Bytes(s.h.Alive.Bytes) + " alive at " + s.h.Time.Format(time.TimeOnly)
 }
 
-func (v *suspectsView) refresh() {}
+func (s dumpSuspects) suspects() suspectList {
+	list := suspectList{whole: s.h.Alive.Bytes, warnings: s.h.Notes, empty: "No object or class retains as much as 1% of the heap."}
+	for i, found := range s.h.Suspects {
+		list.rows = append(list.rows, suspect{Suspect: found.InWords(), id: strconv.Itoa(i), index: i})
+	}
+	return list
+}
 
-func (v *suspectsView) keys() []binding {
-	open := func(s hprof.Suspect) {
-		if s.Objects > 1 {
-			v.h.openHolders(s.Class)
+func (s dumpSuspects) suspectKeys(in *table[suspect, string]) []binding {
+	h := s.h
+	open := func(row suspect) {
+		if found := h.Suspects[row.index]; found.Objects > 1 {
+			h.openHolders(found.Class)
 		} else {
-			v.h.openRetained(v.h.retainedRow(s.Object, hprof.Reference{}))
+			h.openRetained(h.retainedRow(found.Object, hprof.Reference{}))
 		}
 	}
 	return slices.Concat(
-		[]binding{{keys: "Enter", help: "show what the suspect retains, or who holds a group", hint: "open", do: v.table.withSelected(open)}},
-		v.h.objectKeys(func(do func(hprof.Object)) func() {
-			return v.table.withSelected(func(s hprof.Suspect) { do(s.Object) })
+		[]binding{{keys: "Enter", help: "show what the suspect retains, or who holds a group", hint: "open", do: in.withSelected(open)}},
+		h.objectKeys(func(do func(hprof.Object)) func() {
+			return in.withSelected(func(row suspect) { do(h.Suspects[row.index].Object) })
 		}),
-		[]binding{v.h.turnKey(v)}, v.table.keys(),
+		[]binding{h.turnKey(h.views[0])},
 	)
-}
-
-func (v *suspectsView) draw(c canvas) {
-	for _, note := range v.h.Notes {
-		for _, line := range text.Wrap(note, c.width-2) {
-			c.text(1, 0, line, styleWarn)
-			_, c = c.splitTop(1)
-		}
-	}
-	suspect, found := v.table.selected()
-	if !found {
-		v.table.draw(c)
-		return
-	}
-	list, path := c.splitTop(min(len(v.table.rows)+1, max(c.height/2, 2)))
-	v.table.draw(list)
-	path = path.heading("Path from a GC root").inset()
-	lines := pathLines(suspect.Path, suspect.Class)
-	if len(lines) > path.height && path.height > 1 { // the end says most
-		lines = append([][]span{{{"… G shows all of it", styleDim}}}, lines[len(lines)-path.height+1:]...)
-	}
-	new(pager).draw(path, lines)
 }
 
 // retainedView walks the dominator tree.
@@ -176,7 +148,7 @@ func newClassesView(h *heapDump) *classesView {
 	type row = hprof.ClassTotal
 	return &classesView{h: h, table: table[row, string]{
 		key: func(c row) string { return c.Name }, empty: "No class matches.",
-		columns: append(shareColumns(h, func(c row) int64 { return c.Retained }),
+		columns: append(shareColumns(h.Alive.Bytes, func(c row) int64 { return c.Retained }),
 			figureColumn("OWN", 9, func(c row) int64 { return c.Bytes }, text.Bytes),
 			figureColumn("OBJECTS", 8, func(c row) int64 { return c.Objects }, text.Count),
 			column[row]{
@@ -215,7 +187,7 @@ func newHoldersView(h *heapDump, class string) *holdersView {
 	type row = hprof.Holder
 	return &holdersView{h: h, class: class, table: table[row, hprof.Reference]{
 		key: func(r row) hprof.Reference { return r.Reference }, empty: "Looking for holders…",
-		columns: append(shareColumns(h, func(r row) int64 { return r.Retained }),
+		columns: append(shareColumns(h.Alive.Bytes, func(r row) int64 { return r.Retained }),
 			figureColumn("OBJECTS", 8, func(r row) int64 { return r.Objects }, text.Count),
 			column[row]{title: "HELD BY", draw: func(c canvas, r row) {
 				if r.Static {

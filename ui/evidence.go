@@ -38,7 +38,11 @@ func (d *dashboard) follow(f *verdict.Finding) {
 	case verdict.LocksView:
 		d.openLockOf(lead.Threads)
 	case verdict.HeapView:
-		d.pushTab("Heap")
+		if f.Rule == "heap-leak" && d.rec.HolderReport != nil {
+			d.walks.openAt(lead.Site)
+		} else {
+			d.pushTab("Heap")
+		}
 	case verdict.JVMView:
 		d.pushTab("JVM")
 	case verdict.RequestsView:

@@ -13,7 +13,7 @@ import (
 func heapFeature(d *dashboard) feature {
 	return feature{
 		tabs:    []view{&heapView{d: d, collections: newCollectionTable()}},
-		details: append([]view{newCollectionsView(d), newHistogramView(d), &residentView{d}}, dumpDetails(d)...),
+		details: append([]view{newCollectionsView(d), newHistogramView(d), &residentView{d}, newSuspectsView(&d.walks)}, dumpDetails(d)...),
 		alerts:  heapAlerts,
 	}
 }
@@ -37,7 +37,7 @@ func (v *heapView) refresh() { v.collections.setRows(v.d.collections()) }
 func (v *heapView) keys() []binding {
 	d := v.d
 	live := func() bool { return d.live }
-	return slices.Concat(d.retainedKeys(), []binding{
+	return slices.Concat(d.walks.heapKeys(), d.retainedKeys(), []binding{
 		{keys: "Enter", help: "list the collections", hint: "collections", do: func() { d.push(newCollectionsView(d)) }},
 		{keys: "m", help: "chart every part of resident memory", hint: "native", do: func() { d.push(&residentView{d}) }},
 		{keys: "c", help: "run a full collection", hint: "collect", when: live, do: func() { d.run("gc") }},
