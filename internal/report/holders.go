@@ -45,7 +45,12 @@ func adderRemarks(adders []profile.Call) (remarks []string) {
 
 // HolderGrowth is in bytes a minute. It is 0 for a change that a few entries in flight would explain.
 func HolderGrowth(r *profile.HolderReport, h *profile.Holder) int64 {
-	const least, always, leastShare, fastest = 4 << 10, 64 << 10, 1000, 1 << 50
+	const (
+		least      = 4 << 10
+		always     = 64 << 10
+		leastShare = 1000
+		fastest    = 1 << 50
+	)
 	perSecond := min(max(h.BytesPerSecond, -fastest), fastest) // a file can claim more
 	change := float64(max(perSecond, -perSecond)) * walkedFor(r).Seconds()
 	if change < min(max(least, float64(h.Bytes)/leastShare), always) {

@@ -105,7 +105,8 @@ func (t *Tree) sum() {
 func (t *Tree) isSpoilt(n *node) bool {
 	const matters, several = 0.02, 1000
 	leadsBack := n.revisits > n.own.objects/10
-	return n.moved && leadsBack && n.all.bytes > matters*float64(t.Bytes) && n.own.objects > several || n.chainMoved && n.own.objects > several
+	countedAgain := n.moved && leadsBack && n.all.bytes > matters*float64(t.Bytes)
+	return n.own.objects > several && (countedAgain || n.chainMoved)
 }
 
 func (n *node) margin() int64 { return int64(2 * math.Sqrt(n.variance)) }
@@ -137,6 +138,8 @@ func (n *node) contents() (best profile.Contents) {
 		switch {
 		case class.Container:
 			weight = amount.bytes / 8
+		case strings.HasSuffix(class.Name, "[]"):
+			weight = amount.bytes
 		case class.Owner && amount.objects > 1:
 			weight = 32*amount.bytes + (n.all.bytes-n.own.bytes)*32*amount.objects/n.own.objects
 		}

@@ -3,7 +3,6 @@ package holders
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -24,9 +23,6 @@ type Options struct {
 	Wanted   func(*Type) bool
 	Found    func(Object)
 }
-
-// ErrMoved means that the collector moved too much during a walk. Another may succeed.
-var ErrMoved = errors.New("the collector keeps moving the objects")
 
 const (
 	batchSize = 512
@@ -230,18 +226,6 @@ func (w *walk) readBatch() {
 	}
 }
 
-// follow reads a pointer again that has waited through a collection, which has mended it where it is stored.
-func (w *walk) follow(it *item) {
-	now := w.heap.Reread(it.Slot)
-	if now != it.Target {
-		w.noteMove(it)
-	}
-	if now != it.Target && now != 0 && !w.marks.set(now) {
-		now = 0
-	}
-	it.Target, it.epoch = now, w.epoch
-}
-
 func (w *walk) visit(it *item) {
 	o := w.heap.Read(it.Target)
 	w.read++
@@ -277,13 +261,6 @@ func (w *walk) visit(it *item) {
 	w.reach(w.edges, n, it.weight, w.epoch)
 }
 
-// noteMove is for an object that has moved while it waited. In a chain, the rest may now be lost.
-func (w *walk) noteMove(it *item) {
-	const few = 8
-	it.node.moved = true
-	it.node.chainMoved = it.node.chainMoved || len(w.batch) <= few
-}
-
 func (w *walk) note(it *item, o *Object) {
 	const mostWatched, mostSeeds = 150_000, 2000
 	switch {
@@ -299,75 +276,4 @@ func (w *walk) note(it *item, o *Object) {
 	if w.Wanted != nil && w.Wanted(o.Type) {
 		w.Found(*o)
 	}
-}
-
-// walkLarge goes through an array slice by slice, so that few pointers wait when a collection comes. Of a very long
-// one it may take evenly spaced slices, and the spread among them gives the interval.
-func (w *walk) walkLarge(array watched) error {
-	o := w.findAgain(&array)
-	stride := 1
-	if w.Sample > 0 {
-		stride = max(int(float64(o.Length)*float64(array.weight))/w.Sample, 1)
-	}
-	stride = min(stride, max(o.Length/sliceSize/4, 1))
-	size := sliceSize
-	if stride == 1 {
-		size = batchSize
-	}
-	var taken, squares float64
-	before := w.bytes
-	for from := stride / 2 * size; from < o.Length; from += stride * size {
-		if array.epoch != w.heap.Epoch() {
-			o = w.findAgain(&array)
-		}
-		sofar := w.bytes
-		w.edges = w.heap.Edges(w.edges[:0], &o, from, min(from+size, o.Length))
-		w.reach(w.edges, array.node, array.weight*float32(stride), array.epoch)
-		if err := cmp.Or(w.drain(math.MaxInt64), w.ctx.Err()); err != nil {
-			return err
-		}
-		taken, squares = taken+1, squares+(w.bytes-sofar)*(w.bytes-sofar)
-	}
-	if all := w.bytes - before; stride > 1 && taken > 1 {
-		array.node.variance += max(squares-all*all/taken, 0) * taken / (taken - 1) * (1 - 1/float64(stride))
-	}
-	return nil
-}
-
-// findAgain gives an empty object for an array that has been lost sight of.
-func (w *walk) findAgain(array *watched) Object {
-	now := w.heap.Epoch()
-	candidates := []uint64{array.Target}
-	if array.epoch != now && array.Slot != 0 {
-		candidates = []uint64{w.heap.Reread(array.Slot), array.Target}
-	}
-	for _, address := range candidates {
-		if o := w.heap.Read(address); o.Type == array.class {
-			array.Target, array.epoch, w.epoch = o.Address, now, now
-			return o
-		}
-	}
-	w.lostLarge = true
-	return Object{Type: array.class}
-}
-
-// check judges a walk during which there was a collection. Young objects may move, since few of them wait at a time.
-// If the old ones have, the marks are void and any field may have got another's objects.
-func (w *walk) check() error {
-	const mostInvalid, mostMoved, looks = 0.01, 0.3, 1000
-	var moved, all float64
-	for address, was := range w.watched {
-		if all == looks {
-			break
-		}
-		all++
-		now := w.heap.Read(address)
-		if now.Type != was.class || now.Address != address || was.Slot != 0 && w.heap.Reread(was.Slot) != address {
-			moved++
-		}
-	}
-	if w.lostLarge || slices.ContainsFunc(w.tree.nodes, w.tree.isSpoilt) || float64(w.tree.Invalid) > mostInvalid*float64(w.read) || moved > mostMoved*all {
-		return ErrMoved
-	}
-	return nil
 }

@@ -172,7 +172,8 @@ func (s *window) roleOf(stack profile.StackID) (r role) {
 	var unknown []profile.StackID
 	for ; stack != profile.EmptyStack; stack = s.Nodes[stack].Parent {
 		var found bool
-		if r, found = s.roles[stack]; found {
+		r, found = s.roles[stack]
+		if found {
 			break
 		}
 		unknown = append(unknown, stack)

@@ -38,7 +38,8 @@ func exceptions(s *window) []Finding {
 		s.sayCaller(&f, counted)
 		// Bad input that is handled harms nobody, and a call that fails does.
 		callsFail := contains(s.commonestClass(counted.stacks), "java.io.", "java.net.", "SQL", "Timeout") && s.throwsNearby(counted)
-		f.raise(Warning, costly || rate >= storm && callsFail || rate >= 5*storm && s.throwsNearby(counted) || rate >= 10*storm)
+		tooMany := rate >= 10*storm || rate >= 5*storm && s.throwsNearby(counted)
+		f.raise(Warning, costly || tooMany || rate >= storm && callsFail)
 	case costly:
 		f.Severity, f.Title = Warning, fmt.Sprintf("Exceptions take %s of the application's CPU time", percent(share))
 		f.point(thrower, s.cpuEvent)

@@ -27,7 +27,12 @@ func (s *window) walks() *profile.HolderReport {
 
 // growingHolder reports the field that grows fastest. Unlike the heap's figures, a walk counts no garbage.
 func (s *window) growingHolder(r *profile.HolderReport) (f Finding, found bool) {
-	const least, much, near, far = mib / 4, mib, 30 * time.Minute, 12 * time.Hour
+	const (
+		least = mib / 4
+		much  = mib
+		near  = 30 * time.Minute
+		far   = 12 * time.Hour
+	)
 	seconds := (r.Last().At - r.Walks[0].At).Seconds()
 	growing := slices.DeleteFunc(slices.Clone(r.Holders), func(h profile.Holder) bool {
 		return float64(h.BytesPerSecond)*seconds < least || !h.Steady && len(r.Walks) > 2
@@ -119,11 +124,13 @@ func (s *window) blameAdder(f *Finding, h *profile.Holder) {
 // blameMaker serves a holder to which none of the application's fields leads.
 func (s *window) blameMaker(f *Finding, h *profile.Holder) {
 	weights, _ := s.allocations()
-	owner := known.Qualifier(h.Field, "")
-	through := weights.where(func(stack profile.StackID) bool { return s.runs(stack, owner+".", h.Contents.Class+".<init>") })
-	if len(through) == 0 {
-		through = s.closestShare(weights, float64(h.BytesPerSecond)*s.seconds/float64(max(s.vitals.Heap.Allocated, 1)))
+	library := known.PackageOf(known.Qualifier(h.Field, "")) + "."
+	if through := weights.where(func(stack profile.StackID) bool { return s.runs(stack, library, h.Contents.Class+".<init>") }); len(through) > 0 {
+		weights = through
+	} else if len(h.Adders) > 0 {
+		return
 	}
+	through := s.closestShare(weights, float64(h.BytesPerSecond)*s.seconds/max(weights.total(), 1))
 	if maker := s.blame(through); maker.own {
 		f.Focus.Site, f.Basis = maker.Call, Inferred
 		f.say("%s is the likeliest to make them, going by what it allocates.", maker)

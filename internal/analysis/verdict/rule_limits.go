@@ -9,7 +9,12 @@ import (
 
 // memoryLimit reports a heap or a cgroup that has next to no room left, whether or not it still grows.
 func memoryLimit(s *window) (findings []Finding) {
-	const brimful, nearLimit, mostlyJVM, least = 0.93, 0.97, 0.85, 16 * mib
+	const (
+		brimful   = 0.93
+		nearLimit = 0.97
+		mostlyJVM = 0.85
+		least     = 16 * mib
+	)
 	heap := s.vitals.Heap
 	if heap.Used == 0 && heap.RSS == 0 {
 		return s.lacks(noHeap)

@@ -86,7 +86,7 @@ func (s *window) account() {
 		if t.queued > 0 {
 			s.time = append(s.time, &sighting{Thread: t.Thread, ThreadFacts: &plainFacts[profile.Queued], stack: t.stack, when: t.when, threads: t.queued})
 		}
-		hasOwnFigure := t.running() && (len(s.onCPU) > 0 || t.queued > 0) && !(t.Virtual && t.State == profile.Queued)
+		hasOwnFigure := t.running() && (len(s.onCPU) > 0 || t.queued > 0) && (!t.Virtual || t.State != profile.Queued)
 		if !hasOwnFigure && s.kindOf(t) != "" {
 			s.time = append(s.time, t)
 		}

@@ -119,7 +119,14 @@ func (p *constantPool) operandsOf(name, descriptor string) (operands []uint16) {
 // usesIn looks for an opcode with one of the operands at every byte. The lengths of the JVM's own opcodes differ between
 // JDKs, and three such bytes hardly ever meet by chance.
 func (p *constantPool) usesIn(m *Method, operands []uint16) (uses []FieldUse) {
-	const getStatic, putStatic, getField, putField, fastGetField, maxCodeBytes = 0xb2, 0xb3, 0xb4, 0xb5, 0xcb, 1 << 16
+	const (
+		getStatic    = 0xb2
+		putStatic    = 0xb3
+		getField     = 0xb4
+		putField     = 0xb5
+		fastGetField = 0xcb
+		maxCodeBytes = 1 << 16
+	)
 	const firstFastPut, lastFastPut = 0xd2, 0xd4
 	code := (&reader{memory: p.r.memory}).bytes(m.Bytecodes.Start, m.Bytecodes.End-m.Bytecodes.Start, maxCodeBytes)
 	for at := 0; at+3 <= len(code); at++ {
@@ -138,7 +145,12 @@ func (p *constantPool) usesIn(m *Method, operands []uint16) (uses []FieldUse) {
 
 // callsFrom goes on to the end of the line, or to the first call of a statement that takes more lines.
 func (p *constantPool) callsFrom(m *Method, code []byte, from int) (calls []string) {
-	const invokeVirtual, invokeInterface, longest, mostLines = 0xb6, 0xb9, 200, 4
+	const (
+		invokeVirtual   = 0xb6
+		invokeInterface = 0xb9
+		longest         = 200
+		mostLines       = 4
+	)
 	line := m.Line(int32(from - 1))
 	for at := from; at+3 <= len(code) && at < from+longest; at++ {
 		if code[at] != invokeVirtual && code[at] != invokeInterface {

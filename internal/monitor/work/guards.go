@@ -40,7 +40,7 @@ func (r *Reader) holdingCaller(stack []profile.Call, application *profile.Applic
 	holding := slices.IndexFunc(own[:min(len(own), near)], func(call profile.Call) bool {
 		guards, _ := r.guards(call.Method)
 		return slices.ContainsFunc(guards, func(g hotspot.Guard) bool {
-			return g.From <= call.Line && call.Line <= g.To && !(ofLock && g.Resource)
+			return g.From <= call.Line && call.Line <= g.To && (!ofLock || !g.Resource)
 		})
 	})
 	if holding <= 0 {

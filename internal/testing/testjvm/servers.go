@@ -373,7 +373,8 @@ func rest(pause time.Duration, stopped <-chan struct{}) bool {
 func (l *Load) record(timing Timing, err error) (sound bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.err = cmp.Or(l.err, err); err == nil {
+	l.err = cmp.Or(l.err, err)
+	if err == nil {
 		l.timings = append(l.timings, timing)
 	}
 	return l.err == nil

@@ -56,6 +56,7 @@ func (c *Collector) Walk(ctx context.Context, request Request) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(c.env.Life, cancel)()
+	c.awaitApplication(ctx)
 	return c.walking.Do(ctx, func() error {
 		return c.atLowPriority(func() error {
 			const attempts = 6
@@ -69,6 +70,19 @@ func (c *Collector) Walk(ctx context.Context, request Request) error {
 			return err
 		})
 	})
+}
+
+// awaitApplication matters to a monitor that has just opened. Walks are compared by the application's fields, so two that
+// disagree on which those are would show growth that is not there.
+func (c *Collector) awaitApplication(ctx context.Context) {
+	const patience, pause = 2 * time.Second, 10 * time.Millisecond
+	isKnown := func() bool {
+		application := c.env.Store.Latest().Application
+		return application != nil && len(application.Packages) > 0
+	}
+	for !isKnown() && time.Since(c.env.Store.Start()) < patience && collect.Sleep(ctx, pause) {
+		continue
+	}
 }
 
 // atLowPriority does not take the lowest of all, which could keep a lock on the JVM's memory map for long.

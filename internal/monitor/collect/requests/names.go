@@ -21,7 +21,8 @@ func (c *Collector) nameDue(due []*request, now time.Duration) {
 	wanted := slices.DeleteFunc(slices.Clone(due), func(q *request) bool {
 		wantsLine := (!q.line.Found() || awaitsRoutes && !q.line.Routed()) && q.lineLooks < mostLooks
 		isYoung := now-q.read < pollPause/2
-		return q.fd < 0 || isYoung && !c.forNames.isAmple() || !wantsLine && q.answered == 0 && now-q.lineLooked < reconfirm
+		isSettled := !wantsLine && q.answered == 0 && now-q.lineLooked < reconfirm
+		return q.fd < 0 || isSettled || isYoung && !c.forNames.isAmple()
 	})
 	for requests := range slices.Chunk(wanted, batch) {
 		if c.forNames.credit > 0 {

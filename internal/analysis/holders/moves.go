@@ -1,0 +1,49 @@
+package holders
+
+import (
+	"errors"
+	"slices"
+)
+
+// ErrMoved means that the collector moved too much during a walk. Another may succeed.
+var ErrMoved = errors.New("the collector keeps moving the objects")
+
+// follow reads a pointer again that has waited through a collection, which has mended it where it is stored.
+func (w *walk) follow(it *item) {
+	now := w.heap.Reread(it.Slot)
+	if now != it.Target {
+		w.noteMove(it)
+	}
+	if now != it.Target && now != 0 && !w.marks.set(now) {
+		now = 0
+	}
+	it.Target, it.epoch = now, w.epoch
+}
+
+// noteMove is for an object that has moved while it waited. In a chain, the rest may now be lost.
+func (w *walk) noteMove(it *item) {
+	const few = 8
+	it.node.moved = true
+	it.node.chainMoved = it.node.chainMoved || len(w.batch) <= few
+}
+
+// check judges a walk during which there was a collection. Young objects may move, since few of them wait at a time.
+// If the old ones have, the marks are void and any field may have got another's objects.
+func (w *walk) check() error {
+	const mostInvalid, mostMoved, looks = 0.01, 0.3, 1000
+	var moved, all float64
+	for address, was := range w.watched {
+		if all == looks {
+			break
+		}
+		all++
+		now := w.heap.Read(address)
+		if now.Type != was.class || now.Address != address || was.Slot != 0 && w.heap.Reread(was.Slot) != address {
+			moved++
+		}
+	}
+	if w.lostLarge || slices.ContainsFunc(w.tree.nodes, w.tree.isSpoilt) || float64(w.tree.Invalid) > mostInvalid*float64(w.read) || moved > mostMoved*all {
+		return ErrMoved
+	}
+	return nil
+}
