@@ -28,9 +28,9 @@ func (f *appFlag) Set(value string) error {
 	return nil
 }
 
-// openRecording reads a file, and gives it the application that --app names.
-func openRecording(cmd *cobra.Command, path string) (*profile.Recording, error) {
-	recording, err := format.Open(path)
+// openRecording reads a file, or the files of one log, and gives it the application that --app names.
+func openRecording(cmd *cobra.Command, paths ...string) (*profile.Recording, error) {
+	recording, err := format.Open(paths...)
 	names := *cmd.Flag("app").Value.(*appFlag)
 	if err != nil || len(names) == 0 {
 		return recording, err

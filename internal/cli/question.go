@@ -37,7 +37,7 @@ func declareQuestion(cmd *cobra.Command, target *targetFlags) *question {
 	return q
 }
 
-// recording reads the file that the arguments name, or else watches the JVM.
+// recording reads the files that the arguments name, or else watches the JVM.
 func (q *question) recording(args []string, watch watcher) (*profile.Recording, error) {
 	if err := q.checkTarget(args); err != nil {
 		return nil, err
@@ -47,8 +47,8 @@ func (q *question) recording(args []string, watch watcher) (*profile.Recording, 
 			return nil, err
 		}
 	}
-	if len(args) == 1 {
-		return openRecording(q.cmd, args[0])
+	if len(args) > 0 {
+		return openRecording(q.cmd, args...)
 	}
 	return q.record(watch)
 }
@@ -61,8 +61,6 @@ func (q *question) checkTarget(args []string) error {
 		return fmt.Errorf("%s needs a JVM or a file: `jtop %[1]s -p PID` or `jtop %[1]s FILE`; `jtop list` shows the running JVMs", q.cmd.Name())
 	case len(args) == 0:
 		return nil
-	case len(args) > 1:
-		return fmt.Errorf("%s takes one file: `jtop %[1]s FILE`", q.cmd.Name())
 	case q.target.process != "":
 		return fmt.Errorf("both -p and the file %q are given: drop one", args[0])
 	case q.cmd.Flags().Changed("duration"):

@@ -13,7 +13,7 @@ import (
 
 func whyCommand(target *targetFlags) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "why (-p PID | FILE)",
+		Use:   "why (-p PID | FILE...)",
 		Short: "Say what is wrong with a JVM, and at which line of your code",
 		Long: `Watch a JVM for ten seconds, or read a recording, and say what is wrong: the worst first, each with
 its evidence, the line of your code behind it, and what to do. It works on a JVM that hangs, too.`,

@@ -99,7 +99,11 @@ func render(t testing.TB, formatName string, r *profile.Recording, options expor
 }
 
 func readBytes(data []byte) (*profile.Recording, error) {
-	return read(bytes.NewReader(data), int64(len(data)))
+	c, err := unpack(bytes.NewReader(data), int64(len(data)))
+	if err != nil {
+		return nil, err
+	}
+	return readAll([]content{c})
 }
 
 // stacksOf returns an event's weights by thread and stack.

@@ -1,7 +1,6 @@
 package format
 
 import (
-	"bufio"
 	"bytes"
 	"compress/gzip"
 	"errors"
@@ -10,12 +9,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
+	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
-	"jtop/internal/format/collapsed"
 	"jtop/internal/format/foreign"
 	"jtop/internal/format/hprof"
 	"jtop/internal/format/jfr"
@@ -25,46 +20,61 @@ import (
 	"jtop/internal/profile"
 )
 
-// Open reads a file in any format that jtop knows, which it tells from the content.
-func Open(path string) (*profile.Recording, error) {
-	if hprof.IsDump(path) {
-		return nil, fmt.Errorf("cannot read %s as a profile: this is a heap dump, which `jtop heap FILE` analyses", path)
+// Open reads a file in any format that jtop knows, which it tells from the content. Several files are read as one log.
+func Open(paths ...string) (*profile.Recording, error) {
+	var parts []content
+	for _, path := range paths {
+		if hprof.IsDump(path) {
+			return nil, fmt.Errorf("cannot read %s as a profile: this is a heap dump, which `jtop heap FILE` analyses", path)
+		}
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, cannotRead(path, err)
+		}
+		defer file.Close()
+		part, err := contentOf(file)
+		if err == nil && len(paths) > 1 {
+			err = part.checkJoinable()
+		}
+		if err != nil {
+			return nil, cannotRead(path, err)
+		}
+		parts = append(parts, part)
 	}
-	recording, err := readFile(path)
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	}
+	recording, err := readAll(parts)
 	if err != nil {
-		return nil, fmt.Errorf("cannot read %s: %w", path, err)
+		return nil, cannotRead(strings.Join(paths, ", "), err)
 	}
 	snapshot.DropCounters(&recording.Tables)
 	if recording.Target.Name == "" {
-		recording.Target.Name = filepath.Base(path)
+		recording.Target.Name = filepath.Base(paths[0])
 	}
 	return recording, nil
 }
 
-func readFile(path string) (*profile.Recording, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
+func cannotRead(path string, err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
 	}
-	defer file.Close()
+	return fmt.Errorf("cannot read %s: %w", path, err)
+}
+
+func contentOf(file *os.File) (content, error) {
 	info, err := file.Stat()
 	if err != nil {
-		return nil, err
+		return content{}, err
 	}
 	if info.Mode().IsRegular() {
-		return read(file, info.Size())
+		return unpack(file, info.Size())
 	}
 	data, err := io.ReadAll(io.LimitReader(file, limits.MaxInMemory+1))
 	if err == nil && len(data) > limits.MaxInMemory {
 		err = limits.TooLarge(limits.MaxInMemory)
 	}
 	if err != nil {
-		return nil, err
+		return content{}, err
 	}
-	return read(bytes.NewReader(data), int64(len(data)))
+	return unpack(bytes.NewReader(data), int64(len(data)))
 }
 
 // content is what a file holds, once unpacked.
@@ -76,26 +86,27 @@ type content struct {
 
 const headSize = 512
 
-func read(file io.ReaderAt, size int64) (*profile.Recording, error) {
+func unpack(file io.ReaderAt, size int64) (content, error) {
 	open := func() (io.Reader, error) { return io.NewSectionReader(file, 0, size), nil }
 	c := content{open, make([]byte, min(size, headSize)), size}
 	if n, err := file.ReadAt(c.head, 0); n < len(c.head) {
-		return nil, err
+		return c, err
 	}
 	switch {
 	case size > limits.MaxBytes && !c.begins(jfr.Magic):
-		return nil, limits.TooLarge(limits.MaxBytes)
-	case c.begins(zipMagic):
-		return snapshot.Read(file, size)
+		return c, limits.TooLarge(limits.MaxBytes)
 	case c.begins(gzipMagic):
-		var err error
-		c, err = gunzip(file, size)
-		if err != nil {
-			return nil, err
-		}
+		return gunzip(file, size)
 	}
-	recording, err := c.read()
-	if err == nil {
+	return c, nil
+}
+
+func readAll(parts []content) (*profile.Recording, error) {
+	if len(parts) != 1 {
+		return readText(parts)
+	}
+	recording, err := parts[0].read()
+	if err == nil && !parts[0].begins(zipMagic) {
 		recording.FoldInlinedMarkers()
 	}
 	return recording, err
@@ -113,19 +124,21 @@ func (c *content) read() (*profile.Recording, error) {
 	if err != nil {
 		return nil, err
 	}
-	isUTF16 := c.begins("\xff\xfe") || c.begins("\xfe\xff")
+	seekable, isPlain := file.(io.ReaderAt)
 	otherFormat := foreign.Explain(c.head)
 	switch {
 	case c.size == 0:
 		return nil, errors.New("it is empty: copy or record it again")
+	case c.begins(zipMagic) && isPlain:
+		return snapshot.Read(seekable, c.size)
 	case c.begins(jfr.Magic):
 		return readJFR(c.open, c.size)
 	case c.begins(gzipMagic):
 		return nil, errors.New("it is packed twice: run gunzip on it first")
 	case otherFormat != nil:
 		return nil, otherFormat
-	case isUTF16 || !slices.ContainsFunc(c.head, func(b byte) bool { return b < '\t' }):
-		return readText(file)
+	case c.isText():
+		return readText([]content{*c})
 	case pprof.LegacyCPUHeader.Match(c.head):
 		return pprof.ReadLegacy(file)
 	case c.size > limits.MaxInMemory:
@@ -139,16 +152,6 @@ func (c *content) read() (*profile.Recording, error) {
 		return snapshot.Read(bytes.NewReader(data), c.size)
 	}
 	return pprof.Read(data)
-}
-
-func readText(file io.Reader) (*profile.Recording, error) {
-	text := bufio.NewReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
-	head, _ := text.Peek(headSize)
-	if header := pprof.LegacyTextHeader.FindSubmatchIndex(head); header != nil {
-		_, _ = text.Discard(header[2])
-		return pprof.ReadLegacy(text)
-	}
-	return collapsed.Read(text)
 }
 
 // gunzip unpacks once and keeps only the head, so a file that is too large or cut off is refused before any of it
