@@ -146,6 +146,9 @@ func (v *membersView) open(member profile.VirtualThread) {
 // virtualFacts take the place of what the OS knows of a platform thread.
 func virtualFacts(t *profile.ThreadInfo) (identity, usage [][]span) {
 	identity = [][]span{{{"virtual", styleAccent}}}
+	if t.IsCoroutine() {
+		return [][]span{{{"suspended coroutine", styleAccent}}}, [][]span{figure("with this stack", text.Thousands(int64(t.Size())))}
+	}
 	if t.Java != nil {
 		identity = append(identity, figure("Java", t.Java.State))
 		if t.Java.ID != 0 {

@@ -12,6 +12,7 @@ import (
 	"jtop/internal/format"
 	"jtop/internal/jvm/discover"
 	"jtop/internal/monitor"
+	"jtop/internal/monitor/collect/coroutines"
 	"jtop/internal/profile"
 	"jtop/internal/source"
 	"jtop/ui"
@@ -68,6 +69,7 @@ func (f *dashboardFlags) run(cmd *cobra.Command) error {
 // watch shows the target live.
 func (f *dashboardFlags) watch(cmd *cobra.Command, policy monitor.AttachPolicy, options ui.Options) error {
 	f.target.virtualTime = true
+	f.target.coroutines = coroutines.Lasting
 	m, err := f.target.open(policy)
 	if err != nil {
 		return err

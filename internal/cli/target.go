@@ -10,6 +10,7 @@ import (
 
 	"jtop/internal/jvm/discover"
 	"jtop/internal/monitor"
+	"jtop/internal/monitor/collect/coroutines"
 	"jtop/internal/monitor/collect/virtual"
 	"jtop/internal/monitor/commands/command"
 	"jtop/internal/monitor/stacks"
@@ -33,6 +34,7 @@ type targetFlags struct {
 	// Commands set these.
 	virtual     virtual.Detail
 	virtualTime bool
+	coroutines  coroutines.Budget
 }
 
 func (f *targetFlags) declare(root *cobra.Command) {
@@ -71,6 +73,7 @@ func (f *targetFlags) options(policy monitor.AttachPolicy) (monitor.Options, err
 	}
 	return monitor.Options{
 		Attach: policy, Depth: f.depth, HistoryBytes: past, Sampler: sampler.Method(f.sampler), Application: f.app, Virtual: f.virtual, VirtualTime: f.virtualTime,
+		Coroutines: f.coroutines,
 	}, checkArchitecture(runtime.GOARCH)
 }
 

@@ -21,7 +21,7 @@ const rateInterval = 250 * time.Millisecond
 
 func threadsCommand(target *targetFlags) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "threads -p PID",
+		Use:   "threads (-p PID | FILE --coroutines)",
 		Short: "List a JVM's threads, or dump their stacks, without pausing it",
 		Long: `List a JVM's threads, with their states, CPU use, locks and deadlocks.
 
@@ -29,14 +29,23 @@ jtop only reads the JVM's memory, so this works on one that is hung, stopped or 
 		Example: `  sudo jtop threads -p 4242
   sudo jtop threads -p 4242 --stacks > dump.txt
   sudo jtop threads -p 4242 --virtual --stacks
+  sudo jtop threads -p 4242 --coroutines
   sudo jtop threads -p 4242 --json --include 'http-*' --ignore waiting,timed-waiting`,
-		Args: cobra.NoArgs,
+		Args: cobra.MaximumNArgs(1),
 	}
 	stacks := cmd.Flags().Bool("stacks", false, "print every stack, in jstack's layout")
 	asJSON := cmd.Flags().Bool("json", false, "print JSON, with stacks")
 	withVirtual := cmd.Flags().Bool("virtual", false, "list every virtual thread too")
+	onlyCoroutines := cmd.Flags().Bool("coroutines", false, "list Kotlin's suspended coroutines instead")
+	cmd.MarkFlagsMutuallyExclusive("virtual", "coroutines")
 	filter := declareThreadFilter(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if *onlyCoroutines {
+			return listCoroutines(cmd, target, filter, args, *stacks, *asJSON)
+		}
+		if len(args) > 0 {
+			return fmt.Errorf("%q is taken for a file, which needs --coroutines: name a JVM with -p", args[0])
+		}
 		target.virtual = virtual.Counted
 		m, err := target.open(monitor.AttachOnDemand)
 		if err != nil {

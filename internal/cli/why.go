@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"jtop/internal/analysis/verdict"
+	"jtop/internal/monitor/collect/coroutines"
 	"jtop/internal/monitor/collect/virtual"
 )
 
@@ -28,7 +29,7 @@ its evidence, the line of your code behind it, and what to do. It works on a JVM
 		if *failOn != "" && (failing.UnmarshalText([]byte(*failOn)) != nil || failing == verdict.Note) {
 			return fmt.Errorf("--fail-on takes warning or critical, and not %q", *failOn)
 		}
-		target.virtual, target.virtualTime = virtual.Thorough, true
+		target.virtual, target.virtualTime, target.coroutines = virtual.Thorough, true, coroutines.Brief
 		recording, err := q.recording(args, (&inquiry{mayAttach: target.attach}).watch)
 		if err != nil {
 			return err

@@ -24,7 +24,7 @@ var duties = map[Duty][]string{
 		"org.apache.catalina.connector.CoyoteAdapter.service", "org.apache.catalina.connector.CoyoteAdapter.asyncDispatch",
 		"org.eclipse.jetty.server.Server.handle", "io.undertow.server.Connectors.executeRootHandler",
 		"sun.net.httpserver.ServerImpl$Exchange$LinkHandler.handle", "io.grpc.stub.ServerCalls$", "org.glassfish.grizzly.http.server.HttpHandler",
-		"io.helidon.webserver.http.HttpRouting", "kafka.server.KafkaApis.handle",
+		"io.helidon.webserver.http.HttpRouting", "kafka.server.KafkaApis.handle", "io.ktor.server.routing.Routing",
 	},
 	EventLoop: {
 		"io.netty.channel.nio.NioEventLoop.run", "io.netty.channel.epoll.EpollEventLoop.run", "io.netty.channel.SingleThreadIoEventLoop.run",

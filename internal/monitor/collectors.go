@@ -9,6 +9,7 @@ import (
 	"jtop/internal/monitor/collect/alloc"
 	"jtop/internal/monitor/collect/application"
 	"jtop/internal/monitor/collect/calls"
+	"jtop/internal/monitor/collect/coroutines"
 	"jtop/internal/monitor/collect/heap"
 	"jtop/internal/monitor/collect/holders"
 	"jtop/internal/monitor/collect/jvminfo"
@@ -34,8 +35,9 @@ func (m *Monitor) addCollectors(options Options, footprint footprint) {
 
 	m.Samples = add(m, "samples", func(env collect.Env) *perf.Collector { return perf.New(env, m.Stacks, m.Names, sampling) })
 	m.virtual = add(m, virtualThreads, func(env collect.Env) *virtual.Collector { return virtual.New(env, m.Stacks, m.Names) })
+	m.coroutines = add(m, "coroutines", func(env collect.Env) *coroutines.Collector { return coroutines.New(env, options.Coroutines) })
 	m.Threads = add(m, "threads", func(env collect.Env) *threads.Collector {
-		return threads.New(env, m.Stacks, m.Names, m.withVirtual(options.Virtual))
+		return threads.New(env, m.Stacks, m.Names, m.withCoroutines(m.withVirtual(options.Virtual)))
 	})
 	if options.VirtualTime {
 		m.recordVirtualTime()

@@ -12,6 +12,7 @@ import (
 	"jtop/internal/jvm/proc"
 	"jtop/internal/monitor/agentlink"
 	"jtop/internal/monitor/collect"
+	"jtop/internal/monitor/collect/coroutines"
 	"jtop/internal/monitor/collect/holders"
 	"jtop/internal/monitor/collect/requests"
 	"jtop/internal/monitor/collect/threads"
@@ -61,6 +62,8 @@ type Options struct {
 	Virtual virtual.Detail
 	// VirtualTime puts the virtual threads that have no carrier into the events wall and lock.
 	VirtualTime bool
+	// Coroutines is what the search for suspended coroutines may cost, in a JVM that has any.
+	Coroutines coroutines.Budget
 	// MinInterval is set for one of many monitors in a process: the whole seconds from each reading to the next.
 	MinInterval time.Duration
 }
@@ -73,6 +76,7 @@ type Monitor struct {
 	supervisor *supervisor.Supervisor
 	sources    map[string]func(work func(collect.Source) error) error // by their names in the table of events
 	virtual    *supervisor.Slot[*virtual.Collector]
+	coroutines *supervisor.Slot[*coroutines.Collector]
 	requests   *supervisor.Slot[*requests.Collector]
 	exited     chan struct{}
 	closing    sync.Once

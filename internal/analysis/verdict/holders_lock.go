@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"jtop/internal/known"
 	"jtop/internal/profile"
 )
 
@@ -12,7 +13,7 @@ import (
 func (s *window) locker(stack profile.StackID) profile.Method {
 	return s.innermost(stack, func(m *profile.Method) bool {
 		return !hasPrefix(m.Name, "java.util.concurrent.locks.", "jdk.internal.", "sun.misc.Unsafe.",
-			"java.lang.Object.wait", "java.lang.VirtualThread.", "java.lang.System$")
+			"java.lang.Object.wait", "java.lang.VirtualThread.", "java.lang.System$", known.InMutex)
 	})
 }
 
@@ -29,7 +30,7 @@ func (s *window) findLockHolders(r *resource) {
 		return when[t.TID]&t.when != 0 && (s.keyOf(t) != r.resourceKey || t.stall.Stuck())
 	})
 	if len(owners) > 0 {
-		r.observed = true
+		r.observed = !owners[0].isCoroutine() // a Mutex does not name its holder
 		r.holders = owners
 		return
 	}
@@ -93,7 +94,7 @@ func (s *window) describeLock(f *Finding, r *resource) {
 		if held.own || !s.Application.Owns(f.Focus.Site.Method) {
 			f.Focus.Site = held.Call
 		}
-		f.say("%s is in %s%s.", f.holder(r, "The thread that holds it"), held, cmp.Or(s.doing(r.holders), ", running"))
+		f.say("%s is in %s%s.", f.holder(r, "The "+r.holders.noun()+" that holds it"), held, cmp.Or(s.doing(r.holders), ", running"))
 		if resting.mean() > r.holders.mean()/2 {
 			f.Advice = "Release the lock before that wait, so that the others can go on meanwhile."
 		}

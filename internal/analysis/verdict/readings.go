@@ -33,6 +33,8 @@ type sighting struct {
 
 func (t *sighting) size() float64 { return float64(max(t.Count, 1)) }
 
+func (t *sighting) isCoroutine() bool { return t.Virtual && t.Java.Group == profile.CoroutineGroup }
+
 func (t *sighting) running() bool { return t.State <= profile.Queued || t.Sampled }
 
 // working reports whether the thread has something to do, even if that is to sleep.

@@ -20,7 +20,7 @@ func virtualThreadLeak(s *window) []Finding {
 	var pile sightings
 	var piled float64
 	earliest := uint64(1) << max(len(s.readings)-1, 0)
-	for _, c := range split(s.sightingsOf(func(t *sighting) bool { return t.Virtual }), s.siteOf) {
+	for _, c := range split(s.sightingsOf(func(t *sighting) bool { return t.Virtual && !t.isCoroutine() }), s.siteOf) {
 		at := func(when uint64) float64 {
 			return c.where(func(t *sighting) bool { return t.when&when != 0 }).sum((*sighting).size)
 		}

@@ -113,7 +113,7 @@ func (s *window) describeWait(r *resource, severity Severity) Finding {
 		s.describeCall(&f, r, entry)
 	}
 	if hasHolders(r.kind) && entry.Call != f.Focus.Site {
-		f.say("The threads that wait are%s.", in(entry.Call))
+		f.say("The %ss that wait are%s.", waiters.noun(), in(entry.Call))
 	}
 	s.sayRequests(&f, r)
 	if s.blocksEventLoop(r) {

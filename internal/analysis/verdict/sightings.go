@@ -158,10 +158,21 @@ func (s *window) shareOfPool(c sightings) float64 {
 	return min(s.size(c)/max(pool.mean(), 1), 1)
 }
 
+// noun is what most of a set are.
+func (c sightings) noun() string {
+	if c.where((*sighting).isCoroutine).mean() > c.mean()/2 {
+		return "coroutine"
+	}
+	return "thread"
+}
+
 // who names a set as the subject of a verb: "20 of 25 http-exec-* threads wait".
 func (s *window) who(c sightings, verbOfOne, verbOfMany string) string {
 	name, pool := s.groupOf(c)
 	size := whole(s.size(c))
+	if c.noun() == "coroutine" {
+		return fmt.Sprintf("%d %s %s", size, agree(size, "coroutine", "coroutines"), agree(size, verbOfOne, verbOfMany))
+	}
 	if len(c.tids()) == 1 && size == 1 {
 		return fmt.Sprintf("Thread %s %s", c[0].Name, verbOfOne)
 	}
@@ -207,6 +218,8 @@ func (s *window) doing(c sightings) string {
 		switch kind := s.kindOf(t); {
 		case t.running():
 			return ", running"
+		case t.isCoroutine() && t.stack != profile.EmptyStack:
+			return ", suspended in " + s.Methods[s.Leaf(t.stack).Method].Name
 		case t.stall.On == profile.OnTimer:
 			return ", asleep"
 		case t.stall.On == profile.OnNothing:

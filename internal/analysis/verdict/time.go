@@ -15,7 +15,7 @@ func (s *window) kindOf(t *sighting) profile.TimeKind {
 		return profile.InRunQueue
 	case t.running():
 		return profile.OnCPU
-	case t.stall.On == profile.OnNothing:
+	case t.stall.On == profile.OnNothing, t.stall.On == profile.OnTimer && t.isCoroutine(): // a delay keeps no thread
 		return ""
 	case t.stall.On == profile.OnTimer && (r.duty == known.OwnLoop || !r.own) && !s.serves(t.stack):
 		return "" // between its rounds
@@ -79,6 +79,8 @@ func (s *window) account() {
 	}
 	if len(s.ThreadHistory.Readings) > 0 && covered >= s.seconds/2 {
 		s.accountWall(covered)
+		// No sample has a coroutine.
+		s.time = append(s.time, s.sightingsOf(func(t *sighting) bool { return t.isCoroutine() && s.kindOf(t) != "" })...)
 		return
 	}
 	for i := range s.seen {
