@@ -12,6 +12,8 @@ var Coroutine = struct {
 	// A Frame is a call of a suspending function, and Label counts its suspension points from 1.
 	Frame, Label string
 	Caller       []string
+	// Dispatched wraps a caller, which is its field Undispatched.
+	Dispatched, Undispatched string
 	// Metadata is the annotation of a frame's class. Guard is how the name of the local begins that withLock unlocks.
 	Metadata, Guard string
 	// A Context is a list by Rest, one of whose elements may have the Name.
@@ -38,7 +40,7 @@ var Coroutine = struct {
 	},
 	Running: []string{kotlinx + "Empty", kotlinx + "JobNode", kotlinx + "NodeList", kotlinx + "JobSupport$Finishing"},
 	Frame:   "kotlin.coroutines.jvm.internal.BaseContinuationImpl", Label: "label",
-	Caller:   []string{"completion", "uCont", "continuation"},
+	Caller: []string{"completion", "uCont"}, Dispatched: kotlinx + "internal.DispatchedContinuation", Undispatched: "continuation",
 	Metadata: "Lkotlin/coroutines/jvm/internal/DebugMetadata;", Guard: "$this$withLock",
 	Context: "context", Element: "element", Rest: "left", Named: kotlinx + "CoroutineName", Name: "name",
 	Cell: []string{"_decisionAndIndex$volatile", "_decisionAndIndex"}, Segment: []string{"id"},
@@ -55,7 +57,7 @@ const (
 	InMutex     = kotlinx + "sync.Mutex.lock"
 	InSemaphore = kotlinx + "sync.Semaphore.acquire"
 	InDelay     = kotlinx + "delay"
-	InScope     = kotlinx + "CoroutineScope.block"
+	InScope     = kotlinx + "coroutineScope"
 	InCallback  = kotlinx + "suspendCancellableCoroutine"
 )
 

@@ -6,6 +6,7 @@ import (
 	"embed"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -34,7 +35,7 @@ func init() {
 
 // Program says what to run.
 type Program struct {
-	Main      string // programs/Main.java
+	Main      string // programs/Main.java or Main.kt
 	Flags     []string
 	Args      []string
 	ClassPath []string
@@ -57,7 +58,11 @@ type JVM struct {
 // Classes compiles a program, once for each JDK and version of its source, into a folder that all may read.
 func Classes(t testing.TB, jdk JDK, main string, classPath ...string) string {
 	t.Helper()
-	source := SourceText(t, main+".java")
+	name := main + ".java"
+	if _, err := fs.Stat(programs, "programs/"+main+".kt"); err == nil {
+		name = main + ".kt"
+	}
+	source := SourceText(t, name)
 	cache := filepath.Join(os.TempDir(), fmt.Sprint("jtop-test-classes-", os.Getuid()))
 	classes := filepath.Join(cache, fmt.Sprintf("%s-%s-%.8x", jdk, main, sha256.Sum256(source)))
 	if _, err := os.Stat(classes); err == nil {
@@ -68,12 +73,15 @@ func Classes(t testing.TB, jdk JDK, main string, classPath ...string) string {
 	must(t, err)
 	defer os.RemoveAll(draft)
 	must(t, os.Chmod(draft, 0o755))
-	file := filepath.Join(draft, main+".java")
+	file := filepath.Join(draft, name)
 	must(t, os.WriteFile(file, source, 0o644))
-	javac := exec.Command(jdk.Tool("javac"), "-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC", "-g", "-Xlint:all,-path", "-Werror",
+	compiler := exec.Command(jdk.Tool("javac"), "-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC", "-g", "-Xlint:all,-path", "-Werror",
 		"-encoding", "UTF-8", "-cp", strings.Join(append(classPath, draft), ":"), "-d", draft, file)
-	if output, err := javac.CombinedOutput(); err != nil {
-		t.Fatalf("javac %s: %v\n%s", main, err, output)
+	if strings.HasSuffix(name, ".kt") {
+		compiler = kotlinc(t, jdk, file, draft, classPath)
+	}
+	if output, err := compiler.CombinedOutput(); err != nil {
+		t.Fatalf("compile %s: %v\n%s", main, err, output)
 	}
 	// Another test binary may have won the race, which is as good.
 	if err := os.Rename(draft, classes); !os.IsExist(err) {

@@ -80,22 +80,26 @@ func (c *Collector) repeat(budget Budget) {
 		_ = unix.Setpriority(unix.PRIO_PROCESS, unix.Gettid(), max(nice, 20-was))
 		defer func() { _ = unix.Setpriority(unix.PRIO_PROCESS, unix.Gettid(), 20-was) }()
 	}
-	c.latest.CompareAndSwap(nil, &result{caveat: "coroutines are left out: the walk of the heap that finds them has not ended yet"})
+	c.leaveOut("the walk of the heap that finds them has not ended yet")
 	for pause := time.Duration(0); collect.Sleep(c.env.Life, pause); {
 		ctx, cancel := context.WithTimeout(c.env.Life, longest)
 		var err error
 		cost := cputime.Of(func() { err = c.Search(ctx) })
 		cancel()
-		if errors.Is(err, context.DeadlineExceeded) {
-			err = fmt.Errorf("a walk of this heap takes over %s: run `jtop threads --coroutines`", text.Duration(longest))
-		}
-		if err != nil && !errors.Is(err, ErrNotLoaded) {
-			c.latest.Store(&result{caveat: "coroutines are left out: " + err.Error()})
-		} else if err != nil {
+		switch {
+		case errors.Is(err, context.DeadlineExceeded):
+			c.leaveOut(fmt.Sprintf("a walk of this heap takes over %s, so run `jtop threads --coroutines`", text.Duration(longest)))
+		case errors.Is(err, ErrNotLoaded):
 			c.latest.Store(nil)
+		case err != nil:
+			c.leaveOut(err.Error())
 		}
 		pause = max(time.Duration(float64(cost)/float64(budget))-cost, time.Second/2)
 	}
+}
+
+func (c *Collector) leaveOut(reason string) {
+	c.latest.Store(&result{caveat: "coroutines are left out: " + reason})
 }
 
 // Extend adds the last search's rows to a report that is not yet published. It returns the stacks that it has appended.
@@ -107,7 +111,7 @@ func (c *Collector) Extend(report *profile.ThreadReport) []*stacks.Stack {
 	}
 	caveats := []string{report.Problem, found.caveat}
 	if age := time.Since(found.at); len(found.rows) > 0 && age >= old {
-		caveats = append(caveats, fmt.Sprintf("coroutines are as they were %s ago, since a walk of this heap is dear", text.Duration(age.Truncate(time.Second))))
+		caveats = append(caveats, fmt.Sprintf("coroutines are as they were %s ago, since a walk of this heap costs too much to repeat sooner", text.Duration(age.Truncate(time.Second))))
 	}
 	report.Problem = joined(caveats...)
 	return addRows(report, found.rows)

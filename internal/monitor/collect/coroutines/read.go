@@ -25,6 +25,7 @@ type coroutine struct {
 	waited  time.Duration // at least, in a queue
 	// guards are the mutexes that its frames are about to unlock. A Mutex itself does not know its holder.
 	guards []uint64
+	heldIn string // the method of the innermost such frame, if the wait is in another
 }
 
 func (co *coroutine) queues() bool { return co.wait == known.InMutex || co.wait == known.InSemaphore }
@@ -105,6 +106,8 @@ func (s *search) unwind(co *coroutine, at hotspot.Object) {
 			s.addFrame(co, at)
 		case at.Is(k.Scopes...):
 			s.passed[at.Address] = true
+		case at.Is(k.Dispatched):
+			caller = at.Get(k.Undispatched)
 		case at.Is(known.Pipeline.Class):
 			last, _ := at.Int(known.Pipeline.Last)
 			caller = at.Get(known.Pipeline.Callers).Element(int(last) - taken[at.Address])
@@ -145,6 +148,9 @@ func (s *search) addFrame(co *coroutine, o hotspot.Object) {
 	co.calls = append(co.calls, s.frames[key].Call)
 	for _, field := range s.frames[key].guards {
 		if mutex := o.Get(field).Address; mutex != 0 && mutex != co.ticket.mutex {
+			if len(co.guards) == 0 && len(co.calls) > 2 {
+				co.heldIn = s.frames[key].Name
+			}
 			co.guards = append(co.guards, mutex)
 		}
 	}

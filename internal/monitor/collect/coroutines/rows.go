@@ -33,6 +33,7 @@ type row struct {
 	rowKey
 	stack  *stacks.Stack
 	wait   string
+	heldIn string
 	waited []time.Duration // by each member
 	mutex  uint64
 	holder *row
@@ -66,7 +67,7 @@ func group(found []*coroutine) (rows []*row) {
 			at.name, at.alone = at.name+" (likely holder)", co.address
 		}
 		if byPlace[at] == nil {
-			byPlace[at] = &row{rowKey: at.rowKey, stack: stacks.Of(co.calls), wait: co.wait, mutex: at.mutex}
+			byPlace[at] = &row{rowKey: at.rowKey, stack: stacks.Of(co.calls), wait: co.wait, heldIn: co.heldIn, mutex: at.mutex}
 			rows = append(rows, byPlace[at])
 		}
 		byPlace[at].waited = append(byPlace[at].waited, co.waited)
@@ -155,7 +156,7 @@ func (w *row) describe() profile.ThreadInfo {
 	info := profile.ThreadInfo{
 		Thread: profile.Thread{Name: w.name, TID: w.tid, Virtual: true}, VirtualInfo: profile.VirtualInfo{Count: len(w.waited)},
 		Role: profile.AppThread, State: profile.Waiting, OSState: "sleeping", Stall: profile.Stall{On: profile.OnNothing},
-		Java: &profile.JavaThread{Group: profile.CoroutineGroup, State: "SUSPENDED"},
+		Java: &profile.JavaThread{Group: profile.CoroutineGroup, State: "SUSPENDED"}, Work: profile.Work{HeldIn: w.heldIn},
 	}
 	median := w.waited[len(w.waited)/2]
 	switch slow := median > 0 || len(w.waited) >= longQueue; {
