@@ -56,6 +56,7 @@ var Pipeline = struct{ Class, Callers, Last string }{
 const (
 	InMutex     = kotlinx + "sync.Mutex.lock"
 	InSemaphore = kotlinx + "sync.Semaphore.acquire"
+	InChannel   = kotlinx + "channels.Channel.sendOrReceive"
 	InDelay     = kotlinx + "delay"
 	InScope     = kotlinx + "coroutineScope"
 	InCallback  = kotlinx + "suspendCancellableCoroutine"
@@ -64,7 +65,7 @@ const (
 // CoroutineWaits name a wait by the class of what a Path leads to from the suspension's state.
 var CoroutineWaits = []struct{ Path, Class, Frame string }{
 	{"", kotlinx + "sync.SemaphoreSegment", InSemaphore},
-	{"", kotlinx + "channels.ChannelSegment", kotlinx + "channels.Channel.sendOrReceive"},
+	{"", kotlinx + "channels.ChannelSegment", InChannel},
 	{"", kotlinx + "selects.SelectImplementation", kotlinx + "selects.select"},
 	{"", kotlinx + "AwaitAll$DisposeHandlersOnCancel", kotlinx + "awaitAll"},
 	{"future.callable.task", kotlinx + "ResumeUndispatchedRunnable", InDelay},

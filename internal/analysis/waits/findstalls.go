@@ -1,6 +1,9 @@
 package waits
 
-import "jtop/internal/profile"
+import (
+	"jtop/internal/known"
+	"jtop/internal/profile"
+)
 
 // FindStalls says of each application thread that is off the CPU what it waits for, unless that is known.
 func FindStalls(r *profile.ThreadReport, application *profile.Application) {
@@ -34,6 +37,10 @@ func FindStalls(r *profile.ThreadReport, application *profile.Application) {
 func awaitsItsTurnToIdle(r *profile.ThreadReport, t *profile.ThreadInfo, application *profile.Application) bool {
 	owner := r.OwnerOf(t)
 	if owner == nil || owner.Stall.On != profile.OnNothing {
+		return false
+	}
+	// Nearly all waits of coroutines count as idle, but only a channel brings work.
+	if stack := r.StackOf(owner); owner.IsCoroutine() && len(stack) > 0 && stack[0].Name != known.InChannel {
 		return false
 	}
 	mine, _ := application.Where(r.StackOf(t))

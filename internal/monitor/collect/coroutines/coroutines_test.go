@@ -79,6 +79,13 @@ func TestAQueueAtAMutexIsBlamedOnItsLikelyHolder(t *testing.T) {
 				}) {
 					return fmt.Errorf("found %+v", found)
 				}
+				// The second function that inlines withLock has lines that the first does not.
+				waits := site(t, map[string]string{"order": "queue", "export": "export"}[command])
+				if groups := report.CoroutinesOf(m.Recording()); !slices.ContainsFunc(groups, func(c report.Coroutines) bool {
+					return c.Name == "order" && strings.HasSuffix(c.Site, waits)
+				}) {
+					return fmt.Errorf("none waits at %s: %+v", waits, groups)
+				}
 				return nil
 			})
 		})

@@ -2,6 +2,7 @@ package coroutines
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -159,13 +160,14 @@ func (s *search) addFrame(co *coroutine, o hotspot.Object) {
 // describe reads the annotation's class, method, file and lines, and each local's point, name and field.
 func (s *search) describe(o hotspot.Object, point int) *frame {
 	a, _ := o.Annotation(known.Coroutine.Metadata)
-	class, file := cmp.Or(at(a.Texts["c"], 0), o.ClassName()), at(a.Texts["f"], 0)
+	class, method, file := cmp.Or(at(a.Texts["c"], 0), o.ClassName()), cmp.Or(at(a.Texts["m"], 0), "invokeSuspend"), at(a.Texts["f"], 0)
 	f := &frame{Call: profile.Call{
-		Method: profile.Method{Name: class + "." + cmp.Or(at(a.Texts["m"], 0), "invokeSuspend"), File: file, Origin: profile.Java},
-		Line:   max(at(a.Numbers["l"], point), 0),
+		Method: profile.Method{Name: class + "." + method, File: file, Origin: profile.Java}, Line: max(at(a.Numbers["l"], point), 0),
 	}}
-	if inSource := s.sources.Lines(strings.ReplaceAll(class, ".", "/"), file); inSource != nil {
-		f.Line = inSource(f.Line)
+	// The annotation numbers inlined lines as if its method were the class's only one, so the source map does not fit them.
+	class = strings.ReplaceAll(class, ".", "/")
+	if inSource := s.sources.Lines(class, file); inSource != nil && inSource(f.Line) != f.Line {
+		f.Line = s.sources.LineOfStore(class, method, known.Coroutine.Label, int8(min(point+1, math.MaxInt8)))
 	}
 	for i, name := range a.Texts["n"] {
 		field := at(a.Texts["s"], i)

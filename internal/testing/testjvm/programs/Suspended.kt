@@ -15,7 +15,7 @@ suspend fun order() = mutex.withLock { // site: queue
     rates() + 1 // site: held
 }
 
-suspend fun export() = mutex.withLock {
+suspend fun export() = mutex.withLock { // site: export
     withContext(Dispatchers.IO) { // site: exporting
         Thread.sleep(3_600_000)
     }
@@ -40,7 +40,7 @@ fun main() {
     while (true) {
         val exports = (readlnOrNull() ?: return) == "export"
         start("first", 1) { if (exports) export() else order() }
-        start("order", 5) { order() }
+        start("order", 5) { if (exports) export() else order() }
         println("queued")
     }
 }
