@@ -87,7 +87,7 @@ func workersOf(report *profile.ThreadReport, application *profile.Application, f
 	roles := map[int]role{}
 	for i := range report.Threads {
 		t := &report.Threads[i]
-		if t.Role != profile.AppThread || t.Java == nil {
+		if t.Role != profile.AppThread || t.Java == nil || t.IsCoroutine() {
 			continue
 		}
 		stack := report.StackOf(t)
