@@ -137,7 +137,7 @@ func JDKs(t testing.TB) []JDK {
 	t.Helper()
 	jdks, err := chosen()
 	must(t, err)
-	return jdks.full
+	return slices.Clone(jdks.full)
 }
 
 // Releases is JDKs, and then those that get only a brief check.

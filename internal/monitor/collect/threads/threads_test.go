@@ -35,7 +35,7 @@ var waitsOfWaits = map[string]string{
 	"class-waiter":    "BLOCKED monitor java.lang.Class for Waits: class-owner",
 	"notified-waiter": "BLOCKED monitor Waits$Gate: notified-owner",
 	"lock-waiter":     "WAITING lock ReentrantLock$NonfairSync: lock-owner",
-	"read-waiter":     "WAITING lock ReentrantReadWriteLock$NonfairSync: unknown: held for reading, and readers are not recorded",
+	"read-waiter":     "WAITING lock ReentrantReadWriteLock$NonfairSync: read-owner",
 	"orphan-waiter":   `WAITING lock ReentrantLock$NonfairSync: "orphan-owner", which has ended`,
 	"permit-waiter":   "WAITING lock Semaphore$NonfairSync: unknown: this kind of lock keeps no owner",
 	"latch-waiter":    "WAITING park CountDownLatch$Sync: ",
