@@ -45,7 +45,7 @@ func (m *Monitor) addCollectors(options Options, footprint footprint) {
 	m.requests = add(m, "requests", func(env collect.Env) *requests.Collector { return requests.New(env, m.Stacks, options.Sampler) })
 	m.Heap = add(m, "the heap", func(env collect.Env) *heap.Collector { return heap.New(env, m.Link) })
 	m.Holders = add(m, "holders", func(env collect.Env) *holders.Collector { return holders.New(env, m.Stacks) })
-	m.JVM = add(m, "the JVM", func(env collect.Env) *jvminfo.Collector { return jvminfo.New(env, m.Link) })
+	m.JVM = add(m, "the JVM", func(env collect.Env) *jvminfo.Collector { return jvminfo.New(env, m.Link, m.Stacks) })
 	m.Timing = add(m, "timing", func(env collect.Env) *timing.Collector { return timing.New(env, m.Link, m.Stacks, m.catchUpSightings) })
 	m.Suspensions = add(m, "suspensions", func(env collect.Env) *suspend.Collector { return suspend.New(env, m.Link, m) })
 	add(m, "allocations", func(env collect.Env) *alloc.Collector { return alloc.New(env, m.Link, m.Stacks, m.Names) })

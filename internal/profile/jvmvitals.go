@@ -7,7 +7,8 @@ type JVMVitals struct {
 	Classes         int64  `json:"classes,omitempty"`          // loaded, and not unloaded since
 	UnloadedClasses int64  `json:"unloaded_classes,omitempty"` // in the JVM's life
 	Descriptors     int64  `json:"descriptors,omitempty"`
-	Opened          string `json:"opened,omitempty"` // what most of the newest descriptors are, while their number rises
+	Opened          string `json:"opened,omitempty"`           // what most of the newest descriptors are, while their number rises
+	AwaitsSafepoint bool   `json:"awaits_safepoint,omitempty"` // threads have been asked to stop, and some have not
 
 	Safepoints    int64         `json:"safepoints,omitempty"` // during the moment, as are the rest
 	SafepointTime time.Duration `json:"safepoint_ns,omitempty"`

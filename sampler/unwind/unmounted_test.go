@@ -1,6 +1,7 @@
 package unwind_test
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -178,6 +179,16 @@ func testSample(t *testing.T, jdk testjvm.JDK) {
 		rounds    = 40
 	)
 	s := startSwarm(t, jdk, nil, fmt.Sprint("park:", parked), fmt.Sprint("executors:", executors), fmt.Sprint("scopes:", scopes))
+	// The one large executor is followed from the first sample that happens to meet it among the small ones.
+	testjvm.Eventually(t, func() error {
+		threads, _ := s.read(t, 1000)
+		if !slices.ContainsFunc(threads, func(thread unmounted) bool {
+			return thread.Name == "" && thread.Set.Executor == "ThreadPerTaskExecutor"
+		}) {
+			return errors.New("the large executor has not been met")
+		}
+		return nil
+	})
 	got := map[string]float64{}
 	for range rounds {
 		threads, coverage := s.read(t, 1000)

@@ -6,8 +6,8 @@ package holders
 
 // Heap is one whose objects may move at any time. Nothing in it is trusted.
 type Heap interface {
-	// Roots yields the static fields, the threads, and what their frames refer to.
-	Roots(yield func(Root))
+	// Roots returns the references from outside the heap's objects, as they are now.
+	Roots(kind RootKind) []Edge
 	// Prefetch makes the next reads of some objects cheap.
 	Prefetch(addresses []uint64)
 	// Read gives an Object without a Type for an address at which there is none.
@@ -18,12 +18,6 @@ type Heap interface {
 	Reread(slot uint64) uint64
 	// Epoch rises whenever objects may have moved. It waits for a short pause to end.
 	Epoch() uint32
-}
-
-// Root is a reference from outside the heap's objects.
-type Root struct {
-	Edge
-	Kind RootKind
 }
 
 // RootKind orders the roots: a static field explains more than a local variable that leads to the same object.

@@ -30,7 +30,16 @@ func (w *walk) noteMove(it *item) {
 // check judges a walk during which there was a collection. Young objects may move, since few of them wait at a time.
 // If the old ones have, the marks are void and any field may have got another's objects.
 func (w *walk) check() error {
-	const mostInvalid, mostMoved, looks = 0.01, 0.3, 1000
+	const mostInvalid = 0.01
+	if w.lostLarge || slices.ContainsFunc(w.tree.nodes, w.tree.isSpoilt) || float64(w.tree.Invalid) > mostInvalid*float64(w.read) || w.haveMostMoved() {
+		return ErrMoved
+	}
+	return nil
+}
+
+// haveMostMoved looks at a sample of the objects that have been read.
+func (w *walk) haveMostMoved() bool {
+	const mostMoved, looks = 0.3, 1000
 	var moved, all float64
 	for address, was := range w.watched {
 		if all == looks {
@@ -42,8 +51,5 @@ func (w *walk) check() error {
 			moved++
 		}
 	}
-	if w.lostLarge || slices.ContainsFunc(w.tree.nodes, w.tree.isSpoilt) || float64(w.tree.Invalid) > mostInvalid*float64(w.read) || moved > mostMoved*all {
-		return ErrMoved
-	}
-	return nil
+	return moved > mostMoved*all
 }

@@ -55,6 +55,10 @@ type walk struct {
 	heap Heap
 	tree *Tree
 
+	roots [Local + 1]struct {
+		edges []Edge
+		epoch uint32
+	}
 	marks      marks
 	queue      []item
 	depthFirst bool
@@ -73,31 +77,18 @@ type walk struct {
 
 // Walk reads all that is strongly reachable.
 func Walk(ctx context.Context, heap Heap, options Options) (*Tree, error) {
-	var roots [Local + 1][]Edge
 	w := &walk{Options: options, ctx: ctx, heap: heap, tree: &Tree{nodes: []*node{{}}}, epoch: heap.Epoch()}
-	began := w.epoch
-	heap.Roots(func(root Root) { roots[root.Kind] = append(roots[root.Kind], root.Edge) })
-	seeds, err := w.findSeeds(slices.Concat(roots[:]...), began)
+	seeds, err := w.findSeeds()
 	if err != nil {
 		return nil, err
 	}
-	w.reset()
-	// An executor leads to its threads, but is not what keeps their locals.
-	w.reach(roots[Thread], w.tree.nodes[0], 1, began)
-	threads := w.queue
-	w.queue = nil
-	for _, seed := range seeds {
-		w.push(seed)
+	began := heap.Epoch()
+	if err := w.walkFromRoots(seeds); err != nil {
+		return nil, err
 	}
-	for kind, edges := range roots {
-		if RootKind(kind) == Thread {
-			w.queue = threads
-		} else {
-			w.reach(edges, w.tree.nodes[0], 1, began)
-		}
-		if err := w.drain(math.MaxInt64); err != nil {
-			return nil, err
-		}
+	// Later the elements of large arrays outnumber these objects, which lead to all the rest.
+	if heap.Epoch() != began && w.haveMostMoved() {
+		return nil, ErrMoved
 	}
 	for len(w.large) > 0 {
 		array := w.large[len(w.large)-1]
@@ -111,6 +102,37 @@ func Walk(ctx context.Context, heap Heap, options Options) (*Tree, error) {
 		return w.tree, w.check()
 	}
 	return w.tree, nil
+}
+
+// walkFromRoots reads all but the large arrays.
+func (w *walk) walkFromRoots(seeds []item) error {
+	w.reset()
+	// An executor leads to its threads, but is not what keeps their locals.
+	w.reachRoots(Thread)
+	threads := w.queue
+	w.queue = nil
+	for _, seed := range seeds {
+		w.push(seed)
+	}
+	for kind := range Local + 1 {
+		if kind == Thread {
+			w.queue = threads
+		}
+		w.reachRoots(kind)
+		if err := w.drain(math.MaxInt64); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// reachRoots reads roots again after a collection, which can move a class's static fields as well as their values.
+func (w *walk) reachRoots(kind RootKind) {
+	roots := &w.roots[kind]
+	if now := w.heap.Epoch(); roots.edges == nil || roots.epoch != now {
+		roots.edges, roots.epoch = w.heap.Roots(kind), now
+	}
+	w.reach(roots.edges, w.tree.nodes[0], 1, roots.epoch)
 }
 
 func (w *walk) reset() {
@@ -127,11 +149,13 @@ func (w *walk) reset() {
 
 // findSeeds looks for the application's services, so that the walk proper can begin there. An executor or a registry is
 // then reached through the application's field, and not through a thread or a library's static field.
-func (w *walk) findSeeds(roots []Edge, epoch uint32) ([]item, error) {
+func (w *walk) findSeeds() ([]item, error) {
 	const searched, few = 150_000, 2
 	w.reset()
 	w.seeds = []item{}
-	w.reach(roots, w.tree.nodes[0], 1, epoch)
+	for kind := range Local + 1 {
+		w.reachRoots(kind)
+	}
 	err := w.drain(searched)
 	seeds := slices.DeleteFunc(w.seeds, func(seed item) bool { return cmp.Or(w.heap.Read(seed.Target).Type, &Type{}).instances > few })
 	w.depthFirst = false

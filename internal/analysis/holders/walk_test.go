@@ -14,10 +14,10 @@ type graph struct {
 	root       Field
 }
 
-func (g *graph) Roots(yield func(Root)) { yield(Root{Edge: Edge{Target: 16, Field: &g.root}}) }
-func (g *graph) Prefetch([]uint64)      {}
-func (g *graph) Reread(uint64) uint64   { return 0 }
-func (g *graph) Epoch() uint32          { return 0 }
+func (g *graph) Roots(RootKind) []Edge { return []Edge{{Target: 16, Field: &g.root}} }
+func (g *graph) Prefetch([]uint64)     {}
+func (g *graph) Reread(uint64) uint64  { return 0 }
+func (g *graph) Epoch() uint32         { return 0 }
 
 func (g *graph) Read(address uint64) Object {
 	if int(address/16) >= len(g.references) {

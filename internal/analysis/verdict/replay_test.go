@@ -14,7 +14,7 @@ import (
 
 // missed are the recordings on which the verdict is still wrong. One that comes right must leave this list.
 var missed = []string{
-	"Baskets", "Bidding", "Charts", "Dashboards", "Fills", "Loyalty3", "Meters2", "Offers", "Premiums", "Radar", "Stockroom", "Tariffs2",
+	"Baskets", "Bidding", "Dashboards", "Fills", "Loyalty3", "Meters2", "Offers", "Premiums", "Radar", "Stockroom", "Tariffs2",
 	"Ticker", "Ticker2", "Trades",
 }
 

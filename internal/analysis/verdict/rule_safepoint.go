@@ -2,7 +2,6 @@ package verdict
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"jtop/internal/profile"
@@ -67,15 +66,7 @@ func (s *window) standstill() []Finding {
 		f.say("None of its threads can run, and the other findings are of the instant at which it stopped.")
 		return []Finding{f}
 	}
-	seen := append(s.vmThreadSamples(), s.vmThread...)
-	waiting := seen.where(func(t *sighting) bool {
-		return s.runs(t.stack, "SafepointSynchronize::begin", "SafepointSynchronize::synchronize")
-	})
-	// The VM thread has no stack in a reading that finds it running, so it counts as waiting until it is seen elsewhere.
-	elsewhere := s.vmThread.where(func(t *sighting) bool { return t.stack != profile.EmptyStack && !slices.Contains(waiting, t) })
-	since := waiting.when() & (elsewhere.when()&-elsewhere.when() - 1)
-	last := s.Between(s.to-2, s.to)
-	if since <= 1 || len(last) == 0 || profile.MergeVitals(last).JVM.SafepointTime > 0 || s.vitals.JVM.Classes == 0 {
+	if !s.isStuckBeforeSafepoint() {
 		return nil
 	}
 	f.Title, f.Advice = "The JVM stands still, waiting for a thread to reach a safepoint", loopAdvice
@@ -91,16 +82,19 @@ func (s *window) standstill() []Finding {
 	return []Finding{f}
 }
 
-// vmThreadSamples serves a crowded machine, on which the readings find the VM thread waiting for a CPU.
-func (s *window) vmThreadSamples() (seen sightings) {
+// isStuckBeforeSafepoint reports whether the last two readings of the JVM found it waiting for the same safepoint.
+func (s *window) isStuckBeforeSafepoint() bool {
+	var read []profile.JVMVitals
 	for i := range s.moments {
-		for _, row := range s.moments[i].Rows {
-			if len(s.vmThread) > 0 && s.Threads[row.Thread].TID == s.vmThread[0].TID {
-				seen = append(seen, &sighting{stack: row.Stack, when: s.readingAfter(&s.moments[i])})
-			}
+		if v := s.moments[i].Vitals.JVM; v.Classes > 0 {
+			read = append(read, v)
 		}
 	}
-	return seen
+	if len(read) < 2 {
+		return false
+	}
+	before, last := read[len(read)-2], read[len(read)-1]
+	return before.AwaitsSafepoint && last.AwaitsSafepoint && last.Safepoints == 0
 }
 
 const loopAdvice = "Split that loop or bulk copy into parts, or run with -XX:+UseCountedLoopSafepoints."

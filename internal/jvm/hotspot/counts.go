@@ -33,3 +33,10 @@ func (cr *CountsReader) Read() *profile.JVMCounts {
 		CompileTime:       c.duration("java.ci.totalTime"),
 	}
 }
+
+// AwaitsSafepoint reports whether the JVM has asked its threads to stop, and some have not. The counters tell of that
+// only when it is over.
+func (vm *VM) AwaitsSafepoint(probe *Probe) bool {
+	const synchronizing = 1
+	return probe.SafepointState != 0 && vm.reader().u32(probe.SafepointState) == synchronizing
+}

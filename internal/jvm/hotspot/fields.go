@@ -102,11 +102,25 @@ func (h *movingHeap) meaningsOf(pointer Pointer) []uint64 {
 	case pointer.Narrow:
 		return []uint64{h.decode(r, pointer.Value)}
 	case h.collector == ZGC:
-		return []uint64{h.root(r, pointer.Value, false), pointer.Value}
+		return append(h.forwardings(pointer.Value), h.root(r, pointer.Value, false), pointer.Value)
 	case h.referenceBytes == 4 && pointer.Value>>32 == 0:
 		return []uint64{h.root(r, pointer.Value, false), h.decode(&reader{memory: &h.cache}, pointer.Value)}
 	}
 	return []uint64{h.root(r, pointer.Value, false)}
+}
+
+// forwardings returns where generational ZGC may have moved an object. It mends a sleeping thread's frames only in its
+// next cycle, and their pointers have no colour that would tell which generation's table to ask.
+func (h *movingHeap) forwardings(address uint64) (moved []uint64) {
+	if !h.coloured {
+		return nil
+	}
+	for _, pointer := range zColourings(address) {
+		if now := h.root(h.vm.reader(), pointer, false); now != address && now != 0 && !slices.Contains(moved, now) {
+			moved = append(moved, now)
+		}
+	}
+	return moved
 }
 
 // Is reports whether the object is of one of some classes, or of a subclass.

@@ -21,7 +21,9 @@ type LiveHeap struct {
 		class uint64
 		*holders.Type
 	}
-	fields map[fieldKey]*holders.Field
+	fields  map[fieldKey]*holders.Field
+	places  map[string]*holders.Field
+	classes []uint64
 
 	reserved          proc.Range
 	oneAddress        func(uint64) uint64
@@ -40,7 +42,7 @@ func (vm *VM) NewLiveHeap(owns func(class string) bool) (*LiveHeap, error) {
 	return &LiveHeap{
 		FieldReader: fields, owns: owns, lines: &lineCache{Memory: vm.memory}, metadata: newPageCache(vm.memory),
 		types: map[uint64]*holders.Type{}, fields: map[fieldKey]*holders.Field{}, seen: fields.heap.collections(), opened: time.Now(),
-		reserved: vm.heapRange(), oneAddress: vm.oneAddress(),
+		places: map[string]*holders.Field{}, reserved: vm.heapRange(), oneAddress: vm.oneAddress(),
 	}, nil
 }
 

@@ -7,47 +7,69 @@ import (
 )
 
 // Roots implements holders.Heap. It leaves out JNI's global references, which the JVM's tables do not describe.
-func (h *LiveHeap) Roots(yield func(holders.Root)) {
-	var classes []uint64
-	h.heap.eachClass(h.heap.vm.reader(), func(address uint64, name string) {
-		if !strings.HasPrefix(name, "[") {
-			classes = append(classes, address)
-		}
-	})
-	for _, address := range classes {
-		h.staticRoots(address, yield)
+func (h *LiveHeap) Roots(kind holders.RootKind) []holders.Edge {
+	switch kind {
+	case holders.Thread:
+		return h.threadRoots()
+	case holders.Local:
+		return h.localRoots()
 	}
-	h.Refresh()
-	threads := &holders.Field{Name: "the threads"}
-	if list, err := h.heap.vm.ThreadList(); err == nil {
-		addresses, _ := list.Addresses() // the threads' groups lead to most of them too
-		for _, address := range addresses {
-			if thread := h.Thread(address); thread.Address != 0 {
-				yield(holders.Root{Kind: holders.Thread, Edge: holders.Edge{Target: h.oneAddress(thread.Address), Field: threads}})
+	if h.classes == nil {
+		h.heap.eachClass(h.heap.vm.reader(), func(address uint64, name string) {
+			if !strings.HasPrefix(name, "[") {
+				h.classes = append(h.classes, address)
 			}
-		}
+		})
 	}
-	if h.Frames == nil {
-		return
+	var edges []holders.Edge
+	for _, address := range h.classes {
+		edges = h.appendStatics(edges, address, kind == holders.OwnStatic)
 	}
-	places := map[string]*holders.Field{}
-	h.Frames(func(place string, pointers []Pointer) {
-		if places[place] == nil {
-			places[place] = &holders.Field{Name: "a local variable in " + place}
-		}
-		for _, pointer := range pointers {
-			for _, edge := range h.appendGuesses(nil, pointer, places[place]) {
-				yield(holders.Root{Kind: holders.Local, Edge: edge})
-			}
-		}
-	})
+	return edges
 }
 
-func (h *LiveHeap) staticRoots(address uint64, yield func(holders.Root)) {
+func (h *LiveHeap) threadRoots() (edges []holders.Edge) {
+	list, err := h.heap.vm.ThreadList()
+	if err != nil {
+		return nil
+	}
+	h.Refresh()
+	addresses, _ := list.Addresses() // the threads' groups lead to most of them too
+	for _, address := range addresses {
+		if thread := h.Thread(address); thread.Address != 0 {
+			edges = append(edges, holders.Edge{Target: h.oneAddress(thread.Address), Field: h.placeNamed("the threads")})
+		}
+	}
+	return edges
+}
+
+func (h *LiveHeap) localRoots() (edges []holders.Edge) {
+	if h.Frames == nil {
+		return nil
+	}
+	h.Refresh()
+	h.Frames(func(place string, pointers []Pointer) {
+		field := h.placeNamed("a local variable in " + place)
+		for _, pointer := range pointers {
+			edges = h.appendGuesses(edges, pointer, field)
+		}
+	})
+	return edges
+}
+
+// placeNamed returns the one Field of a root that is no field.
+func (h *LiveHeap) placeNamed(name string) *holders.Field {
+	if h.places[name] == nil {
+		h.places[name] = &holders.Field{Name: name}
+	}
+	return h.places[name]
+}
+
+func (h *LiveHeap) appendStatics(edges []holders.Edge, address uint64, own bool) []holders.Edge {
 	r := &reader{memory: h.metadata}
 	c := h.heap.classAt(r, address)
 	if c == nil {
-		return
+		return edges
 	}
 	if c.fields == nil {
 		c.fields = h.heap.readFields(r, c)
@@ -57,18 +79,19 @@ func (h *LiveHeap) staticRoots(address uint64, yield func(holders.Root)) {
 		if _, primitive := primitiveBytes[f.typeName]; primitive || !f.static {
 			continue
 		}
+		field := h.fieldNamed(c, f.name, true)
+		if field.Own != own {
+			break
+		}
 		if mirror == 0 {
 			h.Epoch()
 			mirror = h.heap.mirror(h.heap.vm.reader(), c)
 		}
 		if target := h.Reread(mirror + f.offset); target != 0 && mirror != 0 {
-			root := holders.Root{Kind: holders.Static, Edge: holders.Edge{Target: target, Slot: mirror + f.offset, Field: h.fieldNamed(c, f.name, true)}}
-			if root.Field.Own {
-				root.Kind = holders.OwnStatic
-			}
-			yield(root)
+			edges = append(edges, holders.Edge{Target: target, Slot: mirror + f.offset, Field: field})
 		}
 	}
+	return edges
 }
 
 // appendFrozen takes each word of a virtual thread's frames that is the address of some object.

@@ -38,6 +38,7 @@ type objects struct {
 	arrayLength     field
 
 	collector Collector
+	coloured  bool // pointers are those of generational ZGC
 	// resolve finds where an object is now, from a pointer that the collector may not have updated.
 	resolve func(r *reader, pointer uint64) uint64
 
@@ -57,6 +58,7 @@ func (vm *VM) newObjects() (*objects, error) {
 	}
 	o.findEncodings(need, r)
 	o.collector, o.resolve = vm.Collector(), vm.pointerResolver(need, r)
+	o.coloured = o.collector == ZGC && vm.zLayout(need, r).isGenerational()
 	text := o.wellKnown(r, "String")
 	o.stringValue, o.stringCoder = o.fieldOf(r, text, "value"), o.fieldOf(r, text, "coder")
 	if err := need.err(); err != nil {

@@ -23,7 +23,9 @@ type Probe struct {
 	Allocated, BufferStart, BufferTop uint64
 	// Addresses of two counters, which tell whether code is younger than a sample.
 	Compilations, ClassUnloads uint64
-	Virtual                    VirtualProbe
+	// SafepointState is the address of the phase of a safepoint, or 0 in a JVM without symbols.
+	SafepointState uint64
+	Virtual        VirtualProbe
 }
 
 // VirtualProbe leads from a carrier to the mounted virtual thread, and to its frames in the heap.
@@ -44,13 +46,14 @@ type VirtualProbe struct {
 func (vm *VM) Probe(code *Code, private Private) Probe {
 	offset := func(name string) uint64 { return vm.structs.field(name).offset }
 	probe := Probe{
-		ThreadSlot:   vm.findThreadSlot(),
-		OSThread:     offset("JavaThread::_osthread"),
-		Pthread:      offset("OSThread::_pthread_id"),
-		Anchor:       offset("JavaThread::_anchor"),
-		StackBase:    offset("JavaThread::_stack_base"),
-		Deoptimizing: offset("JavaThread::_vframe_array_head"),
-		Compilations: private("_ZN13CompileBroker15_compilation_idE"),
+		ThreadSlot:     vm.findThreadSlot(),
+		OSThread:       offset("JavaThread::_osthread"),
+		Pthread:        offset("OSThread::_pthread_id"),
+		Anchor:         offset("JavaThread::_anchor"),
+		StackBase:      offset("JavaThread::_stack_base"),
+		Deoptimizing:   offset("JavaThread::_vframe_array_head"),
+		Compilations:   private("_ZN13CompileBroker15_compilation_idE"),
+		SafepointState: private("_ZN20SafepointSynchronize6_stateE"),
 	}
 	if threads, err := vm.ThreadList(); err == nil {
 		probe.Allocated, probe.BufferStart, probe.BufferTop = threads.allocated.offset, threads.tlabLow.offset, threads.tlabTop.offset
@@ -109,7 +112,6 @@ func (vm *VM) virtualProbe(code *Code) VirtualProbe {
 		return VirtualProbe{}
 	}
 	offset := func(c *class, name string) uint64 { return o.fieldOf(r, c, name).offset }
-	generational, chosen := vm.BoolFlag("ZGenerational")
 	probe := VirtualProbe{
 		ContinuationEntry: code.continuationEntryOffset(),
 		Carrier:           vm.structs.field("JavaThread::_threadObj").offset,
@@ -118,7 +120,7 @@ func (vm *VM) virtualProbe(code *Code) VirtualProbe {
 		ChunkParent: offset(chunk, "parent"), ChunkSize: offset(chunk, "size"), ChunkSP: offset(chunk, "sp"),
 		ChunkEnd: offset(chunk, "bottom"), ChunkStack: chunk.instanceBytes(),
 		ReferenceBytes: o.referenceBytes, ReferenceBase: o.narrowReference.base, ReferenceShift: o.narrowReference.shift,
-		Coloured: vm.Collector() == ZGC && (generational || !chosen),
+		Coloured: o.coloured,
 	}
 	if probe.ChunkEnd == 0 {
 		probe.ChunkEnd, probe.ChunkEndCountsBack = offset(chunk, "argsize"), true

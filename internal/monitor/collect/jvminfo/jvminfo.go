@@ -13,6 +13,7 @@ import (
 	"jtop/internal/monitor/agentlink"
 	"jtop/internal/monitor/collect"
 	"jtop/internal/monitor/commands/command"
+	"jtop/internal/monitor/stacks"
 	"jtop/internal/profile"
 	"jtop/internal/profile/history"
 	"jtop/internal/secret"
@@ -23,6 +24,7 @@ import (
 type Collector struct {
 	env    collect.Env
 	link   *agentlink.Link
+	probe  hotspot.Probe
 	cgroup proc.Cgroup
 
 	// mu guards the report, of which copies are published.
@@ -36,9 +38,10 @@ type Collector struct {
 }
 
 // New begins to read the JVM in the background.
-func New(env collect.Env, link *agentlink.Link) *Collector {
+func New(env collect.Env, link *agentlink.Link, walker *stacks.Walker) *Collector {
 	vm := env.VM
 	c := &Collector{env: env, link: link, cgroup: env.Process.Cgroup(), counts: vm.NewCountsReader()}
+	c.probe, _ = walker.Probe()
 	c.vitals = vitals{process: env.Process, endpoints: env.Process.Endpoints()}
 	c.report = profile.JVMReport{Version: vm.Description(), Command: secret.Text(vm.Command()), CPUQuotaHidden: c.cgroup.HidesCPU()}
 	for _, argument := range vm.Arguments() {
@@ -55,6 +58,7 @@ func (c *Collector) Tick(time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	vitals := c.vitals.read(c.report.Counts)
+	vitals.AwaitsSafepoint = c.env.VM.AwaitsSafepoint(&c.probe)
 	c.env.Store.Update(func(r *history.Recorder) { r.Vitals.JVM = vitals })
 }
 
