@@ -14,8 +14,7 @@ import (
 
 // missed are the recordings on which the verdict is still wrong. One that comes right must leave this list.
 var missed = []string{
-	"Baskets", "Bidding", "Dashboards", "Fills", "Loyalty3", "Meters2", "Offers", "Premiums", "Radar", "Stockroom", "Tariffs2",
-	"Ticker", "Ticker2", "Trades",
+	"Baskets", "Fills", "Loyalty3", "Meters2", "Offers", "Premiums", "Stockroom", "Tariffs2", "Ticker", "Ticker2", "Trades",
 }
 
 // isGuilty allows a site to be two lines from one of those in "Cart.java:41,44".
