@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"jtop/internal/analysis/diff"
 	"jtop/internal/analysis/waits"
 	"jtop/internal/profile"
 	"jtop/internal/profile/query"
@@ -30,6 +31,9 @@ type baseline struct {
 
 	profile  *query.Profile
 	builtFor string // a profileKind
+
+	comparison *diff.Comparison
+	compared   [2]*query.Profile
 }
 
 func profileFeature(d *dashboard) feature {
@@ -121,6 +125,18 @@ func (d *dashboard) baseProfile() *query.Profile {
 	return base.profile
 }
 
+// comparison returns what differs from the baseline, or nil if there is nothing to compare with.
+func (d *dashboard) comparison() *diff.Comparison {
+	pair, base := [2]*query.Profile{d.baseProfile(), d.profile()}, d.analysis.base
+	if pair[0] == nil {
+		return nil
+	}
+	if pair != base.compared {
+		base.comparison, base.compared = diff.Compare(pair[0], pair[1], query.ToInnermost), pair
+	}
+	return base.comparison
+}
+
 // counterpart carries a query over to the baseline. In another run, a thread has its name and a new id.
 func (b *baseline) counterpart(query profile.Query) profile.Query {
 	query.From, query.To = b.from, b.to
@@ -129,18 +145,18 @@ func (b *baseline) counterpart(query profile.Query) profile.Query {
 			query.Threads.Only = &b.rec.Threads[i]
 		}
 	}
-	if events := b.rec.RecordedEvents(); len(events) == 1 && (events[0] == profile.Samples || query.Event == profile.Samples) {
-		query.Event = events[0] // imported stacks may be of anything
-	}
+	query.Event = diff.Counterpart(b.rec, query.Event)
 	return query
 }
+
+var basisNotes = map[diff.Basis]string{diff.PerRequest: ", per request", diff.Proportion: ", in proportion"}
 
 // profileNote says how the samples on screen are shaped, after a view's own remarks.
 func (d *dashboard) profileNote(remarks ...string) string {
 	if base := d.analysis.base; base != nil && d.baseProfile() == nil {
 		remarks = append(remarks, "baseline is empty")
 	} else if base != nil {
-		remarks = append(remarks, "vs "+base.label)
+		remarks = append(remarks, "vs "+base.label+basisNotes[d.comparison().Basis])
 	}
 	if _, thinned := d.profile().Find(profile.HistoryFull.Method()); thinned {
 		remarks = append(remarks, "partly estimated")

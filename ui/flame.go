@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"jtop/internal/analysis/diff"
 	"jtop/internal/profile"
 	"jtop/internal/profile/query"
 )
@@ -18,17 +19,18 @@ type flameView struct {
 	// These are paths from the root, by value, so that they outlive the profile.
 	zoom, chosen []query.Identity
 
-	profile    *query.Profile
-	root, base *query.Branch
-	matched    int64
-	levels     [][]flameBox // nil until drawn; by depth, left to right
-	width      int
+	profile *query.Profile
+	root    *query.Branch
+	against *diff.Comparison // may be nil
+	matched int64
+	levels  [][]flameBox // nil until drawn; by depth, left to right
+	width   int
 }
 
 // flameBox is a branch that is wide enough to see.
 type flameBox struct {
 	*query.Branch
-	base     *query.Branch // the same path in the baseline, or nil
+	change   diff.Frame // zero without a baseline
 	x, width int
 }
 
@@ -57,10 +59,7 @@ func (v *flameView) keys() []binding {
 
 func (v *flameView) refresh() {
 	if p := v.d.profile(); p != v.profile {
-		v.profile, v.root, v.base, v.levels = p, p.TopDown(), nil, nil
-		if base := v.d.baseProfile(); base != nil {
-			v.base = base.TopDown()
-		}
+		v.profile, v.root, v.against, v.levels = p, p.TopDown(), v.d.comparison(), nil
 	}
 	if v.active() {
 		v.matched, _ = v.profile.Search(func(m *profile.Method) bool { return v.matches(m.Name) })
@@ -89,14 +88,17 @@ func (v *flameView) layOut() [][]flameBox {
 	if v.levels != nil {
 		return v.levels
 	}
-	top := flameBox{v.root, v.base, 0, v.width}
+	top := flameBox{Branch: v.root, width: v.width}
+	if v.against != nil {
+		top.change = v.against.Root()
+	}
 	v.levels = [][]flameBox{{top}}
 	for _, method := range v.zoom {
 		branch := top.Child(method)
 		if branch == nil {
 			break
 		}
-		top = flameBox{branch, top.base.Child(method), 0, v.width}
+		top = flameBox{branch, top.change.Child(method), 0, v.width}
 		v.levels = append(v.levels, []flameBox{top})
 	}
 	v.placeChildren(top, len(v.levels), 0, float64(v.width)/float64(max(1, top.Total)))
@@ -116,7 +118,7 @@ func (v *flameView) placeChildren(parent flameBox, depth int, left, cellsPerUnit
 		right := left + float64(branch.Total)*cellsPerUnit
 		x, end := int(left+0.5), min(int(right+0.5), parent.x+parent.width)
 		if end > x {
-			box := flameBox{branch, parent.base.Child(query.IdentityOf(&methods[branch.Method])), x, end - x}
+			box := flameBox{branch, parent.change.Child(query.IdentityOf(&methods[branch.Method])), x, end - x}
 			if depth == len(v.levels) {
 				v.levels = append(v.levels, nil)
 			}

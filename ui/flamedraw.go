@@ -6,6 +6,7 @@ import (
 
 	"github.com/gdamore/tcell/v2"
 
+	"jtop/internal/analysis/diff"
 	"jtop/internal/profile"
 	"jtop/internal/text"
 )
@@ -85,41 +86,32 @@ func (v *flameView) fill(box flameBox) int {
 		return matchFill
 	case box.Branch == v.root || v.active():
 		return neutralFill
-	case v.base != nil:
-		return changeFill(v.change(box), text.Share(box.Total, v.root.Total))
+	case v.against != nil:
+		return changeFill(box.change)
 	}
 	method := &v.profile.Methods[box.Method]
 	return kindOf(method.Origin, box.Tier).fills[len(method.Name)%2]
 }
 
-// change is by how much the frame's share exceeds that of the same path in the baseline.
-func (v *flameView) change(box flameBox) float64 {
-	change := text.Share(box.Total, v.root.Total)
-	if box.base != nil {
-		change -= text.Share(box.base.Total, v.base.Total)
-	}
-	return change
-}
-
 // changeFill is the deeper, the larger the change is for a frame of this size.
-func changeFill(change, share float64) int {
-	relative := math.Abs(change) / max(share, share-change)
-	strength, _ := slices.BinarySearch([]float64{0.05, 0.2, 0.45, 0.75}, relative)
+func changeFill(change diff.Frame) int {
+	relative := change.Relative()
+	strength, _ := slices.BinarySearch([]float64{0.2, 0.45, 0.75}, math.Abs(relative))
 	switch {
-	case strength == 0:
+	case !change.Delta().Significant:
 		return neutralFill
-	case change > 0:
-		return grownFills[strength-1]
+	case relative > 0:
+		return grownFills[strength]
 	default:
-		return shrunkFills[strength-1]
+		return shrunkFills[strength]
 	}
 }
 
 func (v *flameView) drawSelected(c canvas, box flameBox) {
 	d := v.d
 	x := c.phrases(0, 0, []span{{d.share(box.Total) + "% ", styleBold}, {d.amount(box.Total), stylePlain}}, figure("self", d.share(box.Self)+"%"))
-	if v.base != nil {
-		x = c.phrases(x, 0, []span{{points(v.change(box)), changeInk(v.change(box))}, {" points", styleDim}})
+	if v.against != nil {
+		x = c.phrases(x, 0, []span{{box.change.Delta().String(), changeInk(box.change.Delta())}, {" vs base", styleDim}})
 	}
 	if box.Branch == v.root {
 		c.text(x, 0, "all", stylePlain)
@@ -141,9 +133,9 @@ func (v *flameView) drawLegend(c canvas) {
 	switch {
 	case v.active():
 		add("matches "+v.d.share(v.matched)+"% of all", matchFill)
-	case v.base != nil:
+	case v.against != nil:
 		add("grew", grownFills[2])
-		add("same", neutralFill)
+		add("within the noise", neutralFill)
 		add("shrank", shrunkFills[2])
 	default:
 		for _, kind := range slices.Concat(tierKinds[profile.Interpreted:], originKinds[profile.Stub:]) {

@@ -3,12 +3,12 @@ package ui
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
 	"github.com/gdamore/tcell/v2"
 
+	"jtop/internal/analysis/diff"
 	"jtop/internal/profile"
 	"jtop/internal/profile/query"
 	"jtop/internal/text"
@@ -20,20 +20,21 @@ const trendWidth = 10
 type methodsView struct {
 	d *dashboard
 	filter
-	table       table[*query.Change, profile.Method]
-	of, against *query.Profile
-	all         []*query.Change // also those that the filter hides
-	comparing   bool
-	withSites   bool
-	sites       map[profile.MethodID]query.MainSite // of the rows that have been on screen
-	trends      map[profile.MethodID][]float64      // of the rows that have been on screen
-	topSelf     int64
-	anyRough    bool
+	table     table[*diff.Method, profile.Method]
+	of        *query.Profile
+	against   *diff.Comparison
+	all       []*diff.Method // also those that the filter hides
+	comparing bool
+	withSites bool
+	sites     map[profile.MethodID]query.MainSite // of the rows that have been on screen
+	trends    map[profile.MethodID][]float64      // of the rows that have been on screen
+	topSelf   int64
+	anyRough  bool
 }
 
 func newMethodsView(d *dashboard) *methodsView {
 	v := &methodsView{d: d}
-	v.table.key = func(row *query.Change) profile.Method { return *row.Method }
+	v.table.key = func(row *diff.Method) profile.Method { return *row.Method }
 	v.table.onPage = v.fetchDetails
 	v.table.columns = v.columns()
 	return v
@@ -51,7 +52,7 @@ func (v *methodsView) note() string {
 func (v *methodsView) keys() []binding {
 	open := v.d.detailKey("Enter", "drill down", v)
 	drill := open.do
-	open.do = v.table.withSelected(func(*query.Change) { drill() })
+	open.do = v.table.withSelected(func(*diff.Method) { drill() })
 	site := binding{
 		keys: "m", help: "open the method of the row's site, at its lines", hint: "site", when: func() bool { return v.withSites },
 		do: v.table.withSelected(v.openSite),
@@ -67,7 +68,7 @@ func (v *methodsView) selectedMethod() (profile.Method, bool) {
 }
 
 func (v *methodsView) refresh() {
-	p, base := v.d.profile(), v.d.baseProfile()
+	p, base := v.d.profile(), v.d.comparison()
 	if p != v.of || base != v.against {
 		v.take(p, base)
 	}
@@ -76,7 +77,7 @@ func (v *methodsView) refresh() {
 		v.table.empty = v.d.whyNoSamples()
 	}
 	v.topSelf, v.anyRough = 0, false
-	rows := make([]*query.Change, 0, len(v.all))
+	rows := make([]*diff.Method, 0, len(v.all))
 	for _, row := range v.all {
 		if v.matches(row.Name, row.File) {
 			rows = append(rows, row)
@@ -89,8 +90,8 @@ func (v *methodsView) refresh() {
 	}
 }
 
-// take starts anew with a profile and its baseline, which may be nil.
-func (v *methodsView) take(p, base *query.Profile) {
+// take starts anew with a profile and its comparison with a baseline, which may be nil.
+func (v *methodsView) take(p *query.Profile, base *diff.Comparison) {
 	if comparing := base != nil; comparing != v.comparing {
 		v.comparing, v.table.sortBy, v.table.reversed = comparing, 0, false
 	}
@@ -100,10 +101,18 @@ func (v *methodsView) take(p, base *query.Profile) {
 	if p.Total == 0 {
 		return
 	}
-	changes := p.Changes(base)
-	v.all = make([]*query.Change, len(changes))
-	for i := range changes {
-		v.all[i] = &changes[i]
+	var rows []diff.Method
+	if base != nil {
+		rows = base.Methods()
+	} else {
+		rows = make([]diff.Method, len(p.MethodCosts()))
+		for i, cost := range p.MethodCosts() {
+			rows[i].MethodCost = cost
+		}
+	}
+	v.all = make([]*diff.Method, len(rows))
+	for i := range rows {
+		v.all[i] = &rows[i]
 	}
 }
 
@@ -116,7 +125,7 @@ func (v *methodsView) hasSites(p *query.Profile) bool {
 }
 
 // fetchDetails asks for a page's trends and sites, each in one pass over the profile.
-func (v *methodsView) fetchDetails(page []*query.Change) {
+func (v *methodsView) fetchDetails(page []*diff.Method) {
 	var missing []profile.MethodID
 	for _, row := range page {
 		if _, known := v.trends[row.ID]; !known && !row.Gone {
@@ -133,7 +142,7 @@ func (v *methodsView) fetchDetails(page []*query.Change) {
 	}
 }
 
-func (v *methodsView) openSite(row *query.Change) {
+func (v *methodsView) openSite(row *diff.Method) {
 	if site := v.d.profile().MainSites([]profile.MethodID{row.ID})[0]; site.Name != "" && !row.Gone {
 		v.d.openLine(site.Call)
 	} else {
@@ -142,7 +151,7 @@ func (v *methodsView) openSite(row *query.Change) {
 }
 
 // drawSite names the line of the application that a row's own time is spent for, with its part if that is not all.
-func (v *methodsView) drawSite(c canvas, row *query.Change) {
+func (v *methodsView) drawSite(c canvas, row *diff.Method) {
 	site := v.sites[row.ID]
 	itself := site.Name == row.Name
 	if row.Gone || site.Name == "" || itself && !site.Own {
@@ -164,8 +173,8 @@ func (v *methodsView) drawSite(c canvas, row *query.Change) {
 	c.spans(0, 0, span{name, style}, span{part, styleDim})
 }
 
-func (v *methodsView) columns() []column[*query.Change] {
-	type row = *query.Change
+func (v *methodsView) columns() []column[*diff.Method] {
+	type row = *diff.Method
 	bySelf := func(a, b row) int { return byCost(a, b, a.Self, b.Self) }
 	byTotal := func(a, b row) int { return byCost(a, b, a.Total, b.Total) }
 	// Where the screen has no room for both, the site matters more than the trend, unless two profiles are compared.
@@ -193,13 +202,13 @@ func (v *methodsView) columns() []column[*query.Change] {
 		return columns
 	}
 	return append([]column[row]{
-		v.changeColumn("ΔSELF", func(cost query.Cost) int64 { return cost.Self }),
-		v.changeColumn("ΔTOTAL", func(cost query.Cost) int64 { return cost.Total }),
+		changeColumn("ΔSELF", func(r row) diff.Delta { return r.SelfDelta }),
+		changeColumn("ΔTOTAL", func(r row) diff.Delta { return r.TotalDelta }),
 	}, columns...)
 }
 
 // byCost puts the larger cost first. The total settles a tie, and then the name, so that rows hold still.
-func byCost(a, b *query.Change, costA, costB int64) int {
+func byCost(a, b *diff.Method, costA, costB int64) int {
 	switch {
 	case costA != costB:
 		return cmp.Compare(costB, costA)
@@ -209,50 +218,37 @@ func byCost(a, b *query.Change, costA, costB int64) int {
 	return strings.Compare(a.Name, b.Name)
 }
 
-// changeColumn shows by how many points a share differs from the baseline's, the largest change first.
-func (v *methodsView) changeColumn(title string, part func(query.Cost) int64) column[*query.Change] {
-	change := func(r *query.Change) float64 {
-		return text.Share(part(r.Cost), v.d.profile().Total) - text.Share(part(r.Base), v.d.analysis.base.profile.Total)
-	}
-	return column[*query.Change]{
+// changeColumn puts what is significant first, and then the largest change.
+func changeColumn(title string, delta func(*diff.Method) diff.Delta) column[*diff.Method] {
+	return column[*diff.Method]{
 		title: title, width: 7, right: true,
-		text:  func(r *query.Change) string { return points(change(r)) },
-		style: func(r *query.Change) tcell.Style { return changeInk(change(r)) },
-		compare: func(a, b *query.Change) int {
-			return cmp.Or(cmp.Compare(math.Abs(change(b)), math.Abs(change(a))), cmp.Compare(b.Total, a.Total))
+		text:  func(r *diff.Method) string { return delta(r).String() },
+		style: func(r *diff.Method) tcell.Style { return changeInk(delta(r)) },
+		compare: func(a, b *diff.Method) int {
+			return cmp.Or(delta(a).Compare(delta(b)), cmp.Compare(b.Total, a.Total), strings.Compare(a.Name, b.Name))
 		},
 	}
 }
 
-// leastChange is the smallest change of a share that shows with one decimal.
-const leastChange = 0.0005
-
-func points(change float64) string {
-	if math.Abs(change) < leastChange {
-		return "0.0"
-	}
-	return fmt.Sprintf("%+.1f", 100*change)
-}
-
-func changeInk(change float64) tcell.Style {
+func changeInk(delta diff.Delta) tcell.Style {
 	switch {
-	case change >= leastChange:
-		return styleBad
-	case change <= -leastChange:
-		return styleKey
-	default:
+	case !delta.Significant:
 		return styleDim
+	case delta.Share > 0:
+		return styleBad
+	default:
+		return styleKey
 	}
 }
 
-func (v *methodsView) selfShare(row *query.Change) string {
+func (v *methodsView) selfShare(row *diff.Method) string {
 	if row.Approximate > 0 {
 		return "~" + v.d.share(row.Self)
 	}
 	return v.d.share(row.Self)
 }
 
-func (v *methodsView) drawTrend(c canvas, row *query.Change) {
+func (v *methodsView) drawTrend(c canvas, row *diff.Method) {
 	if row.Gone {
 		c.text(1, 0, "gone", styleDim)
 		return

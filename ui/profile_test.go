@@ -101,10 +101,10 @@ func TestFlame(t *testing.T) {
 }
 
 func TestFlameColoursWhatGrewAndShrank(t *testing.T) {
-	base := stacks(map[string]int64{"m.Main.run;m.A.grew": 10, "m.Main.run;m.B.shrank": 90})
-	s := newSessionWith(t, Options{Base: base}, stacks(map[string]int64{"m.Main.run;m.A.grew": 60, "m.Main.run;m.B.shrank": 40}))
-	s.keys("3 h").want("+50.0 points").keys("Home")
-	for x, fill := range map[int]int{2: grownFills[3], 77: shrunkFills[2]} {
+	base := stacks(map[string]int64{"m.Main.run;m.A.grew": 100, "m.Main.run;m.B.same": 100, "m.Main.run;m.C.shrank": 900})
+	s := newSessionWith(t, Options{Base: base}, stacks(map[string]int64{"m.Main.run;m.A.grew": 600, "m.Main.run;m.B.same": 105, "m.Main.run;m.C.shrank": 300}))
+	s.keys("3 h").want("+42.9% vs base").keys("Home")
+	for x, fill := range map[int]int{2: grownFills[3], 50: neutralFill, 77: shrunkFills[2]} {
 		if _, style, _ := s.screen.Get(x, 5); style != paint(16, fill) {
 			t.Errorf("column %d is not colour %d:\n%s", x, fill, s.text())
 		}

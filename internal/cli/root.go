@@ -65,7 +65,7 @@ In the dashboard, ? lists the keys. If something is missing, "jtop doctor" says 
 	}
 	root.AddCommand(
 		whyCommand(target), requestsCommand(target), demoCommand(target), listCommand(), recordCommand(target), openCommand(), convertCommand(),
-		threadsCommand(target), heapCommand(target), inspectCommand(target), traceCommand(target), doctorCommand(target),
+		diffCommand(), threadsCommand(target), heapCommand(target), inspectCommand(target), traceCommand(target), doctorCommand(target),
 	)
 	root.AddCommand(append(controlCommands(target), pushCommand(target))...)
 	target.rescueAll(root)

@@ -122,7 +122,7 @@ func newWindow(r *profile.Recording, selection Selection) *window {
 		w.to = min(time.Duration(selection.To)*time.Second, w.to)
 	}
 	for i := range w.report.Requests {
-		if q := &w.report.Requests[i]; w.from <= q.End && (q.End < w.to || w.to == w.report.To) {
+		if q := &w.report.Requests[i]; w.holds(q) {
 			w.buckets = append(w.buckets, bucket{q, float64(q.Count)})
 		}
 	}
@@ -202,4 +202,30 @@ func (w *window) partAt(stack []profile.Call) Part {
 	site, _ := w.Application.Where(stack)
 	site.Tier, site.Name, site.File = profile.NoTier, site.Name[:min(len(site.Name), longest)], site.File[:min(len(site.File), longest)]
 	return Part{Site: site.Spelled(), Call: site, Stack: stack}
+}
+
+// Load is how much a server was asked to do.
+type Load struct {
+	Requests  float64
+	PerSecond float64
+	Busy      float64 // the mean number of requests under way
+}
+
+// LoadOf counts the requests that ended in the seconds [from, to). Tasks are left out, as only the long ones are seen.
+func LoadOf(r *profile.Recording, from, to int) (load Load) {
+	w := newWindow(r, Selection{From: from, To: to})
+	seconds := (w.to - w.from).Seconds()
+	for i := range w.report.Requests {
+		q := &w.report.Requests[i]
+		if seconds > 0 && !q.Task && q.Endpoint != profile.NotTimed && w.holds(q) {
+			load.Requests += float64(q.Count)
+			load.PerSecond += float64(q.Count) / seconds
+			load.Busy += q.Total.Seconds() / seconds
+		}
+	}
+	return load
+}
+
+func (w *window) holds(q *profile.Request) bool {
+	return w.from <= q.End && (q.End < w.to || w.to == w.report.To)
 }

@@ -20,14 +20,11 @@ type Change struct {
 	Gone bool // only the baseline has it, so its ID is void
 }
 
-// Changes returns the methods of both profiles, in no particular order. The baseline may be nil.
+// Changes returns the methods of both profiles, in no particular order.
 func (p *Profile) Changes(base *Profile) []Change {
 	changes := make([]Change, len(p.MethodCosts()))
 	for i, cost := range p.MethodCosts() {
 		changes[i].MethodCost = cost
-	}
-	if base == nil {
-		return changes
 	}
 	index := make(map[Identity]int, len(changes))
 	for i := range changes {

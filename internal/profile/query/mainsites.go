@@ -23,9 +23,7 @@ func (p *Profile) MainSites(methods []profile.MethodID) []MainSite {
 	for i, method := range methods {
 		indexes[method] = int32(i + 1)
 	}
-	if p.sites == nil {
-		p.sites, p.siteOf = owncode.NewSites(p.recording), make([]profile.FrameID, len(p.chains))
-	}
+	p.prepareSites()
 	found, weights := make([]MainSite, len(methods)), map[place]int64{}
 	for c := range p.weighty {
 		leaf := p.lastOf(c)
@@ -43,6 +41,12 @@ func (p *Profile) MainSites(methods []profile.MethodID) []MainSite {
 		}
 	}
 	return found
+}
+
+func (p *Profile) prepareSites() {
+	if p.sites == nil {
+		p.sites, p.siteOf = owncode.NewSites(p.recording), make([]profile.FrameID, len(p.chains))
+	}
 }
 
 // chainSite returns the best site among the frames down to a chain's end, which may be no site at all.
