@@ -8,6 +8,7 @@ import (
 
 	"github.com/gdamore/tcell/v2"
 
+	"jtop/internal/analysis/verdict"
 	"jtop/internal/profile"
 	"jtop/internal/text"
 )
@@ -39,10 +40,16 @@ func (d *dashboard) drawHeader(c canvas) canvas {
 // hasVitals reports whether the recording is of a JVM, and not stacks from another tool.
 func (d *dashboard) hasVitals() bool { return d.rec.Target.PID != 0 }
 
+func isDeath(f verdict.Finding) bool { return f.Rule == "death" }
+
 func (d *dashboard) alerts() []span {
 	var alerts []span
 	if status := &d.rec.Status; status.Exited && d.live {
-		alerts = append(alerts, span{"The JVM has exited. Its data is still here, and s saves it.", styleCaution})
+		ended := "The JVM has exited"
+		if i := slices.IndexFunc(d.findings(), isDeath); i >= 0 && d.findings()[i].Severity == verdict.Note {
+			ended = d.findings()[i].Title // the header shows no notes
+		}
+		alerts = append(alerts, span{ended + ". Its data is still here, and s saves it.", styleCaution})
 	} else if status.Problem != "" {
 		alerts = append(alerts, span{status.Problem, styleCaution})
 	}

@@ -19,6 +19,7 @@ type verdicts struct {
 type datedVerdict struct {
 	verdict.Verdict
 	second int
+	ended  bool // the JVM had, which outdates the verdicts before
 	lasts  int // further seconds for which it stands, as it was costly to make
 }
 
@@ -28,8 +29,8 @@ const (
 	longestStanding = 5
 )
 
-func (j *datedVerdict) standsFor(second int) bool {
-	return j != nil && j.second <= second && second <= j.second+j.lasts
+func (j *datedVerdict) standsFor(rec *profile.Recording, second int) bool {
+	return j != nil && j.ended == rec.Status.Exited && j.second <= second && second <= j.second+j.lasts
 }
 
 // wholeFile stands for the second at which all of a file is judged.
@@ -37,14 +38,14 @@ const wholeFile = -1
 
 func verdictAt(rec *profile.Recording, second int) *datedVerdict {
 	if second == wholeFile {
-		return &datedVerdict{Verdict: verdict.Over(rec), second: second}
+		return &datedVerdict{Verdict: verdict.Over(rec), second: second, ended: rec.Status.Exited}
 	}
-	return &datedVerdict{Verdict: verdict.At(rec, second), second: second}
+	return &datedVerdict{Verdict: verdict.At(rec, second), second: second, ended: rec.Status.Exited}
 }
 
 // prepare may be called from any goroutine.
 func (j *verdicts) prepare(rec *profile.Recording) {
-	if j.ahead.Load().standsFor(rec.End()) {
+	if j.ahead.Load().standsFor(rec, rec.End()) {
 		return
 	}
 	var found *datedVerdict
@@ -60,8 +61,8 @@ func (d *dashboard) updateVerdict() {
 		second = wholeFile
 	}
 	switch ahead := j.ahead.Load(); {
-	case j.busy || j.shown != nil && j.shown.second == second:
-	case !d.rewound() && ahead.standsFor(second):
+	case j.busy || j.shown != nil && j.shown.second == second && j.shown.ended == rec.Status.Exited:
+	case !d.rewound() && ahead.standsFor(rec, second):
 		j.shown = ahead
 	default:
 		j.busy = true

@@ -98,6 +98,7 @@ func (q *question) record(watch watcher) (*profile.Recording, error) {
 	}
 	watch(ctx, m, duration)
 	events := m.Recording().Status.Events
+	m.AwaitDeathReport()
 	m.StopAll()
 	recording := m.Recording()
 	recording.Status.Events = events

@@ -243,6 +243,7 @@ func (j *recordJob) finish(ctx context.Context, m *monitor.Monitor, progress *pr
 	progress.clear()
 
 	sampled := profile.Period{From: j.began, To: time.Now()}
+	m.AwaitDeathReport()
 	m.StopAll()
 	if process, _ := m.Target(); len(m.Recording().ThreadReport.Stacks) == 0 && !process.Exited() {
 		m.ReadThreads() // the recording has ended before the first second's reading

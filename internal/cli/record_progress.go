@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"jtop/internal/analysis/verdict"
 	"jtop/internal/profile"
 	"jtop/internal/profile/query"
 	"jtop/internal/text"
@@ -85,8 +86,8 @@ func countSamples(recording *profile.Recording, event profile.Event) string {
 // summarize says what a recording holds, and all that it lacks.
 func summarize(cmd *cobra.Command, recording *profile.Recording) {
 	status := &recording.Status
-	if status.Exited {
-		notef(cmd, "the JVM has exited")
+	if death := verdict.Death(recording); death != nil {
+		notef(cmd, "%s", death.Headline())
 	}
 	if status.Mode != profile.Attached && status.ModeReason != "" {
 		notef(cmd, "%s: %s", status.Mode, status.ModeReason)

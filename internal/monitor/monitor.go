@@ -18,6 +18,7 @@ import (
 	"jtop/internal/monitor/collect/threads"
 	"jtop/internal/monitor/collect/virtual"
 	"jtop/internal/monitor/commands"
+	"jtop/internal/monitor/death"
 	"jtop/internal/monitor/stacks"
 	"jtop/internal/monitor/store"
 	"jtop/internal/monitor/supervisor"
@@ -78,6 +79,7 @@ type Monitor struct {
 	virtual    *supervisor.Slot[*virtual.Collector]
 	coroutines *supervisor.Slot[*coroutines.Collector]
 	requests   *supervisor.Slot[*requests.Collector]
+	witness    *death.Witness
 	exited     chan struct{}
 	closing    sync.Once
 }
@@ -103,6 +105,7 @@ func Open(options Options) (*Monitor, error) {
 	m.Env = collect.Env{Scope: m.supervisor.Scope, Process: process, VM: vm, Store: past, MinInterval: options.MinInterval}
 	m.Stacks = stacks.New(process, vm, cmp.Or(options.Depth, stacks.DefaultDepth))
 	m.Link = agentlink.New(m.Env, options.Attach, m.Stacks.Agent)
+	m.witness = death.New(m.Env, m.Stacks)
 	m.addCollectors(options, footprint)
 	m.supervisor.Tick(m.Life, past.Start())
 	return m, nil
@@ -111,6 +114,7 @@ func Open(options Options) (*Monitor, error) {
 // Run starts the clock, and attaches in the background if the policy says so. Call it at most once.
 func (m *Monitor) Run() {
 	m.Link.Begin()
+	m.witness.Run()
 	m.Go(m.keepTime)
 }
 
@@ -120,14 +124,18 @@ func (m *Monitor) keepTime() {
 		select {
 		case <-m.Life.Done():
 			return
+		case <-m.witness.Ended():
 		case <-time.After(time.Until(m.Store.Start().Add(time.Duration(second) * time.Second))):
 		}
 		if m.Process.Exited() {
+			var report *profile.DeathReport
+			_ = m.Guard(func() { report = m.witness.Report() }) // Guard has reported it
 			m.StopAll()
-			m.Store.Update(func(r *history.Recorder) { r.Status.Exited = true })
+			m.Store.Update(func(r *history.Recorder) { r.Status.Exited, r.DeathReport = true, report })
 			close(m.exited)
 			return
 		}
+		m.witness.Look()
 		ctx, cancel := context.WithTimeout(m.Life, tickPatience)
 		m.supervisor.Tick(ctx, time.Now())
 		cancel()
@@ -154,6 +162,16 @@ func (m *Monitor) Owner() (uid int, err error) {
 
 // Exited is closed when a running monitor has seen the JVM end.
 func (m *Monitor) Exited() <-chan struct{} { return m.exited }
+
+// AwaitDeathReport is for a running monitor. If the JVM has just ended, it waits until the recording says how.
+func (m *Monitor) AwaitDeathReport() {
+	if m.Process.Exited() {
+		select {
+		case <-m.exited:
+		case <-m.Life.Done():
+		}
+	}
+}
 
 // Start begins to record an event, beside those that are on. It returns when samples are being taken.
 func (m *Monitor) Start(ctx context.Context, event profile.Event, rate Rate) error {
@@ -207,6 +225,7 @@ func (m *Monitor) Close() {
 	m.closing.Do(func() {
 		// What is stuck in a read of the JVM still uses these, and jtop's exit releases them.
 		if m.supervisor.Close(closePatience) {
+			m.witness.Close()
 			m.Stacks.Close()
 			m.Process.Close()
 		}

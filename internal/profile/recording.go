@@ -81,6 +81,7 @@ type Reports struct {
 	TimingReport  *TimingReport  `json:"timing,omitempty"`
 	RequestReport *RequestReport `json:"requests,omitempty"`
 	HolderReport  *HolderReport  `json:"holders,omitempty"`
+	DeathReport   *DeathReport   `json:"death,omitempty"`
 	Application   *Application   `json:"application,omitempty"`
 }
 

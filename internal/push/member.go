@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -59,7 +60,11 @@ func (f *Fleet) follow(ctx context.Context, m *monitor.Monitor, service string) 
 			ended = true
 		case <-m.Exited():
 			ended = true
-			f.options.Note(fmt.Sprintf("%d %s has exited", target.PID, target.Name))
+			note := fmt.Sprintf("%d %s has exited", target.PID, target.Name)
+			if death := verdict.Death(m.Recording()); death != nil {
+				note += ": " + strings.TrimPrefix(death.Headline(), "the JVM has exited ")
+			}
+			f.options.Note(note)
 		}
 		if ended {
 			m.StopAll()

@@ -36,6 +36,9 @@ func Shareable(r *profile.Recording) *profile.Recording {
 			method.Slowest = changed(method.Slowest, func(call *profile.SlowCall) { call.Thread = Name(call.Thread) })
 		})
 	})
+	shared.DeathReport = changedCopy(r.DeathReport, func(death *profile.DeathReport) {
+		death.Crash = changedCopy(death.Crash, func(crash *profile.Crash) { crash.Thread, crash.Detail = Name(crash.Thread), Text(crash.Detail) })
+	})
 	return &shared
 }
 

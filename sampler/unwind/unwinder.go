@@ -178,3 +178,6 @@ func (u *Unwinder) kernelFrame(pc uint64) profile.FrameID {
 	}
 	return s.frames[0]
 }
+
+// Private finds the variables that the JVM does not export.
+func (u *Unwinder) Private() hotspot.Private { return u.private }

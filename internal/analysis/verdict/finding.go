@@ -159,6 +159,18 @@ func (f *Finding) follows(cause *Finding) {
 	f.Advice = "This follows from the " + cause.Rule + " finding, so begin there."
 }
 
+// Headline is the title and the site, for a line of a log.
+func (f *Finding) Headline() string {
+	line := strings.ToLower(f.Title[:1]) + f.Title[1:]
+	if f.Site != "" {
+		line += ", at " + f.Site
+	}
+	if f.Basis == Inferred {
+		line += " (inferred)"
+	}
+	return text.Clean(line)
+}
+
 // Footnote says since when the finding holds and whether it is a guess: "inferred, since 14:02:11". It may be empty.
 func (f Finding) Footnote() string {
 	if f.Basis != Inferred {

@@ -53,13 +53,7 @@ func isGone(err error) bool { return errors.Is(err, fs.ErrNotExist) || errors.Is
 
 // heldStatus is Status through the handle, and so never of a later process with the same id.
 func (p *Process) heldStatus() (Status, error) {
-	fd, err := unix.Openat(int(p.folder.Fd()), "status", unix.O_RDONLY|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return Status{}, &fs.PathError{Op: "open", Path: p.Path("status"), Err: err}
-	}
-	file := os.NewFile(uintptr(fd), p.Path("status"))
-	defer file.Close()
-	text, err := io.ReadAll(file)
+	text, err := p.heldFile("status")
 	return parseStatus(text), err
 }
 

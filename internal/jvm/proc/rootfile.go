@@ -13,7 +13,12 @@ func (p *Process) OpenInRoot(path string) (*os.File, error) {
 		return nil, err
 	}
 	defer root.Close()
-	handle, err := FindInRoot(root, path)
+	return OpenBelow(root, path)
+}
+
+// OpenBelow opens a regular file, and never one outside a folder.
+func OpenBelow(folder *os.File, path string) (*os.File, error) {
+	handle, err := FindInRoot(folder, path)
 	if err != nil {
 		return nil, err
 	}

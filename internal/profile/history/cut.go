@@ -55,7 +55,7 @@ func rewindReports(r *profile.Recording, whole *profile.Recording, end time.Time
 	if walked := r.HolderReport; walked != nil && r.Start.Add(walked.Last().At).After(end) {
 		r.HolderReport = nil
 	}
-	r.Status.Exited, r.Status.Suspended = false, nil
+	r.Status.Exited, r.Status.Suspended, r.DeathReport = false, nil, nil
 	if r.Sampled.To.After(end) {
 		r.Sampled.To = end
 	}
