@@ -13,6 +13,7 @@ import (
 
 	"jtop/internal/format/foreign"
 	"jtop/internal/format/hprof"
+	"jtop/internal/format/hserr"
 	"jtop/internal/format/jfr"
 	"jtop/internal/format/limits"
 	"jtop/internal/format/pprof"
@@ -35,6 +36,9 @@ func Open(paths ...string) (*profile.Recording, error) {
 		part, err := contentOf(file)
 		if err == nil && len(paths) > 1 {
 			err = part.checkJoinable()
+			if part.crashReport() != nil {
+				err = errors.New("it is an hs_err file, which is read alone: name one file")
+			}
 		}
 		if err != nil {
 			return nil, cannotRead(path, err)
@@ -119,13 +123,25 @@ const (
 
 func (c *content) begins(magic string) bool { return bytes.HasPrefix(c.head, []byte(magic)) }
 
+// crashReport returns the text of an hs_err file, and nil for any other.
+func (c *content) crashReport() io.Reader {
+	text, err := joinText([]content{*c})
+	if err != nil || !c.isText() {
+		return nil
+	}
+	if head, _ := text.Peek(hserr.HeadBytes); !hserr.Begins(head) {
+		return nil
+	}
+	return text
+}
+
 func (c *content) read() (*profile.Recording, error) {
 	file, err := c.open()
 	if err != nil {
 		return nil, err
 	}
 	seekable, isPlain := file.(io.ReaderAt)
-	otherFormat := foreign.Explain(c.head)
+	otherFormat, crash := foreign.Explain(c.head), c.crashReport()
 	switch {
 	case c.size == 0:
 		return nil, errors.New("it is empty: copy or record it again")
@@ -137,6 +153,8 @@ func (c *content) read() (*profile.Recording, error) {
 		return nil, errors.New("it is packed twice: run gunzip on it first")
 	case otherFormat != nil:
 		return nil, otherFormat
+	case crash != nil: // ahead of the other texts, as it also has threads and lines of a GC log
+		return hserr.Read(crash)
 	case c.isText():
 		return readText([]content{*c})
 	case pprof.LegacyCPUHeader.Match(c.head):
