@@ -288,6 +288,7 @@ func FuzzOpen(f *testing.F) {
 	f.Add([]byte("La/B;::c(La/D;I)La/E;_[j];a.B.c(int[], a.D) 2.5e-1\n 3"))
 	f.Add([]byte(legacyContention))
 	f.Add(legacyCPU())
+	f.Add([]byte(crashReport(f)))
 	f.Fuzz(func(t *testing.T, data []byte) { useFully(t, data) })
 }
 

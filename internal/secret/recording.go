@@ -37,7 +37,9 @@ func Shareable(r *profile.Recording) *profile.Recording {
 		})
 	})
 	shared.DeathReport = changedCopy(r.DeathReport, func(death *profile.DeathReport) {
-		death.Crash = changedCopy(death.Crash, func(crash *profile.Crash) { crash.Thread, crash.Detail = Name(crash.Thread), Text(crash.Detail) })
+		death.Crash = changedCopy(death.Crash, func(crash *profile.Crash) {
+			crash.Thread, crash.Detail, crash.File = Name(crash.Thread), Text(crash.Detail), Name(crash.File)
+		})
 	})
 	return &shared
 }

@@ -105,7 +105,7 @@ func (f *Finding) date(recording *profile.Recording) {
 	first := recording.Moments[0].Second
 	f.Began = max(f.Began, first)
 	switch {
-	case len(recording.Moments) == 1, f.Rule == deathRule:
+	case len(recording.Moments) == 1:
 	case f.Began <= first+1:
 		f.Began, f.Since = first, "since before the recording"
 	default:

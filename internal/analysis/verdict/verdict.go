@@ -43,7 +43,7 @@ func Rules() []string {
 	for i, rule := range rules {
 		ids[i] = rule.id
 	}
-	return append(ids, deathRule)
+	return ids
 }
 
 // maxFindingsOfARule keeps a JVM in which everything waits for everything from filling the screen.
@@ -59,10 +59,6 @@ func At(recording *profile.Recording, second int) Verdict {
 		if f := &verdict.Findings[i]; len(recording.Moments) > 0 && (f.Began != s.from || s.from == recording.Moments[0].Second) {
 			f.date(recording)
 		}
-	}
-	if death := Death(recording); death != nil && second >= recording.End() {
-		verdict.Findings = slices.Insert(verdict.Findings, 0, *death)
-		bySeverity(verdict.Findings)
 	}
 	return verdict
 }

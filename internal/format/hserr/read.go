@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"time"
 
 	"jtop/internal/format/importer"
+	"jtop/internal/format/limits"
 	"jtop/internal/profile"
 	"jtop/internal/secret"
 )
@@ -28,16 +30,20 @@ const (
 
 var (
 	banner = regexp.MustCompile(`(?m)^[ \t]*# +(A fatal error has been detected by|(There is insufficient memory for)) the Java Runtime Environment`)
+	// excerpt matches the error in a file that has lost its first lines. The output of jcmd VM.info has all the rest too.
+	excerpt = regexp.MustCompile(`(?m)^[ \t]*# +(?:SIG[A-Z]+|EXCEPTION_\w+|Internal Error|Out of Memory Error) \(.*\bpid=\d`)
 	// failure matches the header's line with a signal, an exception of Windows, or a place in the JVM's source.
-	failure  = regexp.MustCompile(`^(?:(Internal Error|Out of Memory Error) \((.*?)\)|([A-Z][A-Z_\d]+) \(0x[[:xdigit:]]+\))(?:.*\bpid=(\d+))?`)
-	version  = regexp.MustCompile(`^JRE version:.*\(build ([^)]+)\)|^Java VM:.*? \((\d[^ ,]*)`)
-	thread   = regexp.MustCompile(`^Current thread \(\w+\): +(\w+)(?:[^"]*"(.*)")?`)
-	fault    = regexp.MustCompile(`si_code[:=] ?-?\d+ \((\w+)\)(?:, si_addr[:=] ?(0x[[:xdigit:]]+))?`)
-	compiled = regexp.MustCompile(`\S+::\S+`)
+	failure = regexp.MustCompile(`^(?:(Internal Error|Out of Memory Error) \((.*?)\)|([A-Z][A-Z_\d]+) \(0x[[:xdigit:]]+\))(?:.*\bpid=(\d+))?`)
+	version = regexp.MustCompile(`^JRE version:.*\((?:build )?(\d[^)]*)\)`)
+	thread  = regexp.MustCompile(`^Current thread \(\w+\): +(\w+)(?:[^"]*"(.*)")?`)
+	fault   = regexp.MustCompile(`si_code[:=] ?-?\d+ \((\w+)\)(?:, si_addr[:=] ?(0x[[:xdigit:]]+))?`)
+	// reporting matches the functions that write the file.
+	reporting = regexp.MustCompile(`^(?:void )?(?:VMError::|report_)`)
+	compiled  = regexp.MustCompile(`\S+::\S+`)
 )
 
 // Begins reports whether a text is an hs_err file, by its first HeadBytes.
-func Begins(head []byte) bool { return banner.Match(head) }
+func Begins(head []byte) bool { return banner.Match(head) || excerpt.Match(head) }
 
 // Read returns a recording with the cause of death, and the crashing thread's stack as its one sample.
 func Read(file io.Reader) (*profile.Recording, error) {
@@ -64,20 +70,22 @@ func ReadCrash(file io.Reader) (*profile.Crash, error) {
 	var p parser
 	lines := bufio.NewReaderSize(file, maxLine)
 	for continued := false; !p.complete && p.banners < 2; {
-		line, more, err := lines.ReadLine()
+		line, err := lines.ReadSlice('\n')
 		if errors.Is(err, io.EOF) {
+			// A line that is cut may have half a name or a number.
+			p.complete = isEnd(strings.TrimSpace(string(line)))
 			break
 		}
-		if err != nil {
+		if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
 			return nil, err
 		}
 		if !continued {
 			p.read(strings.TrimSpace(strings.ToValidUTF8(string(line), "?")))
 		}
-		continued = more
+		continued = err != nil
 	}
-	if p.banners == 0 {
-		return nil, errors.New("it is no hs_err file")
+	if p.banners == 0 && p.Kind == "" {
+		return nil, limits.Damaged(errors.New("an hs_err file without its first lines"))
 	}
 	return p.finish(), nil
 }
@@ -86,18 +94,25 @@ type parser struct {
 	profile.Crash
 	banners            int
 	complete, inNative bool
+	pastThread         bool                  // what follows is of the process, and can be any text
 	previous           string                // the last line that was not empty
 	list               *[]profile.CrashFrame // the one that is being read
 	top, native, java  []profile.CrashFrame
 }
 
+func isEnd(line string) bool { return strings.HasPrefix(line, "vm_info:") || line == "END." }
+
 func (p *parser) read(line string) {
 	switch {
 	case line == "":
 		return
+	case isEnd(line):
+		p.complete, p.list = true, nil
+	case p.pastThread || strings.Contains(line, "--  P R O C E S S  --"):
+		p.pastThread, p.list = true, nil
 	case line[0] == '#':
 		p.readHeader(line)
-	case p.banners > 0:
+	default:
 		p.readBody(line)
 	}
 	p.previous = line
@@ -112,7 +127,7 @@ func (p *parser) readHeader(line string) {
 		if opening[2] != "" && p.banners == 1 {
 			p.Kind = profile.CrashByAllocation
 		}
-	case p.banners == 0 || text == "":
+	case text == "":
 	case failed != nil && p.Error == "":
 		p.Error = failed[3] + failed[2][strings.LastIndexAny(failed[2], `/\`)+1:]
 		p.PID, _ = strconv.Atoi(failed[4])
@@ -122,13 +137,13 @@ func (p *parser) readHeader(line string) {
 		}
 		p.Kind = cmp.Or(p.Kind, kinds[failed[1]])
 	case jdk != nil:
-		p.JDK = cmp.Or(p.JDK, jdk[1], jdk[2])
+		p.JDK = cmp.Or(p.JDK, jdk[1])
 	case strings.HasSuffix(p.previous, "Problematic frame:"):
 		p.top = appendFrame(nil, text)
 	case p.Detail != "" || strings.HasPrefix(text, "JRE version"):
 	case p.Kind == profile.CrashByAllocation && banner.MatchString(p.previous),
 		p.Kind == profile.CrashByError && strings.Contains(p.previous, "Internal Error"):
-		p.Detail = secret.Text(strings.ToValidUTF8(text[:min(len(text), maxDetail)], ""))
+		p.Detail = fmt.Sprintf("%.*s", maxDetail, secret.Text(text))
 	}
 }
 
@@ -154,17 +169,15 @@ func (p *parser) readBody(line string) {
 			p.Detail = strings.TrimSuffix(found[1]+" at "+found[2], " at ")
 			p.Sent = p.Sent || found[1] == "SI_USER"
 		}
-	case strings.HasPrefix(line, "vm_info:"), line == "END.":
-		p.complete = true
 	}
 }
 
 func (p *parser) finish() *profile.Crash {
-	p.CutOff = !p.complete
+	p.CutOff = !p.complete || p.banners == 0
 	if area, found := strings.CutPrefix(p.Detail, "fatal error: OutOfMemory encountered: "); found {
 		p.Kind, p.Detail = profile.CrashByOutOfMemory, area
 	}
-	// The list of native frames often ends before the Java frames do.
+	// The list of native frames often ends before the Java frames do. A list that is still being read is cut off.
 	isJava := func(frame profile.CrashFrame) bool { return frame.Origin == profile.Java }
 	p.Frames = p.native
 	if len(p.Frames) == 0 {
@@ -172,11 +185,17 @@ func (p *parser) finish() *profile.Crash {
 	}
 	if first := slices.IndexFunc(p.Frames, isJava); first < 0 {
 		p.Frames = append(p.Frames, p.java...)
-	} else if same := slices.IndexFunc(p.java, isJava); same >= 0 && p.java[same].Method == p.Frames[first].Method {
+	} else if same := slices.IndexFunc(p.java, isJava); same >= 0 && p.java[same].Method == p.Frames[first].Method && p.list != &p.java {
 		p.Frames = append(p.Frames[:first], p.java[same:]...)
 	}
-	if first := slices.IndexFunc(p.Frames, isJava); first >= 0 && p.inNative && p.Frames[first].BCI <= 0 {
-		p.Frames[first].Tier = profile.JNI
+	// The interpreter shows a native method as any other at its first bytecode.
+	if first := slices.IndexFunc(p.Frames, isJava); first > 0 && p.Frames[first].BCI == 0 {
+		if callee := p.Frames[first-1]; p.inNative || callee.Origin == profile.Native && !callee.InJVM() {
+			p.Frames[first].Tier = profile.JNI
+		}
+	}
+	for len(p.Frames) > 1 && p.Kind != profile.CrashBySignal && reporting.MatchString(p.Frames[0].Name) {
+		p.Frames = p.Frames[1:]
 	}
 	return new(p.Crash)
 }
