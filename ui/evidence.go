@@ -47,6 +47,8 @@ func (d *dashboard) follow(f *verdict.Finding) {
 		d.pushTab("JVM")
 	case verdict.RequestsView:
 		d.pushTab("Requests")
+	case verdict.WhyView:
+		d.pushTab("Why")
 	}
 }
 

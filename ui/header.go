@@ -40,14 +40,12 @@ func (d *dashboard) drawHeader(c canvas) canvas {
 // hasVitals reports whether the recording is of a JVM, and not stacks from another tool.
 func (d *dashboard) hasVitals() bool { return d.rec.Target.PID != 0 }
 
-func isDeath(f verdict.Finding) bool { return f.Rule == "death" }
-
 func (d *dashboard) alerts() []span {
 	var alerts []span
 	if status := &d.rec.Status; status.Exited && d.live {
 		ended := "The JVM has exited"
-		if i := slices.IndexFunc(d.findings(), isDeath); i >= 0 && d.findings()[i].Severity == verdict.Note {
-			ended = d.findings()[i].Title // the header shows no notes
+		if found := d.findings(); len(found) > 0 && found[0].Rule == verdict.DeathRule && found[0].Severity == verdict.Note {
+			ended = found[0].Title // the header shows no notes
 		}
 		alerts = append(alerts, span{ended + ". Its data is still here, and s saves it.", styleCaution})
 	} else if status.Problem != "" {

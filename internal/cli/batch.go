@@ -74,7 +74,7 @@ func (f *batchFlags) run(cmd *cobra.Command) error {
 			return err
 		}
 		if !running {
-			notef(cmd, "the JVM has exited")
+			noteDeath(cmd, recording)
 			break
 		}
 	}

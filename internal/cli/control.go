@@ -59,7 +59,7 @@ func serve(cmd *cobra.Command, target *targetFlags) error {
 	notef(cmd, "serving %d %s at %s", jvm.PID, jvm.Name, control.SocketPath(jvm.PID))
 	server.Serve(cmd.Context())
 	if cmd.Context().Err() == nil {
-		notef(cmd, "the JVM has exited")
+		noteDeath(cmd, m.Recording())
 	}
 	return nil
 }

@@ -116,7 +116,7 @@ func TestDataOutlivesTheJVMAndTheTerminal(t *testing.T) {
 	jvm := testjvm.Start(t, testjvm.JDKs(t)[0], testjvm.Program{Main: "Split"})
 	c := newConsole(t).jtop(fmt.Sprintf("--read-only -p %d", jvm.PID)).await("read-only").press("+ + + + / work Enter").await("Split.work")
 	jvm.Kill()
-	c.await("The JVM has exited", "Split.work").Close()
+	c.await("The JVM has exited", "SIGKILL", "Split.work").Close()
 	recording, err := format.Open(c.awaitSnapshot())
 	c.must(err)
 	if recording.Target.PID != jvm.PID || recording.Status.Samples == 0 {

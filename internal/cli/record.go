@@ -17,6 +17,7 @@ import (
 	"jtop/internal/format"
 	"jtop/internal/monitor"
 	"jtop/internal/monitor/collect"
+	"jtop/internal/monitor/death"
 	"jtop/internal/monitor/events"
 	"jtop/internal/profile"
 	"jtop/internal/text"
@@ -43,6 +44,7 @@ type recordJob struct {
 	triggers []trigger
 
 	began time.Time // when the first event was on
+	child *child    // if the JVM itself is one
 }
 
 func recordCommand(target *targetFlags) *cobra.Command {
@@ -250,6 +252,9 @@ func (j *recordJob) finish(ctx context.Context, m *monitor.Monitor, progress *pr
 	}
 	recording := m.Recording()
 	recording.Status.Events, recording.Sampled = j.events, sampled
+	if report := recording.DeathReport; report != nil && j.child != nil && !report.Replaced {
+		recording.DeathReport = death.WithStatus(*report, j.child.status()) // an older kernel tells only the parent
+	}
 	recording.Moments = recording.Between(from, recording.End())
 	summarize(j.cmd, recording)
 	j.noteVirtual(recording)

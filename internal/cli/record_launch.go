@@ -52,10 +52,14 @@ func startChild(program []string) (*child, error) {
 	return c, nil
 }
 
+func (c *child) status() syscall.WaitStatus {
+	<-c.ended
+	return c.cmd.ProcessState.Sys().(syscall.WaitStatus)
+}
+
 // wait returns the program's exit status as a shell would.
 func (c *child) wait() ExitStatus {
-	<-c.ended
-	if status := c.cmd.ProcessState.Sys().(syscall.WaitStatus); status.Signaled() {
+	if status := c.status(); status.Signaled() {
 		return ExitStatus(128 + status.Signal())
 	}
 	return ExitStatus(c.cmd.ProcessState.ExitCode())
@@ -85,6 +89,9 @@ func (j *recordJob) launch(program []string) error {
 		return j.missed(child)
 	}
 	defer jvm.Close()
+	if jvm.PID == child.cmd.Process.Pid {
+		j.child = child
+	}
 	m, err := j.startWith(jvm, release, options)
 	if errors.Is(err, proc.ErrExited) || errors.Is(err, hotspot.ErrNotJVM) { // an exiting process has no mappings
 		return j.missed(child)

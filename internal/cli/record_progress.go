@@ -83,11 +83,26 @@ func countSamples(recording *profile.Recording, event profile.Event) string {
 	return fmt.Sprintf("%d %v samples", count, event)
 }
 
+// noteDeath says how the JVM has ended.
+func noteDeath(cmd *cobra.Command, recording *profile.Recording) {
+	death := verdict.Death(recording)
+	if death == nil {
+		notef(cmd, "the JVM has exited")
+		return
+	}
+	notef(cmd, "%s", death.Headline())
+	if death.Severity > verdict.Note {
+		for _, line := range death.Evidence {
+			notef(cmd, "  %s", line)
+		}
+	}
+}
+
 // summarize says what a recording holds, and all that it lacks.
 func summarize(cmd *cobra.Command, recording *profile.Recording) {
 	status := &recording.Status
-	if death := verdict.Death(recording); death != nil {
-		notef(cmd, "%s", death.Headline())
+	if status.Exited {
+		noteDeath(cmd, recording)
 	}
 	if status.Mode != profile.Attached && status.ModeReason != "" {
 		notef(cmd, "%s: %s", status.Mode, status.ModeReason)

@@ -152,7 +152,7 @@ func TestRecordSavesEveryEventWhenTheJVMExits(t *testing.T) {
 	run := newJtopRun(t, "record", "-p", pid, "-e", "alloc,cpu", "--interval", "64k").start().await("recording alloc, cpu")
 	jvm.Ask("300")
 	jvm.Kill()
-	run.end(0).await("the JVM has exited")
+	run.end(0).await("killed by")
 	saved, _ := filepath.Glob(filepath.Join(run.Dir, "jtop-"+pid+"-*.jtop"))
 	if len(saved) != 1 {
 		t.Fatalf("saved %v:\n%s", saved, run.said())

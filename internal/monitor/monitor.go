@@ -169,6 +169,7 @@ func (m *Monitor) AwaitDeathReport() {
 		select {
 		case <-m.exited:
 		case <-m.Life.Done():
+		case <-time.After(tickPatience + death.Patience):
 		}
 	}
 }

@@ -1,6 +1,9 @@
 package profile
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // DeathReport holds the facts on how a JVM ended. The verdict draws the conclusion.
 type DeathReport struct {
@@ -9,6 +12,10 @@ type DeathReport struct {
 	ExitStatus *int   `json:"exit_status,omitempty"`
 	Signal     string `json:"signal,omitempty"`   // SIGKILL
 	Replaced   bool   `json:"replaced,omitempty"` // the process went on as another program
+	// Abrupt says that the JVM left its file of counters behind, as one does that is killed.
+	Abrupt bool `json:"abrupt,omitempty"`
+	// LastResort is the cause of the last collection, if that was a full one for a failed allocation in the last seconds.
+	LastResort string `json:"last_resort,omitempty"`
 
 	Kills       *OOMKills    `json:"oom_kills,omitempty"`
 	OutOfMemory *OutOfMemory `json:"out_of_memory,omitempty"` // nil if that could not be read
@@ -70,3 +77,6 @@ type CrashFrame struct {
 	Call
 	BCI int32 `json:"bci"`
 }
+
+// InJVM reports whether the frame is in the JVM's own library.
+func (f CrashFrame) InJVM() bool { return strings.HasPrefix(f.File, "libjvm.") || f.File == "jvm.dll" }

@@ -245,3 +245,20 @@ func TestAllFollowsJVMsAsTheyComeAndGo(t *testing.T) {
 		t.Errorf("%v:\n%s", err, &said)
 	}
 }
+
+func TestTheCauseOfDeathIsSent(t *testing.T) {
+	t.Parallel()
+	c := newCollector(t)
+	c.start()
+	jvm := testjvm.Start(t, testjvm.Newest(t), testjvm.Program{Main: "Mortal"})
+	run := exec.CommandContext(t.Context(), testjvm.Jtop(t), "push", "-p", fmt.Sprint(jvm.PID), "--to", "http://"+c.http, "--every", "1s", "-e", "wall")
+	var said strings.Builder
+	run.Stderr = &said
+	must(t, run.Start())
+	c.await("profile", func(r received) bool { return len(r.Stacks) > 0 })
+	jvm.Ask("7")
+	c.await("death", func(r received) bool { return r.Attributes["jtop.rule"] == "death" })
+	if err := run.Wait(); err != nil || !strings.Contains(said.String(), "Mortal has exited with status 7") {
+		t.Errorf("%v:\n%s", err, &said)
+	}
+}

@@ -60,11 +60,7 @@ func (f *Fleet) follow(ctx context.Context, m *monitor.Monitor, service string) 
 			ended = true
 		case <-m.Exited():
 			ended = true
-			note := fmt.Sprintf("%d %s has exited", target.PID, target.Name)
-			if death := verdict.Death(m.Recording()); death != nil {
-				note += ": " + strings.TrimPrefix(death.Headline(), "the JVM has exited ")
-			}
-			f.options.Note(note)
+			f.options.Note(farewell(m.Recording()))
 		}
 		if ended {
 			m.StopAll()
@@ -82,6 +78,18 @@ func (f *Fleet) follow(ctx context.Context, m *monitor.Monitor, service string) 
 		}
 	}
 	return nil
+}
+
+func farewell(recording *profile.Recording) string {
+	note := fmt.Sprintf("%d %s has exited", recording.Target.PID, recording.Target.Name)
+	death := verdict.Death(recording)
+	if death == nil {
+		return note
+	}
+	if how, found := strings.CutPrefix(death.Headline(), "the JVM has exited"); found {
+		return note + how
+	}
+	return note + ": " + death.Headline()
 }
 
 // completed returns the recording, and the end of the seconds that are complete or, at the end, of all.

@@ -83,6 +83,7 @@ const (
 	HeapView     View = "heap"
 	RequestsView View = "requests"
 	JVMView      View = "jvm"
+	WhyView      View = "details" // the finding's own evidence
 )
 
 // Focus says where the evidence for a finding can be seen.
@@ -101,7 +102,7 @@ type Unchecked struct {
 
 // Verdict is what the rules found in some seconds of a recording.
 type Verdict struct {
-	Findings  []Finding   `json:"findings"` // worst first, and a cause before its symptoms
+	Findings  []Finding   `json:"findings"` // the JVM's end, then the worst first, and a cause before its symptoms
 	Time      []Group     `json:"time"`     // of the last window
 	Caveats   []string    `json:"caveats"`
 	Unchecked []Unchecked `json:"unchecked"`
@@ -109,12 +110,13 @@ type Verdict struct {
 	To        int         `json:"to_second"`
 }
 
-// Worst returns the first finding if it is more than a note, and otherwise nil.
+// Worst returns the first finding that is more than a note, or nil.
 func (v *Verdict) Worst() *Finding {
-	if len(v.Findings) == 0 || v.Findings[0].Severity == Note {
+	i := slices.IndexFunc(v.Findings, func(f Finding) bool { return f.Severity > Note })
+	if i < 0 {
 		return nil
 	}
-	return &v.Findings[0]
+	return &v.Findings[i]
 }
 
 // Gaps puts into sentences all that the verdict doubts or lacks.
@@ -161,14 +163,7 @@ func (f *Finding) follows(cause *Finding) {
 
 // Headline is the title and the site, for a line of a log.
 func (f *Finding) Headline() string {
-	line := strings.ToLower(f.Title[:1]) + f.Title[1:]
-	if f.Site != "" {
-		line += ", at " + f.Site
-	}
-	if f.Basis == Inferred {
-		line += " (inferred)"
-	}
-	return text.Clean(line)
+	return text.Clean(strings.ToLower(f.Title[:1]) + f.Title[1:] + prefixed(", at ", f.Site))
 }
 
 // Footnote says since when the finding holds and whether it is a guess: "inferred, since 14:02:11". It may be empty.

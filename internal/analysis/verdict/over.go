@@ -13,8 +13,10 @@ import (
 const maxEarlier = 12
 
 // Over judges every second of a recording: how it ends, and what was wrong earlier and had passed by then.
-func Over(recording *profile.Recording) Verdict {
-	verdict := At(recording, recording.End())
+func Over(recording *profile.Recording) Verdict { return allAlive(recording).withDeath(recording) }
+
+func allAlive(recording *profile.Recording) Verdict {
+	verdict := alive(recording, recording.End())
 	if len(recording.Moments) == 0 {
 		return verdict
 	}

@@ -12,7 +12,7 @@ import (
 // Summary is the sentence to show when no finding is more than a note.
 func (v *Verdict) Summary() string {
 	switch {
-	case v.Worst() != nil, len(v.Findings) > 0 && v.Findings[0].Rule == deathRule:
+	case v.Worst() != nil, len(v.Findings) > 0 && v.Findings[0].Rule == DeathRule:
 		return ""
 	case len(v.Unchecked) == len(rules):
 		return "There is nothing to judge by yet."

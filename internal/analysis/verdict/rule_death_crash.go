@@ -14,6 +14,8 @@ func (f *Finding) tellCrash(r *profile.Recording, crash *profile.Crash) {
 	switch crash.Kind {
 	case profile.CrashBySignal:
 		f.tellFault(crash)
+	case "":
+		f.say("The hs_err file lacks the line that names the error.")
 	case profile.CrashByError:
 		f.Title = "The JVM crashed with an internal error" + bracketed(crash.Error)
 	case profile.CrashByAllocation:
@@ -29,13 +31,12 @@ func (f *Finding) tellCrash(r *profile.Recording, crash *profile.Crash) {
 	if crash.Compiling != "" {
 		f.say("It was compiling %s.", crash.Compiling)
 	}
-	calls := placedCalls(r, crash.Frames)
 	// A native method has no line, and its caller does.
-	site := slices.IndexFunc(calls, func(c profile.Call) bool { return c.Tier != profile.JNI && r.Application.Owns(c.Method) })
+	site := slices.IndexFunc(crash.Frames, func(c profile.CrashFrame) bool { return c.Tier != profile.JNI && r.Application.Owns(c.Method) })
+	f.sayFrames(crash, site)
 	if site >= 0 && !crash.Sent {
-		f.Focus.Site = calls[site]
+		f.place(r, crash.Frames, site)
 	}
-	f.sayFrames(crash.Thread, calls, site)
 	if crash.File != "" {
 		f.say("The JVM's report is in %s.", crash.File)
 	} else if crash.JDK != "" {
@@ -57,9 +58,11 @@ func (f *Finding) tellFault(crash *profile.Crash) {
 		return
 	}
 	switch top := crash.Frames[0]; {
+	case crash.Error == "SIGBUS":
+		f.Advice = "Look for a mapped file that was cut short or replaced, or whose disk is full. That is the usual cause of SIGBUS."
 	case slices.ContainsFunc(crash.Frames[:min(len(crash.Frames), 4)], func(c profile.CrashFrame) bool { return contains(c.Name, "Unsafe") }):
 		f.Advice = "Check the address that is given to Unsafe: its memory may have been freed or unmapped."
-	case top.Origin == profile.Native && !hasPrefix(top.File, "libjvm.", "jvm.dll"):
+	case top.Origin == profile.Native && !slices.ContainsFunc(crash.Frames[:min(len(crash.Frames), 2)], profile.CrashFrame.InJVM):
 		f.Advice = "Check what the native code is given, and update its library. -Xcheck:jni finds misuse of JNI."
 	}
 	switch top := crash.Frames[0]; top.Origin {
@@ -68,49 +71,48 @@ func (f *Finding) tellFault(crash *profile.Crash) {
 	case profile.Java:
 		f.Title += " in Java code"
 	case profile.Stub:
-		f.Title += " in code that it had generated"
+		f.Title += " in one of its stubs"
 	default:
 	}
 }
 
 // sayFrames lists the innermost frames, and the application's if that lies further out.
-func (f *Finding) sayFrames(thread string, calls []profile.Call, site int) {
+func (f *Finding) sayFrames(crash *profile.Crash, site int) {
 	const shown = 6
-	if len(calls) == 0 {
+	if len(crash.Frames) == 0 {
 		f.say("The hs_err file has no frames.")
 		return
 	}
-	f.say("The thread %s was in:", cmp.Or(thread, "that crashed"))
-	for i, call := range calls {
+	f.say("The thread %s was in:", cmp.Or(crash.Thread, "that crashed"))
+	for i, frame := range crash.Frames {
 		switch {
 		case i >= shown && i != site:
 			if i == shown {
 				f.say("  …")
 			}
-		case call.Origin == profile.Native && !strings.HasPrefix(call.Name, call.File):
-			f.say("  %s (%s)", call.Name, call.File)
+		case frame.Origin == profile.Native && !strings.HasPrefix(frame.Name, frame.File):
+			f.say("  %s (%s)", frame.Name, frame.File)
+		case frame.Line > 0:
+			f.say("  %s", frame.Spelled())
 		default:
-			f.say("  %s", call.Spelled())
+			f.say("  %s", frame.Name)
 		}
 	}
 }
 
-// placedCalls gives a frame that has no line the one from which the recording saw it make the same call, if that is one.
-func placedCalls(r *profile.Recording, frames []profile.CrashFrame) []profile.Call {
-	calls := make([]profile.Call, len(frames))
-	for i := range frames {
-		calls[i] = frames[i].Call
+// place sets the site. A frame without a line gets the one from which the samples saw it make the same call.
+func (f *Finding) place(r *profile.Recording, frames []profile.CrashFrame, site int) {
+	frame := frames[site]
+	f.Focus.Site = frame.Call
+	if frame.Line > 0 {
+		return
 	}
-	for i := 1; i < len(calls); i++ {
-		if calls[i].Tier == profile.JNI || !r.Application.Owns(calls[i].Method) {
-			continue
-		}
-		if seen := callers(r, calls[i].Method, calls[i-1].Name); calls[i].Line == 0 && len(seen) == 1 {
-			calls[i].File, calls[i].Line = seen[0].File, seen[0].Line
-		}
-		break
+	if seen := callers(r, frame.Method, frames[max(site-1, 0)].Name); site > 0 && len(seen) == 1 {
+		f.Focus.Site, f.Basis = seen[0], Inferred
+		f.say("An hs_err file has no lines. In the samples, only line %d makes that call.", seen[0].Line)
+	} else if frame.BCI >= 0 {
+		f.say("An hs_err file has no lines. `javap -p -l` gives the one for bytecode %d of %s.", frame.BCI, frame.Name)
 	}
-	return calls
 }
 
 func callers(r *profile.Recording, caller profile.Method, callee string) (seen []profile.Call) {

@@ -43,7 +43,7 @@ func Rules() []string {
 	for i, rule := range rules {
 		ids[i] = rule.id
 	}
-	return ids
+	return append(ids, DeathRule)
 }
 
 // maxFindingsOfARule keeps a JVM in which everything waits for everything from filling the screen.
@@ -51,6 +51,14 @@ const maxFindingsOfARule = 3
 
 // At judges the JVM as it was just before the given second. For now, pass the recording's End.
 func At(recording *profile.Recording, second int) Verdict {
+	if second < recording.End() {
+		return alive(recording, second)
+	}
+	return alive(recording, second).withDeath(recording)
+}
+
+// alive is At without the JVM's end.
+func alive(recording *profile.Recording, second int) Verdict {
 	s := newWindow(recording, second)
 	verdict := s.findings()
 	verdict.Time, verdict.Caveats = s.budget(), caveats(recording)

@@ -2,8 +2,11 @@ package hotspot
 
 import (
 	"encoding/binary"
+	"errors"
 	"slices"
 	"unicode/utf16"
+
+	"jtop/internal/jvm/proc"
 )
 
 // maxStringChars is where jtop cuts a Java string.
@@ -53,6 +56,9 @@ func (vm *VM) newObjects() (*objects, error) {
 	}
 	// Thread is loaded once the heap and the class space have their places.
 	if o.wellKnown(r, "Thread") == nil {
+		if errors.Is(r.err, proc.ErrExited) {
+			return nil, r.err
+		}
 		return nil, ErrStarting
 	}
 	o.findEncodings(need, r)

@@ -8,6 +8,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -57,14 +58,14 @@ var (
 )
 
 // Status returns the wait status of a process that has Exited. It waits while the kernel takes that apart.
-func (e *End) Status(ctx context.Context) (unix.WaitStatus, error) {
+func (e *End) Status(ctx context.Context) (syscall.WaitStatus, error) {
 	const exitCodeField = 49 // counted from the field after the name
 	for ; ctx.Err() == nil; time.Sleep(2 * time.Millisecond) {
 		stat, err := e.process.heldFile("stat")
 		fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
 		if len(fields) > exitCodeField && fields[0] == "Z" {
 			code, err := strconv.Atoi(fields[exitCodeField])
-			return unix.WaitStatus(code), err
+			return syscall.WaitStatus(code), err
 		}
 		if isGone(err) {
 			return e.collectedStatus()
@@ -77,7 +78,7 @@ func (e *End) Status(ctx context.Context) (unix.WaitStatus, error) {
 }
 
 // collectedStatus needs Linux 6.15.
-func (e *End) collectedStatus() (unix.WaitStatus, error) {
+func (e *End) collectedStatus() (syscall.WaitStatus, error) {
 	info := unix.PidfdInfo{Mask: unix.PIDFD_INFO_EXIT}
 	conn, err := e.pidfd.SyscallConn()
 	if err == nil {
@@ -86,8 +87,11 @@ func (e *End) collectedStatus() (unix.WaitStatus, error) {
 	if err != nil || info.Mask&unix.PIDFD_INFO_EXIT == 0 {
 		return 0, ErrCollected
 	}
-	return unix.WaitStatus(info.Exit_code), nil
+	return syscall.WaitStatus(info.Exit_code), nil
 }
+
+// Dying reports whether the process has Exited, or its memory is out of reach while its last threads end.
+func (p *Process) Dying() bool { return errors.Is(p.Read(0, make([]byte, 1)), ErrExited) || p.Exited() }
 
 // heldFile reads through the handle, and so never of a later process with the same id.
 func (p *Process) heldFile(entry string) ([]byte, error) {

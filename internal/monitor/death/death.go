@@ -2,9 +2,12 @@
 package death
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"sync"
+	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -16,39 +19,46 @@ import (
 	"jtop/internal/profile"
 )
 
-const (
-	// statusPatience is for the kernel to take a large process apart.
-	statusPatience = 10 * time.Second
-	// closeLook is short, as a JVM can be gone some milliseconds after an OutOfMemoryError.
-	closeLook = 2 * time.Millisecond
-)
+// Patience is how long the kernel may take to pull a large process apart.
+const Patience = 10 * time.Second
 
-// Witness watches one JVM for its end. Its methods are safe for concurrent use.
+// Witness watches one JVM for its end. Look and Report belong to one goroutine.
 type Witness struct {
-	env    collect.Env
-	end    *proc.End
-	cgroup proc.Cgroup
-	files  *files
-	exits  bool
-	ended  chan struct{}
+	env      collect.Env
+	end      *proc.End
+	status   func() (syscall.WaitStatus, error)
+	ended    chan struct{}
+	cgroup   proc.Cgroup
+	files    *files
+	counters *hotspot.CounterFile
+	exits    bool // on an OutOfMemoryError
 
-	mu          sync.Mutex
-	kills       [2]killCounts // the older is the baseline, as the newer may already count the JVM
-	memory      proc.CgroupMemory
-	readCounts  func() (hotspot.OutOfMemoryCounts, error) // nil for a stripped JVM
-	counts      hotspot.OutOfMemoryCounts
-	outOfMemory *profile.OutOfMemory
+	older, newer look                                      // the older is the baseline, as the newer may already show the end
+	readErrors   func() (hotspot.OutOfMemoryCounts, error) // nil for a stripped JVM
+	errors       hotspot.OutOfMemoryCounts
+	outOfMemory  *profile.OutOfMemory
 }
 
-type killCounts struct{ inGroup, onMachine int64 }
+type look struct {
+	killsInGroup, killsOnMachine, collection int64
+	lastResort                               string
+	memory                                   proc.CgroupMemory
+}
 
 // New takes hold of what must outlast the JVM.
 func New(env collect.Env, walker *stacks.Walker) *Witness {
-	w := &Witness{env: env, end: env.Process.WatchEnd(), cgroup: env.Process.Cgroup(), files: holdFiles(env), ended: make(chan struct{})}
+	w := &Witness{env: env, end: env.Process.WatchEnd(), ended: make(chan struct{}), cgroup: env.Process.Cgroup(), files: holdFiles(env)}
+	w.status = sync.OnceValues(func() (syscall.WaitStatus, error) {
+		ctx, cancel := context.WithTimeout(env.Life, Patience)
+		defer cancel()
+		return w.end.Status(ctx)
+	})
+	w.counters = hotspot.OpenCounterFile(env.Process, w.files.status.InnerPID)
 	w.exits, _ = env.VM.BoolFlag("ExitOnOutOfMemoryError")
-	walker.WithBatch(func(b *stacks.Batch) { w.readCounts = env.VM.OutOfMemoryReader(b.Unwinder.Private()) })
-	w.Look()
-	w.kills[0] = w.kills[1]
+	walker.WithBatch(func(b *stacks.Batch) { w.readErrors = env.VM.OutOfMemoryReader(b.Unwinder.Private()) })
+	w.lookAtErrors()
+	w.newer = w.read()
+	w.older = w.newer
 	return w
 }
 
@@ -56,12 +66,10 @@ func New(env collect.Env, walker *stacks.Walker) *Witness {
 func (w *Witness) Run() {
 	w.env.Go(func() {
 		if w.end.Await(w.env.Life) {
+			_, _ = w.status() // at once, as the parent may take it away
 			close(w.ended)
 		}
 	})
-	if w.readCounts != nil && w.env.MinInterval == 0 {
-		w.env.Go(w.lookClosely)
-	}
 }
 
 // Ended is closed as soon as the process is gone, where the kernel tells of that.
@@ -69,80 +77,70 @@ func (w *Witness) Ended() <-chan struct{} { return w.ended }
 
 // Look reads what cannot be read once the JVM is gone. Call it at each tick.
 func (w *Witness) Look() {
-	inGroup, onMachine := w.cgroup.OOMKills()
-	memory := w.cgroup.Memory()
-	if !w.lookAtErrors() || w.env.Process.Exited() {
+	w.lookAtErrors()
+	if now := w.read(); !w.env.Process.Dying() {
+		w.older, w.newer = w.newer, now
+	}
+}
+
+func (w *Witness) read() (l look) {
+	l.killsInGroup, l.killsOnMachine = w.cgroup.OOMKills()
+	l.collection, l.lastResort = w.counters.LastResort()
+	l.memory = w.cgroup.Memory()
+	return l
+}
+
+func (w *Witness) lookAtErrors() {
+	if w.readErrors == nil {
 		return
 	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.kills, w.memory = [2]killCounts{w.kills[1], {inGroup, onMachine}}, memory
-}
-
-// lookClosely looks often only while full collections free little, which spares a sound JVM's jtop the wakings.
-func (w *Witness) lookClosely() {
-	const tight = 0.7
-	for collect.Sleep(w.env.Life, w.env.UntilBeat(2*collect.Beat)) && w.lookAtErrors() {
-		heap, err := w.env.VM.Heap()
-		if err != nil || float64(heap.Used) < tight*float64(heap.Max) {
-			continue
-		}
-		for until := time.Now().Add(2 * collect.Beat); time.Now().Before(until) && w.lookAtErrors(); {
-			time.Sleep(closeLook)
-		}
+	counts, err := w.readErrors()
+	if err != nil || counts == w.errors && w.outOfMemory != nil {
+		return
 	}
-}
-
-func (w *Witness) lookAtErrors() (lives bool) {
-	if w.readCounts == nil {
-		return true
+	seen := &profile.OutOfMemory{Thrown: counts.Any}
+	if w.outOfMemory != nil {
+		seen.Last = time.Now()
 	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	counts, err := w.readCounts()
-	if err != nil {
-		return !errors.Is(err, proc.ErrExited)
+	if counts.Heap > w.errors.Heap {
+		seen.Area = profile.HeapArea
+	} else if counts.Metaspace > w.errors.Metaspace {
+		seen.Area = profile.MetaspaceArea
 	}
-	if counts != w.counts || w.outOfMemory == nil {
-		seen := &profile.OutOfMemory{Thrown: counts.Any}
-		if w.outOfMemory != nil {
-			seen.Last = time.Now()
-		}
-		if counts.Heap > w.counts.Heap {
-			seen.Area = profile.HeapArea
-		} else if counts.Metaspace > w.counts.Metaspace {
-			seen.Area = profile.MetaspaceArea
-		}
-		w.counts, w.outOfMemory = counts, seen
-	}
-	return true
+	w.errors, w.outOfMemory = counts, seen
 }
 
 // Report is for a process that has Exited.
 func (w *Witness) Report() *profile.DeathReport {
-	report := &profile.DeathReport{Time: time.Now(), ExitsOnOutOfMemory: w.exits}
-	inGroup, onMachine := w.cgroup.OOMKills() // first, as a container's cgroup soon goes too
-	ctx, cancel := context.WithTimeout(w.env.Life, statusPatience)
-	defer cancel()
-	switch status, err := w.end.Status(ctx); {
-	case err != nil:
+	last := w.read() // first, as a container's cgroup soon goes too
+	report := &profile.DeathReport{
+		Time: time.Now(), Abrupt: w.counters.Remains(), OutOfMemory: w.outOfMemory, ExitsOnOutOfMemory: w.exits,
+		Kills: &profile.OOMKills{
+			InCgroup: rise(w.older.killsInGroup, last.killsInGroup), OnMachine: rise(w.older.killsOnMachine, last.killsOnMachine),
+			Limit: w.newer.memory.Limit, Used: w.newer.memory.Used,
+		},
+	}
+	if last.collection != w.older.collection {
+		report.LastResort = last.lastResort
+	}
+	if status, err := w.status(); err == nil {
+		report = WithStatus(*report, status)
+	} else {
 		report.Replaced = errors.Is(err, proc.ErrReplaced)
-	case status.Signaled():
-		report.Signal = unix.SignalName(status.Signal())
-	default:
-		report.ExitStatus = new(status.ExitStatus())
 	}
 	report.Crash = w.files.crash(w.env.Store.Current())
-	w.files.close() // they would keep a container's volumes busy
-
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	report.OutOfMemory = w.outOfMemory
-	report.Kills = &profile.OOMKills{
-		InCgroup: rise(w.kills[0].inGroup, inGroup), OnMachine: rise(w.kills[0].onMachine, onMachine),
-		Limit: w.memory.Limit, Used: w.memory.Used,
-	}
+	w.Close() // open files would keep a container's volumes busy
 	return report
+}
+
+// WithStatus returns a report that has a wait status.
+func WithStatus(report profile.DeathReport, status syscall.WaitStatus) *profile.DeathReport {
+	if status.Signaled() {
+		report.Signal = cmp.Or(unix.SignalName(status.Signal()), fmt.Sprintf("signal %d", status.Signal()))
+	} else {
+		report.ExitStatus = new(status.ExitStatus())
+	}
+	return &report
 }
 
 func rise(before, after int64) *int64 {
@@ -156,4 +154,5 @@ func rise(before, after int64) *int64 {
 func (w *Witness) Close() {
 	w.end.Close()
 	w.files.close()
+	w.counters.Close()
 }

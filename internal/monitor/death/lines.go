@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"jtop/internal/jvm/proc"
 	"jtop/internal/known"
@@ -15,6 +16,7 @@ import (
 const (
 	maxClassPath  = 1000
 	maxJarBytes   = 512 << 20
+	maxReadBytes  = 64 << 20 // of all jars, whose tables of contents are held in memory
 	maxClassBytes = 8 << 20
 	framesToPlace = 3
 )
@@ -28,6 +30,7 @@ func (f *files) addLines(crash *profile.Crash, recording *profile.Recording) {
 			classPath = strings.Split(property.Value, ":")
 		}
 	}
+	classes := classReader{files: f, started: recording.Target.Started, left: maxReadBytes}
 	for i, placed := 0, 0; i < len(crash.Frames) && placed < framesToPlace; i++ {
 		frame := &crash.Frames[i]
 		if !recording.Application.Owns(frame.Method) {
@@ -36,7 +39,7 @@ func (f *files) addLines(crash *profile.Crash, recording *profile.Recording) {
 		placed++
 		name := strings.ReplaceAll(known.Qualifier(frame.Name, ""), ".", "/") + ".class"
 		for _, entry := range classPath[:min(len(classPath), maxClassPath)] {
-			if class := f.readClass(entry, name); class != nil {
+			if class := classes.read(entry, name); class != nil {
 				frame.File, frame.Line = placeIn(class, frame)
 				break
 			}
@@ -44,21 +47,40 @@ func (f *files) addLines(crash *profile.Crash, recording *profile.Recording) {
 	}
 }
 
-func (f *files) readClass(entry, name string) []byte {
-	inFolder, err := proc.OpenBelow(f.startOf(entry), path.Join(entry, name))
-	if err == nil {
-		return readClassFile(inFolder, nil)
+type classReader struct {
+	*files
+	started time.Time
+	jar     io.ReaderAt
+	left    int
+}
+
+func (c *classReader) ReadAt(into []byte, offset int64) (int, error) {
+	if c.left -= len(into); c.left < 0 {
+		return 0, io.ErrUnexpectedEOF
 	}
-	file, err := proc.OpenBelow(f.startOf(entry), entry)
+	return c.jar.ReadAt(into, offset)
+}
+
+// read returns a class from an entry of the class path, or nil. A file that is younger than the JVM may have other lines.
+func (c *classReader) read(entry, name string) []byte {
+	file, err := proc.OpenBelow(c.startOf(entry), path.Join(entry, name))
+	inFolder := err == nil
+	if !inFolder {
+		file, err = proc.OpenBelow(c.startOf(entry), entry)
+	}
 	if err != nil {
 		return nil
 	}
 	defer file.Close()
 	info, err := file.Stat()
-	if err != nil || info.Size() > maxJarBytes {
+	if err != nil || info.Size() > maxJarBytes || info.ModTime().After(c.started) {
 		return nil
 	}
-	jar, err := zip.NewReader(file, info.Size())
+	if inFolder {
+		return readClassFile(file, nil)
+	}
+	c.jar = file
+	jar, err := zip.NewReader(c, info.Size())
 	if err != nil {
 		return nil
 	}

@@ -79,7 +79,7 @@ func Run(process *proc.Process, vm *hotspot.VM, walker *stacks.Walker) (doubts [
 			doubts = append(doubts, Doubt{part.Part, err})
 		}
 	}
-	if process.Exited() {
+	if process.Dying() {
 		return nil
 	}
 	return doubts
