@@ -163,7 +163,17 @@ func (f *Finding) follows(cause *Finding) {
 
 // Headline is the title and the site, for a line of a log.
 func (f *Finding) Headline() string {
-	return text.Clean(strings.ToLower(f.Title[:1]) + f.Title[1:] + prefixed(", at ", f.Site))
+	return text.Clean(strings.ToLower(f.Title[:1]) + f.Title[1:] + f.where())
+}
+
+func (f *Finding) where() string {
+	switch {
+	case f.Site == "":
+		return ""
+	case f.Basis == Inferred:
+		return ", probably at " + f.Site
+	}
+	return ", at " + f.Site
 }
 
 // Footnote says since when the finding holds and whether it is a guess: "inferred, since 14:02:11". It may be empty.

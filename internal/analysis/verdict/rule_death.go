@@ -30,7 +30,7 @@ func (v Verdict) withDeath(r *profile.Recording) Verdict {
 		v.Findings, v.Time, v.Unchecked = nil, []Group{}, []Unchecked{}
 	}
 	if worst := v.Worst(); worst != nil && death.Severity > Note {
-		death.say("Before that: %s%s.", worst.Title, prefixed(", at ", worst.Site))
+		death.say("Before that: %s%s.", worst.Title, worst.where())
 	}
 	v.Findings = slices.Insert(v.Findings, 0, *death)
 	return v
@@ -82,13 +82,6 @@ func Death(r *profile.Recording) *Finding {
 }
 
 const seeOutput = "Look at the end of the JVM's output."
-
-func prefixed(prefix, words string) string {
-	if words == "" {
-		return ""
-	}
-	return prefix + words
-}
 
 func bracketed(words string) string {
 	if words == "" {

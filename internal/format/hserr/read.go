@@ -26,6 +26,8 @@ const (
 	maxLine   = 4096
 	maxDetail = 300
 	maxFrames = 256
+	// noBreakSpace is in files that were copied from a web page.
+	noBreakSpace = "\u00a0"
 )
 
 var (
@@ -80,7 +82,7 @@ func ReadCrash(file io.Reader) (*profile.Crash, error) {
 			return nil, err
 		}
 		if !continued {
-			p.read(strings.TrimSpace(strings.ToValidUTF8(string(line), "?")))
+			p.read(strings.TrimSpace(strings.ReplaceAll(strings.ToValidUTF8(string(line), "?"), noBreakSpace, " ")))
 		}
 		continued = err != nil
 	}

@@ -75,6 +75,16 @@ func (f *CounterFile) Remains() bool {
 	return err == nil && info.Sys().(*syscall.Stat_t).Nlink > 0
 }
 
+// ClassPath returns "" if the file does not have it.
+func (f *CounterFile) ClassPath() string {
+	if f == nil {
+		return ""
+	}
+	latest := counters{data: f.data, entries: indexCounters(f.data)} // a JVM that starts adds this counter late
+	path, _, _ := strings.Cut(string(latest.value("java.property.java.class.path")), "\x00")
+	return path
+}
+
 // failedAllocations are the causes of the collections that come before an OutOfMemoryError.
 var failedAllocations = []string{
 	"Allocation Failure", "Allocation Stall", "Ergonomics", "GCLocker Initiated GC", "G1 Evacuation Pause", "G1 Humongous Allocation",

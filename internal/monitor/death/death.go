@@ -128,7 +128,9 @@ func (w *Witness) Report() *profile.DeathReport {
 	} else {
 		report.Replaced = errors.Is(err, proc.ErrReplaced)
 	}
-	report.Crash = w.files.crash(w.env.Store.Current())
+	if report.Crash = w.files.crash(); report.Crash != nil {
+		w.files.addLines(report.Crash, w.env.Store.Current(), w.counters.ClassPath())
+	}
 	w.Close() // open files would keep a container's volumes busy
 	return report
 }

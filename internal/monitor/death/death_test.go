@@ -83,7 +83,6 @@ func TestACrashInNativeCode(t *testing.T) {
 		file := filepath.Join(t.TempDir(), "crash-%p.log")
 		m, jvm := watch(t, jdk, mortal("-XX:ErrorFile="+file))
 		file = strings.Replace(file, "%p", fmt.Sprint(jvm.PID), 1)
-		await(t, m, func(r *profile.Recording) bool { return r.JVMReport.Properties != nil })
 		jvm.Ask("crash")
 		if f := wantDeath(t, m, title, "java.util.zip.Deflater.reset", file); f.Site != site || f.Basis != verdict.Observed {
 			t.Errorf("want %s, got %+v", site, f)

@@ -69,11 +69,10 @@ func (f *files) close() {
 }
 
 // crash returns what the JVM's own hs_err file says, or nil.
-func (f *files) crash(recording *profile.Recording) *profile.Crash {
+func (f *files) crash() *profile.Crash {
 	for _, place := range f.places {
 		if crash := f.read(place); crash != nil {
 			crash.File = place.path
-			f.addLines(crash, recording)
 			return crash
 		}
 	}

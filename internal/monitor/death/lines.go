@@ -2,6 +2,7 @@ package death
 
 import (
 	"archive/zip"
+	"cmp"
 	"io"
 	"path"
 	"slices"
@@ -23,11 +24,10 @@ const (
 
 // addLines finds the lines of the application's innermost frames, which an hs_err file lacks. The JVM's memory is gone,
 // so they come from the class path.
-func (f *files) addLines(crash *profile.Crash, recording *profile.Recording) {
-	var classPath []string
+func (f *files) addLines(crash *profile.Crash, recording *profile.Recording, classPath string) {
 	for _, property := range recording.JVMReport.Properties {
 		if property.Name == "java.class.path" {
-			classPath = strings.Split(property.Value, ":")
+			classPath = cmp.Or(classPath, property.Value)
 		}
 	}
 	classes := classReader{files: f, started: recording.Target.Started, left: maxReadBytes}
@@ -38,7 +38,7 @@ func (f *files) addLines(crash *profile.Crash, recording *profile.Recording) {
 		}
 		placed++
 		name := strings.ReplaceAll(known.Qualifier(frame.Name, ""), ".", "/") + ".class"
-		for _, entry := range classPath[:min(len(classPath), maxClassPath)] {
+		for _, entry := range strings.SplitN(classPath, ":", maxClassPath) {
 			if class := classes.read(entry, name); class != nil {
 				frame.File, frame.Line = placeIn(class, frame)
 				break

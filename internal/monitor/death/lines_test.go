@@ -30,7 +30,7 @@ func TestLinesComeFromAJarThatIsOlderThanTheJVM(t *testing.T) {
 		crash, recording := &profile.Crash{Frames: []profile.CrashFrame{frame}}, &profile.Recording{}
 		recording.Target.Started = time.Now().Add(-age)
 		recording.JVMReport = &profile.JVMReport{Properties: []profile.Setting{{Name: "java.class.path", Value: "none:app.jar"}}}
-		(&files{working: folder}).addLines(crash, recording)
+		(&files{working: folder}).addLines(crash, recording, "")
 		if got := crash.Frames[0]; (got.Line > 0 && got.File == "Mortal.java") != placed {
 			t.Errorf("a JVM of age %v gives %+v", age, got)
 		}
