@@ -207,7 +207,7 @@ func (f *Finding) tellExit(status int) {
 		f.Severity, f.Advice = Note, "That is an orderly stop. If you did not want it, see who sends the signal."
 	case status == 1:
 		f.say("That status comes from System.exit(1), or from an exception that ended the main method.")
-		f.say("jtop can miss an OutOfMemoryError, and sees none for direct buffers.")
+		f.say("jtop can miss an OutOfMemoryError, and sees none for direct buffers or threads.")
 	default:
 		f.say("That status comes from System.exit(%d), or from the same call of Runtime.halt or of native code.", status)
 	}

@@ -29,6 +29,7 @@ type Witness struct {
 	status   func() (syscall.WaitStatus, error)
 	ended    chan struct{}
 	cgroup   proc.Cgroup
+	memory   proc.CgroupMemory // at the start, for a JVM that ends before its memory is surveyed
 	files    *files
 	counters *hotspot.CounterFile
 	exits    bool // on an OutOfMemoryError
@@ -42,7 +43,6 @@ type Witness struct {
 type look struct {
 	killsInGroup, killsOnMachine, collection int64
 	lastResort                               string
-	memory                                   proc.CgroupMemory
 }
 
 // New takes hold of what must outlast the JVM.
@@ -57,7 +57,7 @@ func New(env collect.Env, walker *stacks.Walker) *Witness {
 	w.exits, _ = env.VM.BoolFlag("ExitOnOutOfMemoryError")
 	walker.WithBatch(func(b *stacks.Batch) { w.readErrors = env.VM.OutOfMemoryReader(b.Unwinder.Private()) })
 	w.lookAtErrors()
-	w.newer = w.read()
+	w.newer, w.memory = w.read(), w.cgroup.Memory()
 	w.older = w.newer
 	return w
 }
@@ -86,7 +86,6 @@ func (w *Witness) Look() {
 func (w *Witness) read() (l look) {
 	l.killsInGroup, l.killsOnMachine = w.cgroup.OOMKills()
 	l.collection, l.lastResort = w.counters.LastResort()
-	l.memory = w.cgroup.Memory()
 	return l
 }
 
@@ -117,8 +116,12 @@ func (w *Witness) Report() *profile.DeathReport {
 		Time: time.Now(), Abrupt: w.counters.Remains(), OutOfMemory: w.outOfMemory, ExitsOnOutOfMemory: w.exits,
 		Kills: &profile.OOMKills{
 			InCgroup: rise(w.older.killsInGroup, last.killsInGroup), OnMachine: rise(w.older.killsOnMachine, last.killsOnMachine),
-			Limit: w.newer.memory.Limit, Used: w.newer.memory.Used,
+			Limit: w.memory.Limit, Used: w.memory.Used,
 		},
+	}
+	recording := w.env.Store.Current()
+	if resident := recording.HeapReport.Resident; resident.CgroupLimit > 0 {
+		report.Kills.Limit, report.Kills.Used = resident.CgroupLimit, resident.CgroupUsed
 	}
 	if last.collection != w.older.collection {
 		report.LastResort = last.lastResort
@@ -129,7 +132,7 @@ func (w *Witness) Report() *profile.DeathReport {
 		report.Replaced = errors.Is(err, proc.ErrReplaced)
 	}
 	if report.Crash = w.files.crash(); report.Crash != nil {
-		w.files.addLines(report.Crash, w.env.Store.Current(), w.counters.ClassPath())
+		w.files.addLines(report.Crash, recording, w.counters.ClassPath())
 	}
 	w.Close() // open files would keep a container's volumes busy
 	return report
