@@ -20,7 +20,7 @@ type datedVerdict struct {
 	verdict.Verdict
 	second int
 	ended  bool // the JVM had, which outdates the verdicts before
-	lasts  int // further seconds for which it stands, as it was costly to make
+	lasts  int  // further seconds for which it stands, as it was costly to make
 }
 
 // A live verdict may take so much CPU time for each second that it stands, up to a few seconds.
