@@ -8,6 +8,7 @@ import (
 
 	"github.com/gdamore/tcell/v2"
 
+	"jtop/internal/analysis/verdict"
 	"jtop/internal/profile"
 	"jtop/internal/text"
 )
@@ -42,7 +43,11 @@ func (d *dashboard) hasVitals() bool { return d.rec.Target.PID != 0 }
 func (d *dashboard) alerts() []span {
 	var alerts []span
 	if status := &d.rec.Status; status.Exited && d.live {
-		alerts = append(alerts, span{"The JVM has exited. Its data is still here, and s saves it.", styleCaution})
+		ended := "The JVM has exited"
+		if found := d.findings(); len(found) > 0 && found[0].Rule == verdict.DeathRule && found[0].Severity == verdict.Note {
+			ended = found[0].Title // the header shows no notes
+		}
+		alerts = append(alerts, span{ended + ". Its data is still here, and s saves it.", styleCaution})
 	} else if status.Problem != "" {
 		alerts = append(alerts, span{status.Problem, styleCaution})
 	}

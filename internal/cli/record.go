@@ -17,6 +17,7 @@ import (
 	"jtop/internal/format"
 	"jtop/internal/monitor"
 	"jtop/internal/monitor/collect"
+	"jtop/internal/monitor/death"
 	"jtop/internal/monitor/events"
 	"jtop/internal/profile"
 	"jtop/internal/text"
@@ -43,6 +44,7 @@ type recordJob struct {
 	triggers []trigger
 
 	began time.Time // when the first event was on
+	child *child    // if the JVM itself is one
 }
 
 func recordCommand(target *targetFlags) *cobra.Command {
@@ -243,12 +245,16 @@ func (j *recordJob) finish(ctx context.Context, m *monitor.Monitor, progress *pr
 	progress.clear()
 
 	sampled := profile.Period{From: j.began, To: time.Now()}
+	m.AwaitDeathReport()
 	m.StopAll()
 	if process, _ := m.Target(); len(m.Recording().ThreadReport.Stacks) == 0 && !process.Exited() {
 		m.ReadThreads() // the recording has ended before the first second's reading
 	}
 	recording := m.Recording()
 	recording.Status.Events, recording.Sampled = j.events, sampled
+	if report := recording.DeathReport; report != nil && j.child != nil && !report.Replaced {
+		recording.DeathReport = death.WithStatus(*report, j.child.status()) // an older kernel tells only the parent
+	}
 	recording.Moments = recording.Between(from, recording.End())
 	summarize(j.cmd, recording)
 	j.noteVirtual(recording)

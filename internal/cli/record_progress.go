@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"jtop/internal/analysis/verdict"
 	"jtop/internal/profile"
 	"jtop/internal/profile/query"
 	"jtop/internal/text"
@@ -82,11 +83,26 @@ func countSamples(recording *profile.Recording, event profile.Event) string {
 	return fmt.Sprintf("%d %v samples", count, event)
 }
 
+// noteDeath says how the JVM has ended.
+func noteDeath(cmd *cobra.Command, recording *profile.Recording) {
+	death := verdict.Death(recording)
+	if death == nil {
+		notef(cmd, "the JVM has exited")
+		return
+	}
+	notef(cmd, "%s", death.Headline())
+	if death.Severity > verdict.Note {
+		for _, line := range death.Evidence {
+			notef(cmd, "  %s", line)
+		}
+	}
+}
+
 // summarize says what a recording holds, and all that it lacks.
 func summarize(cmd *cobra.Command, recording *profile.Recording) {
 	status := &recording.Status
 	if status.Exited {
-		notef(cmd, "the JVM has exited")
+		noteDeath(cmd, recording)
 	}
 	if status.Mode != profile.Attached && status.ModeReason != "" {
 		notef(cmd, "%s: %s", status.Mode, status.ModeReason)

@@ -36,6 +36,11 @@ func Shareable(r *profile.Recording) *profile.Recording {
 			method.Slowest = changed(method.Slowest, func(call *profile.SlowCall) { call.Thread = Name(call.Thread) })
 		})
 	})
+	shared.DeathReport = changedCopy(r.DeathReport, func(death *profile.DeathReport) {
+		death.Crash = changedCopy(death.Crash, func(crash *profile.Crash) {
+			crash.Thread, crash.Detail, crash.File = Name(crash.Thread), Text(crash.Detail), Name(crash.File)
+		})
+	})
 	return &shared
 }
 
