@@ -48,6 +48,13 @@ func TestRetainedNamesTheLeak(t *testing.T) {
 			t.Errorf("%v left %v behind", args, left)
 		}
 	}
+	var why struct {
+		Findings []struct{ Rule, Severity, Title string }
+	}
+	jtopJSON(t, folder, &why, "why", file)
+	if f := why.Findings[0]; f.Rule != "heap-holder" || f.Severity != "warning" || !strings.HasPrefix(f.Title, "Hoarder$Cache.entries holds") {
+		t.Errorf("the first finding is %+v", f)
+	}
 	newConsole(t).jtop("open " + file).await("Hoarder$Cache.entries holds").press("f").await("HashMap, size 5,000").press("q").awaitShell(0)
 
 	for want, args := range map[string][]string{
@@ -55,6 +62,8 @@ func TestRetainedNamesTheLeak(t *testing.T) {
 		"is for a running JVM":   {"heap", file, "--gc"},
 		"write -p " + pid:        {"heap", pid},
 		"this is a heap dump":    {"convert", file, "-o", "-"},
+		"a heap dump has none":   {"why", file, "-o", filepath.Join(folder, "a.jtop")},
+		"[heap-holder]":          {"why", file, "--fail-on", "warning"},
 		"inspect takes one path": {"inspect", "-p", pid},
 		"--depth 0 is out":       {"inspect", "-p", pid, "Hoarder", "--depth", "0"},
 	} {

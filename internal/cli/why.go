@@ -30,11 +30,10 @@ its evidence, the line of your code behind it, and what to do. It works on a JVM
 			return fmt.Errorf("--fail-on takes warning or critical, and not %q", *failOn)
 		}
 		target.virtual, target.virtualTime, target.coroutines = virtual.Thorough, true, coroutines.Brief
-		recording, err := q.recording(args, (&inquiry{mayAttach: target.attach}).watch)
+		recording, found, err := q.judge(args, (&inquiry{mayAttach: target.attach}).watch)
 		if err != nil {
 			return err
 		}
-		found := verdict.Over(recording)
 		err = q.answer(recording, &found, func(to io.Writer) error {
 			out := bufio.NewWriter(to)
 			found.WriteText(out)

@@ -107,6 +107,8 @@ type Verdict struct {
 	Unchecked []Unchecked `json:"unchecked"`
 	From      int         `json:"from_second"`
 	To        int         `json:"to_second"`
+
+	calm string // the summary, where the verdict is not of a recording
 }
 
 // Worst returns the first finding if it is more than a note, and otherwise nil.

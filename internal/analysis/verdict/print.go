@@ -14,6 +14,8 @@ func (v *Verdict) Summary() string {
 	switch {
 	case v.Worst() != nil:
 		return ""
+	case v.calm != "":
+		return v.calm
 	case len(v.Unchecked) == len(rules):
 		return "There is nothing to judge by yet."
 	case len(v.Unchecked) > len(rules)/2:
