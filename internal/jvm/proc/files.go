@@ -10,8 +10,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// openRegular looks before it opens, because opening a device or a FIFO has effects of its own.
-func openRegular(path string) (*os.File, error) {
+// OpenRegular looks before it opens, because opening a device or a FIFO has effects of its own.
+func OpenRegular(path string) (*os.File, error) {
 	handle, err := os.OpenFile(path, unix.O_PATH, 0)
 	if err != nil {
 		return nil, err

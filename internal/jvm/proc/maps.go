@@ -66,7 +66,7 @@ func parseMapping(line string) (Mapping, bool) {
 // OpenMapped opens the very file behind a mapping, and nothing but a regular file. With CAP_CHECKPOINT_RESTORE that
 // works even if it has been deleted or replaced. Without, the file must still be at its path in the process's root.
 func (p *Process) OpenMapped(mapping Mapping) (*os.File, error) {
-	file, err := openRegular(p.Path(fmt.Sprintf("map_files/%x-%x", mapping.Start, mapping.End)))
+	file, err := OpenRegular(p.Path(fmt.Sprintf("map_files/%x-%x", mapping.Start, mapping.End)))
 	if !errors.Is(err, fs.ErrPermission) {
 		return file, err
 	}
