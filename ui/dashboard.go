@@ -110,6 +110,9 @@ func newDashboard(ctx context.Context, source Source, options Options, terminal 
 			d.tabs = append(d.tabs, []view{tab})
 		}
 	}
+	if options.Tab != "" {
+		d.showTab(options.Tab)
+	}
 	return d
 }
 

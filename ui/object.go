@@ -7,7 +7,7 @@ import (
 	"jtop/internal/profile"
 )
 
-// Memory reads a running JVM for the views that show more than a recording has. Nothing that it gives is saved.
+// Memory reads a JVM or its core for the views that show more than a recording has. Nothing that it gives is saved.
 type Memory interface {
 	ThreadSource(id int64) inspect.Source
 	LockSource(class string, waiters []int64) inspect.Source

@@ -23,7 +23,8 @@ import (
 type Options struct {
 	Base    *profile.Recording // what Methods and Flame are compared with; may be nil
 	Sources *source.Finder     // may be nil
-	Memory  Memory             // of a live JVM; may be nil
+	Memory  Memory             // of a live JVM or a core file; may be nil
+	Tab     string             // the title of the tab to begin with; may be ""
 	Dump    *hprof.Dump        // if not nil, the dashboard shows only this
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"jtop/internal/format"
+	"jtop/internal/format/foreign"
 	"jtop/internal/profile"
 )
 
@@ -30,6 +31,9 @@ func (f *appFlag) Set(value string) error {
 
 // openRecording reads a file, or the files of one log, and gives it the application that --app names.
 func openRecording(cmd *cobra.Command, paths ...string) (*profile.Recording, error) {
+	if len(paths) == 1 && foreign.IsCore(paths[0]) {
+		return recordingOfCore(cmd, paths[0])
+	}
 	recording, err := format.Open(paths...)
 	names := *cmd.Flag("app").Value.(*appFlag)
 	if err != nil || len(names) == 0 {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"jtop/internal/format"
+	"jtop/internal/format/foreign"
 	"jtop/internal/monitor"
 	"jtop/internal/monitor/collect/virtual"
 	"jtop/internal/profile"
@@ -19,6 +19,9 @@ func listCoroutines(cmd *cobra.Command, target *targetFlags, filter *threadFilte
 	if err != nil {
 		return err
 	}
+	if len(files) > 0 && foreign.IsCore(files[0]) {
+		noteLines(cmd, recording.Status.Problem)
+	}
 	if recording.ThreadReport != nil {
 		noteLines(cmd, recording.ThreadReport.Problem)
 	}
@@ -28,7 +31,7 @@ func listCoroutines(cmd *cobra.Command, target *targetFlags, filter *threadFilte
 		encoder := text.NewJSONEncoder(out)
 		encoder.SetIndent("", "  ")
 		err = encoder.Encode(map[string]any{"coroutines": groups})
-	case len(groups) == 0 && len(files) > 0:
+	case len(groups) == 0 && len(files) > 0 && !foreign.IsCore(files[0]):
 		notef(cmd, "%s has no coroutines: only `jtop why -o` and the dashboard save them", files[0])
 	case len(groups) == 0:
 		notef(cmd, "no suspended coroutine was found")
@@ -43,11 +46,7 @@ func withCoroutines(cmd *cobra.Command, target *targetFlags, filter *threadFilte
 	case len(files) > 0 && (target.process != "" || len(filter.include)+len(filter.exclude)+len(filter.ignore) > 0):
 		return nil, errors.New("a file goes without -p, --include, --exclude and --ignore: drop them, or the file")
 	case len(files) > 0:
-		recording, err := format.Open(files[0])
-		if err != nil {
-			return nil, err
-		}
-		return recording.WithApplication(target.app), nil
+		return openRecording(cmd, files[0])
 	}
 	target.virtual = virtual.Counted
 	m, err := target.open(monitor.NeverAttach)

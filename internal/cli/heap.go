@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"jtop/internal/format/foreign"
 	"jtop/internal/format/hprof"
 	"jtop/internal/monitor"
 	"jtop/internal/profile"
@@ -27,7 +28,7 @@ type heapFlags struct {
 func heapCommand(target *targetFlags) *cobra.Command {
 	f := &heapFlags{target: target}
 	cmd := &cobra.Command{
-		Use:   "heap (-p PID | FILE.hprof | FILE.jtop --holders)",
+		Use:   "heap (-p PID | FILE.hprof | FILE.jtop --holders | CORE --holders)",
 		Short: "Show a JVM's memory and collections, or who holds the heap of a JVM or a heap dump",
 		Long: `Show a JVM's heap, its resident memory and its collections, as seen over one second.
 That only reads the JVM. --retained, --gc, --histogram, --dump and --jni-refs pause it.
@@ -148,7 +149,7 @@ func (f *heapFlags) runOnFile(cmd *cobra.Command, files []string) error {
 	}
 	path := files[0]
 	for _, name := range []string{"pid", "jvm", "gc", "histogram", "dump", "jni-refs", "nmt", "all", "replace", "quick"} {
-		if cmd.Flags().Changed(name) {
+		if cmd.Flags().Changed(name) && (name != "quick" || !foreign.IsCore(path)) {
 			return fmt.Errorf("--%s is for a running JVM, and %s names a file: drop one", name, path)
 		}
 	}
@@ -156,6 +157,8 @@ func (f *heapFlags) runOnFile(cmd *cobra.Command, files []string) error {
 		return fmt.Errorf("there is no file %q: for a process id, write -p %s", path, path)
 	}
 	switch {
+	case foreign.IsCore(path):
+		return f.printHoldersOfCore(cmd, path)
 	case f.holders:
 		return f.printSavedHolders(cmd, path)
 	case strings.HasSuffix(path, ".jtop") && !hprof.IsDump(path):

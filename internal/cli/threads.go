@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"jtop/internal/format/foreign"
 	"jtop/internal/monitor"
 	"jtop/internal/monitor/collect/virtual"
 	"jtop/internal/profile"
@@ -21,7 +22,7 @@ const rateInterval = 250 * time.Millisecond
 
 func threadsCommand(target *targetFlags) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "threads (-p PID | FILE --coroutines)",
+		Use:   "threads (-p PID | CORE | FILE --coroutines)",
 		Short: "List a JVM's threads, or dump their stacks, without pausing it",
 		Long: `List a JVM's threads, with their states, CPU use, locks and deadlocks.
 
@@ -30,7 +31,8 @@ jtop only reads the JVM's memory, so this works on one that is hung, stopped or 
   sudo jtop threads -p 4242 --stacks > dump.txt
   sudo jtop threads -p 4242 --virtual --stacks
   sudo jtop threads -p 4242 --coroutines
-  sudo jtop threads -p 4242 --json --include 'http-*' --ignore waiting,timed-waiting`,
+  sudo jtop threads -p 4242 --json --include 'http-*' --ignore waiting,timed-waiting
+  jtop threads core.4242 --stacks`,
 		Args: cobra.MaximumNArgs(1),
 	}
 	stacks := cmd.Flags().Bool("stacks", false, "print every stack, in jstack's layout")
@@ -43,24 +45,19 @@ jtop only reads the JVM's memory, so this works on one that is hung, stopped or 
 		if *onlyCoroutines {
 			return listCoroutines(cmd, target, filter, args, *stacks, *asJSON)
 		}
-		if len(args) > 0 {
-			return fmt.Errorf("%q is taken for a file, which needs --coroutines: name a JVM with -p", args[0])
+		var recording *profile.Recording
+		var err error
+		switch {
+		case len(args) == 0:
+			recording, err = threadsOfJVM(cmd, target, filter, *stacks || *asJSON, *withVirtual)
+		case target.process != "":
+			err = fmt.Errorf("both -p and the file %q are given: drop one", args[0])
+		case foreign.IsCore(args[0]):
+			recording, err = threadsOfCore(cmd, args[0], filter, *withVirtual)
+		default:
+			err = fmt.Errorf("cannot read %s as a core file: %w; name a running JVM with -p", args[0], foreign.CheckCore(args[0]))
 		}
-		target.virtual = virtual.Counted
-		m, err := target.open(monitor.AttachOnDemand)
 		if err != nil {
-			return err
-		}
-		defer m.Close()
-		if err := filter.apply(m); err != nil {
-			return err
-		}
-		m.Run()
-		recording, err := readThreads(cmd, m, *stacks || *asJSON)
-		if err != nil {
-			return err
-		}
-		if err := addVirtualThreads(cmd, m, recording, *withVirtual); err != nil {
 			return err
 		}
 		out := bufio.NewWriterSize(cmd.OutOrStdout(), 64<<10)
@@ -75,6 +72,24 @@ jtop only reads the JVM's memory, so this works on one that is hung, stopped or 
 		return errors.Join(err, out.Flush())
 	}
 	return cmd
+}
+
+func threadsOfJVM(cmd *cobra.Command, target *targetFlags, filter *threadFilterFlags, withStacks, withVirtual bool) (*profile.Recording, error) {
+	target.virtual = virtual.Counted
+	m, err := target.open(monitor.AttachOnDemand)
+	if err != nil {
+		return nil, err
+	}
+	defer m.Close()
+	if err := filter.apply(m); err != nil {
+		return nil, err
+	}
+	m.Run()
+	recording, err := readThreads(cmd, m, withStacks)
+	if err != nil {
+		return nil, err
+	}
+	return recording, addVirtualThreads(cmd, m, recording, withVirtual)
 }
 
 // readThreads loads the sampler only for the stack of a thread that is running Java code.
@@ -123,27 +138,34 @@ func declareThreadFilter(cmd *cobra.Command) *threadFilterFlags {
 	return f
 }
 
-func (f *threadFilterFlags) apply(m *monitor.Monitor) (err error) {
-	var filter profile.ThreadFilter
-	filter.Ignored, err = profile.ParseStates(f.ignore)
+func (f *threadFilterFlags) apply(m *monitor.Monitor) error {
+	filter, err := f.parse(m.ThreadPattern)
 	if err != nil {
-		return fmt.Errorf("--ignore: %w", err)
-	}
-	filter.Include, err = threadPatterns(m, f.include)
-	if err != nil {
-		return fmt.Errorf("--include: %w", err)
-	}
-	filter.Exclude, err = threadPatterns(m, f.exclude)
-	if err != nil {
-		return fmt.Errorf("--exclude: %w", err)
+		return err
 	}
 	return m.FilterThreads(filter)
 }
 
-func threadPatterns(m *monitor.Monitor, given []string) ([]string, error) {
+func (f *threadFilterFlags) parse(check func(pattern string) (string, error)) (filter profile.ThreadFilter, err error) {
+	filter.Ignored, err = profile.ParseStates(f.ignore)
+	if err != nil {
+		return filter, fmt.Errorf("--ignore: %w", err)
+	}
+	filter.Include, err = threadPatterns(check, f.include)
+	if err != nil {
+		return filter, fmt.Errorf("--include: %w", err)
+	}
+	filter.Exclude, err = threadPatterns(check, f.exclude)
+	if err != nil {
+		return filter, fmt.Errorf("--exclude: %w", err)
+	}
+	return filter, nil
+}
+
+func threadPatterns(check func(string) (string, error), given []string) ([]string, error) {
 	var patterns []string
 	for _, text := range given {
-		pattern, err := m.ThreadPattern(text)
+		pattern, err := check(text)
 		if err != nil {
 			return nil, err
 		}

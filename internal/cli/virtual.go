@@ -34,9 +34,7 @@ func addVirtualThreads(cmd *cobra.Command, m *monitor.Monitor, recording *profil
 		return nil
 	}
 	if !wanted {
-		if known.Virtual.Total > 0 {
-			notef(cmd, "%s left out: add --virtual", countVirtual(known.Virtual.Total))
-		}
+		noteLeftOut(cmd, known.Virtual)
 		return nil
 	}
 	// Nearly all that the list takes stays in use until it is written, so collecting early only costs time.
@@ -59,6 +57,12 @@ func addVirtualThreads(cmd *cobra.Command, m *monitor.Monitor, recording *profil
 		notef(cmd, "%s", caveat)
 	}
 	return nil
+}
+
+func noteLeftOut(cmd *cobra.Command, summary *profile.VirtualSummary) {
+	if summary != nil && summary.Total > 0 {
+		notef(cmd, "%s left out: add --virtual", countVirtual(summary.Total))
+	}
 }
 
 func countVirtual(threads int) string {

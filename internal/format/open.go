@@ -2,6 +2,7 @@ package format
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"errors"
 	"fmt"
@@ -94,7 +95,7 @@ func unpack(file io.ReaderAt, size int64) (content, error) {
 	}
 	switch {
 	case size > limits.MaxBytes && !c.begins(jfr.Magic):
-		return c, limits.TooLarge(limits.MaxBytes)
+		return c, cmp.Or(foreign.Explain(c.head), limits.TooLarge(limits.MaxBytes))
 	case c.begins(gzipMagic):
 		return gunzip(file, size)
 	}

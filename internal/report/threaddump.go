@@ -15,7 +15,7 @@ func WriteThreadDump(out io.Writer, recording *profile.Recording) {
 	report := recording.ThreadReport
 	dump := threadDump{out: out, report: report, held: report.HeldLocks(), lines: map[int][]string{}}
 	fmt.Fprintf(out, "%s\nFull thread dump OpenJDK 64-Bit Server VM (%s, read by jtop):\n\n",
-		time.Now().Format(time.DateTime), text.Clean(recording.Target.JDK))
+		recording.Start.Format(time.DateTime), text.Clean(recording.Target.JDK))
 	threads := report.Admitted(profile.ThreadFilter{})
 	for _, t := range threads {
 		if t.Java != nil && t.Virtual {

@@ -33,7 +33,7 @@ func (u *Unwinder) resolveNative(pc uint64, from site) *step {
 	}
 	s := &step{owner: itsOwner, native: true, failure: profile.BadNativeFrame}
 	if atSignalReturn {
-		s.kind, s.frames = signalFrame, u.plain(profile.Method{Name: "[signal]", Origin: profile.Native})
+		s.kind, s.frames = signalFrame, u.plain(profile.Method{Name: SignalFrame, Origin: profile.Native})
 		return s
 	}
 	// A call that never returns can be a function's last instruction.
@@ -77,6 +77,9 @@ func (u *Unwinder) inUnknownJVM(pc uint64) *step {
 	}
 	return nil
 }
+
+// SignalFrame names the frame between a signal's handler and the code that it interrupted.
+const SignalFrame = "[signal]"
 
 func (u *Unwinder) isSignalReturn(pc uint64) bool {
 	code := u.scratch[:len(u.conventions.signalReturn)]

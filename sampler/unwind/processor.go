@@ -107,6 +107,18 @@ func RegistersFromBPF(copied *[21]uint64) (registers Registers) {
 	return registers
 }
 
+// RegistersFromCore takes those of a core file's thread. They lie as BPF has them on x86-64, and as perf numbers them on arm64.
+func RegistersFromCore(machine elf.Machine, saved *[33]uint64) (registers Registers) {
+	places := &x86Conventions.inBPF
+	if machine == elf.EM_AARCH64 {
+		places = &arm64Conventions.inPerf
+	}
+	for r, place := range places {
+		registers[r] = saved[place]
+	}
+	return registers
+}
+
 // PerfRegisterMask is the sample_regs_user to ask a perf event for. It has as many bits as there are Registers.
 func PerfRegisterMask() uint64 { return perfMask }
 

@@ -24,6 +24,8 @@ var formats = []struct {
 	{regexp.MustCompile(`^425a683.314159265359`), packed("bzip2", "bzip2 -dc FILE > UNPACKED")},
 	{regexp.MustCompile(`^377abcaf271c`), packed("7-Zip", "7z x FILE")},
 	{regexp.MustCompile(`^.{514}7573746172(00|202000)`), packed("tar", "tar -xf FILE")},
+	{coreMagic, coreCure},
+	{regexp.MustCompile(`^` + hex.EncodeToString([]byte("ProblemType: Crash\n"))), packed("Apport", "apport-unpack FILE FOLDER")},
 	{
 		regexp.MustCompile(`^0012` + hex.EncodeToString([]byte("portable heap dump"))),
 		"it is a portable heap dump (.phd) of OpenJ9, and jtop reads only HPROF: open it in Eclipse MAT with the DTFJ plug-in",

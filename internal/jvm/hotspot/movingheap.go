@@ -50,6 +50,12 @@ func (h *movingHeap) collections() collections {
 	return collections{begun: r.static(h.begun), paused: r.static(h.paused) != 0}
 }
 
+// Collecting reports whether the JVM is in a collection's pause.
+func (vm *VM) Collecting() bool {
+	h, err := vm.newMovingHeap()
+	return err == nil && h.collections().paused
+}
+
 // persist calls attempt until that succeeds, and reports whether it did. Before attempt lets anything that it has
 // read be used, it must ask undisturbed, since a collection frees memory for objects of just the same shape.
 //

@@ -27,7 +27,7 @@ const rest = 400
 // Env is the JVM to read, the store to write to, and the scope to work in.
 type Env struct {
 	*supervisor.Scope
-	Process *proc.Process
+	Process *proc.Process // nil for a core file
 	VM      *hotspot.VM
 	Store   *store.Store
 	// MinInterval is the shortest interval of periodic work, where jtop watches many JVMs. It is otherwise 0.

@@ -82,9 +82,14 @@ func (w *Walker) Guards(method profile.Method) (guards []hotspot.Guard, known bo
 
 // OfAsleep is OfBlocked for a thread of which the kernel tells the pc and sp. javaThread may be 0.
 // The caller checks that the thread has not run meanwhile.
-func (w *Walker) OfAsleep(pc, sp, javaThread uint64) (stack *Stack) {
+func (w *Walker) OfAsleep(pc, sp, javaThread uint64) *Stack {
+	return w.OfStopped(unwind.RegistersAt(pc, sp), javaThread)
+}
+
+// OfStopped is OfAsleep for a thread of which all registers are known, so that it may be anywhere.
+func (w *Walker) OfStopped(registers unwind.Registers, javaThread uint64) (stack *Stack) {
 	w.WithBatch(func(b *Batch) {
-		in := unwind.Input{Registers: unwind.RegistersAt(pc, sp)}
+		in, sp := unwind.Input{Registers: registers}, registers.SP()
 		var stackEnd uint64
 		if parked, err := w.vm.Parked(javaThread, &b.Unwinder.Probe); err == nil {
 			in.Anchor, in.ContinuationEntry, stackEnd = parked.Anchor, parked.ContinuationEntry, parked.StackBase

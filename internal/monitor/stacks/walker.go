@@ -37,6 +37,12 @@ func CheckDepth(depth int) error {
 	return nil
 }
 
+// Process is a live one, or one in a core file.
+type Process interface {
+	symbols.Process
+	ReadPrefix(address uint64, into []byte) int
+}
+
 // Walker shares one unwinder among the collectors, as its tables of libraries and code are too large to have twice.
 // They take turns at it. It names frames in tables of its own, so the store is never held while the JVM is read,
 // and nothing but a collector ever waits for a walk. Its methods are safe for concurrent use.
@@ -46,7 +52,7 @@ type Walker struct {
 	Trail     Trail
 	Sightings Sightings
 
-	process *proc.Process
+	process Process
 	vm      *hotspot.VM
 	depth   atomic.Int32
 
@@ -71,11 +77,14 @@ type Batch struct {
 }
 
 // New returns a walker that has read nothing yet.
-func New(process *proc.Process, vm *hotspot.VM, depth int) *Walker {
+func New(process Process, vm *hotspot.VM, depth int) *Walker {
 	w := &Walker{Agent: &symbols.Table{}, process: process, vm: vm}
 	w.SetDepth(depth)
 	return w
 }
+
+// Memory returns what the stacks are read from.
+func (w *Walker) Memory() proc.Memory { return w.process }
 
 // Depth returns the number of frames kept of a stack.
 func (w *Walker) Depth() int { return int(w.depth.Load()) }

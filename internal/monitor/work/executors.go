@@ -55,14 +55,14 @@ func (r *Reader) readExecutors(workers []*worker) (queues []profile.Queue, tasks
 		}
 		if queue.Address != 0 && !met[queue.Address] {
 			met[queue.Address] = true
-			queues = addQueue(queues, measure(group, queue))
+			queues = addQueue(queues, r.measure(group, queue))
 		}
 	}
 	slices.SortStableFunc(queues, func(a, b profile.Queue) int { return cmp.Compare(b.Length, a.Length) })
 	return queues[:min(len(queues), maxQueues)], tasks
 }
 
-func measure(group string, queue hotspot.Object) profile.Queue {
+func (r *Reader) measure(group string, queue hotspot.Object) profile.Queue {
 	const longest, mostQueues = 1 << 30, 256
 	length, found := queue.Int(known.QueueLength...)
 	if !found {
@@ -76,7 +76,7 @@ func measure(group string, queue hotspot.Object) profile.Queue {
 	// A scheduled executor's tasks wait for their time, and not for a thread, until the first is due.
 	if due, scheduled := queue.Int(known.FirstDue); scheduled {
 		late := proc.Monotonic() - time.Duration(due)
-		if late < profile.SlowWait {
+		if late < profile.SlowWait || r.process == nil {
 			return profile.Queue{}
 		}
 		measured.Late = profile.RoundAge(late)

@@ -28,7 +28,7 @@ type Reader struct {
 	endpoints Endpoints
 }
 
-// New returns a reader of one JVM.
+// New returns a reader of one JVM. A core file has no process, and so neither children nor a clock.
 func New(process *proc.Process, vm *hotspot.VM, guards Guards) *Reader {
 	return &Reader{process: process, vm: vm, guards: guards}
 }
@@ -141,6 +141,9 @@ func (r *Reader) readRequests(workers []*worker) {
 
 func (r *Reader) ageOfRequest(w *worker) time.Duration {
 	const oldest = 30 * 24 * time.Hour
+	if r.process == nil {
+		return 0
+	}
 	for _, clock := range known.RequestClocks {
 		request := r.find(w, clock.Class)
 		var age time.Duration
@@ -160,7 +163,7 @@ func (r *Reader) ageOfRequest(w *worker) time.Duration {
 func (r *Reader) readChildren(workers []*worker) {
 	left := 16
 	for _, w := range workers {
-		if left == 0 || !waits.AwaitsChild(w.stack) {
+		if left == 0 || r.process == nil || !waits.AwaitsChild(w.stack) {
 			continue
 		}
 		left--

@@ -59,7 +59,10 @@ func (c *Collector) Walk(ctx context.Context, request Request) error {
 	c.awaitApplication(ctx)
 	return c.walking.Do(ctx, func() error {
 		return c.atLowPriority(func() error {
-			const attempts = 6
+			attempts := 6
+			if c.env.Process == nil {
+				attempts = 1 // a core file stays as it is
+			}
 			err := holders.ErrMoved
 			for i := 0; i < attempts && errors.Is(err, holders.ErrMoved); i++ {
 				err = c.walkOnce(ctx, request)
@@ -80,7 +83,7 @@ func (c *Collector) awaitApplication(ctx context.Context) {
 		application := c.env.Store.Latest().Application
 		return application != nil && len(application.Packages) > 0
 	}
-	for !isKnown() && time.Since(c.env.Store.Start()) < patience && collect.Sleep(ctx, pause) {
+	for c.env.Process != nil && !isKnown() && time.Since(c.env.Store.Start()) < patience && collect.Sleep(ctx, pause) {
 		continue
 	}
 }
@@ -128,14 +131,16 @@ func (c *Collector) walkOnce(ctx context.Context, request Request) error {
 		options.Sample = sample
 	}
 	tree, err := holders.Walk(ctx, heap, options)
-	if c.env.Process.Exited() {
+	if c.env.Process != nil && c.env.Process.Exited() {
 		return proc.ErrExited
 	}
 	if err != nil {
 		return err
 	}
 	tree.Took = time.Since(began)
-	tree.At = began.Sub(c.env.Store.Start()) + tree.Took/2
+	if c.env.Process != nil {
+		tree.At = began.Sub(c.env.Store.Start()) + tree.Took/2
+	}
 	c.earlier = append(c.earlier[max(len(c.earlier)-remembered+1, 0):], tree.Sizes())
 	report := &profile.HolderReport{Holders: []profile.Holder{}}
 	for _, sizes := range c.earlier {
@@ -186,7 +191,7 @@ func (c *Collector) frames(yield func(place string, pointers []hotspot.Pointer))
 
 func (c *Collector) wordsOf(thread hotspot.JavaThread) (words []hotspot.Pointer) {
 	stack := make([]byte, 8<<10)
-	if c.env.Process.Read(thread.StackBase-uint64(len(stack)), stack) != nil {
+	if c.walker.Memory().Read(thread.StackBase-uint64(len(stack)), stack) != nil {
 		return nil
 	}
 	for word := range slices.Chunk(stack, 8) {

@@ -70,8 +70,23 @@ func (c *Collector) Filter(_ context.Context, call *command.Call) error {
 	return errors.New("filter takes `in PATTERN`, `out PATTERN` or `clear`, as in `filter in http-*`")
 }
 
-// Pattern checks a user's pattern for a profile.ThreadFilter. It turns id=JAVA-ID into that thread's OS id.
+// Pattern is the function of that name for the JVM's threads as they are now.
 func (c *Collector) Pattern(pattern string) (string, error) {
+	return Pattern(pattern, func(id int64) int {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.refreshAll()
+		for _, t := range c.table.threads {
+			if t.java != nil && t.java.ID == id {
+				return t.task.TID
+			}
+		}
+		return 0
+	})
+}
+
+// Pattern checks a user's pattern for a profile.ThreadFilter. It turns id=JAVA-ID into that thread's OS id.
+func Pattern(pattern string, tidOf func(id int64) int) (string, error) {
 	kind, number, _ := strings.Cut(pattern, "=")
 	if kind != "tid" && kind != "id" {
 		return pattern, nil
@@ -83,13 +98,8 @@ func (c *Collector) Pattern(pattern string) (string, error) {
 	if kind == "tid" {
 		return profile.TIDPattern(id), nil
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.refreshAll()
-	for _, t := range c.table.threads {
-		if t.java != nil && t.java.ID == int64(id) {
-			return profile.TIDPattern(t.task.TID), nil
-		}
+	if tid := tidOf(int64(id)); tid > 0 {
+		return profile.TIDPattern(tid), nil
 	}
 	return "", fmt.Errorf("no platform thread has the Java id %d: `jtop threads` lists them; filter a virtual thread by name", id)
 }

@@ -42,7 +42,10 @@ func (b threadsByID) LookAgain(ids []int64) map[int64]waiting.Look {
 		if t == nil {
 			continue
 		}
-		task, lives := b.table.files.Task(t.task.TID)
+		task, lives := t.task, true
+		if b.table.files != nil { // a core file has none, and stands still
+			task, lives = b.table.files.Task(t.task.TID)
+		}
 		if !lives || task.State == 'R' {
 			continue
 		}

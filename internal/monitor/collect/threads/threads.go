@@ -184,14 +184,18 @@ func (c *Collector) publish() *profile.ThreadReport {
 	c.env.Store.Update(func(r *history.Recorder) {
 		r.ThreadReport, r.Vitals.Threads = report, vitals
 		if c.table.sweeps > 1 {
-			ids := make([]profile.StackID, len(shown))
-			for i, stack := range shown {
-				ids[i] = stack.In(r)
-			}
-			r.AddThreads(c.env.Store.Second(), report, ids)
+			r.AddThreads(c.env.Store.Second(), report, idsOf(r, shown))
 		}
 	})
 	return report
+}
+
+func idsOf(r *history.Recorder, shown []*stacks.Stack) []profile.StackID {
+	ids := make([]profile.StackID, len(shown))
+	for i, stack := range shown {
+		ids[i] = stack.In(r)
+	}
+	return ids
 }
 
 // Close releases what reads the kernel.

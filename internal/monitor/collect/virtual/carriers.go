@@ -68,6 +68,8 @@ func (r *reading) readCarrier(carrier *profile.ThreadInfo) *thread {
 	var calls []profile.Call
 	if stack != nil && after.Status == before.Status {
 		calls = stack.Calls
+	} else if r.env.Process == nil { // a core file has the registers of threads that run
+		calls = r.report.StackOf(carrier)
 	} else {
 		calls = r.latestSample(address, t.ID)
 		t.sampled = len(calls) > 0

@@ -79,7 +79,7 @@ func (r *reading) lookIntoSockets(threads []*thread, limit int) (looked int) {
 	peers := map[string]bool{}
 	for _, t := range threads {
 		fd, known := r.descriptors[t.ID]
-		if !known || looked == limit {
+		if !known || looked == limit || r.env.Process == nil {
 			unknown = append(unknown, t)
 			continue
 		}
