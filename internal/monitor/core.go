@@ -103,6 +103,8 @@ func (c *Core) findJVM() error {
 		return errors.New(c.Gaps())
 	case errors.Is(err, proc.ErrUnreadable):
 		return fmt.Errorf("%w: the core is damaged, or was written with a /proc/PID/coredump_filter of less than 0x33", err)
+	case err != nil && c.Gaps() == "":
+		return fmt.Errorf("%w: the core is damaged, or of a JVM that jtop does not know", err)
 	case err == nil && !c.VM.Ready():
 		return c.Explain(errors.New("its JVM was starting or ending, and has no Java threads: open it with gdb"))
 	}
@@ -136,6 +138,9 @@ func (c *Core) Gaps() string {
 
 // Explain adds the gaps to an error, as they are its likely cause.
 func (c *Core) Explain(err error) error {
+	if errors.Is(err, hotspot.ErrStarting) {
+		err = errors.New("the JVM's first classes are not in the core")
+	}
 	if gaps := c.Gaps(); err != nil && gaps != "" {
 		return fmt.Errorf("%w; %s", err, gaps)
 	}
@@ -163,7 +168,7 @@ func (c *Core) ReadThreads(detail virtual.Detail) error {
 		return append(unmounted.Extend(report, graph, detail), c.coroutines.Extend(report)...)
 	})
 	if err != nil {
-		return c.Explain(fmt.Errorf("cannot read the core's threads: %w", err))
+		return fmt.Errorf("cannot read the core's threads: %w", c.Explain(err))
 	}
 	c.Store.Seal(1)
 	return nil
@@ -203,7 +208,7 @@ func (c *Core) ending(recording *profile.Recording) string {
 	if thread.Java != nil {
 		ending += fmt.Sprintf(", in the thread %q", thread.Name)
 	}
-	if site, _ := recording.Application.Site(calls); recording.Application.Owns(site.Method) {
+	if site, _ := recording.Application.Site(calls); site.Name != "" && recording.Application.Owns(site.Method) {
 		ending += ", at " + site.Spelled()
 	}
 	return ending
