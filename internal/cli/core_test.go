@@ -54,7 +54,7 @@ func TestTheCoreOfACrashGivesThreadsObjectsAndHolders(t *testing.T) {
 	t.Parallel()
 	testjvm.Each(t, 8, func(t *testing.T, jdk testjvm.JDK) {
 		why := checkDoomed(t, startDoomed(t, jdk).Crash())
-		if !regexp.MustCompile(`crashed in .*, in the thread "main", at Doomed.crash\(Doomed.java:\d+\)`).MatchString(why) {
+		if !regexp.MustCompile(`(?s)^critical +The JVM crashed .*\[death\].* main was in:.* at Doomed.crash\(Doomed.java:\d+\)`).MatchString(why) {
 			t.Errorf("the crash is not told:\n%s", why)
 		}
 	})

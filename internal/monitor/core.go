@@ -187,31 +187,32 @@ func (c *Core) WalkHeap(ctx context.Context, request holders.Request) error {
 func (c *Core) Recording() *profile.Recording {
 	recording := c.Store.Current()
 	recording.Start = c.written
-	remarks := append([]string{c.ending(recording), c.Gaps()}, c.remarks...)
+	remarks := append([]string{c.Gaps()}, c.remarks...)
+	if threads := recording.ThreadReport; c.file.Signal != 0 && threads != nil {
+		if crash := crashOf(threads, threads.Find(c.file.Threads[0].TID)); crash != nil {
+			recording.DeathReport = &profile.DeathReport{Crash: crash}
+		} else {
+			remarks = slices.Insert(remarks, 0, "the JVM ended by "+unix.SignalName(c.file.Signal))
+		}
+	}
 	recording.Status.Problem = strings.Join(slices.DeleteFunc(remarks, func(remark string) bool { return remark == "" }), "; ")
 	return recording
 }
 
-// ending says which signal ended the JVM, and where. After a fault that is the abort in the JVM's own handler.
-func (c *Core) ending(recording *profile.Recording) string {
-	if c.file.Signal == 0 || recording.ThreadReport == nil {
-		return ""
-	}
-	thread := recording.ThreadReport.Find(c.file.Threads[0].TID)
-	ending, calls := "the JVM ended by "+unix.SignalName(c.file.Signal), recording.ThreadReport.StackOf(thread)
-	for i, call := range slices.Backward(calls) {
-		if call.Name == unwind.SignalFrame && i+1 < len(calls) {
-			ending = "the JVM crashed in " + calls[i+1].Name
-			break
-		}
-	}
+// crashOf gives the frames below the JVM's handler of a fault, if the thread is in that. The core's own signal is then only the abort.
+func crashOf(report *profile.ThreadReport, thread *profile.ThreadInfo) *profile.Crash {
+	crash := &profile.Crash{Kind: profile.CrashBySignal, Error: "a fatal signal"}
 	if thread.Java != nil {
-		ending += fmt.Sprintf(", in the thread %q", thread.Name)
+		crash.Thread = thread.Name
 	}
-	if site, _ := recording.Application.Site(calls); site.Name != "" && recording.Application.Owns(site.Method) {
-		ending += ", at " + site.Spelled()
+	for _, call := range slices.Backward(report.StackOf(thread)) {
+		if call.Name == unwind.SignalFrame {
+			slices.Reverse(crash.Frames)
+			return crash
+		}
+		crash.Frames = append(crash.Frames, profile.CrashFrame{Call: call, BCI: -1})
 	}
-	return ending
+	return nil
 }
 
 // Close releases the files. Recording still works afterwards.
