@@ -16,8 +16,9 @@ import (
 // Its texts hold names as the JVM gave them: each of the two cleans what it writes.
 type document struct {
 	Title    string
+	Heading  string
 	About    []string
-	Verdict  verdict.Verdict
+	Verdict  *verdict.Verdict // nil in a comparison
 	Sections []section
 }
 
@@ -69,15 +70,15 @@ type listedFrame struct {
 
 func newDocument(r *profile.Recording, options export.Options, withFlames bool) *document {
 	query := options.Query
-	d := &document{Title: export.Title(r, query), About: describe(r, query)}
+	d := &document{Title: export.Title(r, query), Heading: export.Title(r, query), About: describe(r, query)}
 	if len(r.Between(query.From, query.To)) == len(r.Moments) {
-		d.Verdict = verdict.Over(r)
+		d.Verdict = new(verdict.Over(r))
 	} else {
-		d.Verdict = verdict.At(r, query.To)
+		d.Verdict = new(verdict.At(r, query.To))
 	}
-	threads, when := threadsToShow(r, &d.Verdict, query)
+	threads, when := threadsToShow(r, d.Verdict, query)
 	d.add("requests", "Requests", requestBlocks(r, query))
-	d.add("timeline", "Timeline", timelineBlocks(r, query, &d.Verdict))
+	d.add("timeline", "Timeline", timelineBlocks(r, query, d.Verdict))
 	d.add("threads", "Threads", threadBlocks(r, threads, when, query))
 	d.add("locks", "Locks", lockBlocks(r, threads, query))
 	d.add("heap", "Heap", heapBlocks(r, query))

@@ -6,6 +6,7 @@ const HINT = "Click or Enter zooms, the arrows move, / searches, Esc goes back."
 const ORIGINS = [["Java", 125, 45], ["JVM stub", 50, 75], ["native", 5, 75], ["kernel", 28, 90], ["marker", 0, 0], ["class", 175, 45], ["your code", 215, 90]];
 const [JAVA, OWN] = [0, ORIGINS.length - 1];
 const MATCH_COLOR = "#e879f9";
+const CHANGES = [["grew", 60], ["within the noise", 0], ["shrank", -60]];
 
 // The nodes come in depth-first order, so those below a node are the range up to its end. Node 0 is the root.
 function buildTree(stacks) {
@@ -39,6 +40,11 @@ function shade([, hue, saturation], variant) {
   return `hsl(${hue} ${saturation}% ${66 + variant % 4 * 4}%)`;
 }
 
+// changeShade takes a strength from -100 to 100.
+function changeShade(strength) {
+  return strength === 0 ? "#ccc" : `hsl(${strength > 0 ? 2 : 215} 95% ${84 - Math.abs(strength) * 0.2}%)`;
+}
+
 function formatWeight(weight, unit) {
   const scales = {nanoseconds: [1000, "ns", "µs", "ms", "s"], bytes: [1024, "B", "KiB", "MiB", "GiB", "TiB"]};
   if (!scales[unit]) return weight.toLocaleString("en");
@@ -69,9 +75,10 @@ function flameGraph(figure) {
   }
 
   function colorOf(node) {
-    if (node === 0) return "#bbb";
     const label = tree.label[node];
-    return matches[label] ? MATCH_COLOR : shade(ORIGINS[data.origins[label]], label);
+    if (node !== 0 && matches[label]) return MATCH_COLOR;
+    if (data.strengths) return changeShade(data.strengths[node]);
+    return node === 0 ? "#bbb" : shade(ORIGINS[data.origins[label]], label);
   }
 
   function percent(weight) {
@@ -80,7 +87,8 @@ function flameGraph(figure) {
 
   function describe(node) {
     const total = tree.total[node];
-    return `${percent(total)} (${formatWeight(total, figure.dataset.unit)}), self ${percent(tree.self[node])}: ${nameOf(node)}`;
+    const change = data.changes ? `Change ${data.changes[node]}, now ` : "";
+    return `${change}${percent(total)} (${formatWeight(total, figure.dataset.unit)}), self ${percent(tree.self[node])}: ${nameOf(node)}`;
   }
 
   // layOut leaves out what is too narrow to see, so a graph of millions of nodes stays quick.
@@ -200,17 +208,18 @@ function flameGraph(figure) {
     view.scrollTop = y + ROW > view.clientHeight ? y - view.clientHeight / 2 : 0;
   }
 
+  function showLegend() {
+    const kinds = ORIGINS.filter((_, index) => data.origins.includes(index)).map(origin => [origin[0], shade(origin, 1)]);
+    const entries = data.changes ? CHANGES.map(([name, strength]) => [name, changeShade(strength)]) : kinds;
+    element("legend").replaceChildren(...entries.map(([name, color]) =>
+      Object.assign(document.createElement("span"), {textContent: name, style: "background: " + color})));
+  }
+
   function show(index) {
     data = graphs[index];
     tree = data.tree ??= buildTree(data.stacks);
     zoomed = selected = 0;
-    element("legend").replaceChildren();
-    for (const [index, origin] of ORIGINS.entries()) {
-      if (!data.origins.includes(index)) continue;
-      const swatch = element("legend").appendChild(document.createElement("span"));
-      swatch.textContent = origin[0];
-      swatch.style.background = shade(origin, 1);
-    }
+    showLegend();
     element("status").textContent = HINT;
     layOut();
     showOwnCode();

@@ -34,7 +34,12 @@ type flame struct {
 	Unit     profile.Unit
 	Suffix   string // makes the ids of its elements unique
 	Switches bool   // it has a second graph, of the application's code alone
-	graphs   []export.Paths
+	graphs   []graph
+}
+
+type graph struct {
+	export.Paths
+	changes []FrameChange // in a comparison: of the root, and then of each frame in depth-first order
 }
 
 // ownOrigin is the kind of frame, after all the origins, that the script draws as the application's.
@@ -42,16 +47,19 @@ const ownOrigin = int64(profile.Class) + 1
 
 // WriteHTML writes a report that needs no other file and no network. Only its flame graphs need JavaScript.
 func WriteHTML(out *bufio.Writer, r *profile.Recording, options export.Options) error {
-	d := newDocument(r, options, true)
+	return newDocument(r, options, true).writePage(out)
+}
+
+func (d *document) writePage(out *bufio.Writer) error {
 	if err := page().Execute(out, d); err != nil {
 		return err
 	}
 	// The stacks can be many, so they are streamed past the template.
 	for _, section := range d.Sections {
 		for _, block := range section.Blocks {
-			if graph := block.Flame; graph != nil {
-				fmt.Fprintf(out, `<script id="data%s" type="application/json">`, graph.Suffix)
-				text.WriteJSONArray(out, graph.graphs, func(paths export.Paths) { writeGraph(out, paths) })
+			if figure := block.Flame; figure != nil {
+				fmt.Fprintf(out, `<script id="data%s" type="application/json">`, figure.Suffix)
+				text.WriteJSONArray(out, figure.graphs, func(g graph) { g.write(out) })
 				fmt.Fprintln(out, "</script>")
 			}
 		}
@@ -60,20 +68,26 @@ func WriteHTML(out *bufio.Writer, r *profile.Recording, options export.Options) 
 	return err
 }
 
-func writeGraph(out *bufio.Writer, paths export.Paths) {
+func (g *graph) write(out *bufio.Writer) {
 	fmt.Fprint(out, `{"names":`)
-	text.WriteJSONArray(out, paths.Labels, func(label export.Label) { _, _ = out.Write(text.QuoteJSON(text.Clean(label.Name))) })
+	text.WriteJSONArray(out, g.Labels, func(label export.Label) { _, _ = out.Write(text.QuoteJSON(text.Clean(label.Name))) })
 	fmt.Fprint(out, `,"origins":`)
-	text.WriteJSONArray(out, paths.Labels, func(label export.Label) {
+	text.WriteJSONArray(out, g.Labels, func(label export.Label) {
 		if label.Own {
 			text.WriteJSONNumber(out, ownOrigin)
 		} else {
 			text.WriteJSONNumber(out, int64(label.Origin))
 		}
 	})
+	if g.changes != nil {
+		fmt.Fprint(out, `,"changes":`)
+		text.WriteJSONArray(out, g.changes, func(change FrameChange) { _, _ = out.Write(text.QuoteJSON(text.Clean(change.Words))) })
+		fmt.Fprint(out, `,"strengths":`)
+		text.WriteJSONArray(out, g.changes, func(change FrameChange) { text.WriteJSONNumber(out, change.percent()) })
+	}
 	fmt.Fprint(out, `,"stacks":`)
 	var previous []uint32
-	text.WriteJSONArray(out, paths.All, func(path export.Path) { // weight, frames shared with the stack before, new frames
+	text.WriteJSONArray(out, g.All, func(path export.Path) { // weight, frames shared with the stack before, new frames
 		shared := 0
 		for shared < min(len(previous), len(path.Labels)) && previous[shared] == path.Labels[shared] {
 			shared++

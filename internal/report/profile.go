@@ -41,15 +41,15 @@ func profileBlocks(whole *profile.Recording, options export.Options, withFlame, 
 	}
 	blocks := slices.Concat(saying(strings.TrimSpace(amount(r, selection)+". "+meaning)), lines.titled("Your code, with the libraries that each line calls"))
 	if withFlame {
-		graph := &flame{Unit: unit, graphs: []export.Paths{paths}}
+		figure := &flame{Unit: unit, graphs: []graph{{Paths: paths}}}
 		if !first {
-			graph.Suffix = "-" + selection.Event.String()
+			figure.Suffix = "-" + selection.Event.String()
 		}
-		graph.Switches = len(lines.Rows) > 0 && !options.OwnCode
-		if graph.Switches {
-			graph.graphs = append(graph.graphs, export.CollectPaths(owncode.Only(r, selection), options))
+		figure.Switches = len(lines.Rows) > 0 && !options.OwnCode
+		if figure.Switches {
+			figure.graphs = append(figure.graphs, graph{Paths: export.CollectPaths(owncode.Only(r, selection), options)})
 		}
-		blocks = append(blocks, block{Flame: graph})
+		blocks = append(blocks, block{Flame: figure})
 	}
 	rows, stacks := reportRows, reportStacks
 	if !first {
