@@ -110,6 +110,13 @@ func newDashboard(ctx context.Context, source Source, options Options, terminal 
 			d.tabs = append(d.tabs, []view{tab})
 		}
 	}
+	switch rec := d.rec; {
+	case d.live || d.showsOnlyDump():
+	case rec.ThreadReport != nil && rec.ThreadReport.Dumped:
+		d.showTab("Threads")
+	case rec.HeapReport != nil && len(rec.Methods) == 0: // a GC log
+		d.showTab("Heap")
+	}
 	return d
 }
 

@@ -215,6 +215,8 @@ type ThreadReport struct {
 	Filter ThreadFilter `json:"filter"`
 	// Virtual is nil unless the JVM has virtual threads.
 	Virtual *VirtualSummary `json:"virtual,omitempty"`
+	// Dumped marks the threads of a dump, in which a wait has no age unless the dump before had it too.
+	Dumped bool `json:"dumped,omitempty"`
 	// Problem says why the threads have no Java side or no stacks.
 	Problem string `json:"problem,omitempty"`
 }

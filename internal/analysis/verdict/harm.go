@@ -28,6 +28,9 @@ func (s *window) harmOf(r *resource) (severity Severity, matters bool) {
 		trouble, _ := s.backlogTrouble(r)
 		return Warning, trouble != ""
 	}
+	if s.dumped() && !r.isHung() {
+		return s.harmAtAnInstant(r)
+	}
 	severity, matters = s.harmToClients(r)
 	lost, timed := s.lossAt(r)
 	if timed && lost.hurts() || s.blocksEventLoop(r) || s.harmsAnyThread(r) || s.pilesUp(r) {
@@ -40,6 +43,23 @@ func (s *window) harmOf(r *resource) (severity Severity, matters bool) {
 		severity = Critical
 	}
 	return severity, matters
+}
+
+// dumped reports whether the readings are thread dumps.
+func (s *window) dumped() bool { return s.ThreadReport != nil && s.ThreadReport.Dumped }
+
+// harmAtAnInstant serves a dump, which cannot tell a long wait from a brief one. So only a crowd is a fault.
+func (s *window) harmAtAnInstant(r *resource) (severity Severity, matters bool) {
+	const mostOfPool, several = 0.75, 3
+	stack, size := s.calls(r.waiters()[0].stack), s.size(r.seen)
+	queues := r.kind == profile.AtLock || r.kind == profile.AtPool && waits.PoolOf(stack) != nil && !waits.AwaitsRoom(stack)
+	switch crowd := size >= manyThreads; {
+	case queues && (crowd || size >= several && s.shareOfPool(r.seen) >= mostOfPool):
+		return Warning, true
+	case crowd && s.clients(r) >= r.weight()/2 && s.shareOfPool(r.seen) >= mostOfPool && !s.mayBeLongPoll(r) && !r.waiters()[0].Virtual:
+		return Warning, true
+	}
+	return Note, queues || s.clients(r) >= twoThreads || s.blocksEventLoop(r)
 }
 
 // unhurried reports whether no client and no queued task depends on the threads that wait for a resource.
@@ -61,6 +81,9 @@ func (s *window) standsBy(r *resource) bool {
 // mayListen recognises a thread of its own that awaits a peer's news while the JVM serves. A long poll ends in minutes.
 func (s *window) mayListen(r *resource) bool {
 	const longestPoll = 5 * time.Minute
+	if first := r.waiters()[0]; s.dumped() && r.kind == profile.AtSocket { // a dump does not say who spoke last
+		return s.roleOf(first.stack).duty < known.Request && waits.Listens(s.calls(first.stack))
+	}
 	if r.kind != profile.AtSocket || r.weight() >= twoThreads || r.seen.longest().For >= longestPoll {
 		return false
 	}

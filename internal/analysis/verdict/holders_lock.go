@@ -38,7 +38,7 @@ func (s *window) findLockHolders(r *resource) {
 		return
 	}
 	r.holders = s.insideLocker(r)
-	if len(r.holders) == 0 {
+	if len(r.holders) == 0 && !s.dumped() { // in a dump, everything is at the same time
 		r.holders = s.inStepWith(r)
 	}
 }

@@ -96,6 +96,9 @@ func (s *window) judgeHeap(t trend.Trend) (f Finding, grows bool) {
 	}
 	g := s.measureHeap(t)
 	left := trend.TimeToFill(float64(s.vitals.Heap.Max)-t.Last().Level, g.perSecond)
+	if s.vitals.Heap.Max == 0 { // a log need not name the limit
+		left = day
+	}
 	isBurst := !t.Steady() && (g.survival < most || t.Growth() < much || !g.ongoing && g.rises > 1)
 	if isBurst || g.perSecond <= 0 || left > day {
 		return f, false

@@ -115,6 +115,10 @@ func (s *window) describeWait(r *resource, severity Severity) Finding {
 	if hasHolders(r.kind) && entry.Call != f.Focus.Site {
 		f.say("The %ss that wait are%s.", waiters.noun(), in(entry.Call))
 	}
+	if s.dumped() && waiters.soFar() != "" {
+		f.Basis = Inferred
+		f.say("That time is from the first dump that has the wait to the last.")
+	}
 	s.sayRequests(&f, r)
 	if s.blocksEventLoop(r) {
 		f.say("They are event loops, so all their connections wait too.")
@@ -168,7 +172,7 @@ func (s *window) describeCall(f *Finding, r *resource, site culprit) {
 	case r.kind == profile.AtProcess && waiters[0].work.ChildWrites:
 		f.say("The child cannot end, because nobody reads its output.")
 		f.Advice = "Read the child's output and error streams before waitFor, or redirect them."
-	case r.isManyShortCalls():
+	case r.isManyShortCalls() && !s.dumped():
 		f.say("Each call is short, so a request makes many, one after another.")
 		f.Advice = fetchAtOnce
 	}

@@ -135,6 +135,9 @@ const enoughRows = 1500
 // sampleCPU takes a fair sample of the CPU time in Java threads.
 func (s *window) sampleCPU() {
 	s.cpu = samples{}
+	if s.dumped() { // its samples are of all threads, whatever they do
+		return
+	}
 	for _, event := range []profile.Event{profile.CPU, profile.Samples} {
 		var rows, total int64
 		for row := range s.rows(event) {

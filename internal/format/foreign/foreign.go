@@ -30,12 +30,31 @@ var formats = []struct {
 	},
 }
 
+var texts = []struct {
+	mark *regexp.Regexp
+	cure string
+}{
+	{regexp.MustCompile(`(?m)^.?0SECTION +TITLE`), "it is a javacore of OpenJ9, and jtop reads only HotSpot's thread dumps: open it in IBM's Thread and Monitor Dump Analyzer"},
+	{regexp.MustCompile(`<verbosegc[ >]`), "it is a GC log of OpenJ9, and jtop reads only HotSpot's: open it in IBM's GCMV"},
+	{regexp.MustCompile(`===== FULL THREAD DUMP =|(?:BEA|Oracle) JRockit`), "it is a file of JRockit, and jtop reads only HotSpot's"},
+	{
+		regexp.MustCompile(`(?m)^Debugger attached successfully`),
+		"it is from `jstack -F` or jhsdb, whose layout jtop does not read: run `jtop threads -p PID --stacks`, which works on a hung JVM too",
+	},
+	{regexp.MustCompile(`^\s*TID +ID +ROLE +JAVA +STATE`), "it is a list of threads without their stacks: make one with `jtop threads -p PID --stacks`"},
+}
+
 // Explain says what a file is and what to do with it, if its head is that of a format which jtop can only name.
 func Explain(head []byte) error {
 	digits := hex.EncodeToString(head[:min(len(head), HeadBytes)])
 	for _, format := range formats {
 		if format.magic.MatchString(digits) {
 			return errors.New(format.cure)
+		}
+	}
+	for _, text := range texts {
+		if text.mark.Match(head[:min(len(head), HeadBytes)]) {
+			return errors.New(text.cure)
 		}
 	}
 	return nil

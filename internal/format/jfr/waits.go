@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"net"
 	"strconv"
-	"strings"
 	"time"
 	"unique"
 
+	"jtop/internal/format/threaddump"
 	"jtop/internal/profile"
 )
 
@@ -80,17 +80,11 @@ func (r *reader) readMonitorWait(event value) {
 	r.sight(event, condition{state: waitingFor(event.get("timeout")), wait: profile.MonitorWait, class: r.typeName(event.get("monitorClass"))}, 0)
 }
 
-// isLock tells a lock that a thread parks on from a condition, a latch or a future.
-func isLock(class string) bool {
-	rest, found := strings.CutPrefix(class, "java.util.concurrent.")
-	return found && (strings.HasPrefix(rest, "locks.Reentrant") || rest == "locks.StampedLock" || strings.HasPrefix(rest, "Semaphore$"))
-}
-
 func parkedOn(class string, state profile.State) condition {
 	switch {
 	case class == "":
 		return condition{state: state}
-	case isLock(class):
+	case threaddump.IsLock(class):
 		return condition{state: profile.Blocked, wait: profile.LockAcquire, class: class}
 	}
 	return condition{state: state, wait: profile.Parked, class: class}
