@@ -98,7 +98,7 @@ func (v *collectionsView) keys() []binding { return v.table.keys() }
 func (v *collectionsView) draw(c canvas) {
 	if heap := v.d.rec.HeapReport; heap != nil && heap.PauseTotals != nil {
 		totals := [][]span{{{"Pauses since the JVM started:", styleBold}}}
-		if !v.d.hasVitals() {
+		if v.d.rec.IsGCLog() {
 			totals[0][0].text = "Pauses in the log:"
 		}
 		for _, total := range heap.PauseTotals {

@@ -111,10 +111,9 @@ func newDashboard(ctx context.Context, source Source, options Options, terminal 
 		}
 	}
 	switch rec := d.rec; {
-	case d.live || d.showsOnlyDump():
 	case rec.ThreadReport != nil && rec.ThreadReport.Dumped:
 		d.showTab("Threads")
-	case rec.HeapReport != nil && len(rec.Methods) == 0: // a GC log
+	case rec.IsGCLog():
 		d.showTab("Heap")
 	}
 	return d

@@ -155,7 +155,7 @@ func (c *content) read() (*profile.Recording, error) {
 }
 
 // gunzip unpacks once and keeps only the head, so a file that is too large or cut off is refused before any of it
-// is parsed. Of a JFR file that is cut off, the part that is there can be read.
+// is parsed. Of a JFR file or a log that is cut off, the part that is there can be read.
 func gunzip(file io.ReaderAt, size int64) (c content, err error) {
 	c.open = func() (io.Reader, error) { return gzip.NewReader(io.NewSectionReader(file, 0, size)) }
 	unpacked, err := c.open()
@@ -167,7 +167,7 @@ func gunzip(file io.ReaderAt, size int64) (c content, err error) {
 	if err == nil {
 		rest, err = io.Copy(io.Discard, io.LimitReader(unpacked, limits.MaxBytes))
 	}
-	if err != nil && (!errors.Is(err, io.ErrUnexpectedEOF) || !c.begins(jfr.Magic)) {
+	if mayBeLog := len(c.head) == headSize && c.isText(); err != nil && (!errors.Is(err, io.ErrUnexpectedEOF) || !c.begins(jfr.Magic) && !mayBeLog) {
 		return c, limits.Damaged(err)
 	}
 	c.size = int64(len(c.head)) + rest

@@ -15,6 +15,7 @@ import (
 	"jtop/internal/format/foreign"
 	"jtop/internal/format/gclog"
 	"jtop/internal/format/importer"
+	"jtop/internal/format/limits"
 	"jtop/internal/format/pprof"
 	"jtop/internal/format/threaddump"
 	"jtop/internal/profile"
@@ -60,6 +61,9 @@ func readText(parts []content) (*profile.Recording, error) {
 			return recording, nil
 		}
 		refusal = err
+		if errors.Is(err, io.ErrUnexpectedEOF) {
+			refusal = limits.Damaged(err)
+		}
 	}
 	recording, err := readLogs(parts)
 	if recording == nil && err == nil {

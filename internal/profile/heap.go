@@ -58,6 +58,9 @@ type HeapReport struct {
 	Pausing     time.Duration `json:"pausing_ns,omitempty"`   // how long the pause under way has lasted
 	Collections []Collection  `json:"collections,omitempty"`  // the latest, oldest first
 
+	// RunEnds is set only for a GC log. It has the first second after each run of a JVM in it.
+	RunEnds []int `json:"run_ends,omitempty"`
+
 	// The latest result of each action.
 	ForcedGC  *ForcedGC  `json:"gc,omitempty"`
 	Histogram *Histogram `json:"histogram,omitempty"`
@@ -195,6 +198,9 @@ func (r *Recording) HeapActivity(from, to int) HeapActivity {
 		ThrottledShare: float64(sum.ThrottledPeriods) / float64(max(sum.Periods, 1)),
 	}
 }
+
+// IsGCLog reports whether the recording was read from one.
+func (r *Recording) IsGCLog() bool { return r.HeapReport != nil && len(r.HeapReport.RunEnds) > 0 }
 
 // HeapAt returns the report on the heap with the sizes that it had by the given second, or nil if there is none.
 func (r *Recording) HeapAt(second int) *HeapReport {

@@ -27,8 +27,11 @@ type Point struct {
 type Series []Point
 
 // Of reads a level up to a second. A level of 0 was not read.
-func Of(r *profile.Recording, to int, level func(*profile.Vitals) int64) (series Series) {
-	moments := r.Between(to-2*horizons[len(horizons)-1], to)
+func Of(r *profile.Recording, to int, level func(*profile.Vitals) int64) Series {
+	return seriesOf(r.Between(to-2*horizons[len(horizons)-1], to), level)
+}
+
+func seriesOf(moments []profile.Moment, level func(*profile.Vitals) int64) (series Series) {
 	for i := range moments {
 		if value := level(&moments[i].Vitals); value > 0 {
 			series = append(series, Point{&moments[i], float64(value)})
@@ -116,10 +119,43 @@ func Retained(v *profile.Vitals) int64 {
 	return v.Heap.Live
 }
 
+// InLog yields the rises of the heap after GC in one run of a GC log, which can be far longer than any horizon: over
+// all of it, over its last half and so on, and then over the horizons.
+func InLog(r *profile.Recording, to int) iter.Seq[Trend] {
+	from := 0
+	for _, end := range r.HeapReport.RunEnds {
+		if end < to {
+			from = end
+		}
+	}
+	series := slices.DeleteFunc(seriesOf(r.Between(from, to), Retained), func(p Point) bool { return p.Second < from || p.End() > to })
+	return func(yield func(Trend) bool) {
+		for part := series; len(part) >= 10*FewestPoints; part = part[len(part)/2:] {
+			// It ends at a late low, since the last point may be the tip of a saw's tooth.
+			low := len(part) - 1
+			for i := low; i >= len(part)*9/10; i-- {
+				if part[i].Level < part[low].Level {
+					low = i
+				}
+			}
+			earlier := series[:len(series)-len(part)]
+			isNew := !slices.ContainsFunc(earlier[len(earlier)/2:].floors(), func(p Point) bool { return p.Level >= part[low].Level })
+			if t := newTrend(part[:low+1]); isNew && t.Low > 0 && !yield(t) {
+				return
+			}
+		}
+		series.Rises(to)(yield)
+	}
+}
+
 // Heap returns how many bytes a minute the heap after GC grows by, which is 0 unless it does so steadily.
 func Heap(r *profile.Recording, to int) (perMinute int64, known bool) {
 	series := Of(r, to, Retained)
-	for t := range series.Rises(to) {
+	rises := series.Rises(to)
+	if r.IsGCLog() {
+		rises = InLog(r, to)
+	}
+	for t := range rises {
 		// A shorter rise may be one tooth of a saw.
 		if t.Steady() && t.Seconds() >= 25 {
 			return int64(60 * t.PerSecond), true

@@ -107,6 +107,7 @@ type Verdict struct {
 	Unchecked []Unchecked `json:"unchecked"`
 	From      int         `json:"from_second"`
 	To        int         `json:"to_second"`
+	dumped    bool
 }
 
 // Worst returns the first finding if it is more than a note, and otherwise nil.

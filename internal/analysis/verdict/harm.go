@@ -53,11 +53,13 @@ func (s *window) harmAtAnInstant(r *resource) (severity Severity, matters bool) 
 	const mostOfPool, several = 0.75, 3
 	stack, size := s.calls(r.waiters()[0].stack), s.size(r.seen)
 	queues := r.kind == profile.AtLock || r.kind == profile.AtPool && waits.PoolOf(stack) != nil && !waits.AwaitsRoom(stack)
-	switch crowd := size >= manyThreads; {
-	case queues && (crowd || size >= several && s.shareOfPool(r.seen) >= mostOfPool):
+	switch crowd, most := size >= manyThreads, s.shareOfPool(r.seen) >= mostOfPool; {
+	case queues && (crowd || most && size >= several):
 		return Warning, true
-	case crowd && s.clients(r) >= r.weight()/2 && s.shareOfPool(r.seen) >= mostOfPool && !s.mayBeLongPoll(r) && !r.waiters()[0].Virtual:
+	case crowd && most && s.clients(r) >= r.weight()/2 && !s.mayBeLongPoll(r) && !r.waiters()[0].Virtual:
 		return Warning, true
+	case crowd && most:
+		return Note, true
 	}
 	return Note, queues || s.clients(r) >= twoThreads || s.blocksEventLoop(r)
 }

@@ -24,9 +24,10 @@ func Over(recording *profile.Recording) Verdict {
 	for _, judge := range atEach(recording, windowEnds(recording, verdict.To)) {
 		earlier := judge()
 		for _, then := range earlier.Findings {
-			i := slices.IndexFunc(verdict.Findings, func(f Finding) bool {
-				return f.Rule == then.Rule && f.Focus.Site.Method == then.Focus.Site.Method
-			})
+			i := len(verdict.Findings) - 1 // the last that is alike is the worst, and the nearest in time
+			for i >= 0 && (verdict.Findings[i].Rule != then.Rule || verdict.Findings[i].Focus.Site.Method != then.Focus.Site.Method) {
+				i--
+			}
 			switch {
 			case i >= 0 && then.Second >= lastsFrom[i]:
 				verdict.Findings[i].extend(then, i >= current)

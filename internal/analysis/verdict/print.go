@@ -54,6 +54,9 @@ func (v *Verdict) WriteText(out io.Writer) {
 
 // BudgetTitle heads the budget.
 func (v Verdict) BudgetTitle() string {
+	if v.dumped {
+		return "Where the threads are"
+	}
 	if v.To-v.From > Window+1 {
 		return fmt.Sprintf("Where the time goes, in the last %d s", Window)
 	}

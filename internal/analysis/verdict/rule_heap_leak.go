@@ -2,6 +2,7 @@ package verdict
 
 import (
 	"fmt"
+	"iter"
 	"strings"
 	"time"
 
@@ -12,7 +13,7 @@ import (
 
 // heapLeak reports a heap in which more and more outlives the collections.
 func heapLeak(s *window) []Finding {
-	if s.vitals.Heap.Used == 0 && s.vitals.Heap.Live == 0 {
+	if s.vitals.Heap.Used == 0 && s.vitals.Heap.Live == 0 && !s.IsGCLog() {
 		return s.lacks(noHeap)
 	}
 	if walks := s.walks(); walks != nil {
@@ -21,7 +22,7 @@ func heapLeak(s *window) []Finding {
 		}
 	}
 	var worst []Finding
-	for t := range s.trends(trend.Retained) {
+	for t := range s.heapTrends() {
 		if f, grows := s.judgeHeap(t); grows && (worst == nil || f.Severity > worst[0].Severity) {
 			worst = []Finding{f}
 			if f.Severity > Note {
@@ -33,6 +34,22 @@ func heapLeak(s *window) []Finding {
 		return s.lacks("there was no collection, which alone shows what stays")
 	}
 	return worst
+}
+
+// heapTrends judges a GC log only where a run ends. By then it shows whether an earlier rise was garbage.
+func (s *window) heapTrends() iter.Seq[trend.Trend] {
+	if !s.IsGCLog() {
+		return s.trends(trend.Retained)
+	}
+	if s.End() < trend.FewestPoints {
+		s.lacks(tooShort)
+	}
+	for _, end := range s.HeapReport.RunEnds {
+		if s.from < end && end <= s.to {
+			return trend.InLog(s.Recording, end)
+		}
+	}
+	return trend.Series{}.Rises(s.to)
 }
 
 // heapGrowth is how the heap grew during a trend.
@@ -100,7 +117,7 @@ func (s *window) judgeHeap(t trend.Trend) (f Finding, grows bool) {
 		left = day
 	}
 	isBurst := !t.Steady() && (g.survival < most || t.Growth() < much || !g.ongoing && g.rises > 1)
-	if isBurst || g.perSecond <= 0 || left > day {
+	if isBurst || g.perSecond <= 0 || left > max(day, 10*time.Duration(t.Seconds())*time.Second) {
 		return f, false
 	}
 	f = Finding{
@@ -116,11 +133,12 @@ func (s *window) judgeHeap(t trend.Trend) (f Finding, grows bool) {
 	guessed := s.during(t).blameGrowth(&f, g)
 	large := t.Growth() >= much && g.rises > 1
 	relentless := t.Steady() && !g.fell && g.rises >= several && left < near
+	likely := large && t.Steady() && left < 2*time.Minute && !g.fell || (large && g.survival >= telling || relentless) && !s.hasSurvivedSuch(g)
 	switch walks := s.walks(); {
 	case walks != nil && onlyGarbage(walks, g.perSecond) && !s.slowFinalizer().found():
 		f.say("What fields and threads lead to has not grown like that. So it is garbage, or only soft references or native code keep it.")
 		f.Focus.Site, f.Advice = profile.Call{}, "Watch for longer to see a collection of the old generation take it away."
-	case large && (g.confirmed || t.Steady() && left < 2*time.Minute && !g.fell), (large && g.survival >= telling || relentless) && !s.hasSurvivedSuch(g):
+	case large && g.confirmed, likely && !s.IsGCLog():
 		f.Severity, f.symptoms = Warning, []string{"gc-pressure", "allocation"}
 		f.raise(Critical, left < soon && s.vitals.Heap.Max > 0)
 		s.excuseWarmUp(&f)

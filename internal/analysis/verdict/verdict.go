@@ -64,7 +64,7 @@ func At(recording *profile.Recording, second int) Verdict {
 }
 
 func (s *window) findings() Verdict {
-	verdict := Verdict{Findings: []Finding{}, Unchecked: []Unchecked{}, From: s.from, To: s.to}
+	verdict := Verdict{Findings: []Finding{}, Unchecked: []Unchecked{}, From: s.from, To: s.to, dumped: s.dumped()}
 	for _, rule := range rules {
 		s.lacking = ""
 		found := rule.check(s)

@@ -36,9 +36,10 @@ func decimal(text []byte, unit int64) (value int64, length int) {
 	return value, length
 }
 
+const largestSize = 1 << 46
+
 // size reads 24.5M.
 func size(text []byte) (value int64, length int) {
-	const largest = 1 << 46
 	for length < len(text) && (isDigit(text[length]) || text[length] == '.' || text[length] == ',') {
 		length++
 	}
@@ -47,7 +48,7 @@ func size(text []byte) (value int64, length int) {
 	}
 	power := bytes.IndexByte([]byte("BKMGT"), text[length])
 	value, digits := decimal(text, 1<<(10*max(power, 0)))
-	if power < 0 || digits == 0 || digits < length || value > largest {
+	if power < 0 || digits == 0 || digits < length || value > largestSize {
 		return 0, 0
 	}
 	return value, length + 1

@@ -200,7 +200,17 @@ func (r *Reader) summary() string {
 	if all.Pauses == 0 {
 		return "This log has the collector's cycles without their pauses: -Xlog:gc* has both."
 	}
-	return fmt.Sprintf("A GC log shows only the collections. Its pauses are %s, the longest %s.", text.PauseTotal(all), text.Duration(r.longestPause))
+	length, when := "", ""
+	if at := r.start.Add(r.longestAt); r.timed {
+		length, when = " of "+text.Duration(r.now), ", at "+at.Format(time.TimeOnly)
+		if r.now > 12*time.Hour && r.first.wall != 0 {
+			when += at.Format(" on 2 January")
+		} else if r.first.wall == 0 && at.Unix() >= 24*3600 {
+			when += fmt.Sprintf(" on day %d", at.Unix()/(24*3600)+1)
+		}
+	}
+	return fmt.Sprintf("A GC log shows only collections. Its pauses take %s%s, and the longest of the %d takes %s%s.",
+		text.Duration(all.Paused), length, all.Pauses, text.Duration(r.longestPause), when)
 }
 
 // titleOf reads "Pause Young (Mixed) (G1 Evacuation Pause)", or JDK 8's "GC pause (G1 Evacuation Pause) (mixed)".

@@ -68,7 +68,8 @@ func (r *Reader) legacyLine(line []byte) (taken bool) {
 
 func beginsRecord(text []byte, depth int) bool {
 	if begins(text, "GC") {
-		return !begins(text, "GC concurrent") && !begins(text, "GC ref-proc") && !begins(text, "GC Worker") && (len(text) == 2 || text[2] < 'A')
+		isWord := len(text) == 2 || text[2] == '[' || text[2] < 'A'
+		return isWord && !begins(text, "GC concurrent") && !begins(text, "GC ref-proc") && !begins(text, "GC Worker")
 	}
 	return begins(text, "Full GC") || begins(text, "Pause ") || begins(text, "Concurrent cleanup") ||
 		depth == 0 && (begins(text, "ParNew") || begins(text, "DefNew"))
@@ -115,9 +116,12 @@ func (c *record) openInner(text []byte) {
 func (c *record) readOutermost(text []byte) {
 	if found, _ := cutSizes(text); found.sized {
 		c.sizes = found
-	} else if used, length := size(bytes.TrimLeft(text, " ")); length > 0 && c.kind == marking { // 12K(40K)
-		_, committed, _ := bytes.Cut(text, []byte("("))
-		c.sizes = sizes{before: used, after: used, sized: true}
+		return
+	}
+	// A pause of CMS's cycle frees nothing, and has one size: 12K(40K).
+	left, committed, found := bytes.Cut(text, []byte("K("))
+	if used, digits := decimal(left[bytes.LastIndexByte(left, ' ')+1:], 1<<10); found && digits > 0 && used < largestSize && c.kind != full {
+		c.kind, c.sizes = marking, sizes{before: used, after: used, sized: true}
 		c.committed, _ = size(committed)
 	}
 }

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"jtop/internal/format/importer"
 	"jtop/internal/profile"
+	"jtop/internal/profile/history"
 )
 
 const (
@@ -32,10 +32,11 @@ type timeline struct {
 	largest             int64 // that the heap has been
 	crammed             int64 // its largest size that a full collection left nearly full
 
-	events       int64
-	totals       []profile.PauseTotal
-	longestPause time.Duration
-	doubts       []string
+	events                  int64
+	totals                  []profile.PauseTotal
+	longestPause, longestAt time.Duration
+	runEnds                 []int
+	doubts                  []string
 }
 
 func (t *timeline) note(format string, args ...any) {
@@ -44,8 +45,11 @@ func (t *timeline) note(format string, args ...any) {
 
 // reach returns the vitals of the moment in which an event ends.
 func (t *timeline) reach(end stamp, took time.Duration) *profile.HeapVitals {
-	if t.advance(end, took) {
+	if ended := t.end(); t.advance(end, took) {
 		t.heap, t.heapAt = profile.HeapVitals{}, t.now
+		if len(t.runEnds) < maxMoments {
+			t.runEnds = append(t.runEnds, ended)
+		}
 	}
 	for t.now/t.step >= maxMoments {
 		t.widen()
@@ -56,6 +60,8 @@ func (t *timeline) reach(end stamp, took time.Duration) *profile.HeapVitals {
 	}
 	return &t.moments[len(t.moments)-1].Vitals.Heap
 }
+
+func (t *timeline) end() int { return int(t.now/time.Second) + 1 }
 
 func (t *timeline) widen() {
 	t.step *= 2
@@ -92,7 +98,10 @@ func (t *timeline) add(e *event) {
 
 func (t *timeline) pause(e *event) {
 	heap := t.reach(e.end, e.paused)
-	heap.LongestPause, t.longestPause = max(heap.LongestPause, e.paused), max(t.longestPause, e.paused)
+	heap.LongestPause = max(heap.LongestPause, e.paused)
+	if e.paused > t.longestPause {
+		t.longestPause, t.longestAt = e.paused, t.now
+	}
 	t.spread(max(t.now-e.paused, t.pausedUntil), int64(e.paused), func(heap *profile.HeapVitals, part int64) {
 		heap.Paused = min(heap.Paused+time.Duration(part), longestLog)
 	})
@@ -148,20 +157,20 @@ func (t *timeline) resize(e *event, heap *profile.HeapVitals) {
 }
 
 func (t *timeline) recording(maxHeap int64) *profile.Recording {
-	recording := importer.New(t.start).Recording()
+	recording := history.NewRecorder(t.start).Recording()
 	latest := slices.Concat(t.latest[t.unlisted%maxLatest:], t.latest[:t.unlisted%maxLatest])
 	earlier := slices.DeleteFunc(t.longest, func(c profile.Collection) bool {
 		return c.Count == 0 || len(latest) == 0 || !c.Time.Before(latest[0].Time)
 	})
 	recording.HeapReport = &profile.HeapReport{
 		Usage:       profile.Usage{Used: t.heap.Used, Committed: t.heap.Committed, Max: maxHeap},
-		PauseTotals: t.totals, Collections: append(earlier, latest...),
+		PauseTotals: t.totals, Collections: append(earlier, latest...), RunEnds: append(t.runEnds, t.end()),
 	}
 	for i := range t.moments {
 		t.moments[i].Vitals.Heap.Max = maxHeap
 	}
 	last := &t.moments[len(t.moments)-1]
-	last.Seconds, last.Vitals.Heap.Used = int(t.now/time.Second)+1-last.Second, t.heap.Used
+	last.Seconds, last.Vitals.Heap.Used = t.end()-last.Second, t.heap.Used
 	recording.Moments = t.moments
 	switch {
 	case !t.timed:

@@ -2,6 +2,7 @@ package threaddump
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -19,6 +20,9 @@ func (r *Reader) Finish() (*profile.Recording, error) {
 	dumps := slices.DeleteFunc(r.dumps, func(d *dump) bool { return len(d.threads) == 0 })
 	if r.err != nil {
 		return nil, r.err
+	}
+	if 2*r.headless > r.threads {
+		return nil, errors.New("the lines of its thread dump are out of order: if the newest come first, turn them round with `tac`")
 	}
 	dated := putInOrder(dumps)
 	first, last := dumps[0], dumps[len(dumps)-1]
@@ -46,7 +50,7 @@ func (r *Reader) Finish() (*profile.Recording, error) {
 		recording.Start = first.time.Add(-time.Second)
 	}
 	recording.Target.JDK = last.version
-	recording.Status.Problem = strings.Join(doubts(dumps, dated, strangers), " ")
+	recording.Status.Problem = strings.Join(r.doubts(dumps, dated, strangers), " ")
 	return recording, nil
 }
 
@@ -64,7 +68,7 @@ func putInOrder(dumps []*dump) (dated bool) {
 	return false
 }
 
-func doubts(dumps []*dump, dated, strangers bool) (notes []string) {
+func (r *Reader) doubts(dumps []*dump, dated, strangers bool) (notes []string) {
 	note := func(holds bool, sentence string) {
 		if holds {
 			notes = append(notes, sentence)
@@ -74,7 +78,8 @@ func doubts(dumps []*dump, dated, strangers bool) (notes []string) {
 	someThread := func(fits func(*Thread) bool) bool {
 		return some(func(d *dump) bool { return slices.ContainsFunc(d.threads, fits) })
 	}
-	note(some(func(d *dump) bool { return d.unfinished }), "A dump is cut off, so threads and the holders of locks may be missing.")
+	note(some(func(d *dump) bool { return d.unfinished }), "A dump lacks its end. If it is cut off, threads and the holders of locks are missing.")
+	note(r.headless > 0, fmt.Sprintf("Threads whose first line is garbled are left out: %d.", r.headless))
 	note(len(dumps) == 1, "One dump shows an instant, and not how long anything lasted: open several, taken 10 s apart.")
 	note(len(dumps) > 1, fmt.Sprintf("%d dumps show as many instants, and nothing between them.", len(dumps)))
 	note(len(dumps) > 1 && !dated, "They lack times, and are shown a second apart in the order given.")

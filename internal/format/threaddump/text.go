@@ -108,7 +108,8 @@ func (r *Reader) readHeading(line []byte) bool {
 	}
 	t := threadOf(parts[3])
 	t.Name = parts[1] + parts[2]
-	if t.TID == 0 && t.Java.ID == 0 && t.Java.Address == 0 {
+	hotSpots := strings.Contains(parts[3], "tid=")
+	if !hotSpots && t.TID == 0 && (t.Java.ID == 0 || t.Java.State == "" && !t.Virtual && !strings.Contains(parts[3], "t@")) {
 		return false
 	}
 	bare := t.Java.ID == 0 && !strings.Contains(" "+parts[3], " prio=")
@@ -117,7 +118,7 @@ func (r *Reader) readHeading(line []byte) bool {
 	}
 	r.beginThread(t)
 	r.inWait = strings.Contains(parts[3], "in Object.wait()")
-	if t.TID == 0 && !bare && t.Java.Address == 0 && !t.Virtual {
+	if !hotSpots && !t.Virtual {
 		r.dump.unfinished = false // only HotSpot's own layout has an end
 	}
 	if _, on, found := strings.Cut(parts[3], " on "); found && t.Java != nil && t.Java.State != "" {
@@ -194,6 +195,11 @@ func (r *Reader) readThreadLine(line string) bool {
 		return true
 	}
 	if _, state, found := strings.Cut(line, "java.lang.Thread.State: "); found {
+		if len(r.stack) > 0 { // its heading is lost, or still to come
+			r.headless++
+			r.endThread()
+			return true
+		}
 		if t.Java == nil {
 			t.Java = &profile.JavaThread{}
 		}

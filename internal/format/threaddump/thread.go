@@ -102,6 +102,8 @@ func (r *Reader) settle(t *Thread) {
 	switch {
 	case t.Wait == profile.ClassInit:
 		t.State = profile.Blocked
+	case top == "jdk.internal.vm.Continuation.run": // what it carries counts in its place
+		t.State = profile.Waiting
 	case blocked && t.Wait != "":
 		t.State, t.Wait = profile.Blocked, profile.MonitorEnter
 	case blocked:

@@ -97,6 +97,7 @@ type Reader struct {
 	err    error
 
 	threads, textBytes, earlierNodes int
+	headless                         int // threads whose lines came without a heading
 	position
 }
 
