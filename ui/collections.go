@@ -53,6 +53,12 @@ func pauseStyle(pause time.Duration) tcell.Style {
 func newCollectionTable() table[profile.Collection, profile.Collection] {
 	type row = profile.Collection
 	pause := func(c row) string { return text.Pause(c.Paused) }
+	after := func(bytes int64) string {
+		if bytes == 0 { // a log does not give it for every pause
+			return ""
+		}
+		return text.Bytes(bytes)
+	}
 	return table[row, row]{
 		key: func(c row) row { return c }, empty: "No collection since jtop began to watch.",
 		columns: []column[row]{
@@ -68,7 +74,7 @@ func newCollectionTable() table[profile.Collection, profile.Collection] {
 				compare: func(a, b row) int { return cmp.Compare(b.Paused, a.Paused) },
 			},
 			figureColumn("FREED", 9, func(c row) int64 { return c.Freed }, text.Bytes),
-			figureColumn("AFTER", 9, func(c row) int64 { return c.After }, text.Bytes),
+			figureColumn("AFTER", 9, func(c row) int64 { return c.After }, after),
 		},
 	}
 }

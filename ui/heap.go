@@ -121,6 +121,9 @@ func drawSpaces(c canvas, heap *profile.HeapReport) {
 
 func drawResident(c canvas, resident profile.Resident) {
 	title, style := "RSS "+text.Bytes(resident.Total), styleBold
+	if resident.Total == 0 {
+		title = "RSS unknown"
+	}
 	if share := text.Share(resident.CgroupUsed, resident.CgroupLimit); resident.CgroupLimit > 0 {
 		long := fmt.Sprintf("%s · cgroup uses %s of %s", title, text.Bytes(resident.CgroupUsed), text.Bytes(resident.CgroupLimit))
 		title += " · limit " + text.Bytes(resident.CgroupLimit)

@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"pgregory.net/rapid"
+
 	"jtop/internal/analysis/verdict"
 	"jtop/internal/profile"
 	"jtop/internal/profile/export"
@@ -132,7 +134,7 @@ func TestDumpsClaimNoMoreThanTheyShow(t *testing.T) {
 		"- waiting on <no object reference available>", "at com.shop.Cart.await(Cart.java:9)", "- locked <0x01> (a com.shop.Cart)")
 	for name, test := range map[string]struct{ files, want []string }{
 		"one waiter":   {[]string{dumpAt(0, briefQueue, waiting)}, []string{"note      Thread b waits for a lock [", "holds it is in com.shop.Cart.add(Cart.java:3)", "!warning"}},
-		"a few calls":  {[]string{dumpAt(0, calling(3, 1))}, []string{"note ", "!warning", "not how long"}},
+		"a few calls":  {[]string{dumpAt(0, calling(3, 1))}, []string{"note ", "!warning", "how long anything lasted"}},
 		"a crowd":      {[]string{dumpAt(0, calling(9, 1))}, []string{"warning   All 9 http-* threads wait on a socket ["}},
 		"stuck":        {[]string{dumpAt(30, calling(3, 1)), dumpAt(0, calling(3, 1)) + dumpAt(15, calling(3, 1))}, []string{"for at least 30 s", "Rates.java:7), inferred"}},
 		"back again":   {[]string{dumpAt(0, calling(3, 1)), dumpAt(30, calling(3, 90))}, []string{"!for at least", "!warning"}},
@@ -175,6 +177,7 @@ func TestLogsReadTheSameHoweverTheyWereKept(t *testing.T) {
 			"Windows": "\ufeff" + prefixed("", "\r"), "CR": strings.ReplaceAll(clean, "\n", "\r"), "blank lines": prefixed("", " \n"),
 			"no last end": strings.TrimSpace(clean), "gzip": gzipped(clean), "docker": docker,
 			"wrapper": prefixed("INFO | jvm 1 | 2026/05/04 - shop[42]: ", ""), "syslog": strings.ReplaceAll(prefixed("May  4 10:00:00 host java: ", ""), "\t", "#011"),
+			"colours": prefixed("\x1b[32mshop |\x1b[0m ", "\x1b[0m"), "pasted": strings.ReplaceAll(clean, " ", "\u00a0"), "emptied": strings.Repeat("\x00", 999) + "\n" + clean,
 			"amid output": "user \"bob\" #12 came in\n" + strings.Repeat("x", 200_000) + "\n" + clean + "java.io.IOException: no\n\tat a.B.c(B.java:1)\n",
 		} {
 			if got := judged(t, text); got != want {
@@ -255,17 +258,37 @@ func TestLogsThatAreRefused(t *testing.T) {
 	}
 }
 
-func FuzzLogs(f *testing.F) {
-	f.Add(dumpAt(0, briefQueue) + dumpAt(9, briefQueue, calling(2, 1)) + "Found one Java-level deadlock:\n\"a\":\n which is held by \"b\"\n")
-	f.Add("7\n2026-05-04T10:00:00Z\n25\n\n#1 \"\" virtual WAITING 2026Z\n at a/b.C.d(C.java:1)\n - parking to wait for <java.util.concurrent.locks.ReentrantLock$Sync@1>, owner #1\n")
-	f.Add(`{"threadDump":{"time":"2026-05-04T10:00:00Z","threads":[{"tid":"1","state":"BLOCKED","blockedOn":"a@1","stack":["a.B.c(B.java:1)"]},{"tid":2,"monitorsOwned":[{"locks":["a@1"]}]}]}}`)
-	f.Add(`{"threads":[{"tid":1,"activity":"x","id":1,"virtual":true,"state":"BLOCKED","waits_for":{"kind":"lock","owner_tid":1}}]}`)
-	f.Add(youngPauses(0, 3) + "[2026-05-04T10:00:00.123+0200][9s] GC(5) Y: Pause Mark End 0.1ms\n[9.1s] GC(5) Major Collection (Timer) 8M(1%)->2M(1%) 0.1s\n")
-	f.Add("2026-05-04T10:00:00.123+0200: 1.000: [GC (x) [ParNew: 1K->1K(2K), 0.1 secs] 9K->5K(20K), 0.2 secs]\n2.000: [Pause Init Mark, 0.1 ms]\n[Concurrent cleanup 3M->1M(9M), 0.1 ms]\n")
-	f.Fuzz(func(t *testing.T, text string) {
-		if r, err := readBytes([]byte(text)); err == nil {
-			must(t, r.Validate())
-			verdict.At(r, r.End())
+func TestMangledLogsAreSafe(t *testing.T) {
+	rapid.Check(t, func(random *rapid.T) {
+		text := rapid.SampledFrom(logSamples).Draw(random, "sample")
+		for range rapid.IntRange(1, 6).Draw(random, "changes") {
+			at := rapid.IntRange(0, len(text)).Draw(random, "at")
+			other := rapid.SampledFrom([]string{"", "\n", `"`, "[", "]", "(", " ", "-", "99999999999999", text[at/2 : at]}).Draw(random, "other")
+			text = text[:at] + other + text[min(at+rapid.IntRange(0, 30).Draw(random, "dropped"), len(text)):]
 		}
+		useLog(t, text)
 	})
+}
+
+func FuzzLogs(f *testing.F) {
+	for _, sample := range logSamples {
+		f.Add(sample)
+	}
+	f.Fuzz(useLog)
+}
+
+func useLog(t *testing.T, text string) {
+	if r, err := readBytes([]byte(text)); err == nil {
+		must(t, r.Validate())
+		verdict.At(r, r.End())
+	}
+}
+
+var logSamples = []string{
+	dumpAt(0, briefQueue) + dumpAt(9, briefQueue, calling(2, 1)) + "Found one Java-level deadlock:\n\"a\":\n which is held by \"b\"\n",
+	"7\n2026-05-04T10:00:00Z\n25\n\n#1 \"\" virtual WAITING 2026Z\n at a/b.C.d(C.java:1)\n - parking to wait for <java.util.concurrent.locks.ReentrantLock$Sync@1>, owner #1\n",
+	`{"threadDump":{"time":"2026-05-04T10:00:00Z","threads":[{"tid":"1","state":"BLOCKED","blockedOn":"a@1","stack":["a.B.c(B.java:1)"]},{"tid":2,"monitorsOwned":[{"locks":["a@1"]}]}]}}`,
+	`{"threads":[{"tid":1,"activity":"x","id":1,"virtual":true,"state":"BLOCKED","waits_for":{"kind":"lock","owner_tid":1}}]}`,
+	youngPauses(0, 3) + "[2026-05-04T10:00:00.123+0200][9s] GC(5) Y: Pause Mark End 0.1ms\n[9.1s] GC(5) Major Collection (Timer) 8M(1%)->2M(1%) 0.1s\n",
+	"2026-05-04T10:00:00.123+0200: 1.000: [GC (x) [ParNew: 1K->1K(2K), 0.1 secs] 9K->5K(20K), 0.2 secs]\n2.000: [Pause Init Mark, 0.1 ms]\n[Concurrent cleanup 3M->1M(9M), 0.1 ms]\n",
 }

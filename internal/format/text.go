@@ -2,6 +2,7 @@ package format
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -25,7 +26,8 @@ var errNotJoinable = errors.New("only thread dumps and the parts of a GC log can
 
 func (c *content) isText() bool {
 	isUTF16 := c.begins("\xff\xfe") || c.begins("\xfe\xff")
-	return isUTF16 || !slices.ContainsFunc(c.head, func(b byte) bool { return b < '\t' })
+	// A log that was emptied under a running JVM, as by logrotate's copytruncate, begins with zeros.
+	return isUTF16 || !slices.ContainsFunc(bytes.TrimLeft(c.head, "\x00"), func(b byte) bool { return b < '\t' })
 }
 
 func (c *content) checkJoinable() error {

@@ -156,6 +156,7 @@ func (r *Reader) Finish() (*profile.Recording, error) {
 	if r.events == 0 {
 		return nil, errors.New("it is a GC log without a collection: the JVM had none yet, or they are in another of the log's files")
 	}
+	r.noteDoubts()
 	notes := []string{"A GC log has the heap only at collections. The sizes between them are estimates."}
 	switch {
 	case r.maxHeap > 0:
@@ -172,7 +173,6 @@ func (r *Reader) Finish() (*profile.Recording, error) {
 	recording.HeapReport.Notes = notes
 	r.target.Started = r.started
 	recording.Target = r.target
-	r.noteDoubts()
 	recording.Status.Problem = strings.Join(append(r.doubts, r.summary()), " ")
 	return recording, nil
 }

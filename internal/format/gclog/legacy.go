@@ -20,6 +20,9 @@ type record struct {
 	remark bool   // of CMS, which can begin with a young collection
 }
 
+// nearby bounds a search from each bracket, of which a line can have thousands.
+const nearby = 256
+
 // legacyLine reports whether the line is part of an entry.
 func (r *Reader) legacyLine(line []byte) (taken bool) {
 	c := &r.record
@@ -53,7 +56,7 @@ func (r *Reader) legacyLine(line []byte) (taken bool) {
 		case beginsRecord(rest, c.depth) && (c.depth == 0 || !c.remark):
 			r.openRecord(line[:i], rest)
 		case c.depth == 0, begins(rest, "0x"): // a range of addresses ends in a parenthesis
-		case bytes.HasSuffix(line[:i], []byte("  ")) && !has(rest, "]"): // an array class in a histogram
+		case bytes.HasSuffix(line[:i], []byte("  ")) && !has(rest[:min(len(rest), nearby)], "]"): // an array class in a histogram
 			return true
 		default:
 			c.openInner(rest)
@@ -162,6 +165,7 @@ func (r *Reader) endRecord() {
 
 // stampBefore reads "2026-05-04T10:00:00.123+0200: 1.234: #7: ". Two threads can mingle theirs, which gives none.
 func (r *Reader) stampBefore(text []byte) (s stamp) {
+	text = text[max(len(text)-nearby, 0):]
 	for range 4 {
 		rest, found := bytes.CutSuffix(bytes.TrimRight(text, " "), []byte(":"))
 		if !found {

@@ -6,10 +6,13 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"regexp"
 )
 
 // maxLine is where a line of a log is broken in two.
 const maxLine = 64 << 10
+
+var colours = regexp.MustCompile(`\x1b\[[\d;]*m`)
 
 // Lines passes on each line of a log that is not blank, without the space at its end, for as long as more returns
 // true. A line is valid only during the call. unfinished is the last one, if the file stops short of its end.
@@ -35,7 +38,12 @@ func Lines(log io.Reader, more func(line []byte) bool) (unfinished []byte, err e
 			_ = json.Unmarshal(line, &entry)
 			line = []byte(entry.Log)
 		}
-		line = bytes.TrimPrefix(line, []byte("\ufeff"))
+		if bytes.IndexByte(line, '\x1b') >= 0 {
+			line = colours.ReplaceAll(line, nil)
+		}
+		if noBreak := []byte("\u00a0"); bytes.Contains(line, noBreak) { // from a ticket or a mail
+			line = bytes.ReplaceAll(line, noBreak, []byte(" "))
+		}
 		for len(line) > 0 && line[len(line)-1] <= ' ' {
 			line = line[:len(line)-1]
 		}

@@ -24,7 +24,8 @@ func IsJSON(head []byte) bool { return jsonStart.Match(head) }
 type number int64
 
 func (n *number) UnmarshalJSON(text []byte) error {
-	value, _ := strconv.ParseInt(string(bytes.Trim(text, `"`)), 10, 64)
+	whole, _, _ := bytes.Cut(bytes.Trim(text, `"`), []byte("."))
+	value, _ := strconv.ParseInt(string(whole), 10, 64)
 	*n = number(max(value, 0))
 	return nil
 }

@@ -80,7 +80,7 @@ func (r *Reader) doubts(dumps []*dump, dated, strangers bool) (notes []string) {
 	}
 	note(some(func(d *dump) bool { return d.unfinished }), "A dump lacks its end. If it is cut off, threads and the holders of locks are missing.")
 	note(r.headless > 0, fmt.Sprintf("Threads whose first line is garbled are left out: %d.", r.headless))
-	note(len(dumps) == 1, "One dump shows an instant, and not how long anything lasted: open several, taken 10 s apart.")
+	note(len(dumps) == 1, "One dump shows an instant, and no CPU use or how long anything lasted: open several, taken 10 s apart.")
 	note(len(dumps) > 1, fmt.Sprintf("%d dumps show as many instants, and nothing between them.", len(dumps)))
 	note(len(dumps) > 1 && !dated, "They lack times, and are shown a second apart in the order given.")
 	note(strangers, "They are not all of one JVM.")

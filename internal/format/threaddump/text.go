@@ -180,7 +180,7 @@ func after(line, word string) (string, bool) {
 			return "", false
 		}
 		from += i
-		if from == 0 || line[from-1] <= ' ' || strings.HasSuffix(line[:from], "#011") || strings.HasSuffix(line[:from], "\u00a0") {
+		if from == 0 || line[from-1] <= ' ' || strings.HasSuffix(line[:from], "#011") {
 			return strings.TrimLeft(line[from+len(word):], " "), true
 		}
 	}
