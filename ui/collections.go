@@ -53,6 +53,12 @@ func pauseStyle(pause time.Duration) tcell.Style {
 func newCollectionTable() table[profile.Collection, profile.Collection] {
 	type row = profile.Collection
 	pause := func(c row) string { return text.Pause(c.Paused) }
+	after := func(bytes int64) string {
+		if bytes == 0 { // a log does not give it for every pause
+			return ""
+		}
+		return text.Bytes(bytes)
+	}
 	return table[row, row]{
 		key: func(c row) row { return c }, empty: "No collection since jtop began to watch.",
 		columns: []column[row]{
@@ -68,7 +74,7 @@ func newCollectionTable() table[profile.Collection, profile.Collection] {
 				compare: func(a, b row) int { return cmp.Compare(b.Paused, a.Paused) },
 			},
 			figureColumn("FREED", 9, func(c row) int64 { return c.Freed }, text.Bytes),
-			figureColumn("AFTER", 9, func(c row) int64 { return c.After }, text.Bytes),
+			figureColumn("AFTER", 9, func(c row) int64 { return c.After }, after),
 		},
 	}
 }
@@ -98,6 +104,9 @@ func (v *collectionsView) keys() []binding { return v.table.keys() }
 func (v *collectionsView) draw(c canvas) {
 	if heap := v.d.rec.HeapReport; heap != nil && heap.PauseTotals != nil {
 		totals := [][]span{{{"Pauses since the JVM started:", styleBold}}}
+		if v.d.rec.IsGCLog() {
+			totals[0][0].text = "Pauses in the log:"
+		}
 		for _, total := range heap.PauseTotals {
 			totals = append(totals, figure(total.Kind, text.PauseTotal(total)))
 		}

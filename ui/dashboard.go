@@ -110,8 +110,13 @@ func newDashboard(ctx context.Context, source Source, options Options, terminal 
 			d.tabs = append(d.tabs, []view{tab})
 		}
 	}
-	if options.Tab != "" {
+	switch rec := d.rec; {
+	case options.Tab != "":
 		d.showTab(options.Tab)
+	case rec.ThreadReport != nil && rec.ThreadReport.Dumped:
+		d.showTab("Threads")
+	case rec.IsGCLog():
+		d.showTab("Heap")
 	}
 	return d
 }

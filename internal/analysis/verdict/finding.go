@@ -109,7 +109,8 @@ type Verdict struct {
 	From      int         `json:"from_second"`
 	To        int         `json:"to_second"`
 
-	calm string // the summary, where the verdict is not of a recording
+	calm   string // the summary, where the verdict is not of a recording
+	dumped bool
 }
 
 // Worst returns the first finding that is more than a note, or nil.
