@@ -140,7 +140,7 @@ func TestDashboardRefusesBadInputInOneLine(t *testing.T) {
 		"jtop list":     {},
 		"--base:":       {"-p", pid, "--base", "missing.jtop"},
 		"--source:":     {"-p", pid, "--source", "missing"},
-		"takes one":     {"open"},
+		"takes a file":  {"open"},
 		"drop -p":       {"demo", "-p", pid},
 		"missing.jtop":  {"open", "missing.jtop"},
 		"no plain form": {"demo"},

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"path/filepath"
 	"slices"
@@ -111,14 +112,22 @@ func (f *diffFlags) checkOutput() error {
 	return files.CheckWritable(f.output)
 }
 
-func (f *diffFlags) save(cmd *cobra.Command, difference *report.Difference, after *query.Profile, names []string) error {
-	return nil
+func (f *diffFlags) save(cmd *cobra.Command, difference *report.Difference, after *query.Profile, paths []string) error {
+	if f.output == "" {
+		return nil
+	}
+	title := fmt.Sprintf("%v of %s against %s", difference.Event, filepath.Base(paths[1]), filepath.Base(paths[0]))
+	_, err := files.Save(f.output, files.Options{}, func(to io.Writer) error { return difference.WriteHTML(to, title, after) })
+	if err == nil {
+		notef(cmd, "wrote %s", f.output)
+	}
+	return err
 }
 
 // chooseEvents takes the one that is asked for, or else the first that both recordings have.
 func (f *diffFlags) chooseEvents(before, after *profile.Recording) (eventBefore, eventAfter profile.Event, err error) {
 	inBefore, inAfter := before.RecordedEvents(), after.RecordedEvents()
-	candidates := slices.Concat(after.Status.Events, inAfter, inBefore)
+	candidates := slices.Concat(inAfter, inBefore)
 	if f.event != "" {
 		candidates = make([]profile.Event, 1)
 		if err := candidates[0].UnmarshalText([]byte(f.event)); err != nil {

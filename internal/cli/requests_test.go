@@ -44,7 +44,7 @@ func TestRequestsRefusesBadInputInOneLine(t *testing.T) {
 	stacks := filepath.Join(t.TempDir(), "cpu.collapsed")
 	demand(t, os.WriteFile(stacks, []byte("a;b 1\n"), 0o644))
 	for args, want := range map[string]string{
-		"": "`jtop requests -p PID`", "4242": "write -p 4242", "a b": "`jtop requests FILE`", "a.jtop --slower soon": "--slower:", stacks: "has no requests: record",
+		"": "`jtop requests -p PID`", "4242": "write -p 4242", "a b": "cannot read a", "a.jtop --slower soon": "--slower:", stacks: "has no requests: record",
 	} {
 		said := newJtopRun(t, append([]string{"requests"}, strings.Fields(args)...)...).start().end(1).said()
 		if !strings.Contains(said, want) || strings.Count(said, "\n") != 1 {

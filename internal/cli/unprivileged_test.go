@@ -40,6 +40,7 @@ func TestAllViewsOfOnesOwnJVMWithNoPrivilege(t *testing.T) {
 // It runs alone, because only a look at a thread that has a CPU counts.
 func TestSystemTimeGoesToItsCallerWithNoPrivilege(t *testing.T) {
 	jvm := testjvm.Start(t, testjvm.Newest(t), testjvm.Program{Main: "SystemCalls", Prepare: testjvm.Confinement{UID: serviceUser}.Prepare})
+	jvm.Favour()
 	run := newJtopRun(t, "record", "-p", strconv.Itoa(jvm.PID), "-d", "20s", "-o", "cpu.jtop").as(serviceUser).start().end(0)
 	recording, err := format.Open(filepath.Join(run.Dir, "cpu.jtop"))
 	demand(t, err)

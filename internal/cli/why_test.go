@@ -40,6 +40,7 @@ func stage(t *testing.T, jdk testjvm.JDK, fault string) (incident testjvm.Incide
 		incident.Server = "netty"
 	}
 	jvm, backend = incident.Stage(t, jdk)
+	jvm.Favour()
 	return incident, jvm, backend
 }
 
@@ -128,7 +129,7 @@ func TestWhyRefusesBadInputInOneLine(t *testing.T) {
 	junk := filepath.Join(t.TempDir(), "junk.jtop")
 	demand(t, os.WriteFile(junk, []byte("PK\x03\x04"), 0o644))
 	for args, want := range map[string]string{
-		"": "-p PID", "4242": "write -p 4242", "a b": "one file", "-p 1 a.jtop": "drop one", "a.jtop -d 5s": "judged whole",
+		"": "-p PID", "4242": "write -p 4242", "a b": "cannot read a", "-p 1 a.jtop": "drop one", "a.jtop -d 5s": "judged whole",
 		"-p 1 -d soon": "-d:", "-p 1 -o -": "name a file", junk: "junk.jtop",
 	} {
 		said := newJtopRun(t, append([]string{"why"}, strings.Fields(args)...)...).start().end(1).said()

@@ -9,6 +9,7 @@ import (
 
 	"jtop/internal/analysis/diff"
 	"jtop/internal/profile"
+	"jtop/internal/profile/query"
 	"jtop/internal/text"
 )
 
@@ -34,6 +35,25 @@ func (d *Difference) WriteText(to io.Writer) error {
 	}
 	fmt.Fprintf(out, "\n%s\n", d.rest())
 	return out.Flush()
+}
+
+// WriteHTML adds a flame graph of the profile after, coloured by its changes.
+func (d *Difference) WriteHTML(to io.Writer, title string, after *query.Profile) error {
+	return WriteDifference(to, title, d.summary(), after, changeOf(d.Root()), append(d.table().titled(""), saying(d.rest())...)...)
+}
+
+func changeOf(frame diff.Frame) FrameChange {
+	delta := frame.Delta()
+	change := FrameChange{
+		Words: fmt.Sprintf("%+.1f%% of all", 100*delta.Share),
+		Child: func(method query.Identity) FrameChange { return changeOf(frame.Child(method)) },
+	}
+	if delta.Significant {
+		change.Strength = frame.Relative()
+	} else {
+		change.Words += ", within the noise"
+	}
+	return change
 }
 
 func (d *Difference) summary() (sentences []string) {

@@ -129,7 +129,7 @@ func (c *Comparison) chooseBasis() (drift float64) {
 func (s *side) load() float64 {
 	const fewest = 100
 	recording, selection := s.profile.Source()
-	load := requests.LoadOf(recording, selection.From, selection.To)
+	load := requests.LoadOf(recording, s.from, selection.To)
 	isIncidental := s.profile.Unit == profile.Nanoseconds && load.Busy*1e9 < s.rate(s.all)/10
 	if load.Requests < fewest || isIncidental {
 		return 0

@@ -2,6 +2,7 @@ package diff
 
 import (
 	"cmp"
+	"slices"
 
 	"jtop/internal/profile"
 	"jtop/internal/profile/export"
@@ -17,6 +18,7 @@ type side struct {
 	byID    []*cost
 	all     *cost
 
+	from             int // the second
 	seconds          float64
 	isTimed, isLevel bool
 	// whole are the moments that were recorded from end to end, and first is the index of the first of them.
@@ -68,6 +70,8 @@ func newSide(p *query.Profile, charge query.Charge) *side {
 
 func (s *side) measureTime() {
 	recording, selection := s.profile.Source()
+	selection.From = startOf(recording, selection)
+	s.from = selection.From
 	first, end := recording.Span(selection.From, selection.To)
 	_, length := export.TimeSpan(recording, selection)
 	s.isLevel, s.seconds = selection.Event.Info().Level, cmp.Or(length.Seconds(), 1)
@@ -81,6 +85,20 @@ func (s *side) measureTime() {
 	if first < end {
 		s.whole, s.first = recording.Moments[first:end], first
 	}
+}
+
+// startOf allows for an event that was started later than the recording, which shows as samples in every moment from then on.
+func startOf(r *profile.Recording, selection profile.Query) (second int) {
+	moments := r.Between(selection.From, selection.To)
+	has := func(m profile.Moment) bool { return m.Has(selection.Event) }
+	first := slices.IndexFunc(moments, has)
+	if selection.Event == profile.CPU || first <= 0 || len(moments)-first <= fewestMoments {
+		return selection.From
+	}
+	if slices.ContainsFunc(moments[first:len(moments)-1], func(m profile.Moment) bool { return !has(m) }) {
+		return selection.From
+	}
+	return moments[first].Second
 }
 
 func (s *side) costFor(method profile.MethodID) *cost {

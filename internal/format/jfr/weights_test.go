@@ -2,6 +2,7 @@ package jfr
 
 import (
 	"os/exec"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -32,7 +33,9 @@ func weightOf(r *profile.Recording, event profile.Event, threads string) (weight
 func TestAHolderThatSleepsIsNotIdle(t *testing.T) {
 	t.Parallel()
 	findings := verdict.Over(recordSkewed(t, testjvm.Newest(t), "convoy")).Findings
-	if len(findings) == 0 || findings[0].Rule != "lock-contention" || !strings.HasPrefix(findings[0].Title, "7 of 8") {
+	// A thread that never gets the monitor has no event, and is not in the file.
+	waiters := regexp.MustCompile(`^(7 of 8|6 of 7|All 7) `)
+	if len(findings) == 0 || !waiters.MatchString(findings[0].Title) || !strings.HasPrefix(findings[0].Site, "Skewed.sleepInLock(") {
 		t.Errorf("got %+v", findings)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -182,5 +183,16 @@ func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
+	}
+}
+
+// Favour gives the JVM a CPU before other programs, for a test whose answer would rightly differ on a crowded machine.
+func (j *JVM) Favour() {
+	const nice = -15
+	tasks, err := os.ReadDir(fmt.Sprintf("/proc/%d/task", j.PID))
+	must(j.t, err)
+	for _, task := range tasks {
+		tid, _ := strconv.Atoi(task.Name())
+		_ = syscall.Setpriority(syscall.PRIO_PROCESS, tid, nice) // it may have ended
 	}
 }

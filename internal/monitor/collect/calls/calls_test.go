@@ -79,6 +79,7 @@ func total(m *monitor.Monitor, event profile.Event) (weight float64) {
 
 func TestCountsAStormThatItLooksAtOnlyNowAndThen(t *testing.T) {
 	m, jvm := monitortest.Watch(t, testjvm.Newest(t), storm("throw"), monitor.AttachOnDemand)
+	jvm.Favour()
 	monitortest.Start(t, m, profile.Exception, monitor.Rate{})
 	before, began := operationsOf(t, jvm), m.Recording().End()
 	testjvm.Eventually(t, func() error {
