@@ -1,8 +1,11 @@
 package shop;
 
+import com.sun.net.httpserver.HttpExchange;
+import com.sun.net.httpserver.HttpServer;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
 import java.util.ArrayDeque;
@@ -13,13 +16,18 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.concurrent.Executors;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
 import java.util.regex.Pattern;
 import java.util.zip.Deflater;
 
-/** A small web shop that has an outage every minute, and the usual lesser troubles. It ends when its standard input does. */
+/**
+ * A small web shop on loopback that has an outage every minute, and the usual lesser troubles. It prints the ports of its
+ * pages and of its orders, and ends when its standard input does.
+ */
 public final class Shop {
     private final Catalog catalog = new Catalog();
     private final Pricing pricing = new Pricing();
@@ -27,20 +35,35 @@ public final class Shop {
     private final Sessions sessions = new Sessions();
 
     public static void main(String[] args) throws IOException {
+        System.setProperty("sun.net.httpserver.nodelay", "true");
         Shop shop = new Shop();
-        for (int i = 1; i <= 6; i++) {
-            every(12, "http-exec-" + i, shop::handleRequest);
-        }
-        Orders orders = new Orders(new Rates(RatesServer.start()));
-        for (int i = 1; i <= 20; i++) {
-            every(200, "order-exec-" + i, orders::place);
-        }
+        HttpServer pages = listen("http-exec-", 6);
+        pages.createContext("/search", shop::search);
+        pages.createContext("/checkout", shop::checkout);
+        HttpServer orders = listen("order-exec-", 20);
+        orders.createContext("/order", new Orders(new Rates(RatesServer.start()))::place);
         every(20_000, "sales-report", new Report(shop.catalog)::publish);
         every(250, "stock-audit", shop.inventory::audit);
-        System.out.println("ready");
+        System.out.println("ready " + pages.getAddress().getPort() + " " + orders.getAddress().getPort());
         while (System.in.read() >= 0) {
             continue;
         }
+        System.exit(0);
+    }
+
+    private static HttpServer listen(String name, int threads) throws IOException {
+        HttpServer server = HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 50);
+        AtomicInteger number = new AtomicInteger();
+        server.setExecutor(Executors.newFixedThreadPool(threads, job -> new Thread(job, name + number.incrementAndGet())));
+        server.start();
+        return server;
+    }
+
+    static void answer(HttpExchange exchange, String page) throws IOException {
+        byte[] body = page.getBytes();
+        exchange.sendResponseHeaders(200, body.length);
+        exchange.getResponseBody().write(body);
+        exchange.close();
     }
 
     private static void every(long millis, String name, Runnable job) {
@@ -58,23 +81,17 @@ public final class Shop {
         thread.start();
     }
 
-    private void handleRequest() {
-        Random random = ThreadLocalRandom.current();
-        String page = random.nextInt(3) == 0 ? search(random) : checkout(random);
-        sessions.remember(page);
-    }
-
-    private String search(Random random) {
-        List<Product> found = catalog.search(Catalog.COLOURS[random.nextInt(Catalog.COLOURS.length)]);
+    private void search(HttpExchange exchange) throws IOException {
+        List<Product> found = catalog.search(Catalog.COLOURS[ThreadLocalRandom.current().nextInt(Catalog.COLOURS.length)]);
         found.sort(Comparator.comparingLong(Product::cents));
-        return Page.render(found.subList(0, 40), 0);
+        answer(exchange, sessions.remember(Page.render(found.subList(0, 40), 0)));
     }
 
-    private String checkout(Random random) {
-        List<Product> cart = catalog.pick(random, 60);
+    private void checkout(HttpExchange exchange) throws IOException {
+        List<Product> cart = catalog.pick(ThreadLocalRandom.current(), 60);
         long total = pricing.total(cart);
         inventory.reserve(cart);
-        return Page.render(cart, total);
+        answer(exchange, sessions.remember(Page.render(cart, total)));
     }
 }
 
@@ -87,13 +104,14 @@ final class Orders {
     }
 
     /** The outage: it keeps a database connection while it asks another server, which now and then hangs. */
-    void place() {
+    void place(HttpExchange exchange) throws IOException {
         database.borrow();
         try {
             rates.fetch();
         } finally {
             database.giveBack();
         }
+        Shop.answer(exchange, "Thank you");
     }
 }
 
@@ -257,12 +275,13 @@ final class Page {
 final class Sessions {
     private final Deque<byte[]> pages = new ArrayDeque<>();
 
-    /** Keeps the latest pages, which the event live shows. */
-    synchronized void remember(String page) {
+    /** Keeps the latest pages, which makes it the largest holder of the heap. */
+    synchronized String remember(String page) {
         pages.add(page.getBytes());
         if (pages.size() > 1000) {
             pages.remove();
         }
+        return page;
     }
 }
 

@@ -23,9 +23,10 @@ var Source embed.FS
 
 // Program is the running demo. It ends with jtop, by kill -9 too, because its standard input closes.
 type Program struct {
-	PID    int
-	java   *exec.Cmd
-	folder string
+	PID           int
+	java          *exec.Cmd
+	folder        string
+	stopCustomers func()
 }
 
 // Start compiles and starts the program, as the user who ran sudo, and returns when it is at work.
@@ -94,7 +95,9 @@ func (p *Program) launch(bin string) error {
 	}
 	p.PID = p.java.Process.Pid
 	for lines := bufio.NewScanner(output); lines.Scan(); {
-		if lines.Text() == "ready" {
+		var pages, orders int
+		if _, err := fmt.Sscanf(lines.Text(), "ready %d %d", &pages, &orders); err == nil {
+			p.stopCustomers = sendCustomers(pages, orders)
 			go io.Copy(io.Discard, output) //nolint:errcheck // only keeps the pipe from filling
 			return nil
 		}
@@ -114,6 +117,7 @@ func (p *Program) command(path string, args ...string) *exec.Cmd {
 
 // Stop ends the program and removes its files.
 func (p *Program) Stop() {
+	p.stopCustomers()
 	_ = p.java.Process.Kill() // it may have ended already
 	_ = p.java.Wait()
 	os.RemoveAll(p.folder)

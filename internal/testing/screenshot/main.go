@@ -36,6 +36,7 @@ var scenes = []struct {
 }{
 	{[]string{"9"}, "pool-exhausted"},
 	{[]string{"Enter"}, "stuck on socket"},
+	{[]string{"0"}, "Shop.checkout"},
 	{[]string{"1"}, "Catalog.search:"},
 	{[]string{"a", "/", "bestDiscount", "Enter", "Enter", "Tab", "Tab"}, "coupon : coupons"},
 	{[]string{"3", "a", "Down", "Down"}, "interpreted"},
