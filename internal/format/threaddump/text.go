@@ -47,10 +47,10 @@ func (r *Reader) Line(line []byte) {
 		_, build, _ := bytes.Cut(line, []byte("("))
 		own := has(line, "read by jtop")
 		// Up to JDK 8 the number is HotSpot's own, as in 25.402-b06.
-		if !has(build, "-b") || own {
-			r.dump.version = string(version.Find(build))
+		if has(build, "-b") && !own {
+			build = nil
 		}
-		r.dump.unfinished = !own
+		r.dump.version, r.dump.unfinished = string(version.Find(build)), !own
 	case r.thread != nil && r.readThreadLine(string(line)):
 	case r.dump != nil && has(line, "JNI global ref"), r.dump != nil && has(line, "Java-level deadlock"):
 		r.endThread()
