@@ -99,7 +99,7 @@ func TestDemoFromTheVerdictToALineAndBackFromASnapshot(t *testing.T) {
 	c := newConsole(t).jtop("demo").await("shop.Shop", "attached")
 	jvm := c.shownPID()
 	c.await("POOL-EXHAUSTED", "shop.Rates.fetch(Shop.java:", "Enter: the threads").press("Enter").await("stuck on socket 127.0.0.1:").press("Escape").await("SELF%")
-	c.press("0").await("Shop.checkout", "Shop.search").press("1").await("SELF%")
+	c.press("0").await("Shop.checkout", "Orders.place").press("1").await("SELF%")
 	c.press("+ + + + / bestDiscount Enter").await("Pricing.bestDiscount").press("Enter").await("shop.Pricing.total", "http-exec-", "coupon : coupons")
 	c.press("3 / Pricing Enter").await("matches").press("2").await("java.lang.Thread.run")
 	c.press("e a").await("alloc · all").press("1 1 Escape").await("/ filter").press("/ C-u byte Enter").await("byte[]")

@@ -14,7 +14,7 @@ import (
 func openCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "open FILE...",
-		Short:   "Show a snapshot, a heap dump, a core file or another tool's profile in the dashboard",
+		Short:   "Show a snapshot, a dump, a GC log, a core file or another tool's profile in the dashboard",
 		Example: "  jtop open after.jtop --base before.jtop --source src/main/java",
 	}
 	flags := declareDashboard(cmd, nil)

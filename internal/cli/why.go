@@ -17,7 +17,8 @@ func whyCommand(target *targetFlags) *cobra.Command {
 		Use:   "why (-p PID | FILE...)",
 		Short: "Say what is wrong with a JVM, and at which line of your code",
 		Long: `Watch a JVM for ten seconds, or read a recording, and say what is wrong: the worst first, each with
-its evidence, the line of your code behind it, and what to do. It works on a JVM that hangs, too.`,
+its evidence, the line of your code behind it, and what to do. It works on a JVM that hangs, too.
+It also reads thread dumps, GC logs, hs_err files, core files, heap dumps and JFR recordings.`,
 		Example: `  sudo jtop why -p 4242
   sudo jtop why -p shop.jar -d 1m -o incident.jtop
   jtop why incident.jtop --json`,

@@ -96,6 +96,19 @@ func (a *Application) Where(stack []Call) (site Call, found bool) {
 		IsJava)
 }
 
+// FirstMethod names the outermost method of the application in a stack, and a lambda only if there is no other.
+func (a *Application) FirstMethod(stack []Call) (name string) {
+	for _, call := range slices.Backward(stack) {
+		if a.Owns(call.Method) {
+			name = call.Name
+			if !strings.Contains(name, ".lambda$") {
+				break
+			}
+		}
+	}
+	return name
+}
+
 // IsJava reports whether a method is of Java code that somebody wrote.
 func IsJava(method Method) bool { return method.Origin == Java && !known.IsGenerated(method.Name) }
 

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"jtop/internal/analysis/waits"
+	"jtop/internal/profile"
 )
 
 // seenInThreads lists the requests in a reading of the threads that began before they could be timed.
@@ -27,13 +28,17 @@ func (w *window) seenInThreads(timed []Request) (requests []Request) {
 		t := &threads.Threads[i]
 		age := max(t.Work.For, t.Stall.For)
 		isOlder := w.report.To == 0 || t.Stall.Longer || age > at-w.report.From
-		if t.Work.Endpoint == "" || !isOlder || kept[t.Work.Endpoint] {
+		name := t.Work.Endpoint
+		if name == "" && t.IsWorker() && t.Stall.On != profile.OnNothing && t.Stall.For >= profile.StuckWait {
+			name = w.Application.FirstMethod(threads.StackOf(t))
+		}
+		if name == "" || !isOlder || kept[name] {
 			continue
 		}
 		wait := w.partAt(threads.StackOf(t))
 		wait.Kind, wait.Peer, wait.Statement = waits.KindOf(t.Stall.On, wait.Stack), t.Stall.Peer, t.Work.Statement
 		wait.Spent, wait.From, wait.To = t.Stall.For, age-t.Stall.For, age
-		requests = append(requests, Request{Endpoint: t.Work.Endpoint, Duration: age, Began: at - age, Parts: []Part{wait}})
+		requests = append(requests, Request{Endpoint: name, Task: t.Work.Endpoint == "", Duration: age, Began: at - age, Parts: []Part{wait}})
 	}
 	return requests
 }

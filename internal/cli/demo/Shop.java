@@ -190,7 +190,7 @@ final class Catalog {
     final List<Product> products = new ArrayList<>();
 
     Catalog() {
-        for (int id = 0; id < 2000; id++) {
+        for (int id = 0; id < 12_000; id++) {
             products.add(new Product(id, COLOURS[id % COLOURS.length] + " " + THINGS[id % THINGS.length] + " no. " + id));
         }
     }
@@ -217,7 +217,7 @@ final class Catalog {
 }
 
 final class Pricing {
-    private final long[] coupons = new Random(1).longs(6000).toArray();
+    private final long[] coupons = new Random(1).longs(40_000).toArray();
 
     long total(List<Product> cart) {
         long total = 0;
@@ -294,7 +294,7 @@ final class Report {
 
     /** Trouble: a spike in native code, over by the time one looks. Rewind to it. */
     void publish() {
-        byte[] table = Page.render(catalog.products, 0).getBytes();
+        byte[] table = Page.render(catalog.products.subList(0, 2000), 0).getBytes();
         long end = System.nanoTime() + 3_000_000_000L;
         while (System.nanoTime() < end) {
             compress(table);

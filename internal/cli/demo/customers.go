@@ -20,8 +20,8 @@ func sendCustomers(pages, orders int) (stop func()) {
 		count int
 		pause time.Duration
 	}{
-		{pages, "search", 2, 30 * time.Millisecond},
-		{pages, "checkout", 4, 30 * time.Millisecond},
+		{pages, "search", 2, 80 * time.Millisecond},
+		{pages, "checkout", 4, 80 * time.Millisecond},
 		{orders, "order", 20, 200 * time.Millisecond},
 	} {
 		for range kind.count {

@@ -52,7 +52,7 @@ func Read(file io.Reader) (*profile.Recording, error) {
 			return nil, fmt.Errorf("line %d: %w", number, err)
 		}
 	}
-	const cure = "as in the difference of two profiles: compare the two with `jtop open --base`"
+	const cure = "as in the difference of two profiles: compare the two with `jtop diff`"
 	switch err := lines.Err(); {
 	case errors.Is(err, bufio.ErrTooLong):
 		return nil, fmt.Errorf("line %d is longer than the limit of %d MiB: %s", number, MaxLineBytes>>20, limits.ReadableFormats)

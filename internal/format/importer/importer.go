@@ -38,7 +38,7 @@ func (im *Builder) InternStack(frames []profile.FrameID) (profile.StackID, error
 // AddRow refuses values that are negative or too large.
 func (im *Builder) AddRow(key profile.Key, count, weight int64) error {
 	if count < 0 || weight < 0 {
-		return errors.New("a value is negative, as in the difference of two profiles: compare the two with `jtop open --base`")
+		return errors.New("a value is negative, as in the difference of two profiles: compare the two with `jtop diff`")
 	}
 	if !im.weights.Add(key.Event, weight) {
 		return errors.New("the values are too large to add up")

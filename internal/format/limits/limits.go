@@ -59,4 +59,4 @@ func Damaged(cause error) error {
 }
 
 // ReadableFormats ends the refusal of a file in no known format.
-const ReadableFormats = "jtop reads .jtop snapshots, JFR recordings, pprof profiles, collapsed stacks, thread dumps, GC logs and hs_err files"
+const ReadableFormats = "jtop reads .jtop snapshots, JFR recordings, pprof profiles, collapsed stacks, thread dumps, GC logs, hs_err files, heap dumps and cores"

@@ -5,7 +5,6 @@ import (
 	"net/netip"
 	"net/url"
 	"slices"
-	"strings"
 	"time"
 
 	"jtop/internal/monitor/stacks"
@@ -118,19 +117,11 @@ func (p *publisher) nameOf(q *request) string {
 }
 
 // firstMethodOf passes over lambdas, whose names say little, unless the application has nothing else there.
-func (p *publisher) firstMethodOf(stack *stacks.Stack) (name string) {
+func (p *publisher) firstMethodOf(stack *stacks.Stack) string {
 	if stack == nil {
 		return ""
 	}
-	for _, call := range slices.Backward(stack.Calls) {
-		if p.recorder.Application.Owns(call.Method) {
-			name = call.Name
-			if !strings.Contains(name, ".lambda$") {
-				break
-			}
-		}
-	}
-	return name
+	return p.recorder.Application.FirstMethod(stack.Calls)
 }
 
 // sampledBetween returns the stack up to the application's line that has most of a request's CPU samples, or nil.
