@@ -8,7 +8,6 @@ import (
 	"path"
 	"slices"
 	"sort"
-	"strings"
 
 	"jtop/internal/jvm/proc"
 	"jtop/internal/profile"
@@ -175,9 +174,6 @@ func (l *Library) Method(pc, start uint64) profile.Method {
 	}
 	return profile.Method{Name: name, File: file, Origin: profile.Native}
 }
-
-// Nameless reports whether a native method has only an offset for a name.
-func Nameless(method profile.Method) bool { return strings.HasPrefix(method.Name, method.File+"+0x") }
 
 func (l *Library) release() {
 	l.owner.free(l.functions)

@@ -248,7 +248,9 @@ func drawMethod(c canvas, method query.MethodCost) {
 	name := fitMethod(method, c.width)
 	if method.Origin != profile.Java {
 		x := c.text(0, 0, name, kindOf(method.Origin, method.Tier).ink)
-		if method.Origin == profile.Native && !strings.HasPrefix(method.Name, method.File) {
+		if method.Within != "" {
+			c.phrases(x+2, 0, []span{{method.Name, styleDim}})
+		} else if method.Origin == profile.Native && !strings.HasPrefix(method.Name, method.File) {
 			c.phrases(x+2, 0, []span{{method.File, styleDim}})
 		}
 		return
@@ -273,6 +275,9 @@ func drawSelfOf(c canvas, method query.MethodCost, self int64) {
 func fitMethod(method query.MethodCost, width int) string {
 	if method.Origin == profile.Java || method.Origin == profile.Class {
 		return text.Shorten(text.Label(method), width)
+	}
+	if method.Within != "" {
+		return text.Fit("in "+method.Within, width)
 	}
 	return text.Fit(method.Name, width)
 }

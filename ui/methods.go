@@ -78,7 +78,7 @@ func (v *methodsView) refresh() {
 	v.topSelf, v.anyRough = 0, false
 	rows := make([]*query.Change, 0, len(v.all))
 	for _, row := range v.all {
-		if v.matches(row.Name, row.File) {
+		if v.matches(row.Name, row.File, row.Within) {
 			rows = append(rows, row)
 			v.topSelf, v.anyRough = max(v.topSelf, row.Self), v.anyRough || row.Approximate > 0
 		}

@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"cmp"
 	"context"
 	"strings"
 	"testing"
@@ -138,4 +139,23 @@ func TestEmptyViewsSayWhy(t *testing.T) {
 			t.Errorf("the header and the view should both give the reason:\n%s", s.text())
 		}
 	}
+}
+
+func TestAFunctionWithoutASymbolGoesByTheOneThatItWorksFor(t *testing.T) {
+	r := history.NewRecorder(shopStart)
+	add := func(weight int64, innermostFirst ...string) {
+		var frames []profile.FrameID
+		for _, name := range innermostFirst {
+			file, _, _ := strings.Cut(name, "+")
+			file = cmp.Or(map[string]string{"deflate": "libz.so", "inflate": "libz.so", "start_thread": "libc.so"}[name], file)
+			frames = append(frames, r.PlainFrame(profile.Method{Name: name, File: file, Origin: profile.Native}))
+		}
+		r.Add(profile.Key{Stack: r.Stack(frames), Thread: r.Thread(profile.UnknownThread)}, 1, weight)
+	}
+	add(9, "libz.so+0x49", "libz.so+0x58", "deflate", "start_thread")
+	add(2, "libz.so+0x49", "inflate", "start_thread")
+	add(1, "libjvm.so+0x70", "start_thread")
+	r.Seal(1)
+	s := newSession(t, r.Recording()).wantSelected("in deflate  libz.so+0x49").want("in deflate  libz.so+0x58", "libjvm.so+0x70").wantNo("in start_thread")
+	s.keys("/").typeText("deflate").keys("Enter").want("libz.so+0x49").wantNo("libjvm")
 }

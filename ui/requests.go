@@ -55,7 +55,7 @@ func newRequestsView(d *dashboard) *requestsView {
 	v := &requestsView{d: d}
 	v.table.key = func(r row) string { return r.Name }
 	v.table.columns = []column[row]{
-		{title: "ENDPOINT", draw: drawEndpointName},
+		{title: "ENDPOINT", draw: v.drawName},
 		figure("/s", 6, func(f requests.Figures) string { return f.Rate }, func(r row) float64 { return r.Rate }),
 		figure("P50", 7, func(f requests.Figures) string { return f.P50 }, func(r row) float64 { return r.P50.Seconds() }),
 		figure("P99", 7, func(f requests.Figures) string { return f.P99 }, func(r row) float64 { return r.P99.Seconds() }),
@@ -65,11 +65,11 @@ func newRequestsView(d *dashboard) *requestsView {
 	return v
 }
 
-func drawEndpointName(c canvas, r *requests.Row) {
+func (v *requestsView) drawName(c canvas, r *requests.Row) {
 	if r.Task {
 		c.spans(0, 0, span{taskMark, styleViolet}, span{text.Shorten(r.Name, c.width-len(taskMark)), stylePlain})
 	} else {
-		c.text(0, 0, r.Name, stylePlain)
+		c.text(0, 0, v.table.fit(func(r *requests.Row) string { return r.Name }, r, c.width), stylePlain)
 	}
 }
 

@@ -35,6 +35,7 @@ type table[R any, K comparable] struct {
 
 	cursor
 	rows       []R
+	page       []R // the rows on screen
 	chosen     *K
 	drawnWidth int
 }
@@ -138,15 +139,16 @@ func (t *table[R, K]) draw(c canvas) {
 	titles, body := c.splitTop(1)
 	t.eachCell(titles, widths, t.drawTitle)
 	first, end := t.reveal(len(t.rows), body.height)
+	t.page = t.rows[first:end]
 	if t.onPage != nil {
-		t.onPage(t.rows[first:end])
+		t.onPage(t.page)
 	}
 	for i := first; i < end; i++ {
 		line := body.row(i - first)
 		if i == t.at && !t.blurred {
 			line = line.highlight()
 		}
-		t.eachCell(line, widths, func(cell canvas, column int) { t.columns[column].drawCell(cell, t.rows[i]) })
+		t.eachCell(line, widths, func(cell canvas, column int) { t.drawCell(cell, t.columns[column], t.rows[i]) })
 	}
 	body.scrollbar(first, len(t.rows))
 	body.sub(0, 0, body.width, end-first).onClick(func(_, y int) { t.moveTo(first + y) })
@@ -196,6 +198,26 @@ func (t *table[R, K]) drawTitle(cell canvas, i int) {
 		}
 	}
 	column.put(cell, title, style)
+}
+
+func (t *table[R, K]) drawCell(cell canvas, column column[R], row R) {
+	if textOf := column.text; textOf != nil {
+		column.text = func(row R) string { return t.fit(textOf, row, cell.width) }
+	}
+	column.drawCell(cell, row)
+}
+
+// fit cuts a row's text so that it still differs from that of the other rows on screen.
+func (t *table[R, K]) fit(textOf func(R) string, row R, width int) string {
+	name := textOf(row)
+	if len(name) <= width {
+		return name
+	}
+	others := make([]string, len(t.page))
+	for i, other := range t.page {
+		others[i] = textOf(other)
+	}
+	return text.FitAmong(name, others, width)
 }
 
 func (c *column[R]) drawCell(cell canvas, row R) {

@@ -124,7 +124,7 @@ func (r threadRow) allocation() string {
 }
 
 func (v *threadsView) drawName(c canvas, r threadRow) {
-	name := span{r.name(), stylePlain}
+	name := span{v.table.fit(threadRow.name, r, c.width), stylePlain}
 	var notes []string
 	if r.Role != profile.AppThread {
 		name.style, notes = styleTeal, append(notes, "["+string(r.Role)+"]")
@@ -134,7 +134,7 @@ func (v *threadsView) drawName(c canvas, r threadRow) {
 	}
 	if r.size() > 1 {
 		size := fmt.Sprintf(" ×%d", r.size())
-		c.spans(0, 0, span{text.Fit(name.text, c.width-text.Width(size)), name.style.Bold(true)}, span{size, styleAccent},
+		c.spans(0, 0, span{v.table.fit(threadRow.name, r, c.width-text.Width(size)), name.style.Bold(true)}, span{size, styleAccent},
 			span{" " + strings.Join(notes, " "), styleDim})
 		return
 	}

@@ -135,3 +135,12 @@ func TestThreadsAndLocksFollowTheWindow(t *testing.T) {
 	s.keys("L 6").want("No thread waits").keys("- [").want("14:00:23–14:00:28", "Locks · at 14:00:25", "com.acme.Stock").keys("4").wantNo("order")
 	s.keys("4 L").want("main").wantNo("order", "Threads · at")
 }
+
+func TestLongNamesAreCutWhereTheRowsAgree(t *testing.T) {
+	rec := jammedShop(7)
+	for i := range rec.ThreadReport.Threads {
+		rec.ThreadReport.Threads[i].Name = fmt.Sprint("http-nio-127.0.0.1-18080-exec-", i)
+	}
+	rec.ThreadReport.Threads[0].Name = "http-nio-127.0.0.1-18080-Poller"
+	newSession(t, rec).keys("4").want("…Poller", "…exec-* ×").keys("p").want("…exec-1 ", "…exec-10 ")
+}

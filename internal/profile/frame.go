@@ -4,6 +4,8 @@
 // One writer fills a Recorder. Any number of readers query the immutable Recordings it hands out.
 package profile
 
+import "strings"
+
 // The ids index the tables of the Recorder or Recording that gave them out.
 type (
 	// MethodID indexes Tables.Methods.
@@ -39,6 +41,9 @@ type Method struct {
 	File       string `json:"file,omitempty"`       // Cart.java, or a library such as libz.so.1
 	Origin     Origin `json:"origin"`
 }
+
+// Nameless reports whether a native function has only its library and an offset for a name.
+func (m Method) Nameless() bool { return m.Origin == Native && strings.Contains(m.Name, "+0x") }
 
 // Tier says how a Java frame ran. Snapshots store the number: append only.
 type Tier uint8

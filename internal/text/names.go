@@ -42,6 +42,56 @@ func Shorten(name string, width int) string {
 	return Fit(Fit(class, room)+"."+method, width)
 }
 
+// FitAmong is Fit for one of some rows. If that would make it read like another, it cuts the name where they agree.
+func FitAmong(name string, others []string, width int) string {
+	const leastWidth = 8
+	name = Clean(name)
+	fitted := Fit(name, width)
+	if fitted == name || width < leastWidth {
+		return fitted
+	}
+	visible, agreed := strings.TrimSuffix(fitted, "…"), len(name)
+	var alike []string
+	for _, other := range others {
+		if other = Clean(other); other != name && strings.HasPrefix(other, visible) {
+			alike = append(alike, other)
+			for !strings.HasPrefix(other, name[:agreed]) {
+				agreed--
+			}
+		}
+	}
+	start := wordStart(name, agreed, width/2)
+	if alike == nil || start == 0 {
+		return fitted
+	}
+	longest := Width(name[start:])
+	for i := range alike {
+		alike[i] = alike[i][start:]
+		longest = max(longest, Width(alike[i]))
+	}
+	head := prefix(name[:start], max(width-longest, width/3)-1) + "…"
+	return head + FitAmong(name[start:], alike, width-Width(head))
+}
+
+// wordStart goes back from a place to the start of its word, of which a number is part: exec-12. It goes only so far.
+func wordStart(s string, at, most int) int {
+	isLetter := func(i int) bool { return 'a' <= s[i]|0x20 && s[i]|0x20 <= 'z' }
+	for at > 0 && (at == len(s) || !utf8.RuneStart(s[at])) {
+		at--
+	}
+	for i := at; i > max(0, at-most); i-- {
+		if isLetter(i) && !isLetter(i-1) {
+			return i
+		}
+	}
+	for i := at; i > max(0, at-most); i-- {
+		if s[i-1] < '0' {
+			return i
+		}
+	}
+	return at
+}
+
 var primitives = map[byte]string{
 	'B': "byte", 'C': "char", 'D': "double", 'F': "float", 'I': "int", 'J': "long", 'S': "short", 'Z': "boolean",
 }
@@ -80,8 +130,12 @@ func parameters(descriptor string, spell func(class string) string) string {
 	return "(" + strings.Join(types, ", ") + ")"
 }
 
-// Label returns a method's name, with its parameters where they tell it from an overload.
+// Label returns a method's name, with its parameters where they tell it from an overload. A function without a symbol
+// is "in" the one that it works for.
 func Label(method query.MethodCost) string {
+	if method.Within != "" {
+		return Clean("in " + method.Within + " (" + method.Name + ")")
+	}
 	if method.Overloaded {
 		return Clean(method.Name + Parameters(method.Descriptor))
 	}

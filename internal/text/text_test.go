@@ -55,3 +55,32 @@ func TestAnyTextComesOutSafeAndFits(t *testing.T) {
 		}
 	})
 }
+
+func TestFitAmongCutsWhereRowsAgree(t *testing.T) {
+	const tomcat = "http-nio-127.0.0.1-18080-"
+	for _, test := range []struct{ names, want []string }{
+		{[]string{tomcat + "exec-1", tomcat + "exec-10"}, []string{"http-nio-127…exec-1", "http-nio-127…exec-10"}},
+		{[]string{tomcat + "exec-*", tomcat + "Acceptor"}, []string{"http-nio-12…exec-*", "http-nio-12…Acceptor"}},
+		{[]string{tomcat + "Poller", "main", tomcat + "Poller"}, []string{"http-nio-127.0.0.1-…", "main", "http-nio-127.0.0.1-…"}},
+		{[]string{"注文注文注文注文注文注文甲", "注文注文注文注文注文注文由"}, []string{"注文注文注文注文…甲", "注文注文注文注文…由"}},
+	} {
+		for i, name := range test.names {
+			if got := FitAmong(name, test.names, 20); got != test.want[i] {
+				t.Errorf("%s among %q is %q, want %q", name, test.names, got, test.want[i])
+			}
+		}
+	}
+}
+
+func TestFitAmongFits(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		part := rapid.StringOfN(rapid.RuneFrom([]rune("ab-1 é注\n")), 0, 30, -1)
+		stem, width := part.Draw(t, "stem"), rapid.IntRange(0, 40).Draw(t, "width")
+		names := []string{stem + part.Draw(t, "a"), stem + part.Draw(t, "b"), stem}
+		for _, name := range names {
+			if got := FitAmong(name, names, width); Width(got) > width || got != Clean(got) {
+				t.Fatalf("got %q", got)
+			}
+		}
+	})
+}

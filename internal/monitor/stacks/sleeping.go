@@ -11,7 +11,6 @@ import (
 	"jtop/internal/jvm/proc"
 	"jtop/internal/profile"
 	"jtop/sampler/unwind"
-	"jtop/symbols"
 )
 
 // cacheTrust is how long the unwinder's last check of the code serves for threads that sleep.
@@ -127,7 +126,7 @@ func (b *Batch) WalkResting(in *unwind.Input) []profile.FrameID {
 // a debug file, so that a wait shows as pthread_cond_wait and not as an offset in libc.
 func (b *Batch) fromFirstName(frames []profile.FrameID) []profile.FrameID {
 	method := func(frame profile.FrameID) profile.Method { return b.Tables.Methods[b.Tables.Frames[frame].Method] }
-	named := slices.IndexFunc(frames, func(frame profile.FrameID) bool { return !symbols.Nameless(method(frame)) })
+	named := slices.IndexFunc(frames, func(frame profile.FrameID) bool { return !method(frame).Nameless() })
 	for named >= 0 && named+1 < len(frames) && strings.HasPrefix(method(frames[named]).Name, "__") && method(frames[named+1]).File == method(frames[0]).File {
 		named++
 	}

@@ -17,6 +17,8 @@ type MethodCost struct {
 	// Approximate is the part of Self that may belong to a method inlined here.
 	Approximate int64
 	Overloaded  bool // another Java method in the profile has the same name
+	// Within is, for a function without a symbol, the named one of its library that most of its weight is under, or "".
+	Within string
 }
 
 // TopMethods returns the methods in the query's rows, the most self weight first, and the rows' total weight.
@@ -81,6 +83,40 @@ func (p *Profile) sumMethods() {
 		}
 	}
 	markOverloads(p.costs)
+	if slices.ContainsFunc(p.costs, func(cost MethodCost) bool { return cost.Nameless() }) {
+		p.placeNameless()
+	}
+}
+
+// placeNameless sets Within. A caller in another library would say little: for a thread of a stripped JVM, it is start_thread.
+func (p *Profile) placeNameless() {
+	type pair struct{ nameless, named profile.MethodID }
+	nameless, weights := make([]bool, len(p.Methods)), map[pair]*Cost{}
+	for _, cost := range p.costs {
+		nameless[cost.ID] = cost.Nameless()
+	}
+	named := make([]profile.MethodID, len(p.chains)) // the last method with a name down to each chain's end, plus one
+	for c := range p.weighty {
+		named[c] = named[p.chains[c].parent]
+		for i, frame := range p.framesOf(c) {
+			method := p.methodOf[frame]
+			if !nameless[method] {
+				named[c] = method + 1
+			} else if named[c] != 0 {
+				key := pair{method, named[c] - 1}
+				if weights[key] == nil {
+					weights[key] = &Cost{}
+				}
+				weights[key].add(p, spot{c, p.chains[c].first + int32(i)})
+			}
+		}
+	}
+	for key, weight := range weights {
+		cost, caller := &p.costs[p.costIndex[key.nameless]-1], &p.Methods[key.named]
+		if caller.Origin == profile.Native && caller.File != "" && strings.HasPrefix(cost.Name, caller.File+"+") && 2*weight.Total > cost.Total {
+			cost.Within = caller.Name
+		}
+	}
 }
 
 type frameWeight struct{ self, total int64 }
