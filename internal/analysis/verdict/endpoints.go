@@ -96,7 +96,7 @@ func (s *window) sayRequests(f *Finding, r *resource) {
 	if timed && l.part.Statement != "" {
 		l.sayStatement(f)
 	} else if statement := r.seen.commonest(func(t *sighting) string { return t.work.Statement }); statement != "" {
-		f.say("They wait for: %s", statement)
+		f.say("The requests wait for: %s", statement)
 	}
 	if timed && l.isManyCalls() {
 		f.Advice = fetchAtOnce
@@ -110,7 +110,7 @@ func (l loss) sayStatement(f *Finding) {
 		each := l.part.Spent / time.Duration(l.part.Calls)
 		f.say("%d times a request, %s each, they wait for: %s", l.part.Calls, text.Duration(each), l.part.Statement)
 	} else if l.part.Statement != "" {
-		f.say("They wait for: %s", l.part.Statement)
+		f.say("The requests wait for: %s", l.part.Statement)
 	}
 }
 
