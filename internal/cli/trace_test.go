@@ -79,7 +79,7 @@ func TestTrace(t *testing.T) {
 
 	t.Run("text after its time", func(t *testing.T) {
 		cmd, stdout := startTrace(t, jvm, "-d", "100ms", "Timed.leaf")
-		if err := cmd.Wait(); err != nil || !strings.Contains(stdout.String(), "0 ns  Timed.leaf(int)") {
+		if err := cmd.Wait(); err != nil || !strings.Contains(stdout.String(), "No call ended in Timed.leaf(int).") {
 			t.Errorf("got %v and:\n%s", err, stdout)
 		}
 	})

@@ -57,10 +57,10 @@ func regexUnderTomcat() *profile.Recording {
 
 func TestReportsNameTheApplicationUnderDeepLibraries(t *testing.T) {
 	r := regexUnderTomcat()
-	report := strings.Join(strings.Fields(string(render(t, "text", r, export.Options{Query: r.Whole(profile.CPU)}))), " ")
+	report := strings.Join(strings.Fields(string(render(t, "text", r, export.Options{Query: r.Whole(profile.CPU), OneEvent: true}))), " ")
 	for _, want := range []string{
 		"100.0 90.0 ms com.acme.Mail.check java.util.regex.Pattern$Node58.match",
-		"Pattern$Node19.match … 19 more java.util.regex.Matcher.matches com.acme.Mail.check … and 60 more",
+		"Pattern$Node53.match … 53 more java.util.regex.Matcher.matches com.acme.Mail.check … and 60 more",
 	} {
 		if !strings.Contains(report, want) {
 			t.Errorf("the report lacks %q:\n%s", want, report)
@@ -89,5 +89,35 @@ func TestReportOfAnEarlierTimeShowsTheThreadsOfThen(t *testing.T) {
 	report := string(render(t, "text", r, export.Options{Query: profile.Query{Event: profile.CPU, To: 1}}))
 	if strings.Contains(report, "Deadlock") || !strings.Contains(report, "42.0  main") {
 		t.Error(report)
+	}
+}
+
+// In this incident a lock is held for a moment every few seconds, and is free at the end.
+func TestATicketShowsAWaitThatComesAndGoes(t *testing.T) {
+	r, err := Open("../analysis/verdict/testdata/incidents/Routing.jtop")
+	must(t, err)
+	const holder = "config-1 at com.acme.routing.Routing.update(Routing.java:30)"
+	report := string(render(t, "text", r, export.Options{Query: r.Whole(profile.CPU)}))
+	if title, _, _ := strings.Cut(report, "\n"); !strings.HasSuffix(title, "wait for a lock") || !strings.Contains(report, holder+"\n") || strings.Count(report, "\n") > 120 {
+		t.Error(report)
+	}
+	for span := range r.ThreadHistory.AllSpans {
+		if span.From > 4 { // the verdict learns the holder from the first time
+			span.Owner = 0
+		}
+	}
+	if report = string(render(t, "text", r, export.Options{Query: r.Whole(profile.CPU)})); !strings.Contains(report, holder+", going by the finding") {
+		t.Errorf("with a lock that names no owner:\n%s", report)
+	}
+}
+
+func TestReportsExplainEveryEvent(t *testing.T) {
+	for event := range profile.EventCount {
+		r := history.NewRecorder(time.Time{})
+		addStack(r, profile.Key{Thread: r.Thread(profile.UnknownThread), Event: event}, 1, tick, "a.B.run")
+		report := string(render(t, "text", r.Recording(), export.Options{Query: r.Recording().Whole(event)}))
+		if _, section, _ := strings.Cut(report, "== Profile"); !strings.Contains(section, ". Th") {
+			t.Errorf("%v is not explained:\n%s", event, report)
+		}
 	}
 }

@@ -58,7 +58,7 @@ func TestReportsHaveRequestsIfThereAreAny(t *testing.T) {
 		r := servingShop()
 		options := export.Options{Query: r.Whole(profile.CPU)}
 		report := string(render(t, format, r, options))
-		for _, want := range []string{heading, "database, 500 times  select ?  Cart.total:30", "took 800 ms", "trace 4bf9", "under way for"} {
+		for _, want := range []string{heading, "database, 500 times  select ?  Cart.total:30", "took 800 ms", "trace 4bf9", "under way"} {
 			if !strings.Contains(report, want) {
 				t.Errorf("%s lacks %q:\n%s", format, want, report)
 			}

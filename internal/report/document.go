@@ -4,6 +4,7 @@ package report
 import (
 	"bufio"
 	"fmt"
+	"slices"
 	"strings"
 
 	"jtop/internal/analysis/verdict"
@@ -12,15 +13,36 @@ import (
 	"jtop/internal/text"
 )
 
-// document is a report for someone who has no jtop. The HTML page and the plain text both show all of it.
+// document is a report for someone who has no jtop. The HTML page and the plain text both show it.
 // Its texts hold names as the JVM gave them: each of the two cleans what it writes.
 type document struct {
 	Title    string
 	Heading  string
 	About    []string
 	Verdict  *verdict.Verdict // nil in a comparison
+	Findings findings
 	Sections []section
 }
+
+// room says how many of each thing a form of the report lists.
+type room struct {
+	page                                 bool // with flame graphs, and with what is folded
+	endpoints, requests                  int
+	groups, locks, classes               int
+	threadStacks, threadDepth            int
+	lines, methods, stacks, profileDepth int
+}
+
+var (
+	onPage = room{
+		page: true, endpoints: 10, requests: 3, groups: 25, locks: 15, classes: 15, threadStacks: 12, threadDepth: 12,
+		lines: 15, methods: 30, stacks: 10, profileDepth: 40,
+	}
+	inTicket = room{
+		endpoints: 5, requests: 1, groups: 6, locks: 3, classes: 5, threadStacks: 2, threadDepth: 3,
+		lines: 3, methods: 10, stacks: 3, profileDepth: 6,
+	}
+)
 
 type section struct {
 	ID, Title string
@@ -35,7 +57,7 @@ type block struct {
 	Stacks  []listedStack
 	Charts  *charts
 	Flame   *flame // on the page alone
-	// Folded marks what the page shows only on request.
+	// Folded marks what the page shows only on request, and the text leaves out.
 	Folded bool
 }
 
@@ -55,12 +77,14 @@ type row struct {
 	Share float64 // from 0 to 1, for a bar behind the row
 	Own   bool    // it is about the application's code
 	Alarm bool
+	Marks string // by which findings link to it
 }
 
 // listedStack is a stack to read, innermost frame first.
 type listedStack struct {
 	Margin, Heading string
 	Frames          []listedFrame
+	Marks           string
 }
 
 type listedFrame struct {
@@ -68,28 +92,52 @@ type listedFrame struct {
 	Own  bool
 }
 
-func newDocument(r *profile.Recording, options export.Options, withFlames bool) *document {
+func newDocument(r *profile.Recording, options export.Options, room *room) *document {
 	query := options.Query
-	d := &document{Title: export.Title(r, query), Heading: export.Title(r, query), About: describe(r, query)}
+	d := &document{Heading: export.Subject(r)}
 	if len(r.Between(query.From, query.To)) == len(r.Moments) {
 		d.Verdict = new(verdict.Over(r))
 	} else {
 		d.Verdict = new(verdict.At(r, query.To))
 	}
-	threads, when := threadsToShow(r, d.Verdict, query)
-	d.add("requests", "Requests", requestBlocks(r, query))
-	d.add("timeline", "Timeline", timelineBlocks(r, query, d.Verdict))
-	d.add("threads", "Threads", threadBlocks(r, threads, when, query))
-	d.add("locks", "Locks", lockBlocks(r, threads, query))
-	d.add("heap", "Heap", heapBlocks(r, query))
-	d.add("holders", "Who holds the heap", holderBlocks(r, query))
-	for i, query := range options.Queries(r) {
-		options.Query = query
-		d.add(query.Event.String(), "Profile: "+query.Event.String(), profileBlocks(r, options, withFlames, i == 0))
+	for _, f := range d.Verdict.Findings {
+		d.Findings = append(d.Findings, finding{Finding: f})
 	}
-	d.add("timing", "Timed methods", timingBlocks(r))
+	threads := threadsToShow(r, d.Verdict.Worst(), query)
+	d.add("requests", "Requests", requestBlocks(r, query, room))
+	d.add("timeline", "Timeline", timelineBlocks(r, query, d.Findings))
+	d.add("threads", "Threads", threadBlocks(threads, d.Findings, room))
+	d.add("locks", "Locks", lockBlocks(threads, d.Findings, room))
+	d.add("heap", "Heap", heapBlocks(r, query, room))
+	d.add("holders", "Who holds the heap", holderBlocks(r, query))
+	var events []string
+	queries := options.Queries(r)
+	if some := slices.DeleteFunc(slices.Clone(queries), func(query profile.Query) bool { return isEmpty(r, query) }); len(some) > 0 {
+		queries = some
+	}
+	for i, query := range queries {
+		options.Query, events = query, append(events, query.Event.String())
+		d.add(query.Event.String(), "Profile: "+query.Event.String(), profileBlocks(r, options, *room, i == 0, len(queries) == 1))
+	}
+	d.add("timing", "Timed methods", timingBlocks(r, room.methods))
 	d.add("jvm", "JVM", jvmBlocks(r))
+	d.linkSections(options)
+
+	holds := strings.Join(events, ", ")
+	d.Title, d.About = d.Heading+": "+holds, describe(r, query, holds)
+	if worst := d.Verdict.Worst(); worst != nil {
+		d.Title = d.Heading + ": " + worst.Title
+	}
 	return d
+}
+
+func isEmpty(r *profile.Recording, query profile.Query) bool {
+	for _, row := range r.Rows(query) {
+		if row.Weight != 0 {
+			return false
+		}
+	}
+	return true
 }
 
 // Budget is where the time goes, as a table for the page.
@@ -141,9 +189,9 @@ func folded(blocks []block) []block {
 	return blocks
 }
 
-// WriteText writes the report as plain text.
+// WriteText writes a short form of the report as plain text, to paste into a ticket.
 func WriteText(out *bufio.Writer, r *profile.Recording, options export.Options) error {
-	d := newDocument(r, options, false)
+	d := newDocument(r, options, &inTicket)
 	fmt.Fprintln(out, text.Clean(d.Title))
 	fmt.Fprintln(out, strings.Join(d.About, "  "))
 	heading := func(title string) { fmt.Fprintf(out, "\n== %s %s\n", title, strings.Repeat("=", 76-len(title))) }
@@ -151,30 +199,39 @@ func WriteText(out *bufio.Writer, r *profile.Recording, options export.Options) 
 	fmt.Fprintln(out)
 	d.Verdict.WriteText(out)
 	for _, section := range d.Sections {
-		heading(section.Title)
-		writeBlocks(out, section.Blocks)
+		if blocks := slices.DeleteFunc(section.Blocks, func(b block) bool { return b.Folded }); len(blocks) > 0 {
+			heading(section.Title)
+			for _, b := range blocks {
+				b.writeText(out)
+			}
+		}
 	}
+	fmt.Fprintln(out, "\nThis lists only the first rows. A report in an .html file has more, with flame graphs.")
 	return nil
 }
 
 func writeBlocks(out *bufio.Writer, blocks []block) {
 	for _, b := range blocks {
 		fmt.Fprintln(out)
-		if b.Caption != "" {
-			fmt.Fprintln(out, text.Clean(b.Caption))
-		}
-		for _, line := range b.Lines {
-			fmt.Fprintln(out, text.Clean(line))
-		}
-		if b.Table != nil {
-			b.Table.writeText(out)
-		}
-		if b.Charts != nil {
-			b.Charts.writeText(out)
-		}
-		for _, stack := range b.Stacks {
-			stack.writeText(out)
-		}
+		b.writeText(out)
+	}
+}
+
+func (b *block) writeText(out *bufio.Writer) {
+	if b.Caption != "" {
+		fmt.Fprintln(out, text.Clean(b.Caption))
+	}
+	for _, line := range b.Lines {
+		fmt.Fprintln(out, text.Clean(line))
+	}
+	if b.Table != nil {
+		b.Table.writeText(out)
+	}
+	if b.Charts != nil {
+		b.Charts.writeText(out)
+	}
+	for _, stack := range b.Stacks {
+		stack.writeText(out)
 	}
 }
 
@@ -238,7 +295,7 @@ func (s listedStack) Summary() string {
 // shortStack lists the innermost frames of a stack, and of the rest those of the application, each with the
 // frame that it calls.
 func shortStack(depth, innermost int, frame func(i int) listedFrame) (frames []listedFrame) {
-	const mostOwn = 40
+	mostOwn := min(3*innermost, 40)
 	hidden, last := 0, listedFrame{}
 	gap := func(format string) {
 		if hidden > 0 {

@@ -4,7 +4,9 @@ const ROW = 18;
 const HINT = "Click or Enter zooms, the arrows move, / searches, Esc goes back.";
 // In the order of the origins in the data: name, hue, saturation.
 const ORIGINS = [["Java", 125, 45], ["JVM stub", 50, 75], ["native", 5, 75], ["kernel", 28, 90], ["marker", 0, 0], ["class", 175, 45], ["your code", 215, 90]];
-const [JAVA, OWN] = [0, ORIGINS.length - 1];
+const [JAVA, NATIVE, OWN] = [0, 2, ORIGINS.length - 1];
+// A site as a finding or a stack trace has it: at com.acme.Cart.total(Cart.java:41), or Cart.total:41.
+const SITE = /^(?:at\s+)?(?:\S+\/)?([^\s()|:]+\.[^\s()|:]+)(?:\((?:[^()]*:\d+|\w+\.\w+|Native Method|Unknown Source)\)|:\d+)/;
 const MATCH_COLOR = "#e879f9";
 const CHANGES = [["grew", 60], ["within the noise", 0], ["shrank", -60]];
 
@@ -61,6 +63,8 @@ function flameGraph(figure) {
   const canvas = view.querySelector("canvas");
 
   let data, tree, zoomed, selected;
+  let trail = []; // the frames that were zoomed to on the way to this one
+  let left; // the graph that was switched from, as it was
   let matches = [];
   let boxes = []; // what is drawn: {node, x, width}
 
@@ -122,19 +126,32 @@ function flameGraph(figure) {
       const y = tree.depth[node] * ROW - view.scrollTop;
       if (y < -ROW || y > height) continue;
       pen.fillStyle = colorOf(node);
-      pen.globalAlpha = above ? 0.6 : 1;
       pen.fillRect(x, y, width > 3 ? width - 1 : width, ROW - 1);
-      pen.globalAlpha = 1;
-      pen.fillStyle = "#111";
+      const inverted = node === selected && node !== zoomed;
+      if (above || inverted) {
+        pen.fillStyle = inverted ? "#111" : "#fff7";
+        pen.fillRect(x, y, width - 1, ROW - 1);
+      }
+      pen.fillStyle = inverted ? "#fff" : "#111";
       if (width > 4 * letter) pen.fillText(shorten(node, Math.floor((width - 6) / letter)), x + 3, y + 13, width - 6);
-      if (node === selected && node !== zoomed) pen.strokeRect(x + 0.5, y + 0.5, width - 2, ROW - 2);
+    }
+    outline(pen, boxes.find(box => box.node === selected));
+  }
+
+  // outline uses black and white, so that it shows on either background and between any frames.
+  function outline(pen, box) {
+    if (!box || box.node === 0 && zoomed === 0) return;
+    const y = tree.depth[box.node] * ROW - view.scrollTop;
+    for (const [color, lineWidth] of [["#111", 4], ["#fff", 2]]) {
+      Object.assign(pen, {strokeStyle: color, lineWidth}).strokeRect(box.x + 1, y, Math.max(box.width - 3, 2), ROW - 1);
     }
   }
 
   // shorten drops the package of a Java name and then its class, before it cuts the end.
   function shorten(node, room) {
     const name = nameOf(node);
-    const parts = [JAVA, OWN].includes(data.origins[tree.label[node]]) ? name.split(/(?<!\(.*)\./) : [name];
+    const origin = data.origins[tree.label[node]];
+    const parts = [JAVA, OWN].includes(origin) ? name.split(/(?<!\(.*)\./) : [origin === NATIVE ? name.split(" (")[0] : name];
     const forms = [name, parts.slice(-2).join("."), parts.at(-1)];
     return forms.find(form => form.length <= room) ?? parts.at(-1).slice(0, room - 1) + "…";
   }
@@ -147,9 +164,37 @@ function flameGraph(figure) {
   }
 
   function zoom(node) {
+    trail = [...trail, zoomed].filter(earlier => earlier < node && node < tree.end[earlier]);
     zoomed = node;
     layOut();
     select(node);
+  }
+
+  // back undoes one zoom, and leaves the frame that it comes from selected.
+  function back() {
+    const from = zoomed;
+    zoom(trail.at(-1) ?? 0);
+    if (boxes.some(box => box.node === from)) select(from);
+  }
+
+  function heaviest(isWanted) {
+    let best = 0;
+    for (let node = 1; node < tree.size; node++) {
+      if (isWanted(node) && (best === 0 || tree.total[node] > tree.total[best])) best = node;
+    }
+    return best;
+  }
+
+  // reveal leads to the widest frame of a method, with its caller and what it calls in sight.
+  function reveal(name) {
+    if (!data.names.includes(name) && element("own")?.checked) element("own").click();
+    const node = heaviest(node => nameOf(node) === name);
+    clearSearch();
+    zoom(0);
+    zoom(node);
+    view.scrollTop = (tree.depth[node] - 3) * ROW;
+    figure.scrollIntoView();
+    view.focus({preventScroll: true});
   }
 
   function select(node) {
@@ -173,14 +218,16 @@ function flameGraph(figure) {
 
   // search takes its text both as it stands and as a pattern, since Java names are full of $ and [].
   function search() {
-    const text = element("search").value;
+    const text = element("search").value.trim();
+    const method = SITE.exec(text)?.[1];
     let pattern = null;
     try {
       pattern = new RegExp(text, "i");
     } catch {
       // Not a pattern, then.
     }
-    matches = data.names.map(name => text !== "" && (name.toLowerCase().includes(text.toLowerCase()) || pattern?.test(name)));
+    const isMethod = name => method && `.${name.split("(")[0]}`.endsWith(`.${method}`);
+    matches = data.names.map(name => text !== "" && (name.toLowerCase().includes(text.toLowerCase()) || pattern?.test(name) || isMethod(name)));
     let weight = 0;
     for (let node = 1; node < tree.size;) {
       const matched = matches[tree.label[node]];
@@ -196,13 +243,17 @@ function flameGraph(figure) {
     search();
   }
 
-  // showOwnCode scrolls down to the application's frame that costs most, if that is out of sight.
-  function showOwnCode() {
+  // scrollToCause goes down to the application's frame that costs most, or to what has grown most, if that is out of sight.
+  function scrollToCause() {
     const [site, cost] = [new Int32Array(tree.size), new Float64Array(tree.size)];
     let best = 0;
     for (let node = 1; node < tree.size; node++) {
       site[node] = data.origins[tree.label[node]] === OWN ? node : site[tree.parent[node]];
       if (site[node] !== 0 && (cost[site[node]] += tree.self[node]) > cost[best]) best = site[node];
+    }
+    if (data.strengths) {
+      const growth = node => data.strengths[node] * tree.total[node];
+      for (let node = 1; node < tree.size; node++) if (growth(node) > 0 && growth(node) >= growth(best)) best = node;
     }
     const y = tree.depth[best] * ROW;
     view.scrollTop = y + ROW > view.clientHeight ? y - view.clientHeight / 2 : 0;
@@ -219,17 +270,58 @@ function flameGraph(figure) {
     data = graphs[index];
     tree = data.tree ??= buildTree(data.stacks);
     zoomed = selected = 0;
+    trail = [];
     showLegend();
     element("status").textContent = HINT;
     layOut();
-    showOwnCode();
+    scrollToCause();
     search();
   }
 
+  // routeTo returns the names on the way to a node that both graphs have.
+  function routeTo(node, shared) {
+    const route = [];
+    for (; node !== 0; node = tree.parent[node]) if (shared.has(nameOf(node))) route.unshift(nameOf(node));
+    return route;
+  }
+
+  // nodeOn finds the frame that ends a route, preferring the one that has most of it above: the application's graph folds recursion.
+  function nodeOn(route) {
+    const passed = new Int32Array(tree.size);
+    let most = 0;
+    for (let node = 1; node < tree.size; node++) {
+      passed[node] = route.indexOf(nameOf(node), passed[tree.parent[node]]) + 1 || passed[tree.parent[node]];
+      most = Math.max(most, passed[node]);
+    }
+    const likeness = node => {
+      let count = 0;
+      for (; node !== 0; node = tree.parent[node]) count += passed[node] > passed[tree.parent[node]];
+      return count;
+    };
+    const ends = node => passed[node] === most && passed[tree.parent[node]] < most;
+    let likest = 0;
+    for (let node = 1; node < tree.size; node++) if (ends(node)) likest = Math.max(likest, likeness(node));
+    return heaviest(node => ends(node) && likeness(node) === likest);
+  }
+
+  // switchGraph carries the zoom over. If that has not moved since the last switch, it returns to just where it was.
+  function switchGraph(index) {
+    const shared = new Set(graphs[1].names);
+    const zooms = [...trail, zoomed];
+    const routes = zooms.map(node => routeTo(node, shared));
+    const restored = left?.arrived === zoomed ? left.zooms : null;
+    show(index);
+    for (const node of restored ?? routes.map(nodeOn)) if (node !== 0) zoom(node);
+    left = {zooms, arrived: zoomed};
+  }
+
   const keys = {
-    "/": () => element("search").select(),
+    "/": () => {
+      element("search").focus();
+      element("search").select();
+    },
     Enter: () => zoom(selected),
-    Escape: () => element("search").value === "" ? zoom(0) : clearSearch(),
+    Escape: () => element("search").value === "" ? back() : clearSearch(),
     ArrowUp: () => select(tree.parent[selected]),
     ArrowDown: () => select(heaviestChild()),
     ArrowLeft: () => select(sideways(-1)),
@@ -245,32 +337,46 @@ function flameGraph(figure) {
   canvas.addEventListener("mousemove", event => {
     const node = nodeAt(event);
     canvas.title = node === undefined ? "" : describe(node);
-    element("status").textContent = canvas.title || HINT;
+    element("status").textContent = canvas.title || (selected === 0 ? HINT : describe(selected));
   });
   element("search").addEventListener("input", search);
   element("search").addEventListener("keydown", event => {
     if (event.key === "Enter" || event.key === "Escape") view.focus({preventScroll: true});
     if (event.key === "Escape") clearSearch();
   });
-  element("own")?.addEventListener("change", event => show(Number(event.target.checked)));
+  element("own")?.addEventListener("change", event => switchGraph(Number(event.target.checked)));
+  element("back").addEventListener("click", back);
   element("reset").addEventListener("click", () => {
     clearSearch();
     zoom(0);
   });
   show(Number(element("own")?.checked ?? false));
-  return {view, keys};
+  return {figure, view, keys, reveal};
 }
 
 const figures = [...document.querySelectorAll("figure")].map(flameGraph);
 
-// The arrows and Enter belong to the page until a graph is clicked. The other keys go to the graph in sight.
+// sight is the share of a figure that is on the screen. Off the screen it is negative, and falls with the distance.
+function sight({figure}) {
+  const {top, bottom, height} = figure.getBoundingClientRect();
+  const overlap = Math.min(bottom, innerHeight) - Math.max(top, document.querySelector("nav")?.offsetHeight ?? 0);
+  return overlap / (overlap > 0 ? Math.min(height, innerHeight) : 1);
+}
+
+// inUse returns the graph that the user means: one in sight that has the focus or the pointer, or else the one seen best.
+function inUse() {
+  const seen = figures.filter(each => sight(each) > 0.25);
+  const having = state => seen.find(({figure}) => figure.matches(state));
+  return having(":focus-within") ?? having(":hover") ?? [...figures].sort((a, b) => sight(b) - sight(a))[0];
+}
+
+// The arrows and Enter belong to the page until a graph has the focus. Only a search may bring a graph into sight.
 addEventListener("keydown", event => {
-  if (event.target.type === "search" || event.ctrlKey || event.metaKey || event.altKey) return;
-  const focused = figures.find(({view}) => view === document.activeElement);
-  const inSight = figures.find(({view}) => view.getBoundingClientRect().bottom > 100) ?? figures.at(-1);
-  const action = (focused ?? (["/", "Escape"].includes(event.key) ? inSight : null))?.keys[event.key];
-  if (action) {
+  const graph = inUse();
+  if (!graph || event.target.type === "search" || event.ctrlKey || event.metaKey || event.altKey) return;
+  const isMeant = event.key === "/" || sight(graph) > 0 && (event.key === "Escape" || graph.view === document.activeElement);
+  if (isMeant && graph.keys[event.key]) {
     event.preventDefault();
-    action();
+    graph.keys[event.key]();
   }
 });

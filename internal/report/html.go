@@ -2,7 +2,8 @@ package report
 
 import (
 	"bufio"
-	_ "embed" // for the page, its style and its script
+	_ "embed" // for the page, its style and its scripts
+	"encoding/json"
 	"fmt"
 	"html/template"
 	"sync"
@@ -19,10 +20,13 @@ var (
 	pageStyle string
 	//go:embed flame.js
 	flameScript string
+	//go:embed page.js
+	pageScript string
 
 	page = sync.OnceValue(func() *template.Template {
 		return template.Must(template.New("page").Funcs(template.FuncMap{
 			"clean":   text.Clean,
+			"json":    func(values []string) (string, error) { data, err := json.Marshal(values); return string(data), err },
 			"percent": func(share float64) string { return fmt.Sprintf("%.1f", 100*min(max(share, 0), 1)) },
 			"style":   func() template.CSS { return template.CSS(pageStyle) },
 		}).Parse(pageSource))
@@ -31,6 +35,7 @@ var (
 
 // flame is the flame graph of one event.
 type flame struct {
+	Event    string
 	Unit     profile.Unit
 	Suffix   string // makes the ids of its elements unique
 	Switches bool   // it has a second graph, of the application's code alone
@@ -45,9 +50,9 @@ type graph struct {
 // ownOrigin is the kind of frame, after all the origins, that the script draws as the application's.
 const ownOrigin = int64(profile.Class) + 1
 
-// WriteHTML writes a report that needs no other file and no network. Only its flame graphs need JavaScript.
+// WriteHTML writes a report that needs no other file and no network. Its findings and tables need no JavaScript.
 func WriteHTML(out *bufio.Writer, r *profile.Recording, options export.Options) error {
-	return newDocument(r, options, true).writePage(out)
+	return newDocument(r, options, &onPage).writePage(out)
 }
 
 func (d *document) writePage(out *bufio.Writer) error {
@@ -64,7 +69,7 @@ func (d *document) writePage(out *bufio.Writer) error {
 			}
 		}
 	}
-	_, err := fmt.Fprintf(out, "<script>\n%s</script>\n</body>\n</html>\n", flameScript)
+	_, err := fmt.Fprintf(out, "<script>\n%s\n%s</script>\n</body>\n</html>\n", flameScript, pageScript)
 	return err
 }
 

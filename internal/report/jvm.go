@@ -11,13 +11,9 @@ import (
 	"jtop/internal/text"
 )
 
-// How much a report lists of the heap.
-const (
-	reportCollections = 8
-	reportClasses     = 15
-)
+const reportCollections = 8
 
-func heapBlocks(r *profile.Recording, selection profile.Query) []block {
+func heapBlocks(r *profile.Recording, selection profile.Query, room *room) []block {
 	heap := r.HeapReport
 	if then := r.HeapAt(min(selection.To, r.End())); then != nil && then.Committed > 0 {
 		heap = then
@@ -44,7 +40,11 @@ func heapBlocks(r *profile.Recording, selection profile.Query) []block {
 	for _, space := range heap.OffHeap {
 		add(space.Name, space.Usage)
 	}
-	return slices.Concat(saying(append(lines, heap.Notes...)...), spaces.titled(""), classTable(heap.Histogram).titled("Largest classes"),
+	if !room.page { // of the areas, only those that are near their limits
+		const nearlyFull = 0.8
+		spaces.Rows = append(spaces.Rows[:1], slices.DeleteFunc(spaces.Rows[1:], func(area row) bool { return area.Share < nearlyFull })...)
+	}
+	return slices.Concat(saying(append(lines, heap.Notes...)...), spaces.titled(""), classTable(heap.Histogram, room.classes).titled("Largest classes"),
 		folded(residentTable(heap.Resident).titled("Memory in RAM")), folded(collectionTable(heap).titled("Longest of the latest collections")))
 }
 
@@ -69,26 +69,27 @@ func collectionTable(heap *profile.HeapReport) *table {
 	return t
 }
 
-func classTable(histogram *profile.Histogram) *table {
+func classTable(histogram *profile.Histogram, most int) *table {
 	t := &table{Columns: []column{{"SIZE", 10}, {"OBJECTS", 8}, {"CLASS", 0}}}
 	if histogram != nil {
-		for _, class := range histogram.Classes[:min(len(histogram.Classes), reportClasses)] {
+		for _, class := range histogram.Classes[:min(len(histogram.Classes), most)] {
 			t.add(text.Bytes(class.Bytes), text.Count(class.Objects), class.Name).Share = text.Share(class.Bytes, histogram.Total.Bytes)
 		}
 	}
 	return t
 }
 
-func timingBlocks(r *profile.Recording) []block {
+func timingBlocks(r *profile.Recording, most int) []block {
 	if r.TimingReport == nil {
 		return nil
 	}
 	t := &table{Columns: []column{{"CALLS", 12}, {"EXCEPTIONS", 10}, {"TOTAL", 9}, {"MEAN", 9}, {"P99", 9}, {"MAX", 9}, {"METHOD", 0}}}
-	for _, m := range r.TimingReport.Methods[:min(len(r.TimingReport.Methods), reportRows)] {
+	called, uncalled := byCalls(r.TimingReport)
+	for _, m := range called[:min(len(called), most)] {
 		t.add(fmt.Sprint(m.Calls), fmt.Sprint(m.Exceptions), text.Duration(m.Total), text.Duration(m.Mean), text.Duration(m.P99),
 			text.Duration(m.Max), text.Signature(m.Method))
 	}
-	return t.titled("")
+	return append(t.titled(""), saying(uncalled...)...)
 }
 
 func jvmBlocks(r *profile.Recording) []block {

@@ -15,16 +15,8 @@ import (
 	"jtop/internal/text"
 )
 
-// How much a report lists of its first profile. It lists less of the others.
-const (
-	reportRows   = 30
-	reportLines  = 15
-	reportStacks = 10
-	reportDepth  = 40
-)
-
-// profileBlocks describes one event: first the application's lines, and then all the code.
-func profileBlocks(whole *profile.Recording, options export.Options, withFlame, first bool) []block {
+// profileBlocks describes one event: first the application's lines, and then all the code. The first has more rows.
+func profileBlocks(whole *profile.Recording, options export.Options, room room, first, alone bool) []block {
 	whole, idle := waits.Working(whole, options.Query)
 	selection, unit, r := options.Query, options.Query.Event.Unit(), whole
 	if options.OwnCode {
@@ -34,48 +26,82 @@ func profileBlocks(whole *profile.Recording, options export.Options, withFlame, 
 	if total == 0 {
 		return noSamples(selection)
 	}
-	lines, paths := ownLines(whole, selection, total), export.CollectPaths(r, options)
+	names := standInNames(methods)
+	lines, paths := ownLines(whole, selection, total, room.lines, names), export.CollectPaths(r, options)
+	for i, label := range paths.Labels {
+		paths.Labels[i].Name = cmp.Or(names[label.Name], label.Name)
+	}
 	meaning := eventMeanings[selection.Event]
 	if idle > 0 {
 		meaning = fmt.Sprintf("This is the time of threads that had work, whether they ran or waited. Idle threads had %.0f%% of all, and are left out.", 100*idle)
 	}
-	blocks := slices.Concat(saying(strings.TrimSpace(amount(r, selection)+". "+meaning)), lines.titled("Your code, with the libraries that each line calls"))
-	if withFlame {
-		figure := &flame{Unit: unit, graphs: []graph{{Paths: paths}}}
-		if !first {
-			figure.Suffix = "-" + selection.Event.String()
-		}
-		figure.Switches = len(lines.Rows) > 0 && !options.OwnCode
-		if figure.Switches {
-			figure.graphs = append(figure.graphs, graph{Paths: export.CollectPaths(owncode.Only(r, selection), options)})
-		}
-		blocks = append(blocks, block{Flame: figure})
+	blocks := saying(amount(r, selection) + ". " + meaning)
+	if !room.page && !alone {
+		return append(blocks, glance(r, lines, methods, total, unit)...)
 	}
-	rows, stacks := reportRows, reportStacks
+	blocks = append(blocks, lines.titled("Your code, with the libraries that each line calls")...)
 	if !first {
-		rows, stacks = rows/2, stacks/3
+		room.methods, room.stacks = room.methods/2, room.stacks/3
 	}
-	self := methodTable(r, withSelf(methods), rows, total, unit)
+	self := methodTable(r, withSelf(methods), room.methods, total, unit).titled("Methods")
+	threads := threadShares(r, selection, total, room.methods/2).titled("By thread")
+	stacks := heaviestStacks(paths, total, room.stacks, room.profileDepth)
+	if !room.page {
+		return slices.Concat(blocks, self, threads, stacks)
+	}
+	figure := &flame{Event: selection.Event.String(), Unit: unit, graphs: []graph{{Paths: paths}}, Switches: len(lines.Rows) > 0 && !options.OwnCode}
+	if !first {
+		figure.Suffix = "-" + selection.Event.String()
+	}
+	if figure.Switches {
+		figure.graphs = append(figure.graphs, graph{Paths: export.CollectPaths(owncode.Only(r, selection), options)})
+	}
 	slices.SortStableFunc(methods, func(a, b query.MethodCost) int { return cmp.Compare(b.Total, a.Total) })
-	return append(blocks, folded(slices.Concat(
-		self.titled("Methods"), threadShares(r, selection, total, rows/2).titled("By thread"),
-		methodTable(r, methods, rows, total, unit).titled("With all that they call"), heaviestStacks(paths, total, stacks),
-	))...)
+	totals := methodTable(r, methods, room.methods, total, unit).titled("With all that they call")
+	return slices.Concat(blocks, []block{{Flame: figure}}, folded(slices.Concat(self, threads, totals, stacks)))
 }
 
-var eventMeanings = map[profile.Event]string{
-	profile.CPU:         "This is time on a CPU.",
-	profile.Wall:        "This is the time of all threads, whether they ran or waited.",
-	profile.Lock:        "This is time spent waiting for locks.",
-	profile.Alloc:       "This is memory that was allocated, whether it stayed or not.",
-	profile.Live:        "These are sampled objects that were still alive at the end.",
-	profile.NativeAlloc: "This is native memory that was not yet freed at the end.",
-	profile.Exception:   "These are exceptions, where they were made.",
-	profile.ThreadStart: "These are new threads, where they were started.",
+// glance is a few rows for one of several events: the application's lines that matter, or else the heaviest methods.
+func glance(r *profile.Recording, lines *table, methods []query.MethodCost, total int64, unit profile.Unit) []block {
+	const leastShare = 0.02
+	if lines.Rows = slices.DeleteFunc(lines.Rows, func(line row) bool { return line.Share < leastShare }); len(lines.Rows) > 0 {
+		return lines.titled("")
+	}
+	return methodTable(r, withSelf(methods), inTicket.lines, total, unit).titled("")
+}
+
+// standInNames has the label of each function without a symbol that works for a named one.
+func standInNames(methods []query.MethodCost) map[string]string {
+	names := map[string]string{}
+	for _, method := range methods {
+		if method.Within != "" {
+			names[method.Name] = text.Label(method)
+		}
+	}
+	return names
+}
+
+var eventMeanings = [profile.EventCount]string{
+	profile.CPU:             "This is time on a CPU.",
+	profile.Wall:            "This is the time of all threads, whether they ran or waited.",
+	profile.Lock:            "This is time spent waiting for locks.",
+	profile.Alloc:           "This is memory that was allocated, whether it stayed or not.",
+	profile.Live:            "These are sampled objects that were still alive at the end.",
+	profile.PageFaults:      "These are page faults: memory that was touched for the first time, or read back from disk.",
+	profile.ContextSwitches: "These are the times that a thread left its CPU, to wait or to make way for another.",
+	profile.Cycles:          "These are cycles of the processor, by its own counter.",
+	profile.CacheMisses:     "These are accesses to memory that missed the processor's caches.",
+	profile.Samples:         "These are another tool's stacks, in a file that does not say what they measure.",
+	profile.ThreadStart:     "These are new threads, where they were started.",
+	profile.Exception:       "These are exceptions, where they were made.",
+	profile.NativeAlloc:     "This is native memory that was not yet freed at the end.",
+	profile.ClassDefine:     "These are new classes, where they were loaded or generated.",
+	profile.Descriptor:      "These are files and sockets that were not yet closed at the end, where they were opened.",
+	profile.TLAB:            "This is heap allocation, counted where a thread needed a new buffer (TLAB) to allocate in.",
 }
 
 // ownLines charges each stack to its innermost line of the application.
-func ownLines(r *profile.Recording, query profile.Query, total int64) *table {
+func ownLines(r *profile.Recording, query profile.Query, total int64, most int, standIns map[string]string) *table {
 	type line struct {
 		profile.Call
 		weight      int64
@@ -101,12 +127,13 @@ func ownLines(r *profile.Recording, query profile.Query, total int64) *table {
 		return cmp.Or(cmp.Compare(b.weight, a.weight), strings.Compare(a.Name, b.Name), cmp.Compare(a.Line, b.Line), strings.Compare(a.Descriptor, b.Descriptor))
 	})
 	t := &table{Columns: []column{{"SHARE%", 6}, {"TOTAL", 10}, {"LINE", 0}, {"MOST IN", 0}}}
-	for _, l := range sorted[:min(len(sorted), reportLines)] {
+	for _, l := range sorted[:min(len(sorted), most)] {
 		id := heaviestFirst(l.leaves)[0]
 		leaf := r.Methods[id]
 		if leaf == l.Method {
 			leaf.Name = "itself"
 		}
+		leaf.Name = cmp.Or(standIns[leaf.Name], leaf.Name)
 		if l.approximate[id] {
 			leaf.Name += profile.OrInlined
 		}
@@ -162,12 +189,12 @@ func threadShares(r *profile.Recording, query profile.Query, total int64, rows i
 	return t
 }
 
-func heaviestStacks(paths export.Paths, total int64, count int) []block {
+func heaviestStacks(paths export.Paths, total int64, count, depth int) []block {
 	heaviest := slices.Clone(paths.All)
 	slices.SortStableFunc(heaviest, func(a, b export.Path) int { return cmp.Compare(b.Weight, a.Weight) })
 	b := block{Caption: "Heaviest stacks, innermost frame first"}
 	for _, path := range heaviest[:min(len(heaviest), count)] {
-		frames := shortStack(len(path.Labels), reportDepth, func(i int) listedFrame {
+		frames := shortStack(len(path.Labels), depth, func(i int) listedFrame {
 			label := paths.Labels[path.Labels[len(path.Labels)-1-i]]
 			return listedFrame{label.Name, label.Own}
 		})

@@ -42,14 +42,17 @@ func timedSpan(r *profile.Recording) string {
 	return fmt.Sprintf("in %s from %s", text.Duration(max(0, timed.To-from)), r.Start.Add(from).Format(time.DateTime))
 }
 
-func requestBlocks(r *profile.Recording, query profile.Query) []block {
-	const mostEndpoints, few = 10, 3
+func requestBlocks(r *profile.Recording, query profile.Query, room *room) []block {
 	summary := requests.Of(r, requests.Selection{From: query.From, To: query.To})
-	blocks := endpointBlocks(&summary, mostEndpoints)
+	blocks := endpointBlocks(&summary, room.endpoints)
 	if len(blocks) == 0 {
 		return nil
 	}
-	return slices.Concat(blocks, caveatBlocks(&summary), folded(slowBlocks(r, variedSlowest(summary.Slow, few))))
+	slow := slowBlocks(r, variedSlowest(summary.Slow, room.requests))
+	if room.page {
+		slow = folded(slow)
+	}
+	return slices.Concat(blocks, caveatBlocks(&summary), slow)
 }
 
 func endpointBlocks(summary *requests.Summary, most int) []block {

@@ -18,7 +18,7 @@ import (
 // many of the heaviest methods and threads.
 func WriteOverview(w io.Writer, r *profile.Recording, selection profile.Query, rows int) error {
 	out := bufio.NewWriter(w)
-	lines := append([]string{export.Title(r, selection), strings.Join(describe(r, selection), "  ")}, vitalLines(r.Between(selection.From, selection.To))...)
+	lines := append([]string{export.Title(r, selection), strings.Join(describe(r, selection, amount(r, selection)), "  ")}, vitalLines(r.Between(selection.From, selection.To))...)
 	if r.Status.Problem != "" {
 		lines = append(lines, "Warning: "+r.Status.Problem)
 	}
@@ -52,16 +52,16 @@ func WriteStacks(w io.Writer, r *profile.Recording, query profile.Query, count i
 	out := bufio.NewWriter(w)
 	writeTotal(out, r, query)
 	paths := export.CollectPaths(r, export.Options{Query: query})
-	writeBlocks(out, heaviestStacks(paths, paths.Total(), count))
+	writeBlocks(out, heaviestStacks(paths, paths.Total(), count, onPage.profileDepth))
 	return out.Flush()
 }
 
 func writeTotal(out *bufio.Writer, r *profile.Recording, query profile.Query) {
-	fmt.Fprintf(out, "%v: %s\n", query.Event, strings.Join(describe(r, query), "  "))
+	fmt.Fprintf(out, "%v: %s\n", query.Event, strings.Join(describe(r, query, amount(r, query)), "  "))
 }
 
-// describe returns clean phrases on where the samples come from, and how good they are.
-func describe(r *profile.Recording, query profile.Query) (phrases []string) {
+// describe returns clean phrases on where the samples come from, what they are, and how good they are.
+func describe(r *profile.Recording, query profile.Query, content string) (phrases []string) {
 	if r.Target.JDK != "" {
 		jvm := strings.TrimSpace("JDK " + r.Target.JDK + " " + r.Target.Collector)
 		phrases = append(phrases, text.Clean(strings.TrimSuffix(jvm+", "+string(r.Status.Mode), ", ")))
@@ -69,7 +69,7 @@ func describe(r *profile.Recording, query profile.Query) (phrases []string) {
 	if start, length := export.TimeSpan(r, query); !r.Start.IsZero() {
 		phrases = append(phrases, fmt.Sprintf("%v from %s", length.Round(100*time.Millisecond), start.Format(time.DateTime+" -0700")))
 	}
-	phrases = append(phrases, amount(r, query))
+	phrases = append(phrases, content)
 	if r.Target.PID != 0 {
 		phrases = append(phrases, fmt.Sprintf("%d lost, %d unfinished", r.Status.TotalLost(), r.Status.TotalUnfinished()))
 	}

@@ -67,10 +67,15 @@ func SamplePeriod(r *profile.Recording, query profile.Query) int64 {
 
 // Title says whose profile it is, and of what.
 func Title(r *profile.Recording, query profile.Query) string {
+	return fmt.Sprintf("%s: %v", Subject(r), query.Event)
+}
+
+// Subject names the JVM or the file that a recording is of.
+func Subject(r *profile.Recording) string {
 	if r.Target.PID == 0 {
-		return fmt.Sprintf("%s: %v", r.Target.Name, query.Event)
+		return r.Target.Name
 	}
-	return fmt.Sprintf("%s (%d): %v", r.Target.Name, r.Target.PID, query.Event)
+	return fmt.Sprintf("%s (%d)", r.Target.Name, r.Target.PID)
 }
 
 // TimeSpan returns when the moments that a query picks begin, and how long they last.
