@@ -106,6 +106,9 @@ func timelineBlocks(r *profile.Recording, query profile.Query, found findings) [
 			c.Lines = append(c.Lines, line)
 		}
 	}
+	if len(c.Lines) == 0 {
+		return blocks
+	}
 	return append(blocks, block{Charts: c})
 }
 
@@ -195,9 +198,6 @@ func (c chart) Curve() string {
 }
 
 func (c *charts) writeText(out *bufio.Writer) {
-	if len(c.Lines) == 0 {
-		return
-	}
 	write := func(name, low, peak, drawn string) {
 		fmt.Fprintln(out, strings.TrimRight(fmt.Sprintf("%-10s %10s %10s  %s", name, low, peak, drawn), " "))
 	}
