@@ -112,14 +112,14 @@ func (d *Difference) table() *table {
 
 func (d *Difference) rest() string {
 	var sentence strings.Builder
-	real, others := len(d.Real()), "other methods"
-	if real == 0 {
+	listed, others := len(d.Real()), "other methods"
+	if listed == 0 {
 		sentence.WriteString("No method has changed significantly. ")
 		others = "methods"
-	} else if real > mostChanges {
-		fmt.Fprintf(&sentence, "%d smaller changes are significant too. ", real-mostChanges)
+	} else if listed > mostChanges {
+		fmt.Fprintf(&sentence, "%d smaller changes are significant too. ", listed-mostChanges)
 	}
-	fmt.Fprintf(&sentence, "%d %s are within their noise, or differ by less than %.0f%% of all.", len(d.Changes)-real, others, 100*diff.LeastChange)
+	fmt.Fprintf(&sentence, "%d %s are within their noise, or differ by less than %.0f%% of all.", len(d.Changes)-listed, others, 100*diff.LeastChange)
 	return sentence.String()
 }
 

@@ -47,8 +47,8 @@ func (d Delta) Compare(other Delta) int {
 type weights struct{ before, after, realBefore, realAfter int64 }
 
 func (c *Comparison) delta(w weights) Delta {
-	share, real := c.share(float64(w.before), float64(w.after)), c.share(float64(w.realBefore), float64(w.realAfter))
-	return Delta{share, share*real > 0 && math.Abs(real) >= max(math.Abs(share), LeastChange)/2}
+	share, certain := c.share(float64(w.before), float64(w.after)), c.share(float64(w.realBefore), float64(w.realAfter))
+	return Delta{share, share*certain > 0 && math.Abs(certain) >= max(math.Abs(share), LeastChange)/2}
 }
 
 func (c *Comparison) realOf(s *side) *query.Profile {
@@ -66,14 +66,14 @@ type Method struct {
 
 // Methods returns the methods of both profiles, in no particular order.
 func (c *Comparison) Methods() []Method {
-	real := map[query.Identity]query.Change{}
+	significant := map[query.Identity]query.Change{}
 	for _, change := range c.realOf(c.after).Changes(c.realOf(c.before)) {
-		real[query.IdentityOf(change.Method)] = change
+		significant[query.IdentityOf(change.Method)] = change
 	}
 	changes := c.after.profile.Changes(c.before.profile)
 	methods := make([]Method, len(changes))
 	for i, all := range changes {
-		part := real[query.IdentityOf(all.Method)]
+		part := significant[query.IdentityOf(all.Method)]
 		methods[i] = Method{
 			all, c.delta(weights{all.Base.Self, all.Self, part.Base.Self, part.Self}), c.delta(weights{all.Base.Total, all.Total, part.Base.Total, part.Total}),
 		}
