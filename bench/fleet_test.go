@@ -25,8 +25,9 @@ func BenchmarkFleet(b *testing.B) {
 	}))
 	defer sink.Close()
 	jdk := testjvm.Newest(b)
-	// In a PID namespace of its own, jtop finds these JVMs alone. It has the capabilities of the systemd unit.
+	// In a PID namespace of its own, jtop finds these JVMs alone. It has the capabilities and timer slack of the systemd unit.
 	script := fmt.Sprintf(`for i in $(seq %d); do sleep 600 | "$1" -Xmx32m -cp "$2" Shifts 40 >/dev/null & done; sleep 5
+		echo 4000000 >/proc/self/timerslack_ns
 		exec setpriv --bounding-set=-all,+bpf,+perfmon,+sys_ptrace,+dac_read_search,+checkpoint_restore,+syslog "$3" push --all --to "$4"`, jvms)
 	shell := exec.Command("unshare", "--pid", "--fork", "--kill-child", "--mount-proc", "sh", "-c", script, "sh",
 		jdk.Tool("java"), testjvm.Classes(b, jdk, "Shifts"), testjvm.Jtop(b), sink.URL)

@@ -82,6 +82,7 @@ func (j *recordJob) run(program []string) error {
 			return err
 		}
 	}
+	j.target.onlyStacks = !j.output.format.AllEvents && len(j.triggers) == 0
 	// Ctrl-C also ends a `tee` that reads jtop's progress, and SIGPIPE would then end jtop before it has saved.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	if len(program) > 0 {
@@ -239,7 +240,7 @@ func (j *recordJob) finish(ctx context.Context, m *monitor.Monitor, progress *pr
 		defer cancel()
 	}
 	progress.begin(m.Recording())
-	for stillRunning(ctx, m, time.Second) {
+	for stillRunning(ctx, m, m.UntilBeat(time.Second)) {
 		progress.show(m.Recording())
 	}
 	progress.clear()

@@ -35,6 +35,7 @@ type targetFlags struct {
 	virtual     virtual.Detail
 	virtualTime bool
 	coroutines  coroutines.Budget
+	onlyStacks  bool
 }
 
 func (f *targetFlags) declare(root *cobra.Command) {
@@ -73,7 +74,7 @@ func (f *targetFlags) options(policy monitor.AttachPolicy) (monitor.Options, err
 	}
 	return monitor.Options{
 		Attach: policy, Depth: f.depth, HistoryBytes: past, Sampler: sampler.Method(f.sampler), Application: f.app, Virtual: f.virtual, VirtualTime: f.virtualTime,
-		Coroutines: f.coroutines,
+		Coroutines: f.coroutines, OnlyStacks: f.onlyStacks,
 	}, checkArchitecture(runtime.GOARCH)
 }
 

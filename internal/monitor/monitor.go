@@ -67,6 +67,8 @@ type Options struct {
 	Coroutines coroutines.Budget
 	// MinInterval is set for one of many monitors in a process: the whole seconds from each reading to the next.
 	MinInterval time.Duration
+	// OnlyStacks spares the readings between ticks, for an output that holds nothing but samples.
+	OnlyStacks bool
 }
 
 // Monitor watches one JVM. Its methods are safe for concurrent use.
@@ -102,7 +104,7 @@ func Open(options Options) (*Monitor, error) {
 		r.Target, r.ThreadReport, r.HeapReport, r.JVMReport = target, &profile.ThreadReport{}, &profile.HeapReport{}, &profile.JVMReport{}
 	})
 	m := &Monitor{Names: threadnames.New(process), supervisor: supervisor.New(past), exited: make(chan struct{})}
-	m.Env = collect.Env{Scope: m.supervisor.Scope, Process: process, VM: vm, Store: past, MinInterval: options.MinInterval}
+	m.Env = collect.Env{Scope: m.supervisor.Scope, Process: process, VM: vm, Store: past, MinInterval: options.MinInterval, OnlyStacks: options.OnlyStacks}
 	m.Stacks = stacks.New(process, vm, cmp.Or(options.Depth, stacks.DefaultDepth))
 	m.Link = agentlink.New(m.Env, options.Attach, m.Stacks.Agent)
 	m.witness = death.New(m.Env, m.Stacks)
@@ -113,6 +115,7 @@ func Open(options Options) (*Monitor, error) {
 
 // Run starts the clock, and attaches in the background if the policy says so. Call it at most once.
 func (m *Monitor) Run() {
+	calmSysmon()
 	m.Link.Begin()
 	m.witness.Run()
 	m.Go(m.keepTime)

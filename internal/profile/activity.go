@@ -64,12 +64,20 @@ func (g *SiteGroup) Name() string {
 // GroupBySite divides threads by pool, by what they do and by where. Stuck ones come first and idle ones last.
 // Otherwise the application's come first, and then the largest groups.
 func (r *ThreadReport) GroupBySite(threads []*ThreadInfo, application *Application) (groups []SiteGroup) {
-	sites := map[int]Call{}
+	type kind struct {
+		pool, pinned string
+		activity     Activity
+		on           WaitReason
+		stack        int
+	}
+	sites, keys := map[int]Call{}, map[kind]string{}
 	alike := GroupThreads(threads, func(t *ThreadInfo) string {
-		if _, known := sites[t.Stack]; !known {
+		k := kind{PoolName(t.Name), t.Pinned, t.Activity(), t.Stall.On, t.Stack}
+		if keys[k] == "" {
 			sites[t.Stack], _ = application.Where(r.StackOf(t))
+			keys[k] = fmt.Sprint(k.pool, k.activity, k.on, k.pinned, sites[t.Stack].Spelled())
 		}
-		return fmt.Sprint(PoolName(t.Name), t.Activity(), t.Stall.On, t.Pinned, sites[t.Stack].Spelled())
+		return keys[k]
 	})
 	for _, group := range alike {
 		longest := LongestStalled(group.Threads)

@@ -25,6 +25,7 @@ type HeapWatcher struct {
 	vm        *VM
 	collector Collector
 	counters  *counters
+	heap      uint64 // the CollectedHeap
 	meter     allocationMeter
 
 	last         heapState
@@ -32,6 +33,10 @@ type HeapWatcher struct {
 	pauseCounted time.Duration // the part of it that has been reported
 	cycle        *profile.Collection
 	cycleActive  time.Time
+
+	// stirred is when the heap last had a pause, or had changed much from the level that it had before.
+	stirred time.Time
+	level   int64
 }
 
 // heapState is one read.
@@ -63,7 +68,7 @@ func (vm *VM) WatchHeap() (*HeapWatcher, error) {
 	if counters != nil && counters.number("sun.rt.vmInitDoneTime") == 0 {
 		return nil, ErrStarting
 	}
-	w := &HeapWatcher{vm: vm, collector: vm.Collector(), counters: counters}
+	w := &HeapWatcher{vm: vm, collector: vm.Collector(), counters: counters, heap: vm.walker().at(0, "Universe::_collectedHeap")}
 	w.last, err = w.read(false)
 	if err != nil {
 		return nil, err
@@ -78,8 +83,7 @@ func (w *HeapWatcher) read(exact bool) (state heapState, err error) {
 	w.counters.refresh(walker.reader)
 	state.pauses = w.vm.readPauses(w.collector, w.counters)
 	state.phases = w.counters.number("sun.gc.collector.1.invocations")
-	heap := walker.at(0, "Universe::_collectedHeap")
-	state.begun = uint32(walker.at(heap, "CollectedHeap::_total_collections"))
+	state.begun = uint32(walker.at(w.heap, "CollectedHeap::_total_collections"))
 	state.Heap, err = w.vm.readHeap(w.collector, exact)
 	if err != nil {
 		return state, err
@@ -116,8 +120,28 @@ func (w *HeapWatcher) Poll(now time.Time, thorough bool) (HeapChange, error) {
 		w.meter.countThreads()
 	}
 	change.Allocated = w.meter.take()
+	w.noteActivity(now, state, &change)
 	w.last = state
 	return change, nil
+}
+
+func (w *HeapWatcher) noteActivity(now time.Time, state heapState, change *HeapChange) {
+	const notable = 100 // parts of the heap
+	growth := state.Used - w.level
+	isCollecting := change.Pauses > 0 || change.Paused > 0 || w.cycle != nil || state.begun != w.last.begun
+	if isCollecting || max(growth, -growth) > state.Committed/notable {
+		w.stirred, w.level = now, state.Used
+	}
+}
+
+// AtRest reports whether a poll would find nothing: the heap has hardly changed of late, and no collection has begun.
+func (w *HeapWatcher) AtRest(now time.Time) bool {
+	const calm = 2 * time.Second
+	if w.collector == Shenandoah || now.Sub(w.stirred) < calm { // it does not count its cycles
+		return false
+	}
+	walker := w.vm.walker()
+	return uint32(walker.at(w.heap, "CollectedHeap::_total_collections")) == w.last.begun
 }
 
 // timePaused reports a long pause as it goes, and not all in the second in which it ends.

@@ -1,10 +1,8 @@
 package proc
 
 import (
-	"maps"
 	"net/netip"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -81,14 +79,18 @@ func (e *Endpoints) ofSocket(inode uint32) Endpoint {
 	}
 }
 
-// find asks for a known socket alone. To learn of a new one it must list them all, which it does seldom enough to
-// cost a small part of a core.
-func (e *Endpoints) find(inode uint32) (socket tcpSocket, pending bool) {
-	const current, rest = 100 * time.Millisecond, 400
+func (e *Endpoints) open() {
 	if !e.tried {
 		e.tried = true
 		e.diag, _ = openSocketDiag(e.process) // without it, sockets have no peers
 	}
+}
+
+// find asks for a known socket alone. To learn of a new one it must list them all, which it does seldom enough to
+// cost a small part of a core.
+func (e *Endpoints) find(inode uint32) (socket tcpSocket, pending bool) {
+	const current, rest = 100 * time.Millisecond, 400
+	e.open()
 	socket, known := e.sockets[inode]
 	switch now := time.Now(); {
 	case e.diag == nil || now.Sub(e.listedAt) < current:
@@ -132,6 +134,9 @@ func (f *TaskFiles) Awaited(tid int, mayPoll bool) (fd int, found bool) {
 
 // Listening returns the ports on which anything in the process's network listens.
 func (e *Endpoints) Listening() []uint16 {
-	e.find(0)
-	return slices.Collect(maps.Keys(e.listening))
+	e.open()
+	if e.diag == nil {
+		return nil
+	}
+	return e.diag.listeners()
 }

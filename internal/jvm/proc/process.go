@@ -78,6 +78,14 @@ func (p *Process) Exited() bool {
 	return isGone(err) || ended || p.programEnded()
 }
 
+// Gone is a cheaper Exited for a process that is pinned. It may be a moment late, while another reads its memory.
+func (p *Process) Gone() bool {
+	if p.program == nil {
+		return p.Exited()
+	}
+	return p.programEnded()
+}
+
 // programEnded reads an address that is not mapped: only an address space that is gone gives no error.
 func (p *Process) programEnded() bool {
 	_, err := p.program.ReadAt(make([]byte, 1), 0)

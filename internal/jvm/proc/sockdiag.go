@@ -82,7 +82,7 @@ func (d *socketDiag) each(visit func(tcpSocket)) time.Duration {
 	_ = unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &before)
 	room := maxSockets
 	for _, family := range []uint8{unix.AF_INET6, unix.AF_INET} {
-		d.ask(tcpSocket{family: family}, unix.NLM_F_DUMP, func(socket tcpSocket) {
+		d.ask(tcpSocket{family: family}, wantedStates, unix.NLM_F_DUMP, func(socket tcpSocket) {
 			room--
 			if room >= 0 || socket.state == tcpListen {
 				visit(socket)
@@ -93,19 +93,27 @@ func (d *socketDiag) each(visit func(tcpSocket)) time.Duration {
 	return time.Duration(after.Nano() - before.Nano())
 }
 
+// listeners spares the kernel a walk of its whole table of connections.
+func (d *socketDiag) listeners() (ports []uint16) {
+	for _, family := range []uint8{unix.AF_INET6, unix.AF_INET} {
+		d.ask(tcpSocket{family: family}, 1<<tcpListen, unix.NLM_F_DUMP, func(socket tcpSocket) { ports = append(ports, socket.localPort) })
+	}
+	return ports
+}
+
 // again returns a socket as it is now, or nothing if it is gone.
 func (d *socketDiag) again(socket tcpSocket) (now tcpSocket) {
-	d.ask(socket, 0, func(answer tcpSocket) { now = answer })
+	d.ask(socket, wantedStates, 0, func(answer tcpSocket) { now = answer })
 	return now
 }
 
 // ask needs no waiting, because the kernel answers within the call that sends or receives.
-func (d *socketDiag) ask(about tcpSocket, flags uint16, visit func(tcpSocket)) {
+func (d *socketDiag) ask(about tcpSocket, states uint32, flags uint16, visit func(tcpSocket)) {
 	request := make([]byte, unix.NLMSG_HDRLEN, unix.NLMSG_HDRLEN+8+socketIDBytes)
 	native.PutUint32(request, uint32(cap(request)))
 	native.PutUint16(request[4:], unix.SOCK_DIAG_BY_FAMILY)
 	native.PutUint16(request[6:], unix.NLM_F_REQUEST|flags)
-	request = native.AppendUint32(append(request, about.family, unix.IPPROTO_TCP, 1<<(diagInfo-1), 0), wantedStates)
+	request = native.AppendUint32(append(request, about.family, unix.IPPROTO_TCP, 1<<(diagInfo-1), 0), states)
 	if _, err := unix.Write(d.fd, append(request, about.id[:]...)); err != nil {
 		return
 	}

@@ -32,6 +32,8 @@ type Env struct {
 	Store   *store.Store
 	// MinInterval is the shortest interval of periodic work, where jtop watches many JVMs. It is otherwise 0.
 	MinInterval time.Duration
+	// OnlyStacks is true if the output holds nothing but samples.
+	OnlyStacks bool
 }
 
 // MaxHz is the highest rate. Each sample costs a thread a timer interrupt, whatever the profiler does with it.
@@ -72,26 +74,35 @@ func (e Env) UntilBeat(pause time.Duration) time.Duration {
 // Repeat reads in the background for as long as the scope and the JVM last: at the interval, or more seldom if
 // that would cost too much.
 func (e Env) Repeat(interval time.Duration, read func()) {
-	factor := time.Duration(rest)
-	if e.MinInterval > 0 { // many JVMs share what one may cost
-		interval, factor = max(e.MinInterval, 12*interval), 20*rest
-	}
+	e.RepeatAtPace(func() time.Duration {
+		read()
+		return interval
+	})
+}
+
+// RepeatAtPace is Repeat for a read that says when the next is due.
+func (e Env) RepeatAtPace(read func() (interval time.Duration)) {
 	e.Go(func() {
-		for checked := (time.Time{}); ; {
-			if time.Since(checked) > time.Second/2 { // the check costs more than the quickest reads
-				checked = time.Now()
-				if e.Process.Exited() {
-					return
-				}
+		for !e.Process.Gone() {
+			var interval time.Duration
+			pause := rest * cputime.Of(func() { interval = read() })
+			if e.MinInterval > 0 { // many JVMs share what one may cost
+				interval, pause = max(e.MinInterval, 12*interval), 20*pause
 			}
-			cost := cputime.Of(read)
-			select {
-			case <-e.Life.Done():
+			if !Sleep(e.Life, e.UntilBeat(max(interval, pause))) {
 				return
-			case <-time.After(e.UntilBeat(max(interval, factor*cost))):
 			}
 		}
 	})
+}
+
+// Survey is Repeat for what changes slowly and costs milliseconds to read.
+func (e Env) Survey(read func()) {
+	if e.OnlyStacks {
+		e.Repeat(30*SurveyInterval, read)
+	} else {
+		e.Repeat(SurveyInterval, read)
+	}
 }
 
 // Sleep reports whether the pause has passed before the context ended.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -21,7 +22,8 @@ type Slot[C Collector] struct {
 	build      func(*Scope) C
 	current    atomic.Pointer[instance[C]]
 
-	// These belong to the slot's goroutine.
+	// ticking guards the rest, and the end of an instance.
+	ticking   sync.Mutex
 	restarted time.Time
 	pause     time.Duration
 }
@@ -33,13 +35,13 @@ type instance[C Collector] struct {
 	end       context.CancelCauseFunc
 }
 
-// Add builds a collector and starts its goroutine. Add all before the first Tick.
+// Add builds a collector. Add all before the first Tick.
 func Add[C Collector](s *Supervisor, name string, build func(*Scope) C) *Slot[C] {
 	slot := &Slot[C]{supervisor: s, name: name, build: build}
 	slot.begin()
-	t := &ticker{name: name, ticks: make(chan time.Time, 1), done: make(chan struct{}, 1)}
+	t := &ticker{name: name, tick: slot.tick, done: make(chan struct{}, 1)}
 	s.tickers = append(s.tickers, t)
-	s.running.Go(func() { slot.run(t) })
+	s.running.Go(slot.retireAtEnd)
 	return slot
 }
 
@@ -69,20 +71,16 @@ func (s *Slot[C]) begin() *instance[C] {
 	return in
 }
 
-func (s *Slot[C]) run(t *ticker) {
-	for {
-		select {
-		case <-s.supervisor.Life.Done():
-			s.current.Load().retire()
-			return
-		case now := <-t.ticks:
-			s.tick(now)
-			t.done <- struct{}{}
-		}
-	}
+func (s *Slot[C]) retireAtEnd() {
+	<-s.supervisor.Life.Done()
+	s.ticking.Lock()
+	defer s.ticking.Unlock()
+	s.current.Load().retire()
 }
 
 func (s *Slot[C]) tick(now time.Time) {
+	s.ticking.Lock()
+	defer s.ticking.Unlock()
 	in := s.current.Load()
 	if in.Life.Err() != nil {
 		in.retire()

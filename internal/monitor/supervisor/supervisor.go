@@ -1,4 +1,4 @@
-// Package supervisor gives each collector a goroutine, restarts one that panics, and says when one is stuck.
+// Package supervisor has the collectors tick, restarts one that panics, and says when one is stuck.
 package supervisor
 
 import (
@@ -12,8 +12,8 @@ import (
 
 // Collector is one source of data. Its constructor asks for no privilege, and does nothing to the JVM.
 type Collector interface {
-	// Tick reads the JVM and writes to the store. It is called on the collector's own goroutine: at the start, and
-	// then at the end of each second. It must not wait for the JVM to answer.
+	// Tick reads the JVM and writes to the store. It is called at the start, and then at the end of each second,
+	// never twice at once. It must not wait for the JVM to answer.
 	Tick(now time.Time)
 	// Close undoes all that the collector did. It is called once, when the work in its scope has returned.
 	Close()
@@ -31,13 +31,13 @@ type Supervisor struct {
 	running sync.WaitGroup
 }
 
-// ticker is the supervisor's end of a collector's goroutine.
+// ticker is the supervisor's end of a collector.
 type ticker struct {
-	name  string
-	ticks chan time.Time
-	done  chan struct{}
-	busy  bool // it has been sent a tick, and done has not been received
-	late  bool
+	name string
+	tick func(time.Time)
+	done chan struct{}
+	busy bool // it has been sent a tick, and done has not been received
+	late bool
 }
 
 // New returns a supervisor that reports failures in the store's status.
@@ -53,23 +53,59 @@ func (s *Supervisor) report(name, text string) {
 	s.store.Log(profile.LogNote, text)
 }
 
-// Tick has all collectors read at once, and waits for them until the context ends. One that has not finished by then
+// Tick has all collectors read, and waits for them until the context ends. One that has not finished by then
 // is reported, and is left out of the ticks to come until it has. Only one goroutine may call Tick.
 func (s *Supervisor) Tick(ctx context.Context, now time.Time) {
+	due := make(chan *ticker, len(s.tickers))
 	for _, t := range s.tickers {
 		if t.late && len(t.done) > 0 {
 			s.await(ctx, t)
 		}
 		if !t.busy {
 			t.busy = true
-			t.ticks <- now
+			due <- t
 		}
+	}
+	close(due)
+	select {
+	case <-tickInTurn(due, now):
+	case <-ctx.Done():
+	case <-s.Life.Done():
 	}
 	for _, t := range s.tickers {
 		if !t.late {
 			s.await(ctx, t)
 		}
 	}
+}
+
+// tickInTurn uses one goroutine, as waking many costs more than most ticks do. If that takes long, each of the rest
+// gets its own. The result is closed when all are done.
+func tickInTurn(due <-chan *ticker, now time.Time) <-chan struct{} {
+	const patience = 5 * time.Millisecond
+	work := func() {
+		for t := range due {
+			t.tick(now)
+			t.done <- struct{}{}
+		}
+	}
+	done, helped := make(chan struct{}), make(chan struct{})
+	help := time.AfterFunc(patience, func() {
+		var helpers sync.WaitGroup
+		for range len(due) {
+			helpers.Go(work)
+		}
+		helpers.Wait()
+		close(helped)
+	})
+	go func() {
+		work()
+		if !help.Stop() {
+			<-helped
+		}
+		close(done)
+	}()
+	return done
 }
 
 func (s *Supervisor) await(ctx context.Context, t *ticker) {

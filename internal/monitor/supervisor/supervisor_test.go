@@ -80,3 +80,13 @@ func TestAStuckCollectorHoldsUpNothing(t *testing.T) {
 		s.Tick(t.Context(), time.Now())
 	}
 }
+
+func TestACollectorTicksWhileAnEarlierOneIsStuck(t *testing.T) {
+	release := make(chan struct{})
+	s, _, _ := supervise(t, func() { <-release })
+	Add(s, "others", func(*Scope) *fake { return &fake{tick: func() { close(release) }} })
+	s.Tick(t.Context(), time.Now())
+	if problem := s.store.Current().Status.Problem; problem != "" {
+		t.Errorf("the problem is %q", problem)
+	}
+}

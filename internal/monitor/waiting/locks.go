@@ -85,8 +85,8 @@ type Graph struct {
 // NewGraph begins with the platform threads' side. The reader is nil if Java threads cannot be read.
 func NewGraph(reader *hotspot.ThreadReader, locations []hotspot.JavaThread, platform Threads) *Graph {
 	return &Graph{
-		reader: reader, locations: locations, platform: platform, Frames: map[int]work.Frames{},
-		byKey: map[lockKey]*Lock{}, byWaiter: map[int64]*Lock{}, waiters: map[int]Waiter{}, rows: map[int64]int{},
+		reader: reader, locations: locations, platform: platform, Frames: make(map[int]work.Frames, len(locations)),
+		byKey: map[lockKey]*Lock{}, byWaiter: map[int64]*Lock{}, waiters: map[int]Waiter{}, rows: make(map[int64]int, len(locations)),
 	}
 }
 

@@ -56,9 +56,23 @@ func New(env collect.Env, link *agentlink.Link) *Collector {
 		malloc: malloc.NewReader(env.Process), histograms: map[bool]*classCensus{},
 	}
 	c.heap.TracksNative = env.VM.TracksNativeMemory()
-	env.Repeat(collect.SurveyInterval, c.Survey)
-	env.Repeat(heapPoll, func() { c.locked(func() { c.poll(time.Now(), false) }) })
+	env.Survey(c.Survey)
+	if !env.OnlyStacks {
+		env.RepeatAtPace(c.watch)
+	}
 	return c
+}
+
+// watch finds the collections between ticks. Of a heap at rest it reads one counter, when jtop wakes for samples anyway.
+func (c *Collector) watch() (interval time.Duration) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	now := time.Now()
+	if c.watcher != nil && c.watcher.AtRest(now) {
+		return 2 * heapPoll
+	}
+	c.poll(now, false)
+	return heapPoll
 }
 
 // Tick gives the open moment its vitals.

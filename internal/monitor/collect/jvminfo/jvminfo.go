@@ -47,7 +47,7 @@ func New(env collect.Env, link *agentlink.Link, walker *stacks.Walker) *Collecto
 	for _, argument := range vm.Arguments() {
 		c.report.Arguments = append(c.report.Arguments, secret.Argument(argument))
 	}
-	env.Repeat(collect.SurveyInterval, c.Survey)
+	env.Survey(c.Survey)
 	return c
 }
 

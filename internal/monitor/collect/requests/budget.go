@@ -25,11 +25,13 @@ const (
 
 // budget is the counts at the last check.
 type budget struct {
-	checked, cpu time.Duration
-	hits, lost   uint64
-	events       int
-	oneIn        int
-	retry        time.Duration // when to put the tracepoints in again, if they are out
+	checked    time.Duration
+	cpu        time.Duration // 0 unless it was read
+	idle       bool          // no thread had passed a tracepoint
+	hits, lost uint64
+	events     int
+	oneIn      int
+	retry      time.Duration // when to put the tracepoints in again, if they are out
 }
 
 // keepBudget follows fewer requests under a flood. Where the JVM does so little between its reads and writes that even
@@ -43,10 +45,13 @@ func (c *Collector) keepBudget() {
 	if c.sockets == nil || now-b.checked < interval {
 		return
 	}
-	cpu, _ := c.env.Process.CPUTime() // a JVM that has ended passes no tracepoints
 	hits, lost := c.sockets.Counts()
-	last := *b
-	*b = budget{checked: now, cpu: cpu, hits: hits, lost: lost, oneIn: last.oneIn}
+	last, seconds := *b, (now - b.checked).Seconds()
+	*b = budget{checked: now, hits: hits, lost: lost, oneIn: last.oneIn, idle: last.checked != 0 && hits == last.hits}
+	// The kernel sums that time over all threads, so it is read only where the budget may be near.
+	if last.checked == 0 || float64(hits-last.hits) > fewEvents/10*seconds {
+		b.cpu, _ = c.env.Process.CPUTime() // a JVM that has ended passes no tracepoints
+	}
 	if lost > last.lost {
 		c.tracker.forget(true)
 		c.problem = "some requests are missing, as jtop could not keep up"
@@ -54,8 +59,10 @@ func (c *Collector) keepBudget() {
 	if last.checked == 0 {
 		return
 	}
-	seconds := (now - last.checked).Seconds()
-	room := mostCost*float64(cpu-last.cpu) - float64(hits-last.hits)*float64(hitCost)
+	var room float64
+	if last.cpu > 0 && b.cpu > 0 {
+		room = mostCost*float64(b.cpu-last.cpu) - float64(hits-last.hits)*float64(hitCost)
+	}
 	allowed := min(max(room/float64(eventCost), fewEvents*seconds), mostEvents*seconds)
 	switch events := float64(last.events); {
 	case room < 0 && float64(hits-last.hits) > fewEvents*seconds:

@@ -117,7 +117,8 @@ func (c *Collector) discover(now time.Duration) {
 
 // keepPolling alone closes the sockets, as it waits for them without the lock.
 func (c *Collector) keepPolling() {
-	const idlePause = 200 * time.Millisecond
+	// Both are cut short by a request. The longer one must still let jtop end in time.
+	const quietPause, idlePause = 200 * time.Millisecond, 500 * time.Millisecond
 	defer c.whileLocked(c.closeSockets)
 	for on, next, woken := true, time.Duration(0), false; on && c.env.Life.Err() == nil; {
 		var awaited *sampler.Sockets
@@ -132,8 +133,10 @@ func (c *Collector) keepPolling() {
 				next = min(next, now+pollPause)
 			case c.poll():
 				next = now + pollPause
-			default:
+			case c.budget.idle:
 				next = now + idlePause
+			default:
+				next = now + quietPause
 			}
 			c.keepBudget()
 			pause = next - proc.Monotonic()

@@ -10,7 +10,7 @@ import (
 
 // waitGraph enters every Java thread.
 func (tt *threadTable) waitGraph(walker *stacks.Walker) *waiting.Graph {
-	threads := threadsByID{tt, map[int64]*thread{}}
+	threads := threadsByID{tt, make(map[int64]*thread, len(tt.threads))}
 	graph := waiting.NewGraph(tt.java, tt.locations(), threads)
 	for _, t := range tt.threads {
 		if t.java != nil {
