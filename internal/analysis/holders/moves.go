@@ -8,6 +8,11 @@ import (
 // ErrMoved means that the collector moved too much during a walk. Another may succeed.
 var ErrMoved = errors.New("the collector keeps moving the objects")
 
+// Among the first objects, one that is lost can take a whole collection with it, and to begin again costs little.
+const earlyObjects, restarts = 100_000, 3
+
+var errMovedEarly = errors.New("an object near the roots has moved")
+
 // follow reads a pointer again that has waited through a collection, which has mended it where it is stored.
 func (w *walk) follow(it *item) {
 	now := w.heap.Reread(it.Slot)
@@ -23,6 +28,7 @@ func (w *walk) follow(it *item) {
 // noteMove is for an object that has moved while it waited. In a chain, the rest may now be lost.
 func (w *walk) noteMove(it *item) {
 	const few = 8
+	w.movedEarly = w.movedEarly || w.mayRestart && w.read < earlyObjects
 	it.node.moved = true
 	it.node.chainMoved = it.node.chainMoved || len(w.batch) <= few
 }

@@ -3,6 +3,7 @@ package holders
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -59,16 +60,17 @@ type walk struct {
 		edges []Edge
 		epoch uint32
 	}
-	marks      marks
-	queue      []item
-	depthFirst bool
-	large      []watched
-	watched    map[uint64]watched
-	epoch      uint32
-	bytes      float64
-	read       int64
-	lostLarge  bool
-	seeds      []item // nil unless the walk looks for them
+	marks                  marks
+	queue                  []item
+	depthFirst             bool
+	large                  []watched
+	watched                map[uint64]watched
+	epoch                  uint32
+	bytes                  float64
+	read                   int64
+	lostLarge              bool
+	mayRestart, movedEarly bool
+	seeds                  []item // nil unless the walk looks for them
 
 	batch     []item
 	addresses []uint64
@@ -82,10 +84,15 @@ func Walk(ctx context.Context, heap Heap, options Options) (*Tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	began := heap.Epoch()
-	if err := w.walkFromRoots(seeds); err != nil {
+	var began uint32
+	for attempt := 0; attempt == 0 || errors.Is(err, errMovedEarly); attempt++ {
+		began, w.mayRestart = heap.Epoch(), attempt < restarts
+		err = w.walkFromRoots(seeds)
+	}
+	if err != nil {
 		return nil, err
 	}
+	w.mayRestart = false
 	// Later the elements of large arrays outnumber these objects, which lead to all the rest.
 	if heap.Epoch() != began && w.haveMostMoved() {
 		return nil, ErrMoved
@@ -111,8 +118,8 @@ func (w *walk) walkFromRoots(seeds []item) error {
 	w.reachRoots(Thread)
 	threads := w.queue
 	w.queue = nil
-	for _, seed := range seeds {
-		w.push(seed)
+	for i := range seeds {
+		w.push(&seeds[i])
 	}
 	for kind := range Local + 1 {
 		if kind == Thread {
@@ -137,6 +144,7 @@ func (w *walk) reachRoots(kind RootKind) {
 
 func (w *walk) reset() {
 	w.marks, w.watched = marks{granules: map[uint64]*granule{}}, map[uint64]watched{}
+	w.movedEarly = false
 	w.queue, w.large, w.seeds, w.bytes, w.read, w.tree.Invalid = nil, nil, nil, 0, 0, 0
 	for _, n := range w.tree.nodes {
 		n.values, n.valueType, n.rivals = 0, nil, nil
@@ -176,9 +184,16 @@ func (w *walk) reach(edges []Edge, from *node, weight float32, epoch uint32) {
 	}
 }
 
-func (w *walk) push(it item) {
-	if w.marks.set(it.Target) {
-		w.queue = append(w.queue, it)
+// push takes a seed, unless that has moved since it was found. Then another path will lead to it.
+func (w *walk) push(seed *item) {
+	if now := w.heap.Epoch(); seed.epoch != now {
+		if seed.Slot != 0 && w.heap.Reread(seed.Slot) != seed.Target {
+			return
+		}
+		seed.epoch = now
+	}
+	if w.marks.set(seed.Target) {
+		w.queue = append(w.queue, *seed)
 	}
 }
 
@@ -214,6 +229,9 @@ func (w *walk) drain(most int64) error {
 			}
 		}
 		w.readBatch()
+		if w.movedEarly {
+			return errMovedEarly
+		}
 	}
 	return nil
 }
