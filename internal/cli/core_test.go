@@ -16,7 +16,8 @@ import (
 
 // startDoomed reserves little memory, since gdb writes all of it out.
 func startDoomed(t *testing.T, jdk testjvm.JDK, flags ...string) *testjvm.JVM {
-	flags = append(flags, "-Xmx24m", "-Xss512k", "-Xbatch", "-XX:ReservedCodeCacheSize=8m", "-XX:CompressedClassSpaceSize=16m")
+	flags = append(flags, "-Xmx24m", "-Xss512k", "-Xbatch", "-XX:-UseDynamicNumberOfGCThreads",
+		"-XX:ReservedCodeCacheSize=8m", "-XX:CompressedClassSpaceSize=16m")
 	return testjvm.Start(t, jdk, testjvm.Program{Main: "Doomed", Flags: flags, Prepare: func(cmd *exec.Cmd) {
 		cmd.Env = append(os.Environ(), "MALLOC_ARENA_MAX=1")
 	}})
@@ -39,7 +40,7 @@ const doomedDeadlock = `Deadlock: (left → right → left|right → left → ri
 
 func checkDoomed(t *testing.T, core string) (why string) {
 	t.Helper()
-	why = expectOf(t, 0, "why "+core, doomedDeadlock, `left waits in Doomed.lambda\$main\$0\(Doomed.java:\d+\) for a .*ReentrantLock`)
+	why = expectOf(t, 0, "why "+core, doomedDeadlock, `left waits in Doomed.lambda\$main\$\d\(Doomed.java:\d+\) for a .*ReentrantLock`)
 	if regexp.MustCompile(`cannot be read|left out|leaves out|lacks|cut off`).MatchString(why) {
 		t.Errorf("a whole core has gaps:\n%s", why)
 	}

@@ -15,6 +15,14 @@ public class Doomed {
         for (int i = 0; i < 4000; i++) {
             hoard.add(new byte[1000]);
         }
+        // gdb leaves out a stack that lies just below a guard page of glibc 2.42, so idle threads take those places.
+        for (int i = 0; i < 8; i++) {
+            start("filler-" + i, () -> {
+                while (true) {
+                    LockSupport.park();
+                }
+            });
+        }
         Object monitor = new Object();
         ReentrantLock lock = new ReentrantLock();
         CountDownLatch both = new CountDownLatch(2);
