@@ -164,7 +164,7 @@ func (c contender) reportAllCPU(b *testing.B, jdk testjvm.JDK, jvm *testjvm.JVM,
 	hold := slices.Sorted(slices.Values(holds))[len(holds)/2]
 	for _, hz := range []int{199, 997} {
 		var all []float64
-		for _, w := range c.watch(b, jdk, jvm, hz, 2*time.Second, time.Second, rounds) {
+		for _, w := range c.watch(b, jdk, jvm, hz, 18*time.Second, time.Second, rounds) {
 			all = append(all, hold+w.ownNanos/1000/w.samples)
 		}
 		reportMedian(b, fmt.Sprintf("all-µs@%dHz", hz), all)

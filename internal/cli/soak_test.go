@@ -25,7 +25,7 @@ import (
 	"jtop/jvmattach"
 )
 
-// soakUse is a way to use the agent, and what jtop says once that is under way.
+// soakUse is a way to use jtop, and what that says once it is under way, if anything.
 type soakUse struct {
 	oldest int
 	begun  string
@@ -38,6 +38,9 @@ var soakUses = []soakUse{
 	{8, "jtop: recording", "record --attach -o out.jtop"},
 	{8, "jtop: looking", "record --precise -o out.jtop"},
 	{8, "jtop: recording", "record -e native,exception,thread-start,wall -o out.jtop"},
+	{8, "", "why"},
+	{8, "", "requests"},
+	{8, "", "heap --holders"},
 }
 
 // TestSoak kills and stops jtop at random moments. JTOP_SOAK_ROUNDS sets the rounds for each JDK.
@@ -58,7 +61,7 @@ func TestSoak(t *testing.T) {
 		before := s.settled(math.MaxInt)
 		resident := []int64{s.residentMB()}
 		for round := range rounds {
-			s.round(soakUses[round%len(soakUses)])
+			s.round(soakUses[(round+jdk.Major)%len(soakUses)])
 			resident = append(resident, s.residentMB())
 		}
 		s.settled(before)
@@ -120,7 +123,7 @@ func (s *soak) round(use soakUse) {
 	longest := 150 * time.Millisecond
 	if s.random.IntN(3) > 0 {
 		run.await(use.begun)
-		if strings.Contains(use.args, "--precise") && s.random.IntN(2) == 0 {
+		if use.begun == "" || strings.Contains(use.args, "--precise") && s.random.IntN(2) == 0 {
 			longest *= 15
 		}
 	}
