@@ -34,7 +34,7 @@ test: setup ## Run the tests on every JDK found, or on those in JTOP_JDKS; PACKA
 	@go run ./internal/testing/testjvm/lacking
 
 # Every package that starts goroutines. The race detector needs cgo, which jtop itself does without.
-RACY = $(sort $(dir $(shell grep -rlE --include='*.go' --exclude='*_test.go' '^\s+go [a-z]|\.(Go|Repeat|Survey|AfterFunc)\b' .)))
+RACY = $(sort $(dir $(shell grep -rlE --include='*.go' --exclude='*_test.go' '^\s+go [a-z]|\.(Go|AfterFunc)\b|env\.(Repeat|Survey)' .)))
 
 test-race: setup ## Run the tests of all that starts goroutines under the race detector
 	CGO_ENABLED=1 go test $(TEST_AS_ROOT) -race -timeout 30m $(or $(PACKAGES),$(RACY))

@@ -22,11 +22,21 @@ func (r *reading) readLocks() {
 	r.graph.AddVirtual(r, waiters, limit)
 }
 
+// lock is for what the graph asks, which it does both during Extend and afterwards.
+func (r *reading) lock() (unlock func()) {
+	if !r.ended {
+		return func() {}
+	}
+	r.mu.Lock()
+	return r.mu.Unlock
+}
+
 func (t *thread) waiter() waiting.Waiter {
 	return waiting.Waiter{ID: t.ID, Wait: t.wait, Weight: t.weight()}
 }
 
 func (r *reading) LookAgain(ids []int64) map[int64]waiting.Look {
+	defer r.lock()()
 	var refs []hotspot.VirtualRef
 	for _, id := range ids {
 		if t := r.byID[id]; t != nil {
@@ -43,6 +53,7 @@ func (r *reading) LookAgain(ids []int64) map[int64]waiting.Look {
 }
 
 func (r *reading) Single(ids []int64) (found []waiting.Waiter) {
+	defer r.lock()()
 	platform := map[int64]bool{}
 	for i := range r.report.Threads {
 		if java := r.report.Threads[i].Java; java != nil {
@@ -70,6 +81,7 @@ func (r *reading) Complete() bool {
 
 // HolderOf reads the holders of monitors when it first needs them.
 func (r *reading) HolderOf(monitor hotspot.Wait) int64 {
+	defer r.lock()()
 	if r.holders == nil {
 		r.holders = r.readAgain(r.likelyHolders(monitor))
 	}

@@ -54,6 +54,7 @@ func (t *thread) state() profile.State {
 // reading is the work on one report.
 type reading struct {
 	*Collector
+	ended    bool // Extend has returned, and so has given up the lock
 	report   *profile.ThreadReport
 	detail   Detail
 	began    time.Time

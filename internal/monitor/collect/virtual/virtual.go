@@ -112,7 +112,7 @@ func (c *Collector) Extend(report *profile.ThreadReport, graph *waiting.Graph, d
 	r.readLocks()
 	r.findStalls()
 	added := r.addRows()
-	*report = extended
+	*report, r.ended = extended, true
 	return added
 }
 
