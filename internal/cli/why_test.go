@@ -167,6 +167,7 @@ func TestWhyNamesTheEndpointTheLineAndTheStatement(t *testing.T) {
 
 func TestWhyFindsASlowBackendThatNoThreadWaitsFor(t *testing.T) {
 	site := testjvm.SpringWebFlux.Start(t, testjvm.Newest(t), testjvm.ServerOptions{})
+	site.Favour()
 	site.Load(t, "GET /quotes/{n}", 4, 37*time.Millisecond).Await(t, 8)
 	demandWait(t, site, "", "GET /quotes/{id} takes", site.Backend)
 }

@@ -6,6 +6,9 @@ import (
 	"jtop/internal/monitor/cputime"
 )
 
+// shares are those of one core that each kind of look may take.
+var shares = struct{ names, quick, stacks float64 }{0.012, 0.004, 0.01}
+
 // allowance is a share of one core for one kind of look, of which two seconds' worth can be saved up.
 type allowance struct {
 	share  float64

@@ -59,7 +59,7 @@ func New(env collect.Env, walker *stacks.Walker, method sampler.Method) *Collect
 	c := &Collector{
 		env: env, method: method, epoch: proc.Monotonic() - time.Since(env.Store.Start()), ports: env.Process.Endpoints(),
 		looker:   looker{walker: walker, finder: env.VM.NewVirtualFinder(), situations: map[situation]profile.TimeKind{}, helpers: map[uint64]bool{}},
-		forNames: newAllowance(0.012), forQuick: newAllowance(0.004), forStacks: newAllowance(0.01),
+		forNames: newAllowance(shares.names), forQuick: newAllowance(shares.quick), forStacks: newAllowance(shares.stacks),
 		tasks:   tasks{workers: map[uint64]*taskWorker{}},
 		readers: map[string]bool{}, databases: map[netip.AddrPort]bool{}, handlers: map[string]*stacks.Stack{}, generation: -1,
 	}
