@@ -90,7 +90,10 @@ func (s *window) judgeNative(t trend.Trend) Finding {
 	}
 	// What is allocated may not all be touched, so a site can account for more than RSS has grown.
 	during := s.during(t)
-	if leaker := s.blameWait(during.growthOf(profile.NativeAlloc)); leaker.found() && leaker.share >= explains {
+	unfreed := during.growthOf(profile.NativeAlloc)
+	// The event may have begun late, or given up early. A few blocks then say nothing of the growth.
+	isTelling := unfreed.total() >= t.Growth()/50
+	if leaker := s.blameWait(unfreed); isTelling && leaker.found() && leaker.share >= explains {
 		f.point(leaker, profile.NativeAlloc)
 		f.say("%s allocates %s of what is not freed.", leaker, percent(leaker.share))
 	} else {

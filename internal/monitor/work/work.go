@@ -167,7 +167,7 @@ func (r *Reader) readChildren(workers []*worker) {
 			continue
 		}
 		left--
-		if pid, found := r.find(w, known.ChildProcess...).Int("pid"); found {
+		if pid, found := r.find(w, known.ChildProcess...).Int("pid"); found && pid > 0 { // it has none while it starts
 			child := r.process.Child(int(pid))
 			w.Stall.Peer, w.Work.ChildWrites = child.String(), child.WritesToFullPipe
 		}
