@@ -124,7 +124,7 @@ func reportMedian(b *testing.B, unit string, rounds []float64) {
 func BenchmarkSampleCost(b *testing.B) {
 	rounds, cpuRounds := 21, 7
 	if testing.Short() {
-		rounds, cpuRounds = 3, 1
+		rounds, cpuRounds = 5, 7
 	}
 	for _, depth := range []string{"60", "900"} {
 		b.Run("depth-"+depth, func(b *testing.B) {
