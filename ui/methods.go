@@ -225,7 +225,10 @@ func changeColumn(title string, delta func(*diff.Method) diff.Delta) column[*dif
 		text:  func(r *diff.Method) string { return delta(r).String() },
 		style: func(r *diff.Method) tcell.Style { return changeInk(delta(r)) },
 		compare: func(a, b *diff.Method) int {
-			return cmp.Or(delta(a).Compare(delta(b)), cmp.Compare(b.Total, a.Total), strings.Compare(a.Name, b.Name))
+			if order := delta(a).Compare(delta(b)); order != 0 {
+				return order
+			}
+			return byCost(a, b, a.Total, b.Total)
 		},
 	}
 }

@@ -68,7 +68,7 @@ func (d *Difference) summary() (sentences []string) {
 		}
 	case !d.All.Significant:
 		change += ", which is within the noise"
-	case len(d.Real()) == 0:
+	case len(d.Real) == 0:
 		change += ", spread over the methods, as when the load or the machine's speed differs"
 	}
 	sentences = append(sentences, fmt.Sprintf("%v: %s%s before, and %s after: %s.", d.Event, before, per, after, change))
@@ -99,7 +99,7 @@ func rate(perSecond float64) string { return amountIn(perSecond, profile.Count) 
 
 func (d *Difference) table() *table {
 	t := &table{Columns: []column{{"OF ALL", 7}, {"BEFORE", 9}, {"AFTER", 9}, {"SITE", 0}, {"MOST IN", 0}}}
-	for _, change := range d.Real()[:min(len(d.Real()), mostChanges)] {
+	for _, change := range d.Real[:min(len(d.Real), mostChanges)] {
 		site, innermost := d.Where(change)
 		if innermost.Name == change.Method.Name {
 			innermost.Name = "itself"
@@ -112,14 +112,14 @@ func (d *Difference) table() *table {
 
 func (d *Difference) rest() string {
 	var sentence strings.Builder
-	listed, others := len(d.Real()), "other methods"
+	listed, others := len(d.Real), "other methods"
 	if listed == 0 {
 		sentence.WriteString("No method has changed significantly. ")
 		others = "methods"
 	} else if listed > mostChanges {
 		fmt.Fprintf(&sentence, "%d smaller changes are significant too. ", listed-mostChanges)
 	}
-	fmt.Fprintf(&sentence, "%d %s are within their noise, or differ by less than %.0f%% of all.", len(d.Changes)-listed, others, 100*diff.LeastChange)
+	fmt.Fprintf(&sentence, "%d %s are within their noise, or differ by less than %.0f%% of all.", len(d.Changes())-listed, others, 100*diff.LeastChange)
 	return sentence.String()
 }
 
@@ -139,8 +139,9 @@ func newChangeJSON(name string, change diff.Change) changeJSON {
 
 // WriteJSON gives every method.
 func (d *Difference) WriteJSON(to io.Writer) error {
-	changes := make([]changeJSON, len(d.Changes))
-	for i, change := range d.Changes {
+	all := d.Changes()
+	changes := make([]changeJSON, len(all))
+	for i, change := range all {
 		changes[i] = newChangeJSON(change.Method.Name, change)
 		if change.Significant {
 			site, innermost := d.Where(change)

@@ -48,9 +48,9 @@ type Change struct {
 // Comparison is what differs between two profiles. It is not safe for concurrent use.
 type Comparison struct {
 	Basis Basis
-	// Changes has every method that is charged with anything: the significant first, and then by size.
-	Changes []Change
-	All     Change
+	// Real has the significant changes, the largest first.
+	Real []Change
+	All  Change
 	// Counted is true if a side has too few seconds to show how they vary, so that only the luck of sampling is allowed for.
 	Counted bool
 	// Requests are those of a second, if the basis is PerRequest.
@@ -59,6 +59,8 @@ type Comparison struct {
 	before, after *side
 	charge        query.Charge
 	scale         float64 // makes a cost before comparable to one after
+	drift         float64
+	compared      map[query.Identity]bool
 	significant   map[query.Identity]bool
 }
 
@@ -66,32 +68,42 @@ type Comparison struct {
 func Compare(before, after *query.Profile, charge query.Charge) *Comparison {
 	c := &Comparison{before: newSide(before, charge), after: newSide(after, charge), charge: charge, significant: map[query.Identity]bool{}}
 	c.Counted = !c.before.varies() || !c.after.varies()
-	drift := c.chooseBasis()
+	c.drift, c.compared = c.chooseBasis(), map[query.Identity]bool{}
 	c.All = c.judge(c.before.all, c.after.all, 1, falseAlarms)
-	compared := len(c.before.large)
-	for id := range c.after.large {
-		if c.before.large[id] == nil {
-			compared++
+	for _, s := range []*side{c.before, c.after} {
+		for id := range s.large {
+			c.compared[id] = true
 		}
 	}
-	isWanted := func(id query.Identity) bool { return c.before.large[id] != nil || c.after.large[id] != nil }
-	c.before.follow(isWanted)
-	c.after.follow(isWanted)
-	add := func(id query.Identity, method profile.Method) {
-		change := c.judge(c.before.costOf(id), c.after.costOf(id), drift, falseAlarms/float64(max(compared, 1)))
-		change.Method, change.Significant = method, change.Significant && isWanted(id)
-		c.Changes, c.significant[id] = append(c.Changes, change), change.Significant
-	}
-	for id, cost := range c.after.costs {
-		add(id, cost.method)
-	}
-	for id, cost := range c.before.costs {
-		if c.after.costs[id] == nil {
-			add(id, cost.method)
+	c.before.follow(c.compared)
+	c.after.follow(c.compared)
+	for id := range c.compared {
+		if change := c.changeOf(id); change.Significant {
+			c.Real, c.significant[id] = append(c.Real, change), true
 		}
 	}
-	slices.SortFunc(c.Changes, moreTelling)
+	slices.SortFunc(c.Real, moreTelling)
 	return c
+}
+
+func (c *Comparison) changeOf(id query.Identity) Change {
+	change := c.judge(c.before.costOf(id), c.after.costOf(id), c.drift, falseAlarms/float64(max(len(c.compared), 1)))
+	change.Method, change.Significant = cmp.Or(c.after.costs[id], c.before.costs[id]).method, change.Significant && c.compared[id]
+	return change
+}
+
+// Changes returns every method that is charged with anything: the significant first, and then by size.
+func (c *Comparison) Changes() (changes []Change) {
+	for id := range c.after.costs {
+		changes = append(changes, c.changeOf(id))
+	}
+	for id := range c.before.costs {
+		if c.after.costs[id] == nil {
+			changes = append(changes, c.changeOf(id))
+		}
+	}
+	slices.SortFunc(changes, moreTelling)
+	return changes
 }
 
 func moreTelling(a, b Change) int {
@@ -174,19 +186,10 @@ func (c *Comparison) share(before, after float64) float64 {
 	return (after/c.after.seconds/c.scale - before/c.before.seconds) / c.before.rate(c.before.all)
 }
 
-// Real returns the changes that are significant.
-func (c *Comparison) Real() []Change {
-	end := slices.IndexFunc(c.Changes, func(change Change) bool { return !change.Significant })
-	if end < 0 {
-		return c.Changes
-	}
-	return c.Changes[:end]
-}
-
 // Rise is what a build is gated on: the significant rises together, or the rise of all cost if that is significant and
 // larger. A method that is gone counts against the rises, so that a new name is none.
 func (c *Comparison) Rise() (share float64) {
-	for _, change := range c.Real() {
+	for _, change := range c.Real {
 		if change.Share > 0 || change.After == 0 {
 			share += change.Share
 		}

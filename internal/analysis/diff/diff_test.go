@@ -68,7 +68,7 @@ func (l load) record(random *rand.Rand, seconds int, requestsPerSecond int64) *q
 func seeded() *rand.Rand { return rand.New(rand.NewPCG(1, 2)) }
 
 func realNames(c *Comparison) (names []string) {
-	for _, change := range c.Real() {
+	for _, change := range c.Real {
 		names = append(names, change.Method.Name)
 	}
 	return names
@@ -83,7 +83,7 @@ func TestTheSameBehaviourSeldomDiffers(t *testing.T) {
 	var alarms int
 	for i := range pairs {
 		drift := 0.85 + 0.3*random.Float64()
-		if c := Compare(wide.record(random, 5+i%30, 0), wide.times(drift).record(random, 20, 0), query.ToSite); len(c.Real()) > 0 {
+		if c := Compare(wide.record(random, 5+i%30, 0), wide.times(drift).record(random, 20, 0), query.ToSite); len(c.Real) > 0 {
 			alarms++
 		}
 	}
@@ -96,9 +96,9 @@ func TestARiseIsAloneAndAtItsSite(t *testing.T) {
 	random := seeded()
 	c := Compare(shop.record(random, 20, 0), shop.with("Server.run;shop.Cart.total;java.util.HashMap.get", 240).record(random, 40, 0), query.ToSite)
 	if !slices.Equal(realNames(c), []string{"shop.Cart.total"}) || c.Basis != PerSecond {
-		t.Fatalf("by %s: %+v", c.Basis, c.Changes)
+		t.Fatalf("by %s: %+v", c.Basis, c.Changes())
 	}
-	first := c.Changes[0]
+	first := c.Changes()[0]
 	if site, innermost := c.Where(first); site.Line != 11 || innermost.Name != "java.util.HashMap.get" {
 		t.Errorf("at %+v, in %v", site, innermost)
 	}
@@ -128,21 +128,21 @@ func TestRequestsAccountForTheLoad(t *testing.T) {
 	random := seeded()
 	before, doubled := shop.record(random, 30, 500), shop.times(2)
 	if c := Compare(before, doubled.record(random, 30, 1000), query.ToSite); c.Basis != PerRequest || c.Rise() > 0 {
-		t.Errorf("by %s: %+v", c.Basis, c.Changes)
+		t.Errorf("by %s: %+v", c.Basis, c.Changes())
 	}
-	if c := Compare(before, doubled.record(random, 30, 0), query.ToSite); c.Basis != PerSecond || len(c.Real()) != len(c.Changes) {
-		t.Errorf("with no requests, by %s: %+v", c.Basis, c.Changes)
+	if c := Compare(before, doubled.record(random, 30, 0), query.ToSite); c.Basis != PerSecond || len(c.Real) != len(c.Changes()) {
+		t.Errorf("with no requests, by %s: %+v", c.Basis, c.Changes())
 	}
 	c := Compare(before, shop.times(0.5).with("Server.run;shop.Stock.find", 50).record(random, 30, 250), query.ToSite)
 	if !slices.Equal(realNames(c), []string{"shop.Stock.find"}) || math.Abs(c.Rise()-0.25) > 0.05 {
-		t.Errorf("at half the load: %+v", c.Changes)
+		t.Errorf("at half the load: %+v", c.Changes())
 	}
 }
 
 func TestANewNameIsNoRise(t *testing.T) {
 	random := seeded()
 	renamed := shop.with("Server.run;shop.Stock.find", 0).with("Server.run;shop.Stock.lookUp", 50)
-	if c := Compare(shop.record(random, 30, 0), renamed.record(random, 30, 0), query.ToSite); len(c.Real()) != 2 || c.Rise() > 0.05 {
-		t.Errorf("a rise of %v: %+v", c.Rise(), c.Changes)
+	if c := Compare(shop.record(random, 30, 0), renamed.record(random, 30, 0), query.ToSite); len(c.Real) != 2 || c.Rise() > 0.05 {
+		t.Errorf("a rise of %v: %+v", c.Rise(), c.Changes())
 	}
 }

@@ -40,7 +40,7 @@ func (c *cost) samples() float64 { return c.weight * c.weight / max(c.squares, 1
 
 func newSide(p *query.Profile, charge query.Charge) *side {
 	s := &side{
-		profile: p, charge: charge, costs: map[query.Identity]*cost{}, large: map[query.Identity]*cost{},
+		profile: p, charge: charge, costs: make(map[query.Identity]*cost, len(p.Methods)), large: map[query.Identity]*cost{},
 		byID: make([]*cost, len(p.Methods)), all: &cost{},
 	}
 	s.measureTime()
@@ -117,9 +117,9 @@ func (s *side) costOf(id query.Identity) *cost { return cmp.Or(s.costs[id], &cos
 func (s *side) rate(c *cost) float64 { return c.weight / s.seconds }
 
 // follow notes the cost in each moment of some methods.
-func (s *side) follow(wanted func(query.Identity) bool) {
-	for id, c := range s.costs {
-		if wanted(id) {
+func (s *side) follow(wanted map[query.Identity]bool) {
+	for id := range wanted {
+		if c := s.costs[id]; c != nil {
 			c.byMoment = make([]float64, len(s.whole))
 		}
 	}

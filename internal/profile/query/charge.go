@@ -47,14 +47,10 @@ func (p *Profile) chargedWith(c int32, charge Charge) profile.MethodID {
 
 // Only returns the tree of the stacks that are charged to some methods. It serves for costs, branches and sites.
 func (p *Profile) Only(charge Charge, keep func(*profile.Method) bool) *Profile {
-	kept := make([]bool, len(p.Methods))
-	for id := range kept {
-		kept[id] = keep(&p.Methods[id])
-	}
 	before := make([]int64, len(p.before))
 	for c := int32(1); int(c) < len(p.chains); c++ {
 		before[c+1] = before[c]
-		if self := p.self(p.lastOf(c)); self != 0 && kept[p.chargedWith(c, charge)] {
+		if self := p.self(p.lastOf(c)); self != 0 && keep(&p.Methods[p.chargedWith(c, charge)]) {
 			before[c+1] += self
 		}
 	}
