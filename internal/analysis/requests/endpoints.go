@@ -140,13 +140,36 @@ type partKey struct {
 
 func (p *Part) key() partKey { return partKey{p.Kind, p.Site, p.Peer, p.Statement} }
 
+// sitesOfCalls gives a call whose line was not seen that of the same call in other requests, unless those differ.
+func (w *window) sitesOfCalls(buckets []bucket) map[partKey]Part {
+	sited := map[partKey]Part{}
+	for _, b := range buckets {
+		for i := range b.Parts {
+			p := w.partOf(&b.Parts[i])
+			if p.Site == "" || p.Peer == "" {
+				continue
+			}
+			key := partKey{p.Kind, "", p.Peer, p.Statement}
+			if other, seen := sited[key]; seen && other.Site != p.Site {
+				p = Part{}
+			}
+			sited[key] = p
+		}
+	}
+	return sited
+}
+
 // meanParts returns the parts of a mean request.
 func (w *window) meanParts(buckets []bucket) (parts []Part) {
 	index, total := map[partKey]int{}, weightOf(buckets)
 	var calls []float64
+	sited := w.sitesOfCalls(buckets)
 	for _, b := range buckets {
 		for i := range b.Parts {
 			p := w.partOf(&b.Parts[i])
+			if alike := sited[p.key()]; alike.Site != "" {
+				p.Site, p.Call, p.Stack = alike.Site, alike.Call, alike.Stack
+			}
 			at, found := index[p.key()]
 			if !found {
 				at, index[p.key()] = len(parts), len(parts)

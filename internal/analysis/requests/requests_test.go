@@ -131,3 +131,13 @@ func TestAMeanAboveItsBucketDoesNoHarm(t *testing.T) {
 		t.Errorf("%+v", e)
 	}
 }
+
+func TestACallIsOnePartWhetherOrNotItsLineWasSeen(t *testing.T) {
+	unseen := profile.RequestPart{Kind: profile.AtSocket, Spent: 600 * ms, Calls: 1, Peer: "10.0.0.7:80"}
+	seen := unseen
+	seen.Stack = 1
+	parts := Of(recorded(took("a", 20, 610*ms, unseen), took("a", 20, 620*ms, seen)), whole).Endpoints[0].Parts
+	if len(parts) != 1 || parts[0].Spent != 600*ms || parts[0].ShortSite() != "Stock.take:44" {
+		t.Errorf("%+v", parts)
+	}
+}
