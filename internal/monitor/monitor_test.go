@@ -77,6 +77,9 @@ func TestStatusDoesNotWaitForUnwinding(t *testing.T) {
 		monitortest.WantOutcome(t, m, "dump -", false, "")
 		m.Close()
 	})
+	if !m.AwaitCollectors() {
+		t.Fatal("a collector is still stuck")
+	}
 	m.Stacks.Close()
 	m.Process.Close()
 }
