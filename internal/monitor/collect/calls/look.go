@@ -56,7 +56,9 @@ func (l *look) unseen(seen float64, allocated map[int]int64) float64 {
 	first, last := &l.hits[0], &l.hits[len(l.hits)-1]
 	byBytes := float64(last.Serial-first.Serial) * float64(inRest) / float64(inLook)
 	// A thread also allocates between its bursts of exceptions. The waits before and after the samples show such pauses.
-	storm := last.time - first.time
+	// Samples grow rare in a storm, so the calls that came after the last one are taken to have kept the pace.
+	sampled := float64(max(last.Serial-first.Serial, 1))
+	storm := min(time.Duration(float64(last.time-first.time)*max(seen/sampled, 1)), l.ended-l.began)
 	return min(byBytes, byClock(l.ended-l.began-storm+storm/mostSlowdown))
 }
 
