@@ -8,10 +8,8 @@ import (
 
 	"jtop/internal/format/foreign"
 	"jtop/internal/monitor"
-	"jtop/internal/monitor/collect/virtual"
 	"jtop/internal/profile"
 	"jtop/internal/report"
-	"jtop/internal/text"
 )
 
 func listCoroutines(cmd *cobra.Command, target *targetFlags, filter *threadFilterFlags, files []string, withStacks, asJSON bool) error {
@@ -28,9 +26,7 @@ func listCoroutines(cmd *cobra.Command, target *targetFlags, filter *threadFilte
 	groups, out := report.CoroutinesOf(recording), bufio.NewWriter(cmd.OutOrStdout())
 	switch {
 	case asJSON:
-		encoder := text.NewJSONEncoder(out)
-		encoder.SetIndent("", "  ")
-		err = encoder.Encode(map[string]any{"coroutines": groups})
+		err = printIndented(out, map[string]any{"coroutines": groups})
 	case len(groups) == 0 && len(files) > 0 && !foreign.IsCore(files[0]):
 		notef(cmd, "%s has no coroutines: only `jtop why -o` and the dashboard save them", files[0])
 	case len(groups) == 0:
@@ -48,15 +44,11 @@ func withCoroutines(cmd *cobra.Command, target *targetFlags, filter *threadFilte
 	case len(files) > 0:
 		return openRecording(cmd, files[0])
 	}
-	target.virtual = virtual.Counted
-	m, err := target.open(monitor.NeverAttach)
+	m, err := openFiltered(target, filter, monitor.NeverAttach)
 	if err != nil {
 		return nil, err
 	}
 	defer m.Close()
-	if err := filter.apply(m); err != nil {
-		return nil, err
-	}
 	if err := m.FindCoroutines(cmd.Context()); err != nil {
 		return nil, err
 	}

@@ -74,16 +74,26 @@ jtop only reads the JVM's memory, so this works on one that is hung, stopped or 
 	return cmd
 }
 
-func threadsOfJVM(cmd *cobra.Command, target *targetFlags, filter *threadFilterFlags, withStacks, withVirtual bool) (*profile.Recording, error) {
+// openFiltered opens a JVM for one listing of its threads.
+func openFiltered(target *targetFlags, filter *threadFilterFlags, policy monitor.AttachPolicy) (*monitor.Monitor, error) {
 	target.virtual = virtual.Counted
-	m, err := target.open(monitor.AttachOnDemand)
+	m, err := target.open(policy)
+	if err != nil {
+		return nil, err
+	}
+	if err := filter.apply(m); err != nil {
+		m.Close()
+		return nil, err
+	}
+	return m, nil
+}
+
+func threadsOfJVM(cmd *cobra.Command, target *targetFlags, filter *threadFilterFlags, withStacks, withVirtual bool) (*profile.Recording, error) {
+	m, err := openFiltered(target, filter, monitor.AttachOnDemand)
 	if err != nil {
 		return nil, err
 	}
 	defer m.Close()
-	if err := filter.apply(m); err != nil {
-		return nil, err
-	}
 	m.Run()
 	recording, err := readThreads(cmd, m, withStacks)
 	if err != nil {
