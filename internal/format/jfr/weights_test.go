@@ -35,7 +35,10 @@ func TestAHolderThatSleepsIsNotIdle(t *testing.T) {
 	findings := verdict.Over(recordSkewed(t, testjvm.Newest(t), "convoy")).Findings
 	// A thread that never gets the monitor has no event, and is not in the file.
 	waiters := regexp.MustCompile(`^(7 of 8|6 of 7|All 7) `)
-	if len(findings) == 0 || !waiters.MatchString(findings[0].Title) || !strings.HasPrefix(findings[0].Site, "Skewed.sleepInLock(") {
+	if len(findings) == 0 || findings[0].Rule != "lock-contention" {
+		t.Fatalf("got %+v", findings)
+	}
+	if !waiters.MatchString(findings[0].Title) || !strings.HasPrefix(findings[0].Site, "Skewed.sleepInLock(") {
 		t.Errorf("got %+v", findings)
 	}
 }
