@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"os"
+	"slices"
 	"time"
 	"unsafe"
 
@@ -55,6 +57,8 @@ type Sockets struct {
 	objects sockets.ProgramObjects
 	links   []link.Link
 	ring    bpfRing
+	wakeUps *os.File // the ring, for Go's poller
+	ports   []uint16
 	tick    time.Duration
 }
 
@@ -75,6 +79,9 @@ func OpenSockets(config Config, listening []uint16) (*Sockets, error) {
 	}
 	s.Listen(listening)
 	s.ring, err = mapBPFRing(s.objects.Ring)
+	if err == nil {
+		s.wakeUps, err = pollable(s.objects.Ring.FD())
+	}
 	for _, program := range []*ebpf.Program{s.objects.Sent, s.objects.Waking, s.objects.Received} {
 		attached, attachErr := link.AttachTracing(link.TracingOptions{Program: program})
 		if attachErr != nil {
@@ -90,8 +97,22 @@ func OpenSockets(config Config, listening []uint16) (*Sockets, error) {
 	return s, nil
 }
 
+// pollable returns a file for which a goroutine can wait without keeping a thread.
+func pollable(fd int) (*os.File, error) {
+	own, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	_ = unix.SetNonblock(own, true) // fails only for a descriptor that is not open
+	return os.NewFile(uintptr(own), "ring"), nil
+}
+
 // Listen says which local ports take clients.
 func (s *Sockets) Listen(ports []uint16) {
+	if slices.Equal(ports, s.ports) {
+		return
+	}
+	s.ports = ports
 	var set [1 << 16 / 8]byte
 	for _, port := range ports {
 		set[port/8] |= 1 << (port % 8)
@@ -115,10 +136,14 @@ func (s *Sockets) Counts() (hits, lost uint64) {
 // Await sleeps until a request begins, or the time is up.
 func (s *Sockets) Await(patience time.Duration) (begun bool) {
 	_ = s.objects.Waiting.Set(uint32(1))
-	ready, _ := unix.Ppoll([]unix.PollFd{{Fd: int32(s.objects.Ring.FD()), Events: unix.POLLIN}}, new(unix.NsecToTimespec(int64(patience))), nil)
+	conn, err := s.wakeUps.SyscallConn()
+	if err == nil {
+		_ = s.wakeUps.SetReadDeadline(time.Now().Add(patience))
+		err = conn.Read(func(uintptr) bool { return s.ring.waiting() > 0 })
+	}
 	var waiting uint32
 	_, _ = s.objects.Waiting.Get(&waiting), s.objects.Waiting.Set(uint32(0))
-	return ready > 0 && waiting == 0
+	return err == nil && waiting == 0
 }
 
 // Drain visits the events so far, each of which is valid only during the call.
@@ -142,6 +167,7 @@ func (s *Sockets) Close() {
 	for _, attached := range s.links {
 		attached.Close()
 	}
+	_ = s.wakeUps.Close() // fails for nil
 	s.ring.close()
 	s.objects.Close()
 }

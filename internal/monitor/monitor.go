@@ -122,6 +122,7 @@ func (m *Monitor) Run() {
 }
 
 func (m *Monitor) keepTime() {
+	defer releaseProcessors()
 	step := max(int(m.MinInterval/time.Second), 1)
 	for second := step; ; second = (m.Store.Second()/step + 1) * step {
 		select {
@@ -138,6 +139,7 @@ func (m *Monitor) keepTime() {
 			close(m.exited)
 			return
 		}
+		fitProcessors(time.Now())
 		m.witness.Look()
 		ctx, cancel := context.WithTimeout(m.Life, tickPatience)
 		m.supervisor.Tick(ctx, time.Now())

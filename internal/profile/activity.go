@@ -70,14 +70,19 @@ func (r *ThreadReport) GroupBySite(threads []*ThreadInfo, application *Applicati
 		on           WaitReason
 		stack        int
 	}
-	sites, keys := map[int]Call{}, map[kind]string{}
+	sites, keys, poolName := map[int]Call{}, map[kind]string{}, ForSiblings(PoolName)
+	var last kind
+	var key string
 	alike := GroupThreads(threads, func(t *ThreadInfo) string {
-		k := kind{PoolName(t.Name), t.Pinned, t.Activity(), t.Stall.On, t.Stack}
-		if keys[k] == "" {
-			sites[t.Stack], _ = application.Where(r.StackOf(t))
-			keys[k] = fmt.Sprint(k.pool, k.activity, k.on, k.pinned, sites[t.Stack].Spelled())
+		if k := (kind{poolName(t.Name), t.Pinned, t.Activity(), t.Stall.On, t.Stack}); k != last || key == "" {
+			last, key = k, keys[k]
 		}
-		return keys[k]
+		if key == "" {
+			sites[t.Stack], _ = application.Where(r.StackOf(t))
+			key = fmt.Sprint(last.pool, last.activity, last.on, last.pinned, sites[t.Stack].Spelled())
+			keys[last] = key
+		}
+		return key
 	})
 	for _, group := range alike {
 		longest := LongestStalled(group.Threads)

@@ -17,9 +17,12 @@ type ThreadGroup struct {
 func GroupThreads(threads []*ThreadInfo, key func(*ThreadInfo) string) []*ThreadGroup {
 	var groups []*ThreadGroup
 	byKey := map[string]*ThreadGroup{}
+	var group *ThreadGroup
 	for _, thread := range threads {
 		name := key(thread)
-		group := byKey[name]
+		if group == nil || group.Key != name {
+			group = byKey[name]
+		}
 		if group == nil {
 			group = &ThreadGroup{Key: name}
 			byKey[name], groups = group, append(groups, group)
@@ -33,7 +36,8 @@ func GroupThreads(threads []*ThreadInfo, key func(*ThreadInfo) string) []*Thread
 
 // Pools groups threads by PoolName.
 func Pools(threads []*ThreadInfo) []*ThreadGroup {
-	return GroupThreads(threads, func(t *ThreadInfo) string { return PoolName(t.Name) })
+	poolName := ForSiblings(PoolName)
+	return GroupThreads(threads, func(t *ThreadInfo) string { return poolName(t.Name) })
 }
 
 // StackGroups groups threads whose Java stacks read the same, however their frames were compiled. Those

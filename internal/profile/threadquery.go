@@ -4,50 +4,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf8"
-
-	"jtop/internal/known"
 )
-
-// PoolName returns the pattern that a thread shares with the others of its pool: its name with a star for
-// the last number, and for each earlier one that stands alone, as in pool-*-thread-*. A name without a number is
-// its own pool.
-func PoolName(name string) string {
-	end := strings.LastIndexFunc(name, isDigit) + 1
-	stem := strings.TrimRightFunc(name[:end], isDigit)
-	// The 1 of "G1 Service" numbers nothing.
-	if end == 0 || len(stem) == 1 && end < len(name) {
-		return name
-	}
-	// The port of a Tomcat connector tells one pool from another.
-	if !known.HasAnyPrefix(stem, []string{"http-", "https-", "ajp-"}) {
-		stem = starNumbers(stem)
-	}
-	return stem + "*" + name[end:]
-}
-
-// starNumbers leaves the numbers that are part of a word, as in s3 and log4j.
-func starNumbers(name string) string {
-	var starred strings.Builder
-	for {
-		start := strings.IndexFunc(name, isDigit)
-		if start < 0 {
-			return starred.String() + name
-		}
-		rest := strings.TrimLeftFunc(name[start:], isDigit)
-		before, _ := utf8.DecodeLastRuneInString(name[:start])
-		after, _ := utf8.DecodeRuneInString(rest)
-		if unicode.IsLetter(before) || unicode.IsLetter(after) {
-			starred.WriteString(name[:len(name)-len(rest)])
-		} else {
-			starred.WriteString(name[:start] + "*")
-		}
-		name = rest
-	}
-}
-
-func isDigit(r rune) bool { return '0' <= r && r <= '9' }
 
 // WaitCycles finds the threads that each wait for a lock that the next one holds, by OS id.
 func (r *ThreadReport) WaitCycles() [][]int {
@@ -56,7 +13,7 @@ func (r *ThreadReport) WaitCycles() [][]int {
 	for i := range r.Threads {
 		var path []int
 		thread := &r.Threads[i]
-		for ; !visited[thread.TID] && r.OwnerOf(thread) != nil; thread = r.OwnerOf(thread) {
+		for ; r.OwnerOf(thread) != nil && !visited[thread.TID]; thread = r.OwnerOf(thread) {
 			visited[thread.TID], path = true, append(path, thread.TID)
 		}
 		if start := slices.Index(path, thread.TID); start >= 0 {

@@ -1,7 +1,6 @@
 package profile
 
 import (
-	"strings"
 	"time"
 )
 
@@ -85,13 +84,4 @@ type Queue struct {
 	Length int    `json:"length"`
 	// Late is for how long a scheduled executor's first task has been due.
 	Late time.Duration `json:"late_ns,omitempty"`
-}
-
-// GroupName is the name that the workers of one executor share. Unlike PoolName, it tells pool-1 from pool-2.
-func GroupName(thread string) string {
-	if PoolName(thread) == thread {
-		return thread
-	}
-	end := strings.LastIndexFunc(thread, isDigit) + 1
-	return strings.TrimRightFunc(thread[:end], isDigit) + "*" + thread[end:]
 }

@@ -1,11 +1,15 @@
 package hotspot
 
+import "slices"
+
 // allocationMeter works out how much the program allocates, from two counts that can each fall short. The
 // threads' own counts miss a thread that ends between two reads. The heap's growth misses what is allocated
 // and freed between two.
 type allocationMeter struct {
-	threads  *ThreadList      // nil if this JVM's cannot be read
-	byThread map[uint64]int64 // each thread's count at the last read
+	threads  *ThreadList // nil if this JVM's cannot be read
+	listed   []uint64    // at the last count of all
+	busy     []uint64    // those of them that have allocated of late
+	byThread map[uint64]threadCount
 	skipped  int
 	used     int64
 
@@ -13,6 +17,12 @@ type allocationMeter struct {
 	usedBefore, counted, grown int64
 
 	total, taken int64 // up to the last collection; and as last reported
+}
+
+// threadCount is a thread's bytes at its last read.
+type threadCount struct {
+	bytes int64
+	still int // for how many reads they have not changed
 }
 
 func newAllocationMeter(vm *VM, used int64) allocationMeter {
@@ -36,24 +46,57 @@ func (m *allocationMeter) due() bool {
 	return m.skipped*threadsPerTurn >= len(m.byThread)
 }
 
-// countThreads returns what the threads have allocated since its last call.
+// countThreads returns what the threads have allocated since they were last counted.
 func (m *allocationMeter) countThreads() (recent int64) {
+	const resting = 30 // reads
 	if m.threads == nil {
 		return 0
 	}
-	now, err := m.threads.Allocated()
+	addresses, err := m.threads.Addresses()
 	if err != nil {
 		return 0 // the next read makes up for it
 	}
-	for thread, bytes := range now {
-		// A thread that has just ended can show anything.
-		if growth := bytes - m.byThread[thread]; m.byThread != nil && growth > 0 && growth < mostAllocated {
+	before := m.byThread
+	m.listed, m.busy, m.byThread, m.skipped = addresses, m.busy[:0], make(map[uint64]threadCount, len(addresses)), 0
+	m.threads.EachAllocated(addresses, func(thread uint64, bytes int64) {
+		count, growth := before[thread].next(bytes)
+		m.byThread[thread] = count
+		if before != nil {
 			recent += growth
 		}
-	}
-	m.byThread, m.skipped = now, 0
+		if count.still < resting {
+			m.busy = append(m.busy, thread)
+		}
+	})
 	m.counted += recent
 	return recent
+}
+
+// countBusy is countThreads for each collection. It leaves out the threads at rest, if the others explain the heap's growth.
+func (m *allocationMeter) countBusy() (recent int64) {
+	if len(m.busy) < len(m.listed)/2 {
+		if addresses, _ := m.threads.Addresses(); slices.Equal(addresses, m.listed) {
+			m.threads.EachAllocated(m.busy, func(thread uint64, bytes int64) {
+				count, growth := m.byThread[thread].next(bytes)
+				m.byThread[thread], recent = count, recent+growth
+			})
+			m.counted += recent
+			if m.counted >= m.grown && recent > 0 {
+				return recent
+			}
+		}
+	}
+	return recent + m.countThreads()
+}
+
+func (c threadCount) next(bytes int64) (_ threadCount, growth int64) {
+	switch growth = bytes - c.bytes; {
+	case growth == 0:
+		return threadCount{bytes, c.still + 1}, 0
+	case growth < 0 || growth >= mostAllocated: // a thread that has just ended can show anything
+		return threadCount{bytes: bytes}, 0
+	}
+	return threadCount{bytes: bytes}, growth
 }
 
 // mostAllocated is more than a thread can allocate between two reads.

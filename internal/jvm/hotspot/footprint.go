@@ -1,6 +1,7 @@
 package hotspot
 
 import (
+	"cmp"
 	"time"
 
 	"jtop/internal/jvm/proc"
@@ -25,12 +26,14 @@ type FootprintReader struct {
 	objects    *objects
 	bits       *class // java.nio.Bits, which counts direct buffers
 	nextSearch time.Time
+	searched   int64 // the classes that had been loaded at the last search
+	counts     *CountsReader
 	direct     profile.Usage
 }
 
 // NewFootprintReader reads nothing yet.
 func (vm *VM) NewFootprintReader(process *proc.Process) *FootprintReader {
-	return &FootprintReader{vm: vm, process: process}
+	return &FootprintReader{vm: vm, process: process, counts: vm.NewCountsReader()}
 }
 
 // Read takes a few milliseconds, and never holds the JVM up.
@@ -40,8 +43,10 @@ func (f *FootprintReader) Read() (Footprint, error) {
 		return Footprint{}, err
 	}
 	footprint := Footprint{Total: resident.Total()}
+	counts := cmp.Or(f.counts.Read(), &profile.JVMCounts{})
 	metaspace := f.addMetaspace(&footprint)
 	code, codeRanges := f.vm.codeCache()
+	f.findBits(counts.ClassesLoaded)
 	f.readDirect()
 	footprint.OffHeap = append(footprint.OffHeap, profile.Space{Name: "Code cache", Usage: code}, profile.Space{Name: profile.DirectBuffersPart, Usage: f.direct})
 
@@ -83,7 +88,7 @@ func (vm *VM) Resident(process *proc.Process) (proc.Resident, error) {
 }
 
 func (f *FootprintReader) addMetaspace(footprint *Footprint) (committed int64) {
-	c, _ := f.vm.counters()
+	c := f.counts.counters
 	if c == nil {
 		return 0
 	}
@@ -127,16 +132,25 @@ func (f *FootprintReader) stacks() int64 {
 	return bytes * int64(len(addresses)) / int64(max(len(ranges), 1))
 }
 
+// findBits takes the number of classes that the JVM has loaded, or 0 if it does not say.
+func (f *FootprintReader) findBits(loaded int64) {
+	const searchShare = 1000 // the search for the class may take this part of the time
+	began := time.Now()
+	if f.bits != nil || began.Before(f.nextSearch) || loaded > 0 && loaded == f.searched {
+		return
+	}
+	f.objects, _ = f.vm.newObjects()
+	if r := f.vm.reader(); f.objects != nil {
+		f.bits = f.objects.classNamed(r, "java/nio/Bits")
+		if r.err == nil {
+			f.searched = loaded
+		}
+	}
+	f.nextSearch = began.Add(searchShare * time.Since(began))
+}
+
 // readDirect keeps the last figure if a collection has moved the counter.
 func (f *FootprintReader) readDirect() {
-	const searchShare = 1000 // the search for the class may take this part of the time
-	if began := time.Now(); f.bits == nil && began.After(f.nextSearch) {
-		f.objects, _ = f.vm.newObjects()
-		if f.objects != nil {
-			f.bits = f.objects.classNamed(f.vm.reader(), "java/nio/Bits")
-		}
-		f.nextSearch = began.Add(searchShare * time.Since(began))
-	}
 	if f.bits == nil {
 		return
 	}

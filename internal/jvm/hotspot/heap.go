@@ -27,10 +27,10 @@ type Heap struct {
 
 // Heap reads the collector's own structures, because the counters that jstat shows stand still between
 // collections under several collectors.
-func (vm *VM) Heap() (Heap, error) { return vm.readHeap(vm.Collector(), true) }
+func (vm *VM) Heap() (Heap, error) { return vm.readHeap(vm.Collector(), &g1Regions{}) }
 
 // readHeap, unless exact, leaves out the regions that threads are filling under G1, which take long to find.
-func (vm *VM) readHeap(collector Collector, exact bool) (Heap, error) {
+func (vm *VM) readHeap(collector Collector, regions *g1Regions) (Heap, error) {
 	w := vm.walker()
 	address := w.at(0, "Universe::_collectedHeap")
 	if w.failure() == nil && address == 0 {
@@ -43,7 +43,7 @@ func (vm *VM) readHeap(collector Collector, exact bool) (Heap, error) {
 	case Parallel:
 		heap = sumOf(w.parallelSpaces(address))
 	case G1:
-		heap = w.g1Heap(address, exact)
+		heap = w.g1Heap(address, regions)
 	case ZGC:
 		heap.Usage = w.zUsage(address)
 	case Shenandoah:

@@ -27,6 +27,7 @@ type HeapWatcher struct {
 	counters  *counters
 	heap      uint64 // the CollectedHeap
 	meter     allocationMeter
+	regions   g1Regions
 
 	last         heapState
 	pauseBegan   time.Time     // when the pause under way was first seen
@@ -84,7 +85,11 @@ func (w *HeapWatcher) read(exact bool) (state heapState, err error) {
 	state.pauses = w.vm.readPauses(w.collector, w.counters)
 	state.phases = w.counters.number("sun.gc.collector.1.invocations")
 	state.begun = uint32(walker.at(w.heap, "CollectedHeap::_total_collections"))
-	state.Heap, err = w.vm.readHeap(w.collector, exact)
+	var regions *g1Regions
+	if exact {
+		regions = &w.regions
+	}
+	state.Heap, err = w.vm.readHeap(w.collector, regions)
 	if err != nil {
 		return state, err
 	}
@@ -116,7 +121,7 @@ func (w *HeapWatcher) Poll(now time.Time, thorough bool) (HeapChange, error) {
 	} else {
 		w.followPauses(now, state, ended, &change)
 	}
-	if thorough && change.Ended == nil && w.meter.due() {
+	if thorough && w.meter.due() {
 		w.meter.countThreads()
 	}
 	change.Allocated = w.meter.take()
@@ -171,7 +176,7 @@ func (w *HeapWatcher) followPauses(now time.Time, state heapState, ended endedPa
 	if count == 0 {
 		return
 	}
-	recent := w.meter.countThreads()
+	recent := w.meter.countBusy()
 	collection := profile.Collection{
 		Time: now, Kind: cmp.Or(strings.Join(ended.kinds, "+"), "Pause"), Cause: latestCause(w.counters),
 		Count: count, Pauses: ended.count, Paused: ended.total, Freed: w.meter.freed(), After: state.Used,
@@ -239,7 +244,7 @@ func (w *HeapWatcher) endCycle(now time.Time, change *HeapChange) {
 	if w.collector == Shenandoah {
 		w.cycle.Count = max((w.cycle.Pauses+shenandoahPauses/2)/shenandoahPauses, 1)
 	}
-	w.meter.countThreads()
+	w.meter.countBusy()
 	w.cycle.Time, w.cycle.Freed = now, w.meter.freed()
 	change.Ended, change.Live = append(change.Ended, *w.cycle), w.cycle.After
 	w.cycle = nil

@@ -71,8 +71,8 @@ func readAllThreads(vm *VM) {
 	if listErr != nil || readerErr != nil {
 		return
 	}
-	_, _ = list.Allocated()
 	addresses, _ := list.Addresses()
+	list.EachAllocated(addresses, func(uint64, int64) {})
 	located := list.Locate(addresses)
 	for _, address := range addresses[:min(len(addresses), 100)] {
 		if thread, err := reader.Read(address, Thread{}); err == nil {

@@ -1,9 +1,9 @@
 package hotspot
 
 import (
+	"cmp"
 	"encoding/binary"
-
-	"jtop/internal/jvm/proc"
+	"sync"
 )
 
 // Anchor is the last Java frame of a thread that has left Java code. Its SP is 0 while the thread runs Java.
@@ -164,18 +164,27 @@ type Parked struct {
 }
 
 // Parked reads a JavaThread.
-func (vm *VM) Parked(thread uint64, probe *Probe) (parked Parked, err error) {
-	word := func(offset uint64) field { return field{offset: offset, size: 8, found: offset != 0} }
-	fields := []field{
-		word(probe.Anchor), word(probe.Anchor + 8), word(probe.Anchor + 16), word(probe.StackBase), word(probe.Virtual.ContinuationEntry),
+func (vm *VM) Parked(thread uint64, probe *Probe) (Parked, error) {
+	const anchorBytes = 24
+	entry := cmp.Or(probe.Virtual.ContinuationEntry, probe.StackBase)
+	low, high := min(probe.Anchor, probe.StackBase, entry), max(probe.Anchor+anchorBytes, probe.StackBase+8, entry+8)
+	if low == 0 || high <= low || high > maxThreadBytes {
+		return Parked{}, errNoField
 	}
-	err = proc.ErrUnreadable
-	vm.readEach([]uint64{thread}, fields, func(_ int, copied []byte) {
-		parked.Anchor = Anchor{SP: fields[0].in(copied), PC: fields[1].in(copied), FP: fields[2].in(copied)}
-		parked.StackBase, parked.ContinuationEntry, err = fields[3].in(copied), fields[4].in(copied), nil
-	})
-	return parked, err
+	record := threadRecords.Get().(*[maxThreadBytes]byte)
+	defer threadRecords.Put(record)
+	if err := vm.memory.Read(thread+low, record[low:high]); err != nil {
+		return Parked{}, err
+	}
+	parked := Parked{Anchor: AnchorIn(record[probe.Anchor:]), StackBase: binary.LittleEndian.Uint64(record[probe.StackBase:])}
+	if probe.Virtual.ContinuationEntry != 0 {
+		parked.ContinuationEntry = binary.LittleEndian.Uint64(record[entry:])
+	}
+	return parked, nil
 }
+
+// threadRecords spare an allocation for each look at a thread.
+var threadRecords = sync.Pool{New: func() any { return new([maxThreadBytes]byte) }}
 
 // AnchorIn decodes a JavaFrameAnchor, which is the same three words in every JDK.
 func AnchorIn(copied []byte) Anchor {

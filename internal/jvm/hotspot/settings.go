@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	"jtop/internal/jvm/proc"
 	"jtop/internal/profile"
 )
 
@@ -101,7 +102,7 @@ func (vm *VM) Properties() ([]profile.Setting, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := vm.reader()
+	r := &reader{memory: &proc.Cache{Memory: vm.memory}}
 	system := o.wellKnown(r, "System")
 	table, valueField := o.reference(r, o.mirror(r, system), o.fieldOf(r, system, "props")), "value"
 	// Properties is a Hashtable on JDK 8, and wraps a ConcurrentHashMap later.

@@ -1,6 +1,7 @@
 package hotspot
 
 import (
+	"jtop/internal/jvm/proc"
 	"jtop/internal/profile"
 	"jtop/internal/secret"
 )
@@ -84,8 +85,9 @@ type ThreadReader struct {
 	*ThreadList
 	objects      *objects
 	locks        lockLayout
-	record       []byte     // the copy of a JavaThread
-	pages        *pageCache // nil but in bulk
+	record       []byte      // the copy of a JavaThread
+	lines        *proc.Cache // nil until the first pass in bulk
+	inBulk       bool
 	lastOwners   map[uint64]uint64
 	initializers initializers
 
@@ -152,12 +154,16 @@ func (o *objects) javaThreadLayout(need *needs) (javaThreadLayout, error) {
 	return l, r.err
 }
 
-// InBulk speeds up a pass that reads each of many threads once. Their objects lie close together, so during
-// the pass Read takes them from copies of whole pages.
+// InBulk speeds up a short pass that reads each of many threads once. Their objects lie close together, so during
+// the pass one read serves several.
 func (t *ThreadReader) InBulk(pass func()) {
-	t.pages = newPageCache(t.vm.memory)
+	if t.lines == nil {
+		t.lines = &proc.Cache{Memory: t.vm.memory}
+	}
+	t.lines.Forget()
+	t.inBulk = true
 	pass()
-	t.pages = nil
+	t.inBulk = false
 }
 
 // Read reads a thread. It fails, rather than give a wrong answer, when the thread is starting or ending or
@@ -165,8 +171,8 @@ func (t *ThreadReader) InBulk(pass func()) {
 func (t *ThreadReader) Read(address uint64, last Thread) (Thread, error) {
 	r, l := t.vm.reader(), &t.java
 	r.fill(address, t.record)
-	if t.pages != nil {
-		r.memory = t.pages
+	if t.inBulk {
+		r.memory = t.lines
 	}
 	platform := t.threadObject(r, t.object)
 	fields := r.bytes(platform, l.size, maxThreadBytes)

@@ -99,14 +99,11 @@ func (l *ThreadList) Holds(thread JavaThread) bool {
 	return int(int32(r.get(r.get(thread.Address, l.osThread), l.osID))) == thread.InnerTID
 }
 
-// Allocated returns the bytes that each live thread has allocated, by the address of its JavaThread.
-func (l *ThreadList) Allocated() (map[uint64]int64, error) {
-	addresses, err := l.Addresses()
-	allocated := make(map[uint64]int64, len(addresses))
+// EachAllocated visits the bytes that some threads have allocated in their lives.
+func (l *ThreadList) EachAllocated(addresses []uint64, visit func(address uint64, bytes int64)) {
 	l.vm.readEach(addresses, []field{l.allocated, l.tlabLow, l.tlabTop}, func(i int, thread []byte) {
-		allocated[addresses[i]] = l.allocatedBy(thread)
+		visit(addresses[i], l.allocatedBy(thread))
 	})
-	return allocated, err
 }
 
 // allocatedBy takes the bytes that a thread has allocated in its life from a copy of its JavaThread.
@@ -133,8 +130,9 @@ func (vm *VM) readEach(addresses []uint64, fields []field, visit func(i int, obj
 		return
 	}
 	spans := make([]proc.Span, min(len(addresses), batch))
-	copies := make([]byte, uint64(len(spans))*high)
-	object := func(i int) []byte { return copies[uint64(i)*high:][:high] }
+	// The copies overlap in what comes before the first field.
+	copies := make([]byte, low+uint64(len(spans))*(high-low))
+	object := func(i int) []byte { return copies[uint64(i)*(high-low):][:high] }
 	for first := 0; first < len(addresses); first += batch {
 		spans = spans[:min(len(addresses)-first, batch)]
 		for i := range spans {

@@ -63,7 +63,8 @@ func TestCgroupStaysWithinItsMount(t *testing.T) {
 
 func TestCountsDescriptors(t *testing.T) {
 	self := &Process{PID: os.Getpid()}
-	before, limit, err := self.Descriptors()
+	limit, _ := self.DescriptorLimit()
+	before, err := self.Descriptors()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -72,7 +73,7 @@ func TestCountsDescriptors(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer file.Close()
-	if after, _, _ := self.Descriptors(); after != before+1 || limit <= after {
+	if after, _ := self.Descriptors(); after != before+1 || limit <= after {
 		t.Errorf("%d, then %d, of %d", before, after, limit)
 	}
 	if age := time.Since(self.Started()); age < 0 || age > time.Hour {

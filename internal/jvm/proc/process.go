@@ -72,6 +72,10 @@ func (p *Process) Path(entry string) string { return "/proc/" + strconv.Itoa(p.P
 
 // Exited reports whether the process has ended, even if its parent has not collected it yet.
 func (p *Process) Exited() bool {
+	// This file is far cheaper than the status, and begins with the size of the first thread's address space.
+	if sizes, _ := p.heldFile("statm"); len(sizes) > 0 && sizes[0] != '0' {
+		return p.programEnded()
+	}
 	status, err := p.heldStatus()
 	// The first thread can end long before the others.
 	ended := (status.State == 'Z' || status.State == 'X') && status.Threads <= 1

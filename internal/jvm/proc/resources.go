@@ -23,24 +23,25 @@ func (p *Process) Started() time.Time {
 	return time.Now().Add(time.Duration(ticks)*tick - time.Duration(sinceBoot.Nano())).Round(0)
 }
 
-// Descriptors returns how many files the process has open, and how many it may.
-func (p *Process) Descriptors() (open, limit int64, err error) {
+// DescriptorLimit returns how many files the process may have open.
+func (p *Process) DescriptorLimit() (int64, error) {
 	limits, err := os.ReadFile(p.Path("limits"))
-	if err != nil {
-		return 0, 0, err
+	return keyedNumber(limits, "Max open files"), err
+}
+
+// Descriptors returns how many files the process has open.
+func (p *Process) Descriptors() (int64, error) {
+	// From Linux 6.2 the folder's size is the count, which saves listing a server's every socket.
+	if info, err := os.Stat(p.Path("fd")); err == nil && info.Size() > 0 {
+		return info.Size(), nil
 	}
-	limit = keyedNumber(limits, "Max open files")
 	folder, err := os.Open(p.Path("fd"))
 	if err != nil {
-		return 0, 0, err
+		return 0, err
 	}
 	defer folder.Close()
-	// From Linux 6.2 the folder's size is the count, which saves listing a server's every socket.
-	if info, err := folder.Stat(); err == nil && info.Size() > 0 {
-		return info.Size(), limit, nil
-	}
 	names, err := folder.Readdirnames(0)
-	return int64(len(names)), limit, err
+	return int64(len(names)), err
 }
 
 // keyedNumber returns the number after key on the line that begins with it, or 0.

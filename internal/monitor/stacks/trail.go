@@ -35,7 +35,7 @@ type Step struct {
 
 // Trail has the latest CPU samples. Use it only within an update of the store.
 type Trail struct {
-	steps []Step // nil until somebody reads it
+	steps []Step // nil until Begin
 	added int
 }
 
@@ -47,11 +47,15 @@ func (t *Trail) Add(r *history.Recorder, runner Runner, at time.Duration, stack 
 	}
 }
 
-// Since returns each thread's samples from a time on.
-func (t *Trail) Since(r *history.Recorder, from time.Duration) map[Runner][]Step {
+// Begin has the trail keep samples from now on.
+func (t *Trail) Begin() {
 	if t.steps == nil {
 		t.steps = make([]Step, trailLength)
 	}
+}
+
+// Since returns each thread's samples from a time on.
+func (t *Trail) Since(r *history.Recorder, from time.Duration) map[Runner][]Step {
 	steps := map[Runner][]Step{}
 	for _, step := range t.steps {
 		if step.Time > from && step.generation == r.Generation() {

@@ -39,6 +39,16 @@ type Threads interface {
 	LookAgain(ids []int64) map[int64]Look
 }
 
+// PlatformThreads have a row each, which goes by the OS id.
+type PlatformThreads interface {
+	Threads
+	// RowOf returns the row of a thread or of its carrier, or 0.
+	RowOf(id int64) int
+	// FramesOf gives nil for a row that is no Java thread.
+	FramesOf(row int) work.Frames
+	Locations() []hotspot.JavaThread
+}
+
 // VirtualThreads are found only by looking for them.
 type VirtualThreads interface {
 	Threads
@@ -67,36 +77,49 @@ func keyOf(wait hotspot.Wait) lockKey { return lockKey{wait.Kind, wait.Key, wait
 
 // Graph says who waits for whom at one reading.
 type Graph struct {
-	// Frames lead from a row to the objects that one of its threads works with.
-	Frames map[int]work.Frames
-
-	reader    *hotspot.ThreadReader
-	locations []hotspot.JavaThread
-	platform  Threads
-	virtual   VirtualThreads // nil if they are not read
+	reader   *hotspot.ThreadReader
+	platform PlatformThreads
+	virtual  VirtualThreads // nil if they are not read
 
 	unresolved []Waiter
 	byKey      map[lockKey]*Lock
 	byWaiter   map[int64]*Lock
-	waiters    map[int]Waiter // by row
-	rows       map[int64]int  // of the threads that can be named as owners
+	waiters    map[int]Waiter      // by row
+	rows       map[int64]int       // of the virtual threads that can be named as owners
+	frames     map[int]work.Frames // of the virtual threads' rows
 }
 
 // NewGraph begins with the platform threads' side. The reader is nil if Java threads cannot be read.
-func NewGraph(reader *hotspot.ThreadReader, locations []hotspot.JavaThread, platform Threads) *Graph {
+func NewGraph(reader *hotspot.ThreadReader, platform PlatformThreads) *Graph {
 	return &Graph{
-		reader: reader, locations: locations, platform: platform, Frames: make(map[int]work.Frames, len(locations)),
-		byKey: map[lockKey]*Lock{}, byWaiter: map[int64]*Lock{}, waiters: map[int]Waiter{}, rows: make(map[int64]int, len(locations)),
+		reader: reader, platform: platform, frames: map[int]work.Frames{},
+		byKey: map[lockKey]*Lock{}, byWaiter: map[int64]*Lock{}, waiters: map[int]Waiter{}, rows: map[int64]int{},
 	}
 }
 
-// AddPlatform enters the row of an OS thread. A carrier waits as its virtual thread, and owns as both.
+// AddPlatform enters the row of an OS thread that waits. A carrier waits as its virtual thread.
 func (g *Graph) AddPlatform(row int, thread *hotspot.Thread) {
 	waiter := Waiter{ID: cmp.Or(thread.Mounted.ID, thread.ID), Wait: thread.Wait, Weight: 1}
-	g.rows[thread.ID], g.rows[waiter.ID] = row, row
-	if waiter.Wait.Kind != "" {
-		g.waiters[row], g.unresolved = waiter, append(g.unresolved, waiter)
+	g.waiters[row], g.unresolved = waiter, append(g.unresolved, waiter)
+}
+
+// SetFrames is for a row of virtual threads.
+func (g *Graph) SetFrames(row int, frames work.Frames) { g.frames[row] = frames }
+
+// FramesOf leads from a row to the objects that one of its threads works with. It may give nil.
+func (g *Graph) FramesOf(row int) work.Frames {
+	if frames, isVirtual := g.frames[row]; isVirtual {
+		return frames
 	}
+	return g.platform.FramesOf(row)
+}
+
+// rowOf returns the row that an owner is named by, or 0.
+func (g *Graph) rowOf(id int64) int {
+	if row, isVirtual := g.rows[id]; isVirtual {
+		return row
+	}
+	return g.platform.RowOf(id)
 }
 
 // AddVirtual enters virtual threads, and finds the locks and owners of all.
@@ -209,7 +232,7 @@ func (g *Graph) lookAgain(ids []int64) map[int64]Look {
 }
 
 func (g *Graph) ownerOf(wait hotspot.Wait) hotspot.Owner {
-	owner := g.reader.Owner(wait, g.locations)
+	owner := g.reader.Owner(wait, g.platform.Locations())
 	// The JVM does not note who holds a monitor that was taken before anybody else wanted it.
 	if owner.Unclaimed && g.virtual != nil {
 		if id := g.virtual.HolderOf(wait); id != 0 {

@@ -37,7 +37,7 @@ func (g *Graph) describeLock(lock *Lock, report *profile.ThreadReport) profile.L
 	if owner.Name != "" {
 		who += fmt.Sprintf(" %q", owner.Name)
 	}
-	switch row := g.rows[owner.ID]; {
+	switch row := g.rowOf(owner.ID); {
 	case !lock.Kind.Contended():
 	case owner.ID == 0:
 		info.NoOwner = owner.WhyNone
@@ -66,7 +66,7 @@ func (g *Graph) isDeadlock(cycle []int) bool {
 		}
 		for i, id := range ids {
 			wait := before[id].Wait
-			if !wait.Kind.Contended() || g.rows[g.ownerOf(wait).ID] != cycle[(i+1)%len(cycle)] {
+			if !wait.Kind.Contended() || g.rowOf(g.ownerOf(wait).ID) != cycle[(i+1)%len(cycle)] {
 				return false
 			}
 		}

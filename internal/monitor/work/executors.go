@@ -26,8 +26,9 @@ type task struct {
 func (r *Reader) readExecutors(workers []*worker) (queues []profile.Queue, tasks map[int64]task) {
 	tasks = map[int64]task{}
 	now, met, groups := time.Now(), map[uint64]bool{}, map[string]bool{}
+	groupName := profile.ForSiblings(profile.GroupName)
 	for i, w := range workers {
-		group := profile.GroupName(w.Name)
+		group := groupName(w.Name)
 		// A carrier's queue is of virtual threads, which have rows of their own.
 		hasQueue := !w.Virtual && w.duty != known.EventLoop && w.Java.Group != profile.CarrierGroup
 		if !hasQueue || i >= maxWorkers && (groups[group] || len(groups) >= maxWorkers) {

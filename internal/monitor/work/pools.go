@@ -31,7 +31,7 @@ func (r *Reader) readPools(workers []*worker, application *profile.Application) 
 	var pools []*pool
 	byStack := map[int]*pool{}
 	for i, w := range workers {
-		kind := waits.PoolOf(w.stack)
+		kind := w.pool
 		if kind == nil || w.Stall.On != profile.OnPool {
 			continue
 		}
@@ -127,11 +127,11 @@ func (w *worker) mayKeepElsewhere(p *pool, application *profile.Application) boo
 // readTransactions marks the threads that wait for something else in the middle of a transaction, while others wait
 // long for the database.
 func (r *Reader) readTransactions(workers []*worker, application *profile.Application) {
-	if !slices.ContainsFunc(workers, func(w *worker) bool { return w.Stall.For >= profile.SlowWait && waits.CallsDatabase(w.stack) }) {
+	if !slices.ContainsFunc(workers, func(w *worker) bool { return w.Stall.For >= profile.SlowWait && w.callsDatabase }) {
 		return
 	}
 	for _, w := range workers[:min(len(workers), maxBorrowers)] {
-		if w.Sampled || w.Stall.On == profile.OnPool || waits.CallsDatabase(w.stack) {
+		if w.Sampled || w.Stall.On == profile.OnPool || w.callsDatabase {
 			continue
 		}
 		uncommitted, _ := r.find(w, known.Transaction.Class).Int(known.Transaction.Uncommitted)

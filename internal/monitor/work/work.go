@@ -26,6 +26,7 @@ type Reader struct {
 	tasks     map[int64]task       // by the workers' Java ids
 	turn      int
 	endpoints Endpoints
+	framesOf  func(row int) Frames // of the report that is being described
 }
 
 // New returns a reader of one JVM. A core file has no process, and so neither children nor a clock.
@@ -36,17 +37,30 @@ func New(process *proc.Process, vm *hotspot.VM, guards Guards) *Reader {
 // worker is a row of threads that have something to do.
 type worker struct {
 	*profile.ThreadInfo
-	stack   []profile.Call
-	duty    known.Duty
-	frames  Frames
+	*place
 	objects []hotspot.Object
 	read    bool // its objects are known
 }
 
+// place is what a stack says of all its threads.
+type place struct {
+	stack                      []profile.Call
+	duty                       known.Duty
+	own                        bool // its site is the application's
+	pool                       *known.Pool
+	awaitsChild, callsDatabase bool
+}
+
+func placeOf(stack []profile.Call, application *profile.Application) *place {
+	site, _ := application.Site(stack)
+	return &place{stack, waits.DutyOf(stack), application.Owns(site.Method), waits.PoolOf(stack), waits.AwaitsChild(stack), waits.CallsDatabase(stack)}
+}
+
 // Describe fills in the work of a report's rows, and returns the queues that are not empty.
-func (r *Reader) Describe(report *profile.ThreadReport, application *profile.Application, frames map[int]Frames) (queues []profile.Queue) {
+func (r *Reader) Describe(report *profile.ThreadReport, application *profile.Application, framesOf func(row int) Frames) (queues []profile.Queue) {
 	const attempts = 2
-	workers := workersOf(report, application, frames)
+	r.framesOf = framesOf
+	workers := workersOf(report, application)
 	if len(workers) == 0 {
 		r.tasks = nil
 		return nil
@@ -79,25 +93,19 @@ func (r *Reader) Describe(report *profile.ThreadReport, application *profile.App
 	return nil
 }
 
-func workersOf(report *profile.ThreadReport, application *profile.Application, frames map[int]Frames) (workers []*worker) {
-	type role struct {
-		duty known.Duty
-		own  bool
-	}
-	roles := map[int]role{}
+func workersOf(report *profile.ThreadReport, application *profile.Application) (workers []*worker) {
+	places := make([]*place, len(report.Stacks)+1)
 	for i := range report.Threads {
 		t := &report.Threads[i]
 		if t.Role != profile.AppThread || t.Java == nil || t.IsCoroutine() {
 			continue
 		}
-		stack := report.StackOf(t)
-		if _, seen := roles[t.Stack]; !seen {
-			site, _ := application.Site(stack)
-			roles[t.Stack] = role{waits.DutyOf(stack), application.Owns(site.Method)}
+		if places[t.Stack] == nil {
+			places[t.Stack] = placeOf(report.StackOf(t), application)
 		}
 		// A task that waits for work of its own still keeps its executor's thread.
-		if r := roles[t.Stack]; t.Stall.On != profile.OnNothing || r.duty == known.Task && r.own && !t.Virtual {
-			workers = append(workers, &worker{ThreadInfo: t, stack: stack, duty: r.duty, frames: frames[t.TID]})
+		if p := places[t.Stack]; t.Stall.On != profile.OnNothing || p.duty == known.Task && p.own && !t.Virtual {
+			workers = append(workers, &worker{ThreadInfo: t, place: p})
 		}
 	}
 	return workers
@@ -105,9 +113,12 @@ func workersOf(report *profile.ThreadReport, application *profile.Application, f
 
 // objectsOf reads the worker's frames when they are first needed.
 func (r *Reader) objectsOf(w *worker) []hotspot.Object {
-	if !w.read && w.frames != nil && !w.Sampled {
+	if w.read || w.Sampled {
+		return w.objects
+	}
+	if frames := r.framesOf(w.TID); frames != nil {
 		var pointers []hotspot.Pointer
-		pointers, w.read = w.frames()
+		pointers, w.read = frames()
 		w.objects = r.fields.Among(pointers)
 	}
 	return w.objects
@@ -163,7 +174,7 @@ func (r *Reader) ageOfRequest(w *worker) time.Duration {
 func (r *Reader) readChildren(workers []*worker) {
 	left := 16
 	for _, w := range workers {
-		if left == 0 || r.process == nil || !waits.AwaitsChild(w.stack) {
+		if left == 0 || r.process == nil || !w.awaitsChild {
 			continue
 		}
 		left--

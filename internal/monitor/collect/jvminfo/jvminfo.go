@@ -82,7 +82,8 @@ func (c *Collector) amend(change func()) {
 func (c *Collector) Survey() {
 	c.surveying.Lock()
 	defer c.surveying.Unlock()
-	open, limit, descriptorsErr := c.env.Process.Descriptors()
+	open, openErr := c.env.Process.Descriptors()
+	limit, limitErr := c.env.Process.DescriptorLimit()
 	flags := c.env.VM.ChangedFlags()
 	properties, propertiesErr := c.env.VM.Properties()
 	if c.env.Process.Exited() {
@@ -91,7 +92,7 @@ func (c *Collector) Survey() {
 	c.masks.apply(flags, properties)
 	c.amend(func() {
 		c.report.Flags, c.report.Notes = flags, nil
-		if descriptorsErr == nil {
+		if openErr == nil && limitErr == nil {
 			c.report.Descriptors, c.report.DescriptorLimit = open, limit
 		}
 		if propertiesErr == nil {

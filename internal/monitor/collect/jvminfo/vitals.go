@@ -42,7 +42,7 @@ func (v *vitals) readDescriptors() (open int64, newest string) {
 		return v.last.Descriptors, v.last.Opened
 	}
 	v.skipped = 0
-	open, _, _ = v.process.Descriptors()
+	open, _ = v.process.Descriptors()
 	switch {
 	case open < v.last.Descriptors:
 		v.rises = 0

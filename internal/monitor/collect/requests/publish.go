@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"net/url"
 	"slices"
+	"sync"
 	"time"
 
 	"jtop/internal/monitor/stacks"
@@ -16,14 +17,15 @@ import (
 type publisher struct {
 	*Collector
 	recorder *history.Recorder
-	trail    map[stacks.Runner][]stacks.Step
+	trail    func() map[stacks.Runner][]stacks.Step
 	sites    map[profile.StackID]profile.StackID
 }
 
 // publish adds the requests that ended before an instant.
 func (c *Collector) publish(r *history.Recorder, until, now time.Duration) {
 	const mostUnderWay, samplesKept = 64, 5 * time.Second
-	p := publisher{c, r, c.looker.walker.Trail.Since(r, c.published-samplesKept), map[profile.StackID]profile.StackID{}}
+	trail := sync.OnceValue(func() map[stacks.Runner][]stacks.Step { return c.looker.walker.Trail.Since(r, c.published-samplesKept) })
+	p := publisher{c, r, trail, map[profile.StackID]profile.StackID{}}
 	if c.generation != r.Generation() || len(c.sampled) > maxStacks {
 		c.generation, c.sampled = r.Generation(), map[profile.StackID]*stacks.Stack{}
 	}
@@ -128,7 +130,7 @@ func (p *publisher) firstMethodOf(stack *stacks.Stack) string {
 func (p *publisher) sampledBetween(q *request, from, to time.Duration) *stacks.Stack {
 	var counts map[profile.StackID]int
 	best := profile.EmptyStack
-	for _, step := range p.trail[q.main.Runner] {
+	for _, step := range p.trail()[q.main.Runner] {
 		if step.Time < from || step.Time > to {
 			continue
 		}

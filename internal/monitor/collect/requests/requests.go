@@ -93,6 +93,7 @@ func (c *Collector) begin() {
 	c.published = proc.Monotonic()
 	c.env.Store.Update(func(r *history.Recorder) {
 		r.RequestReport = nil
+		c.looker.walker.Trail.Begin()
 		c.publish(r, c.published, c.published)
 	})
 	c.env.Go(c.keepPolling)
@@ -134,9 +135,9 @@ func (c *Collector) keepPolling() {
 			case c.poll():
 				next = now + pollPause
 			case c.budget.idle:
-				next = now + idlePause
+				next = now + c.env.UntilBeat(idlePause)
 			default:
-				next = now + quietPause
+				next = now + c.env.UntilBeat(quietPause)
 			}
 			c.keepBudget()
 			pause = next - proc.Monotonic()

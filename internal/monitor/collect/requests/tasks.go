@@ -124,7 +124,7 @@ func (t *tasks) due(now time.Duration) (due []*request) {
 func (c *Collector) busyWorkers(report *profile.ThreadReport) (busy []worker) {
 	const someCPU = 2
 	var addresses []uint64
-	for i := range report.Threads {
+	for i := 0; i < len(report.Threads) && len(addresses) < 16*maxWorkers; i++ {
 		t := &report.Threads[i]
 		works := t.CPU() >= someCPU || t.Stall.On != profile.OnNothing && t.Stall.For < time.Minute && t.Work.For < time.Minute
 		if works && t.Role == profile.AppThread && t.Java != nil && !t.Virtual && !c.readers[profile.GroupName(t.Name)] {
@@ -132,7 +132,7 @@ func (c *Collector) busyWorkers(report *profile.ThreadReport) (busy []worker) {
 		}
 	}
 	c.fields.Attempt(func() {
-		for _, thread := range c.looker.threads.Locate(addresses[:min(len(addresses), 16*maxWorkers)]) {
+		for _, thread := range c.looker.threads.Locate(addresses) {
 			w := taskWorker{worker: worker{stacks.Runner{TID: thread.InnerTID}, thread.Address}}
 			w.find(c.fields)
 			if w.counter != nil {

@@ -40,7 +40,7 @@ func (c *Collector) Tick(now time.Time) {
 			var missing *hotspot.MissingError
 			return d.Part == Stacks && errors.As(d.Reason, &missing)
 		})
-		c.next, c.interval = now.Add(c.interval), min(2*c.interval, longestInterval)
+		c.next, c.interval = now.Add(c.interval), min(4*c.interval, longestInterval)
 		if len(c.doubts) > 0 {
 			c.next = now.Add(min(c.interval, collect.SurveyInterval))
 		}

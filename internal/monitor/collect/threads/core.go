@@ -48,7 +48,7 @@ func ReadCore(env collect.Env, file *core.File, walker *stacks.Walker, extend Ex
 	graph.Describe(report)
 	application := env.Store.Latest().Application
 	waits.FindStalls(report, application)
-	vitals.Queues = work.New(nil, env.VM, walker.Guards).Describe(report, application, graph.Frames)
+	vitals.Queues = work.New(nil, env.VM, walker.Guards).Describe(report, application, graph.FramesOf)
 	vitals.CountStalls(report)
 	vitals.CountVirtual(report)
 	env.Store.Update(func(r *history.Recorder) {

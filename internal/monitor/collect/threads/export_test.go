@@ -21,8 +21,8 @@ func (c *Collector) LocksWithout(tid int) *profile.ThreadReport {
 func (c *Collector) KeepsOnlyTheLiving() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if living := c.table.files.Count(); len(c.table.byTID) != living || c.names.Count() != living || len(c.offCPU.ended) > 0 {
-		return fmt.Errorf("%d threads live, and %d and %d are kept", living, len(c.table.byTID), c.names.Count())
+	if living := c.table.files.Count(); len(c.table.threads) != living || c.names.Count() != living || len(c.offCPU.ended) > 0 {
+		return fmt.Errorf("%d threads live, and %d and %d are kept", living, len(c.table.threads), c.names.Count())
 	}
 	return nil
 }

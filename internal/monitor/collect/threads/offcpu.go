@@ -146,7 +146,7 @@ func (o *offCPU) round(ctx context.Context) time.Duration {
 		c.findJava()
 		beforeSweep := proc.Monotonic()
 		c.sweep()
-		c.table.locate()
+		c.table.relocate()
 		o.lookAtWoken()
 		if o.sighting {
 			o.sightSwept(beforeSweep)

@@ -3,6 +3,7 @@ package threads
 import (
 	"time"
 
+	"jtop/internal/jvm/proc"
 	"jtop/internal/monitor/stacks"
 	"jtop/internal/monitor/threadnames"
 	"jtop/internal/profile"
@@ -24,12 +25,16 @@ type threadStacks struct {
 // refresh reads the threads that have run: those in contention first, then the longest unread.
 func (s *threadStacks) refresh(table *threadTable, limit time.Duration) {
 	budget := newReadBudget(limit)
-	due := table.dueThreads(func(t *thread) readMark { return t.stackRead })
+	due := table.dueThreads(func(t *thread) *readMark { return &t.stackRead })
 	for _, contended := range []bool{true, false} {
 		for _, t := range due {
-			if t.wait().Kind.Contended() == contended && budget.take() {
-				s.readWithState(table, t)
+			if t.wait().Kind.Contended() != contended {
+				continue
 			}
+			if !budget.take() {
+				return
+			}
+			s.readWithState(table, t)
 		}
 	}
 }
@@ -56,7 +61,8 @@ func (s *threadStacks) readWithState(table *threadTable, t *thread) {
 
 // read leaves the thread without a stack if it runs Java code, or moved on while it was read.
 func (s *threadStacks) read(table *threadTable, t *thread) {
-	t.stack, t.stackRead = nil, t.mark(true)
+	lastStack, lastRest := t.stack, t.rest
+	t.stack, t.rest, t.stackRead = nil, proc.Rest{}, t.mark(true)
 	if t.location.Address != 0 {
 		t.stack = s.walker.OfBlocked(t.location.Address)
 	}
@@ -64,10 +70,15 @@ func (s *threadStacks) read(table *threadTable, t *thread) {
 		return
 	}
 	// It has no Java frames, or a signal has stopped it among them.
-	if rest, ok := table.files.Resting(t.task.TID); ok {
+	rest, resting := table.files.Resting(t.task.TID)
+	switch {
+	case !resting:
+	case rest == lastRest && t.location.Address == 0 && profile.NativeThreadRole(t.task.Comm.String()) != profile.NativeThread:
+		t.stack, t.rest = lastStack, rest // the JVM's own threads wake all the time, and go back to one place
+	default:
 		stack := s.walker.OfAsleep(rest.PC, rest.SP, t.location.Address)
-		if again, _ := table.files.Resting(t.task.TID); again == rest {
-			t.stack = stack
+		if again, _ := table.files.Resting(t.task.TID); again == rest && stack != nil {
+			t.stack, t.rest = stack, rest
 		}
 	}
 }

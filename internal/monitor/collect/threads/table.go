@@ -2,7 +2,6 @@ package threads
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
 
@@ -27,6 +26,7 @@ type thread struct {
 	shown     *profile.JavaThread // shared by reports until it changes
 
 	stack     *stacks.Stack // while it sleeps
+	rest      proc.Rest     // where that was read, if the kernel told
 	stackRead readMark
 
 	reported reportMark
@@ -50,10 +50,6 @@ func (t *thread) mark(ok bool) readMark {
 
 func (t *thread) ranAfter(runtime time.Duration) bool {
 	return t.runnable() || t.task.Runtime != runtime
-}
-
-func (t *thread) due(mark readMark) bool {
-	return mark.at.IsZero() || mark.failed || t.ranAfter(mark.runtime)
 }
 
 func (t *thread) runnable() bool { return t.task.State == 'R' }
@@ -92,16 +88,19 @@ type threadTable struct {
 	java          *hotspot.ThreadReader // nil if the JVM's threads cannot be read
 
 	threads []*thread // by OS id
-	byTID   map[int]*thread
 	tasks   []proc.Task
 	sweeps  int
 	// sweptAt and sweptBefore are the times of the last two sweeps.
 	sweptAt, sweptBefore time.Time
 	nextSleeper          int
+
+	settled   []uint64          // the JVM's list of threads, when all of it had last been located
+	byJavaID  map[int64]*thread // may be out of date
+	locations []hotspot.JavaThread
 }
 
 func newThreadTable(process *proc.Process, seldom bool) *threadTable {
-	return &threadTable{seldom: seldom, process: process, files: process.TaskFiles(), byTID: map[int]*thread{}}
+	return &threadTable{seldom: seldom, process: process, files: process.TaskFiles()}
 }
 
 func (tt *threadTable) close() {
@@ -141,154 +140,45 @@ func (tt *threadTable) sweep() (ended []*thread) {
 	}
 	tt.sweeps++
 	tt.sweptBefore, tt.sweptAt = tt.sweptAt, time.Now()
-	known := len(tt.threads)
-	for _, task := range listed {
-		t := tt.byTID[task.TID]
-		if t == nil || task.Runtime < t.task.Runtime { // a new thread can get an old id
-			t = tt.newThread(task)
-			tt.byTID[task.TID], tt.threads = t, append(tt.threads, t)
+	known, next, living := tt.threads, 0, 0
+	for i := range listed {
+		task := &listed[i]
+		// The kernel lists threads by age, so most follow the one before here too.
+		if next >= len(known) || known[next].task.TID != task.TID {
+			next, _ = slices.BinarySearchFunc(known, task.TID, byTID)
 		}
-		t.task, t.swept = task, tt.sweeps
+		// A new thread can get an old id.
+		if next < len(known) && known[next].task.TID == task.TID && task.Runtime >= known[next].task.Runtime {
+			known[next].task, known[next].swept = *task, tt.sweeps
+			next, living = next+1, living+1
+		} else {
+			tt.threads = append(tt.threads, tt.newThread(*task))
+		}
 	}
-	if len(tt.threads) > known {
-		slices.SortFunc(tt.threads, func(a, b *thread) int { return cmp.Compare(a.task.TID, b.task.TID) })
+	if len(tt.threads) > len(known) {
+		slices.SortFunc(tt.threads, func(a, b *thread) int { return byTID(a, b.task.TID) })
+	}
+	if living == len(known) {
+		return nil
 	}
 	tt.threads = slices.DeleteFunc(tt.threads, func(t *thread) bool {
-		if t.swept == tt.sweeps {
-			return false
+		if t.swept != tt.sweeps {
+			ended = append(ended, t)
 		}
-		ended = append(ended, t)
-		if tt.byTID[t.task.TID] == t {
-			delete(tt.byTID, t.task.TID)
-		}
-		return true
+		return t.swept != tt.sweeps
 	})
 	return ended
 }
 
+func byTID(t *thread, tid int) int { return cmp.Compare(t.task.TID, tid) }
+
 // newThread counts all of a thread's time if it began after the sweep before.
 func (tt *threadTable) newThread(task proc.Task) *thread {
+	t := &thread{task: task, swept: tt.sweeps}
 	if tt.sweptBefore.IsZero() {
-		return &thread{reported: reportMark{task: task, allocated: -1}}
+		t.reported = reportMark{task: task, allocated: -1}
+	} else {
+		t.unlogged, t.off.since = true, tt.sweptBefore.Add(tt.sweptAt.Sub(tt.sweptBefore)/2)
 	}
-	return &thread{unlogged: true, off: offCPUAccount{since: tt.sweptBefore.Add(tt.sweptAt.Sub(tt.sweptBefore) / 2)}}
-}
-
-// readJava reads the threads that have run, longest unread first, and some of those that have not. A thread
-// that was never read is read whatever the limit.
-func (tt *threadTable) readJava(limit time.Duration, sleepers int) {
-	if tt.java == nil {
-		return
-	}
-	tt.locate()
-	if tt.sweeps == 1 {
-		tt.java.InBulk(func() {
-			for _, t := range tt.threads {
-				tt.read(t)
-			}
-		})
-		return
-	}
-	budget := newReadBudget(limit)
-	for _, t := range tt.dueThreads(func(t *thread) readMark { return t.javaRead }) {
-		if t.javaRead.at.IsZero() || budget.take() {
-			tt.read(t)
-		}
-	}
-	for range min(sleepers, len(tt.threads)) {
-		tt.nextSleeper = (tt.nextSleeper + 1) % len(tt.threads)
-		if t := tt.threads[tt.nextSleeper]; t.java != nil && t.javaRead.at.Before(tt.sweptAt) {
-			tt.read(t)
-		}
-	}
-}
-
-func (tt *threadTable) dueThreads(mark func(*thread) readMark) []*thread {
-	var due []*thread
-	for _, t := range tt.threads {
-		if t.due(mark(t)) {
-			due = append(due, t)
-		}
-	}
-	slices.SortFunc(due, func(a, b *thread) int { return mark(a).at.Compare(mark(b).at) })
-	return due
-}
-
-// read reads one thread's Java side, and keeps the last good one if that fails.
-func (tt *threadTable) read(t *thread) {
-	if t.location.Address == 0 {
-		t.javaRead = t.mark(!t.unlocated)
-		return
-	}
-	var last hotspot.Thread
-	if t.java != nil {
-		last = *t.java
-	}
-	now, err := tt.java.Read(t.location.Address, last)
-	if err == nil && now.ID != last.ID && !tt.java.Holds(t.location) {
-		// The OS thread has left the JVM, and another has taken its record.
-		t.location, t.java, t.javaRead = hotspot.JavaThread{}, nil, t.mark(false)
-		return
-	}
-	t.javaRead = t.mark(err == nil)
-	if err != nil {
-		return
-	}
-	if t.java == nil {
-		t.java = new(hotspot.Thread)
-	}
-	*t.java = now
-}
-
-// locate finds the JVM's record of each thread that may have got or lost one.
-func (tt *threadTable) locate() {
-	if tt.java == nil || !slices.ContainsFunc(tt.threads, (*thread).mayHaveMoved) {
-		return
-	}
-	addresses, err := tt.java.Addresses()
-	for retries := 3; err != nil && retries > 0; retries-- {
-		addresses, err = tt.java.Addresses()
-	}
-	unclaimed := make(map[uint64]bool, len(addresses))
-	for _, address := range addresses {
-		unclaimed[address] = true
-	}
-	byInnerTID := map[int]*thread{}
-	for _, t := range tt.threads {
-		if !t.javaRead.failed && t.location.Address != 0 && (unclaimed[t.location.Address] || err != nil) {
-			delete(unclaimed, t.location.Address)
-			continue
-		}
-		byInnerTID[t.task.InnerTID] = t
-	}
-	for _, found := range tt.java.Locate(slices.Collect(maps.Keys(unclaimed))) {
-		if t := byInnerTID[found.InnerTID]; t != nil {
-			t.location, t.unlocated, t.javaRead.failed = found, false, true
-			delete(byInnerTID, found.InnerTID)
-		}
-	}
-	for _, t := range byInnerTID {
-		if err == nil {
-			t.location, t.java = hotspot.JavaThread{}, nil
-		}
-		t.unlocated = err != nil
-	}
-}
-
-func (t *thread) mayHaveMoved() bool {
-	if t.location.Address != 0 {
-		return t.javaRead.failed
-	}
-	return t.due(t.javaRead) && profile.NativeThreadRole(t.task.Comm.String()) != profile.GCThread
-}
-
-// locations lists the Java threads.
-func (tt *threadTable) locations() []hotspot.JavaThread {
-	locations := make([]hotspot.JavaThread, 0, len(tt.threads))
-	for _, t := range tt.threads {
-		if t.location.Address != 0 {
-			locations = append(locations, t.location)
-		}
-	}
-	return locations
+	return t
 }

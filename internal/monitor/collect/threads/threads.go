@@ -172,7 +172,7 @@ func (c *Collector) describe(extend Extension) (report *profile.ThreadReport, vi
 	application := c.env.Store.Latest().Application
 	waits.FindStalls(report, application)
 	c.findRelayedPeers(report, application)
-	vitals.Queues = c.work.Describe(report, application, graph.Frames)
+	vitals.Queues = c.work.Describe(report, application, graph.FramesOf)
 	vitals.CountStalls(report)
 	vitals.CountVirtual(report)
 	report.Filter = c.names.Filter()

@@ -51,7 +51,7 @@ func New(env collect.Env, link *agentlink.Link, walker *stacks.Walker, catchUp f
 
 // beginLooks comes before the probes, so that the first call has its parts too.
 func (c *Collector) beginLooks() {
-	c.env.Store.Update(func(r *history.Recorder) { c.walker.Trail.Since(r, 0) }) // it keeps nothing until it is read
+	c.env.Store.Update(func(*history.Recorder) { c.walker.Trail.Begin() })
 	c.walker.Sightings.Want(true)
 	c.catchUp()
 }

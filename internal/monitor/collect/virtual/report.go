@@ -36,7 +36,7 @@ func (r *reading) addRows() []*stacks.Stack {
 		infos[i].Stack = appended.index(w.trace)
 		r.takeOverFromCarriers(w, &infos[i], &appended)
 		r.graph.Place(w.tid, w.waiter(), w.alone != 0)
-		r.graph.Frames[w.tid] = r.framesOf(w.threads[rand.N(len(w.threads))])
+		r.graph.SetFrames(w.tid, r.framesOf(w.threads[rand.N(len(w.threads))]))
 	}
 	if r.detail != Listed {
 		r.memory.remember(r, rows, infos)
@@ -125,7 +125,7 @@ func (w *row) waiter() waiting.Waiter {
 // framesOf reads a thread again when it is called.
 func (r *reading) framesOf(t *thread) work.Frames {
 	if t.carrier != nil {
-		return r.graph.Frames[t.carrier.TID]
+		return r.graph.FramesOf(t.carrier.TID)
 	}
 	return func() (pointers []hotspot.Pointer, asleep bool) {
 		r.mu.Lock()
