@@ -15,7 +15,7 @@ import (
 	"jtop/internal/format/speedscope"
 	"jtop/internal/profile"
 	"jtop/internal/profile/export"
-	"jtop/internal/profile/owncode"
+	"jtop/internal/profile/query"
 	"jtop/internal/report"
 	"jtop/internal/secret"
 )
@@ -82,7 +82,7 @@ func (f *Format) Write(w io.Writer, recording *profile.Recording, options export
 	recording = secret.Shareable(recording)
 	// A report's findings need the stacks whole, so it cuts only those of its profiles.
 	if options.OwnCode && f != Snapshot && f != htmlReport && f != textReport {
-		recording = owncode.Only(recording, options.Query)
+		recording = query.OwnCode(recording, options.Query)
 	}
 	options.OneEvent = options.OneEvent || !f.AllEvents
 	if f != Snapshot && !export.FitsSpelledOut(recording, options.Queries(recording), limits.MaxStackFrames) {

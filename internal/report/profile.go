@@ -20,7 +20,7 @@ func profileBlocks(whole *profile.Recording, options export.Options, room room, 
 	whole, idle := waits.Working(whole, options.Query)
 	selection, unit, r := options.Query, options.Query.Event.Unit(), whole
 	if options.OwnCode {
-		r = owncode.Only(whole, selection)
+		r = query.OwnCode(whole, selection)
 	}
 	methods, total := query.TopMethods(r, selection)
 	if total == 0 {
@@ -54,7 +54,7 @@ func profileBlocks(whole *profile.Recording, options export.Options, room room, 
 		figure.Suffix = "-" + selection.Event.String()
 	}
 	if figure.Switches {
-		figure.graphs = append(figure.graphs, graph{Paths: export.CollectPaths(owncode.Only(r, selection), options)})
+		figure.graphs = append(figure.graphs, graph{Paths: export.CollectPaths(query.OwnCode(r, selection), options)})
 	}
 	slices.SortStableFunc(methods, func(a, b query.MethodCost) int { return cmp.Compare(b.Total, a.Total) })
 	totals := methodTable(r, methods, room.methods, total, unit).titled("With all that they call")

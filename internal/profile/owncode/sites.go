@@ -1,3 +1,4 @@
+// Package owncode finds the application's code among a JVM's classes and in a recording's stacks.
 package owncode
 
 import "jtop/internal/profile"
@@ -15,7 +16,7 @@ type SiteRank uint8
 const (
 	unranked SiteRank = iota
 	NoSite
-	foreignSite
+	ForeignSite
 	proxySite
 	OwnSite
 )
@@ -35,7 +36,7 @@ func (s *Sites) Rank(id profile.MethodID) SiteRank {
 		case isProxy:
 			s.ranks[id] = proxySite
 		case profile.IsJava(method):
-			s.ranks[id] = foreignSite
+			s.ranks[id] = ForeignSite
 		default:
 			s.ranks[id] = NoSite
 		}

@@ -23,7 +23,6 @@ type Profile struct {
 	costs     []MethodCost
 	costIndex []int32 // by MethodID: one more than its index in costs
 
-	own    *owncode.Cutter   // made recording, if the shape asks for that
 	sites  *owncode.Sites    // nil until MainSites needs it
 	siteOf []profile.FrameID // by chain, plus one
 }
@@ -40,21 +39,16 @@ func NewProfileAfter(r *profile.Recording, earlier *Profile, query profile.Query
 	if shape.Counted {
 		p.Unit, shape.Counted = profile.Count, false
 	}
-	if shape.OwnCode {
-		if earlier != nil && earlier.own != nil && earlier.own.Serves(r) {
-			p.own = earlier.own
-		} else {
-			p.own = owncode.NewCutter(r)
-		}
-		r, shape.OwnCode = p.own.Of(r, query), false
-		p.recording = r
-	}
 	if earlier != nil && earlier.holds(&r.Tables, p.history()) {
 		p.tree = earlier.tree
 	} else {
 		p.tree = layOut(&r.Tables, p.history())
 	}
-	p.tree = p.shaped(shape)
+	p.tree = p.shaped(shape, r)
+	if p.own != nil {
+		p.recording = new(*r)
+		p.recording.Methods, p.recording.Frames = p.own.Methods, p.own.frameTable
+	}
 	p.before = make([]int64, len(p.chains)+1)
 	for _, row := range r.Rows(query) {
 		p.before[p.chainOf(row.Stack)+1] += p.weight(row)

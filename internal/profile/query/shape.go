@@ -14,7 +14,7 @@ type Shape struct {
 	FoldNative bool
 	// Counted weighs a row by its samples or objects, and not by its time or bytes.
 	Counted bool
-	// OwnCode keeps only the application's frames, as Recording.OwnCode does.
+	// OwnCode keeps only the application's frames, as the function OwnCode does.
 	OwnCode bool
 }
 
@@ -55,49 +55,55 @@ func (g Grouping) group(method profile.Method) profile.Method {
 }
 
 // shaped returns the tree of the same stacks in another shape.
-func (t *tree) shaped(shape Shape) *tree {
+func (t *tree) shaped(shape Shape, r *profile.Recording) *tree {
+	base := t.plain
+	if shape.OwnCode {
+		if t.own == nil || t.own.application != r.Application {
+			t = ownOf(t.plain, r).tree
+		}
+		base = t.own.tree
+	}
 	switch shape {
 	case t.shape:
 		return t
-	case Shape{}:
-		return t.plain
+	case base.shape:
+		return base
 	}
-	shaped := *t.plain
+	shaped := *base
 	shaped.shape = shape
-	shaped.regroup()
+	shaped.regroup(base)
 	if shape.FoldNative || shape.Grouping >= ByClass {
-		shaped.merge()
+		shaped.merge(base)
 	}
 	return &shaped
 }
 
 // regroup replaces the methods with their groups.
-func (t *tree) regroup() {
+func (t *tree) regroup(base *tree) {
 	if t.shape.Grouping == ByMethod {
 		return
 	}
 	groupOf, ids := make([]profile.MethodID, len(t.Methods)), map[profile.Method]profile.MethodID{}
 	t.Methods, t.methodOf = nil, make([]profile.MethodID, len(t.methodOf))
-	for id, method := range t.plain.Methods {
+	for id, method := range base.Methods {
 		groupOf[id] = history.Intern(ids, &t.Methods, t.shape.Grouping.group(method))
 	}
-	for frame, method := range t.plain.methodOf {
+	for frame, method := range base.methodOf {
 		t.methodOf[frame] = groupOf[method]
 	}
 }
 
 // merge removes the frames that the shape makes a part of their caller, and the chains left without any.
-func (t *tree) merge() {
-	plain := t.plain
+func (t *tree) merge(base *tree) {
 	origins := make([]profile.Origin, len(t.Methods))
 	for id := range origins {
 		origins[id] = t.Methods[id].Origin
 	}
-	t.frames, t.chains = make([]profile.FrameID, 0, len(plain.frames)), append(make([]chain, 0, len(plain.chains)), chain{end: 1, last: -1})
-	moved, underJava := make([]int32, len(plain.chains)), make([]bool, 1, len(plain.chains))
-	for old := int32(1); int(old) < len(plain.chains); old++ {
-		parent, first := moved[plain.chains[old].parent], len(t.frames)
-		inJava := t.appendUnmerged(plain.framesOf(old), parent, underJava[parent], origins)
+	t.frames, t.chains = make([]profile.FrameID, 0, len(base.frames)), append(make([]chain, 0, len(base.chains)), chain{end: 1, last: -1})
+	moved, underJava := make([]int32, len(base.chains)), make([]bool, 1, len(base.chains))
+	for old := int32(1); int(old) < len(base.chains); old++ {
+		parent, first := moved[base.chains[old].parent], len(t.frames)
+		inJava := t.appendUnmerged(base.framesOf(old), parent, underJava[parent], origins)
 		moved[old] = parent
 		if len(t.frames) > first {
 			moved[old], underJava = int32(len(t.chains)), append(underJava, inJava)
@@ -108,8 +114,8 @@ func (t *tree) merge() {
 		parent := &t.chains[t.chains[i].parent]
 		parent.end = max(parent.end, t.chains[i].end)
 	}
-	t.chainAt = make([]int32, len(plain.chainAt))
-	for rank, old := range plain.chainAt {
+	t.chainAt = make([]int32, len(base.chainAt))
+	for rank, old := range base.chainAt {
 		t.chainAt[rank] = moved[old]
 	}
 }

@@ -23,7 +23,8 @@ type tree struct {
 	chainAt []int32           // by rank in ends
 
 	shape Shape
-	plain *tree // with the zero Shape; perhaps itself
+	plain *tree    // with the zero Shape; perhaps itself
+	own   *ownTree // nil unless the shape has only own code
 }
 
 // chain is a run of frames with no fork. Only its last frame can have self weight.
@@ -46,7 +47,7 @@ func (t *tree) holds(tables *profile.Tables, rows iter.Seq2[int, *profile.Row]) 
 			return false
 		}
 	}
-	return len(t.methodOf) == len(tables.Frames)
+	return len(t.plain.methodOf) == len(tables.Frames)
 }
 
 func (t *tree) chainOf(stack profile.StackID) int32 { return t.chainAt[t.ends.rank(stack)] }

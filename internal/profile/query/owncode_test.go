@@ -1,17 +1,18 @@
-package owncode_test
+package query_test
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"pgregory.net/rapid"
+
 	"jtop/internal/profile"
 	"jtop/internal/profile/history"
 	"jtop/internal/profile/owncode"
 	"jtop/internal/profile/query"
-
-	"pgregory.net/rapid"
 )
 
 // recordingOf takes stacks from the root on. A name that begins with j is the JDK's, and one with n is native.
@@ -42,14 +43,14 @@ func TestOwnCodeDropsLibrariesAndFoldsRecursion(t *testing.T) {
 		"a b b j b c":       "a b c",
 		"a b c b c b c d":   "a b c d",
 		"a b a c":           "a b a c",
-		"n j j n":           owncode.OnlyLibraries.Name,
+		"n j j n":           query.OnlyLibraries.Name,
 		"[cut] j j":         "[cut]",
 		"[cut] j a j":       "[cut] a",
-		"n n":               owncode.OnlyJVM.Name,
+		"n n":               query.OnlyJVM.Name,
 		"a b c a b c a b c": "a b c",
 	} {
 		r := recordingOf(strings.Fields(stack))
-		own := owncode.Only(r, r.Whole(profile.CPU))
+		own := query.OwnCode(r, r.Whole(profile.CPU))
 		var names []string
 		for _, call := range slices.Backward(own.Calls(own.AppendFrames(nil, own.Moments[0].Rows[0].Stack))) {
 			names = append(names, strings.TrimPrefix(call.Name, "App."))
@@ -93,25 +94,24 @@ func TestOwnCodeKeepsTotalsAndChargesEachSite(t *testing.T) {
 	})
 }
 
-func TestTheSiteIsTheInnermostApplicationFrame(t *testing.T) {
-	for want, names := range map[string][]string{
-		"com.acme.Cart.total(A.java:41)":         {"java.util.HashMap.get", "com.acme.Cart$$Lambda.run", "com.acme.Cart.total", "com.acme.Shop.main"},
-		"java.util.HashMap.get(A.java:41)":       {"java.util.HashMap.get", "io.netty.Loop.run"},
-		"com.acme.Shop.order(A.java:41)":         {"com.zaxxer.Pool.get", "com.acme.Stock$$SpringCGLIB.reserve", "com.acme.Shop.order"},
-		"com.acme.Stock.reserve(Unknown Source)": {"com.zaxxer.Pool.get", "com.acme.Stock$$SpringCGLIB.reserve", "io.netty.Loop.run"},
-		"":                                       nil,
-	} {
-		r := history.NewRecorder(time.Time{})
-		frames := []profile.FrameID{r.PlainFrame(profile.Method{Name: "memcpy", Origin: profile.Native})}
-		for _, name := range names {
-			frames = append(frames, r.Frame(profile.Frame{Method: r.Method(profile.Method{Name: name, File: "A.java"}), Line: 41, Tier: profile.C2}))
-		}
-		stack := r.Stack(frames)
-		recording := r.Recording()
-		byID, foundByID := owncode.NewSites(recording).Of(stack)
-		byCalls, foundByCalls := recording.Application.Site(recording.Calls(frames))
-		if got := []string{byID.Spelled(), byCalls.Spelled()}; !slices.Equal(got, []string{want, want}) || foundByID != (want != "") || foundByCalls != foundByID {
-			t.Errorf("the sites of %v are %q, want %q", names, got, want)
-		}
+// A stack that shares its beginning with others is folded from the middle of the tree.
+func TestOwnCodeOfAStackDoesNotDependOnTheOthers(t *testing.T) {
+	spelled := func(r *profile.Recording, row int) []profile.Call {
+		own := query.OwnCode(r, r.Whole(profile.CPU))
+		return own.Calls(own.AppendFrames(nil, own.Moments[0].Rows[row].Stack))
 	}
+	rapid.Check(t, func(t *rapid.T) {
+		names := rapid.SampledFrom(strings.Fields("a b c d j n [cut]"))
+		trunk := rapid.SliceOfN(names, 70, 70).Draw(t, "trunk")
+		var stacks [][]string
+		for i := range 6 {
+			branch := rapid.SliceOfN(names, 0, 20).Draw(t, "branch")
+			stacks = append(stacks, slices.Concat(trunk[:rapid.IntRange(0, 70).Draw(t, "fork")], branch, []string{fmt.Sprint("n", i)}))
+		}
+		for i, stack := range stacks {
+			if together, alone := spelled(recordingOf(stacks...), i), spelled(recordingOf(stack), 0); !slices.Equal(together, alone) {
+				t.Fatalf("%v became %v, and alone %v", stack, together, alone)
+			}
+		}
+	})
 }
