@@ -14,14 +14,15 @@ import (
 type bpfRing struct {
 	consumer []byte // one page, which begins with how far jtop has read
 	producer []byte // one page, which begins with how far the kernel has written, and then data
-	data     []byte // mapped twice in a row, so that no record wraps around
+	data     []byte
+	joined   []byte // the last record that wrapped around
 }
 
 func mapBPFRing(ring *ebpf.Map) (r bpfRing, err error) {
 	page, size := os.Getpagesize(), int(ring.MaxEntries())
 	r.consumer, err = unix.Mmap(ring.FD(), 0, page, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
 	if err == nil {
-		r.producer, err = unix.Mmap(ring.FD(), int64(page), page+2*size, unix.PROT_READ, unix.MAP_SHARED)
+		r.producer, err = unix.Mmap(ring.FD(), int64(page), page+size, unix.PROT_READ, unix.MAP_SHARED)
 	}
 	if err != nil {
 		return r, fmt.Errorf("map the sampler's ring: %w", err)
@@ -32,7 +33,7 @@ func mapBPFRing(ring *ebpf.Map) (r bpfRing, err error) {
 
 func position(page []byte) *atomic.Uint64 { return (*atomic.Uint64)(unsafe.Pointer(&page[0])) }
 
-func (r *bpfRing) size() int { return len(r.data) / 2 }
+func (r *bpfRing) size() int { return len(r.data) }
 
 func (r *bpfRing) waiting() int {
 	return int(position(r.producer).Load() - position(r.consumer).Load())
@@ -50,10 +51,19 @@ func (r *bpfRing) read(bytes int, visit func(record []byte)) {
 		}
 		length := header &^ unix.BPF_RINGBUF_DISCARD_BIT
 		if length == header {
-			visit(record[unix.BPF_RINGBUF_HDR_SZ:][:length])
+			visit(r.whole(record[unix.BPF_RINGBUF_HDR_SZ:], int(length)))
 		}
 		at += uint64(unix.BPF_RINGBUF_HDR_SZ+length+7) &^ 7
 	}
+}
+
+// whole returns the record that begins with rest, which reaches to the ring's end.
+func (r *bpfRing) whole(rest []byte, length int) []byte {
+	if length <= len(rest) {
+		return rest[:length]
+	}
+	r.joined = append(append(r.joined[:0], rest...), r.data[:length-len(rest)]...)
+	return r.joined
 }
 
 func (r *bpfRing) close() {

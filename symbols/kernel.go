@@ -37,7 +37,7 @@ func ReadKernel() *Kernel {
 }
 
 func parseKallsyms(text io.Reader) *Kernel {
-	const usualFunctions, usualName = 100_000, 24
+	const usualFunctions, usualName = 120_000, 24
 	k := &Kernel{make([]kernelFunction, 0, usualFunctions), make([]byte, 0, usualFunctions*usualName)}
 	for lines := bufio.NewScanner(text); lines.Scan(); {
 		number, rest, _ := bytes.Cut(lines.Bytes(), []byte(" "))

@@ -3,6 +3,8 @@ package ui
 import (
 	"unicode/utf8"
 
+	"jtop/internal/profile/history"
+
 	"github.com/gdamore/tcell/v2"
 	"github.com/rivo/uniseg"
 )
@@ -14,17 +16,21 @@ type frame struct {
 	width, height int
 	next, shown   []cell
 	styles        []tcell.Style
-	styleIndexes  map[tcell.Style]int
+	styleIndexes  map[tcell.Style]uint32
+	texts         []string // each ASCII character is its own index
+	textIndexes   map[string]uint32
 }
 
-// cell has no text if nothing is known of it.
-type cell struct {
-	text  string
-	style int
-}
+// cell is small and without pointers, since a large screen's are all cleared and compared each second. Nothing is
+// known of the zero cell.
+type cell struct{ text, style uint32 }
 
 func newFrame(screen tcell.Screen) *frame {
-	return &frame{Screen: screen, styles: []tcell.Style{stylePlain}, styleIndexes: map[tcell.Style]int{stylePlain: 0}}
+	f := &frame{Screen: screen, styles: []tcell.Style{stylePlain}, styleIndexes: map[tcell.Style]uint32{stylePlain: 0}, textIndexes: map[string]uint32{}}
+	for character := range rune(utf8.RuneSelf) {
+		f.texts = append(f.texts, string(character))
+	}
+	return f
 }
 
 // Clear begins the next frame, in the size that the screen has now.
@@ -33,7 +39,13 @@ func (f *frame) Clear() {
 		f.width, f.height, f.next, f.shown = width, height, make([]cell, width*height), make([]cell, width*height)
 	}
 	for i := range f.next {
-		f.next[i] = cell{text: " "}
+		f.next[i] = cell{text: ' '}
+	}
+	const mostTexts = 1 << 16 // the target chooses them
+	if len(f.texts) > mostTexts {
+		f.texts = f.texts[:utf8.RuneSelf]
+		clear(f.textIndexes)
+		f.forget()
 	}
 }
 
@@ -58,7 +70,7 @@ func (f *frame) SetContent(x, y int, primary rune, combining []rune, style tcell
 }
 
 // put takes the first character that has a width, with those before it that have none.
-func (f *frame) put(x, y int, s string, style int) (rest string, width int) {
+func (f *frame) put(x, y int, s string, style uint32) (rest string, width int) {
 	if len(s) > 0 && s[0] < utf8.RuneSelf && (len(s) == 1 || s[1] < utf8.RuneSelf) {
 		rest, width = s[1:], 1
 	} else {
@@ -67,24 +79,26 @@ func (f *frame) put(x, y int, s string, style int) (rest string, width int) {
 		}
 	}
 	if x >= 0 && y >= 0 && x < f.width && y < f.height && width > 0 {
-		f.next[y*f.width+x] = cell{s[:len(s)-len(rest)], style}
+		f.next[y*f.width+x] = cell{f.indexOfText(s[:len(s)-len(rest)]), style}
 	}
 	return rest, width
 }
 
-func (f *frame) indexOf(style tcell.Style) int {
-	index, known := f.styleIndexes[style]
-	if !known {
-		index = len(f.styles)
-		f.styleIndexes[style], f.styles = index, append(f.styles, style)
+func (f *frame) indexOf(style tcell.Style) uint32 {
+	return history.Intern(f.styleIndexes, &f.styles, style)
+}
+
+func (f *frame) indexOfText(text string) uint32 {
+	if len(text) == 1 && text[0] < utf8.RuneSelf {
+		return uint32(text[0])
 	}
-	return index
+	return history.Intern(f.textIndexes, &f.texts, text)
 }
 
 func (f *frame) Show() {
 	for i, next := range f.next {
 		if next != f.shown[i] {
-			f.Screen.Put(i%f.width, i/f.width, next.text, f.styles[next.style])
+			f.Screen.Put(i%f.width, i/f.width, f.texts[next.text], f.styles[next.style])
 		}
 	}
 	f.next, f.shown = f.shown, f.next

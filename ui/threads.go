@@ -110,10 +110,11 @@ func (v *threadsView) threads() []*profile.ThreadInfo {
 
 func (v *threadsView) refresh() {
 	threads := v.threads()
-	rows := make([]threadRow, 0, len(threads))
+	var rows []threadRow
 	folds := !v.unfolded && !v.active()
-	if virtual := slices.DeleteFunc(slices.Clone(threads), func(t *profile.ThreadInfo) bool { return !t.Virtual }); folds {
-		rows, threads = v.d.foldVirtual(virtual), slices.DeleteFunc(threads, func(t *profile.ThreadInfo) bool { return t.Virtual })
+	if isVirtual := func(t *profile.ThreadInfo) bool { return t.Virtual }; folds && slices.ContainsFunc(threads, isVirtual) {
+		virtual := slices.DeleteFunc(slices.Clone(threads), func(t *profile.ThreadInfo) bool { return !t.Virtual })
+		rows, threads = v.d.foldVirtual(virtual), slices.DeleteFunc(threads, isVirtual)
 		rows = sortedStably(rows, func(a, b threadRow) int { return b.size() - a.size() })
 	}
 	for _, pool := range profile.Pools(threads) {

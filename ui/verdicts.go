@@ -19,18 +19,26 @@ type verdicts struct {
 type datedVerdict struct {
 	verdict.Verdict
 	second int
-	ended  bool // the JVM had, which outdates the verdicts before
-	lasts  int  // further seconds for which it stands, as it was costly to make
+	ended  bool          // the JVM had, which outdates the verdicts before
+	cost   time.Duration // of a live one, which stands for longer the more that is
 }
 
 // A live verdict may take so much CPU time for each second that it stands, up to a few seconds.
 const (
 	budgetOfASecond = 4 * time.Millisecond
+	steadyBudget    = budgetOfASecond / 4 // while nothing stirs in the JVM
 	longestStanding = 5
 )
 
 func (j *datedVerdict) standsFor(rec *profile.Recording, second int) bool {
-	return j != nil && j.ended == rec.Status.Exited && j.second <= second && second <= j.second+j.lasts
+	if j == nil || j.ended != rec.Status.Exited || second < j.second {
+		return false
+	}
+	budget := budgetOfASecond
+	if verdict.Steady(rec) {
+		budget = steadyBudget
+	}
+	return second-j.second <= min(int(j.cost/budget), longestStanding-1)
 }
 
 // wholeFile stands for the second at which all of a file is judged.
@@ -50,7 +58,7 @@ func (j *verdicts) prepare(rec *profile.Recording) {
 	}
 	var found *datedVerdict
 	cost := cputime.Of(func() { found = verdictAt(rec, rec.End()) })
-	found.lasts = min(int(cost/budgetOfASecond), longestStanding-1)
+	found.cost = cost
 	j.ahead.Store(found)
 }
 

@@ -152,7 +152,7 @@ func (c *Core) Remark(remark string) { c.remarks = append(c.remarks, remark) }
 
 // FindCoroutines searches the heap, if the JVM had the library. ReadThreads then has what it finds.
 func (c *Core) FindCoroutines(ctx context.Context) {
-	if !c.Store.Latest().Application.Has(known.Coroutine.Package) {
+	if !c.Store.Reports().Application.Has(known.Coroutine.Package) {
 		return
 	}
 	if err := c.coroutines.Search(ctx); err != nil && !errors.Is(err, coroutines.ErrNotLoaded) {

@@ -84,7 +84,7 @@ func (l loss) sentence() string {
 // sayRequests names the endpoint and the statement of those who wait for a resource.
 func (s *window) sayRequests(f *Finding, r *resource) {
 	l, timed := s.lossAt(r)
-	switch endpoint := r.seen.commonest(func(t *sighting) string { return t.work.Endpoint }); {
+	switch endpoint := r.seen.commonest(func(t *sighting) string { return t.work().Endpoint }); {
 	case timed && l.hurts() && !hasHolders(r.kind) && !r.isHung():
 		f.say("%s.", f.Title)
 		f.Title = l.sentence()
@@ -95,7 +95,7 @@ func (s *window) sayRequests(f *Finding, r *resource) {
 	}
 	if timed && l.part.Statement != "" {
 		l.sayStatement(f)
-	} else if statement := r.seen.commonest(func(t *sighting) string { return t.work.Statement }); statement != "" {
+	} else if statement := r.seen.commonest(func(t *sighting) string { return t.work().Statement }); statement != "" {
 		f.say("The requests wait for: %s", statement)
 	}
 	if timed && l.isManyCalls() {

@@ -60,16 +60,21 @@ const maxResources = 24
 // resources builds the graph, and returns its nodes, the most awaited first.
 func (s *window) resources() (all []*resource) {
 	byKey := map[resourceKey]*resource{}
+	var last *resource
 	of := func(t *sighting) *resource {
 		key := s.keyOf(t)
-		if byKey[key] == nil {
-			byKey[key] = &resource{resourceKey: key}
-			all = append(all, byKey[key])
+		if last == nil || last.resourceKey != key {
+			last = byKey[key]
 		}
-		return byKey[key]
+		if last == nil {
+			last = &resource{resourceKey: key}
+			byKey[key], all = last, append(all, last)
+		}
+		return last
 	}
 	for _, t := range s.time {
-		of(t).time = append(of(t).time, t)
+		r := of(t)
+		r.time = append(r.time, t)
 	}
 	for i := range s.seen {
 		r := of(&s.seen[i])
@@ -157,14 +162,14 @@ func (s *window) eventLoops(r *resource) sightings {
 // slowness estimates how long the requests that wait here take, from their ages or else from those of the waits. A
 // reading meets them halfway, on average.
 func (r *resource) slowness() (takes time.Duration, known bool) {
-	timed := r.seen.where(func(t *sighting) bool { return t.work.For > 0 && t.work.For < t.stall.For+hung })
+	timed := r.seen.where(func(t *sighting) bool { return t.work().For > 0 && t.work().For < t.stall.For+hung })
 	if len(timed) == 0 {
-		timed = r.seen.where(func(t *sighting) bool { return t.work.For > 0 || t.stall.On.HoldsUp() })
+		timed = r.seen.where(func(t *sighting) bool { return t.work().For > 0 || t.stall.On.HoldsUp() })
 	}
 	if len(timed) == 0 {
 		return 0, false
 	}
-	return time.Duration(2 * timed.sum(func(t *sighting) float64 { return t.threads * float64(unrounded(max(t.work.For, t.stall.For))) }) / timed.mean()), true
+	return time.Duration(2 * timed.sum(func(t *sighting) float64 { return t.threads * float64(unrounded(max(t.work().For, t.stall.For))) }) / timed.mean()), true
 }
 
 // isManyShortCalls holds where a request is slow, and none of its calls is.

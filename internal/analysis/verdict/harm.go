@@ -164,7 +164,7 @@ func (s *window) harmsAnyThread(r *resource) bool {
 		abandoned := len(r.holders) == 0 && first.State == profile.Waiting && s.halted(r.seen)
 		return outnumbered || r.isHung() && (r.next == r || abandoned)
 	case profile.AtProcess:
-		return r.isHung() && first.work.ChildWrites
+		return r.isHung() && first.work().ChildWrites
 	case profile.AtSocket, profile.AtDatabase:
 		// A call with a timeout ends by itself, as a long poll does.
 		return r.isHung() && s.inApplication(first) && waits.ReadsWithoutTimeout(stack)

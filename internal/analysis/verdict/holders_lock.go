@@ -120,9 +120,9 @@ func (s *window) describeLock(f *Finding, r *resource) {
 // blameHoldingCaller moves the site out of a helper, to the line that calls it with something held. The cure is there.
 func (s *window) blameHoldingCaller(f *Finding, holders sightings, held culprit) {
 	there := holders.where(func(t *sighting) bool { return held.stacks[t.stack] > 0 })
-	for _, calling := range split(there, func(t *sighting) string { return t.work.HeldIn }) {
+	for _, calling := range split(there, func(t *sighting) string { return t.work().HeldIn }) {
 		stack := s.calls(heaviest(calling.samples(), cmp.Compare))
-		i := slices.IndexFunc(stack, func(call profile.Call) bool { return call.Name == calling[0].work.HeldIn })
+		i := slices.IndexFunc(stack, func(call profile.Call) bool { return call.Name == calling[0].work().HeldIn })
 		if i >= 0 && calling.mean() >= there.mean()/2 {
 			f.Focus.Site = stack[i]
 			f.say("%s makes that call while it holds it.", stack[i].Spelled())
@@ -144,7 +144,7 @@ func (f *Finding) holder(r *resource, subject string) string {
 // they take it in a method without a finally, which is then the likely place.
 func (s *window) blameUnguarded(f *Finding, r *resource, verb string) {
 	f.Focus.Site = profile.Call{}
-	if suspect := s.blameWait(r.seen.where(func(t *sighting) bool { return t.work.Unguarded }).samples()); suspect.found() {
+	if suspect := s.blameWait(r.seen.where(func(t *sighting) bool { return t.work().Unguarded }).samples()); suspect.found() {
 		f.Focus.Site, f.Basis = suspect.Call, Inferred
 		f.say("%s %s without a finally block or try-with-resources, which makes it the likely place.", suspect, verb)
 	}

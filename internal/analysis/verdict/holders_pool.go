@@ -12,17 +12,17 @@ import (
 
 // poolState returns what the pool's objects said at the last reading. What is lost must have been so at the one before.
 func (r *resource) poolState() (state profile.PoolState) {
-	read := r.seen.where(func(t *sighting) bool { return t.work.Awaits.Name != "" })
+	read := r.seen.where(func(t *sighting) bool { return t.work().Awaits.Name != "" })
 	if len(read) == 0 {
 		return state
 	}
 	latest := read.latest()
-	state = latest[0].work.Awaits
+	state = latest[0].work().Awaits
 	earlier := read.where(func(t *sighting) bool { return t.when&^(latest.when()&-latest.when()) != 0 })
 	if len(earlier) == 0 {
 		state.Lost = 0
 	} else {
-		state.Lost = min(state.Lost, slices.MaxFunc(earlier, func(a, b *sighting) int { return a.work.Awaits.Lost - b.work.Awaits.Lost }).work.Awaits.Lost)
+		state.Lost = min(state.Lost, slices.MaxFunc(earlier, func(a, b *sighting) int { return a.work().Awaits.Lost - b.work().Awaits.Lost }).work().Awaits.Lost)
 	}
 	return state
 }
@@ -37,7 +37,7 @@ func (s *window) findPoolHolders(r *resource) {
 	if mostlyLost(state) {
 		return
 	}
-	r.holders = s.sightingsOf(func(t *sighting) bool { return state.Name != "" && t.work.Holds == state.Name })
+	r.holders = s.sightingsOf(func(t *sighting) bool { return state.Name != "" && t.work().Holds == state.Name })
 	r.observed = len(r.holders) > 0 && s.size(r.holders) >= float64(state.Borrowed-state.Lost)/3
 	switch {
 	case r.observed:

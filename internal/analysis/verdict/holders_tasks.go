@@ -34,7 +34,7 @@ func (s *window) workersBehind(r *resource) sightings {
 	}
 	// An executor's task is as old as a wait for it, give or take.
 	old := map[int]bool{}
-	for _, t := range s.sightingsOf(func(t *sighting) bool { return t.work.For >= hung }) {
+	for _, t := range s.sightingsOf(func(t *sighting) bool { return t.work().For >= hung }) {
 		old[t.TID] = true
 	}
 	waitsAreOld := r.isHung()
@@ -109,7 +109,7 @@ func (s *window) describeWorkers(f *Finding, r *resource, group string) {
 
 func (s *window) oldestTask(group string) (age time.Duration) {
 	for _, t := range s.sightingsOf(func(t *sighting) bool { return t.when&1 != 0 && groupOf(t) == group }) {
-		age = max(age, t.work.For)
+		age = max(age, t.work().For)
 	}
 	return age
 }
@@ -123,7 +123,7 @@ func (s *window) backlogTrouble(r *resource) (trouble string, began int) {
 	for i := range s.moments {
 		latest = max(latest, queueIn(&s.moments[i].Vitals, group).Late)
 	}
-	moves := func(t *sighting) bool { return t.work.For < hung || t.running() }
+	moves := func(t *sighting) bool { return t.work().For < hung || t.running() }
 	length := func(v *profile.Vitals) int64 { return int64(queueIn(v, group).Length) }
 	for t := range trend.Of(s.Recording, s.to, length).Rises(s.to) {
 		if t.Growth() >= leastGrowth && t.Steady() && t.Ongoing() {

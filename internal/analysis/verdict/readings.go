@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"math/bits"
 	"slices"
 	"strings"
 
@@ -20,9 +21,8 @@ type sighting struct {
 	pool  string // see poolOf
 	group string // see groupOf
 
-	// These are as at the last of its readings.
-	stall profile.Stall
-	work  profile.Work
+	last  int32         // the second of its last reading
+	stall profile.Stall // as it was then
 
 	// These are means over all of the window.
 	threads   float64
@@ -30,6 +30,8 @@ type sighting struct {
 	used      float64 // cores
 	allocated float64 // bytes a second
 }
+
+func (t *sighting) work() profile.Work { return t.Work.At(t.last) }
 
 func (t *sighting) size() float64 { return float64(max(t.Count, 1)) }
 
@@ -53,7 +55,8 @@ func (s *window) readThreads() {
 		s.readSamples()
 		return
 	}
-	s.seen = make([]sighting, 0, s.vitals.Threads.Total)
+	s.seen = make([]sighting, 0, s.vitals.Threads.Total*5/4)
+	groupName := profile.ForSiblings(profile.GroupName)
 	for span := range h.AllSpans {
 		if span.Until <= s.readings[0] || span.From > s.readings[len(s.readings)-1] {
 			continue
@@ -65,6 +68,9 @@ func (s *window) readThreads() {
 		switch t := s.sightingOf(span); {
 		case t.when == 0:
 		case t.Role == profile.AppThread:
+			if !t.Virtual {
+				t.group = groupName(t.Name)
+			}
 			s.seen = append(s.seen, t)
 		default:
 			s.vmThread = append(s.vmThread, new(t))
@@ -77,14 +83,13 @@ func (s *window) sightingOf(span *profile.ThreadSpan) sighting {
 		Thread: s.Threads[span.Thread], ThreadFacts: &s.ThreadHistory.Facts[span.Facts],
 		stack: span.Stack, lock: span.Lock, owner: int(span.Owner),
 	}
-	part := 0.0
 	for i, reading := range s.readings {
 		if span.From <= reading && reading < span.Until {
-			t.when |= 1 << (len(s.readings) - 1 - i)
-			t.stall, t.work = t.Stall.At(reading), t.Work.At(reading)
-			part += 1 / float64(len(s.readings))
+			t.when, t.last = t.when|1<<(len(s.readings)-1-i), reading
 		}
 	}
+	t.stall = t.Stall.At(t.last)
+	part := float64(bits.OnesCount64(t.when)) / float64(len(s.readings))
 	if t.stall.On == "" && !t.running() { // as in an older snapshot
 		t.stall.On = s.reasonOf(&t)
 	}

@@ -113,11 +113,11 @@ func (s *window) spinsOnNothing(hot culprit) bool {
 // sayIfEndless tells one task that never ends from many that are each dear.
 func (s *window) sayIfEndless(f *Finding, hot culprit) {
 	tids := s.running(hot).tids()
-	endless := s.sightingsOf(func(t *sighting) bool { return t.when&1 != 0 && t.work.For >= hung && slices.Contains(tids, t.TID) })
+	endless := s.sightingsOf(func(t *sighting) bool { return t.when&1 != 0 && t.work().For >= hung && slices.Contains(tids, t.TID) })
 	if len(endless) == 0 {
 		return
 	}
-	f.say("Thread %s has been in one task for at least %s.", endless[0].Name, span(endless[0].work.For))
+	f.say("Thread %s has been in one task for at least %s.", endless[0].Name, span(endless[0].work().For))
 	if s.knownCause(hot.certain) == nil {
 		f.Advice = "Look for a loop whose end is never reached."
 	}

@@ -164,12 +164,12 @@ func (s *window) describeCall(f *Finding, r *resource, site culprit) {
 	}
 	s.sayCaller(f, site)
 	takes, _ := r.slowness()
-	aged := r.seen.where(func(t *sighting) bool { return t.work.For > 0 })
+	aged := r.seen.where(func(t *sighting) bool { return t.work().For > 0 })
 	if _, timed := s.lossAt(r); !timed && len(aged) > 0 && s.clients(r) > 0 && !r.isHung() {
 		f.say("The requests that wait there take about %s.", roughly(takes))
 	}
 	switch {
-	case r.kind == profile.AtProcess && waiters[0].work.ChildWrites:
+	case r.kind == profile.AtProcess && waiters[0].work().ChildWrites:
 		f.say("The child cannot end, because nobody reads its output.")
 		f.Advice = "Read the child's output and error streams before waitFor, or redirect them."
 	case r.isManyShortCalls() && !s.dumped():
@@ -185,7 +185,7 @@ func (s *window) describeCall(f *Finding, r *resource, site culprit) {
 // blameTransaction looks for the holder of a row lock among the JVM's own threads. The database alone knows for sure.
 func (s *window) blameTransaction(f *Finding, r *resource) {
 	when := r.seen.when()
-	open := s.sightingsOf(func(t *sighting) bool { return t.work.Transaction && t.when&when != 0 })
+	open := s.sightingsOf(func(t *sighting) bool { return t.work().Transaction && t.when&when != 0 })
 	held := s.blameWait(open.samples())
 	if !held.found() || 2*bits.OnesCount64(open.when()) < bits.OnesCount64(when) {
 		return

@@ -36,10 +36,11 @@ func split[K comparable](c sightings, key func(*sighting) K) []sightings {
 	index := map[K]int{}
 	for _, t := range c {
 		k := key(t)
-		if _, known := index[k]; !known {
-			index[k], parts = len(parts), append(parts, nil)
+		i, known := index[k]
+		if !known {
+			i, index[k], parts = len(parts), len(parts), append(parts, nil)
 		}
-		parts[index[k]] = append(parts[index[k]], t)
+		parts[i] = append(parts[i], t)
 	}
 	slices.SortStableFunc(parts, func(a, b sightings) int { return cmp.Compare(b.mean(), a.mean()) })
 	return parts[:min(len(parts), maxParts)]

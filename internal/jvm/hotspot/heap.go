@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"jtop/internal/jvm/proc"
 	"jtop/internal/profile"
 )
 
@@ -27,11 +28,12 @@ type Heap struct {
 
 // Heap reads the collector's own structures, because the counters that jstat shows stand still between
 // collections under several collectors.
-func (vm *VM) Heap() (Heap, error) { return vm.readHeap(vm.Collector(), &g1Regions{}) }
+func (vm *VM) Heap() (Heap, error) { return vm.readHeap(vm.memory, vm.Collector(), &g1Regions{}) }
 
 // readHeap, unless exact, leaves out the regions that threads are filling under G1, which take long to find.
-func (vm *VM) readHeap(collector Collector, regions *g1Regions) (Heap, error) {
+func (vm *VM) readHeap(memory proc.Memory, collector Collector, regions *g1Regions) (Heap, error) {
 	w := vm.walker()
+	w.memory = memory
 	address := w.at(0, "Universe::_collectedHeap")
 	if w.failure() == nil && address == 0 {
 		return Heap{}, ErrStarting

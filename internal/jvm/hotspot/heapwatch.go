@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"jtop/internal/jvm/proc"
 	"jtop/internal/profile"
 )
 
@@ -28,6 +29,7 @@ type HeapWatcher struct {
 	heap      uint64 // the CollectedHeap
 	meter     allocationMeter
 	regions   g1Regions
+	lines     *proc.Cache
 
 	last         heapState
 	pauseBegan   time.Time     // when the pause under way was first seen
@@ -70,6 +72,7 @@ func (vm *VM) WatchHeap() (*HeapWatcher, error) {
 		return nil, ErrStarting
 	}
 	w := &HeapWatcher{vm: vm, collector: vm.Collector(), counters: counters, heap: vm.walker().at(0, "Universe::_collectedHeap")}
+	w.lines = &proc.Cache{Memory: vm.memory}
 	w.last, err = w.read(false)
 	if err != nil {
 		return nil, err
@@ -89,7 +92,8 @@ func (w *HeapWatcher) read(exact bool) (state heapState, err error) {
 	if exact {
 		regions = &w.regions
 	}
-	state.Heap, err = w.vm.readHeap(w.collector, regions)
+	w.lines.Forget()
+	state.Heap, err = w.vm.readHeap(w.lines, w.collector, regions)
 	if err != nil {
 		return state, err
 	}

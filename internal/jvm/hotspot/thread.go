@@ -85,6 +85,7 @@ type ThreadReader struct {
 	*ThreadList
 	objects      *objects
 	locks        lockLayout
+	fields       []byte      // the copy of a java.lang.Thread
 	record       []byte      // the copy of a JavaThread
 	lines        *proc.Cache // nil until the first pass in bulk
 	inBulk       bool
@@ -127,6 +128,7 @@ func (vm *VM) NewThreadReader() (*ThreadReader, error) {
 	if err != nil {
 		return nil, err
 	}
+	t.fields = make([]byte, min(t.java.size, maxThreadBytes))
 	return t, need.err()
 }
 
@@ -175,7 +177,8 @@ func (t *ThreadReader) Read(address uint64, last Thread) (Thread, error) {
 		r.memory = t.lines
 	}
 	platform := t.threadObject(r, t.object)
-	fields := r.bytes(platform, l.size, maxThreadBytes)
+	fields := t.fields
+	r.fill(platform, fields)
 	r.require(l.eetop.in(fields) == address)
 	held := fields
 	if l.holder.found {

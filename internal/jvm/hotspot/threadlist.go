@@ -66,6 +66,7 @@ func (l *ThreadList) Addresses() ([]uint64, error) {
 		return nil, r.err
 	}
 	array := r.bytes(r.get(list, l.elements), 8*r.get(list, l.length), 8*maxThreads)
+	addresses = make([]uint64, 0, len(array)/8)
 	for ; len(array) >= 8; array = array[8:] {
 		addresses = append(addresses, binary.LittleEndian.Uint64(array))
 	}

@@ -38,7 +38,7 @@ func (p *Parts) attach(ctx context.Context, call *command.Call) error {
 
 func (p *Parts) exitCost([]string) string {
 	return fmt.Sprintf("This ends %s (%d): it gets SIGTERM, and runs its shutdown hooks.",
-		text.Clean(p.Store.Latest().Target.Name), p.Process.PID)
+		text.Clean(p.Store.Reports().Target.Name), p.Process.PID)
 }
 
 func (p *Parts) exit(_ context.Context, call *command.Call) error {

@@ -66,6 +66,15 @@ func (s *Store) Latest() *profile.Recording {
 	return new(*s.latest.Load())
 }
 
+// Reports is the part of Latest that costs next to nothing, however long the history is.
+func (s *Store) Reports() profile.Reports {
+	if !s.mu.TryLock() {
+		return s.latest.Load().Reports
+	}
+	defer s.mu.Unlock()
+	return s.recorder.Reports
+}
+
 func (s *Store) publish() {
 	if s.changed {
 		s.latest.Store(s.recorder.Recording())

@@ -23,28 +23,31 @@ func (p *Profile) Trends(methods []profile.MethodID, steps int) [][]float64 {
 	}
 	trends := make([][]float64, 0, len(methods))
 	for batch := range slices.Chunk(methods, 64) {
-		onStack := p.markStacks(batch)
-		// A stack can have most of the batch, so rows are summed by each byte of their set, and only then by method.
-		byByte := make([][8][256]int64, steps)
+		onStack, sums := p.markStacks(batch), make([]float64, len(batch)*steps)
+		// A stack can have most of the batch, so a step's rows are summed by each byte of their set, and only then by method.
+		var byByte [8][256]int64
 		last, step := -1, 0
-		for moment, row := range p.history() {
-			if moment != last {
-				last, step = moment, stepOf(moment)
-			}
-			for i, set := 0, onStack[p.chainOf(row.Stack)]; set != 0; i, set = i+1, set>>8 {
-				byByte[step][i][uint8(set)] += p.weight(row)
-			}
-		}
-		sums := make([]float64, len(batch)*steps)
-		for step := range byByte {
+		endStep := func() {
 			for i := range (len(batch) + 7) / 8 {
-				for members, weight := range &byByte[step][i] {
+				for members, weight := range &byByte[i] {
 					for set := uint8(members); set != 0 && weight != 0; set &= set - 1 {
 						sums[(8*i+bits.TrailingZeros8(set))*steps+step] += float64(weight) / divisors[step]
 					}
 				}
 			}
+			clear(byByte[:])
 		}
+		for moment, row := range p.history() {
+			if moment != last && stepOf(moment) != step {
+				endStep()
+				step = stepOf(moment)
+			}
+			last = moment
+			for i, set := 0, onStack[p.chainOf(row.Stack)]; set != 0; i, set = i+1, set>>8 {
+				byByte[i][uint8(set)] += p.weight(row)
+			}
+		}
+		endStep()
 		for i := range batch {
 			trends = append(trends, sums[i*steps:(i+1)*steps])
 		}

@@ -68,7 +68,7 @@ func (c *Collector) Close() {}
 
 func (c *Collector) repeat(budget Budget) {
 	const longest, nice = 30 * time.Second, 10
-	for !c.env.Store.Latest().Application.Has(known.Coroutine.Package) {
+	for !c.env.Store.Reports().Application.Has(known.Coroutine.Package) {
 		if !collect.Sleep(c.env.Life, time.Second/2) {
 			return
 		}

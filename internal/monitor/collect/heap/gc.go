@@ -22,7 +22,7 @@ func (c *Collector) usage() (usage profile.Usage) {
 }
 
 // heapInUse is for a question about a cost, which must not wait for a read.
-func (c *Collector) heapInUse() string { return text.Bytes(c.env.Store.Latest().HeapReport.Used) }
+func (c *Collector) heapInUse() string { return text.Bytes(c.env.Store.Reports().HeapReport.Used) }
 
 // GCCost says what GC does to the JVM.
 func (c *Collector) GCCost([]string) string {

@@ -15,7 +15,7 @@ const roomToAnswer = 12 << 20
 // roomToCollect errs upwards on how much a full collection adds to the JVM's memory. It moves young objects to pages
 // that may never have been touched, and keeps its marks outside the heap.
 func (c *Collector) roomToCollect() int64 {
-	heap := c.env.Store.Latest().HeapReport
+	heap := c.env.Store.Reports().HeapReport
 	moved, marks := heap.Used, heap.Used/8
 	if len(heap.Spaces) > 1 {
 		moved -= heap.Spaces[len(heap.Spaces)-1].Used

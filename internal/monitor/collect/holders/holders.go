@@ -80,7 +80,7 @@ func (c *Collector) Walk(ctx context.Context, request Request) error {
 func (c *Collector) awaitApplication(ctx context.Context) {
 	const patience, pause = 2 * time.Second, 10 * time.Millisecond
 	isKnown := func() bool {
-		application := c.env.Store.Latest().Application
+		application := c.env.Store.Reports().Application
 		return application != nil && len(application.Packages) > 0
 	}
 	for c.env.Process != nil && !isKnown() && time.Since(c.env.Store.Start()) < patience && collect.Sleep(ctx, pause) {
@@ -116,7 +116,7 @@ func (c *Collector) atLowPriority(work func() error) error {
 
 func (c *Collector) walkOnce(ctx context.Context, request Request) error {
 	const sample, remembered = 16_384, 4
-	began, application := time.Now(), c.env.Store.Latest().Application
+	began, application := time.Now(), c.env.Store.Reports().Application
 	usage, err := c.env.VM.Heap()
 	if err != nil {
 		return err
@@ -178,7 +178,7 @@ func (c *Collector) frames(yield func(place string, pointers []hotspot.Pointer))
 		return
 	}
 	addresses, _ := list.Addresses() // the other roots lead to nearly all
-	application := c.env.Store.Latest().Application
+	application := c.env.Store.Reports().Application
 	for _, thread := range list.Locate(addresses[:min(len(addresses), mostThreads)]) {
 		if look := c.walker.LookAtBlocked(thread.Address); look.Stack != nil {
 			site, _ := application.Where(look.Stack.Calls)

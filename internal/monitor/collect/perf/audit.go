@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// recentMarks are the seconds over which a gap that has just opened shows, however long jtop has run.
+	// recentMarks are the readings, mostly a second apart, over which a gap that has just opened shows, however long jtop has run.
 	recentMarks = 15
 	// A gap shows once it is beyond all three: a share, a time, and what chance does to a count of samples.
 	gapShare, leastGap, gapDeviations = 0.05, 250 * time.Millisecond, 4

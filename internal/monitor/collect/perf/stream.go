@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"jtop/internal/monitor/collect"
+	"jtop/internal/monitor/cputime"
 	"jtop/internal/monitor/stacks"
 	"jtop/internal/monitor/store"
 	"jtop/internal/monitor/threadnames"
@@ -39,16 +40,16 @@ type stream struct {
 	trailOnly bool   // its samples stay out of the history
 
 	// draining guards the rest, and the sampler.
-	draining sync.Mutex
-	closed   bool
-	period   uint64
-	drains   drainPace
-	gaps     map[profile.Gap]uint64 // not yet published
-	lost     uint64
-	weight   uint64 // of all samples so far: recorded, filtered or lost
-	pace     pace
-	audit    audit
-	audited  time.Time
+	draining  sync.Mutex
+	closed    bool
+	period    uint64
+	drains    drainPace
+	gaps      map[profile.Gap]uint64 // not yet published
+	lost      uint64
+	weight    uint64 // of all samples so far: recorded, filtered or lost
+	pace      pace
+	audit     audit
+	nextAudit time.Time
 
 	stop context.CancelFunc
 	done chan struct{}
@@ -60,7 +61,7 @@ func newStream(c *Collector, opened *sampler.Sampler, event profile.Event, rate 
 		gaps: map[profile.Gap]uint64{}, stop: stop, done: make(chan struct{}), trailOnly: event == profile.CPU && !c.cpuOn,
 	}
 	s.drains = drainPace{
-		slowest: s.slowestDrain(), inFleet: c.env.MinInterval > 0, born: c.env.Store.Latest().Target.Started,
+		slowest: s.slowestDrain(), inFleet: c.env.MinInterval > 0, born: c.env.Store.Reports().Target.Started,
 		last: time.Now(), pause: collect.Beat / 2,
 	}
 	c.env.Store.SetProblem(s.lowered(), "")
@@ -128,17 +129,20 @@ func (s *stream) slowestDrain() time.Duration {
 	return max(collect.Beat, min(max(longest, s.env.MinInterval/2), time.Duration(float64(time.Second)/perSecond)))
 }
 
-// cpuTimeForAudit reads the JVM's own CPU time once a second.
+// cpuTimeForAudit reads the JVM's own CPU time once a second, or more seldom where the kernel must sum it over
+// thousands of threads.
 func (s *stream) cpuTimeForAudit(now time.Time) (used time.Duration, due bool) {
-	if s.event != profile.CPU || s.trailOnly || now.Sub(s.audited) < time.Second {
+	if s.event != profile.CPU || s.trailOnly || now.Before(s.nextAudit) {
 		return 0, false
 	}
 	read := s.env.Process.CPUTime
 	if s.sampler.Traits().UserOnly {
 		read = s.env.Process.UserTime
 	}
-	used, err := read()
-	s.audited = now
+	const rest = 3000
+	var err error
+	cost := cputime.Of(func() { used, err = read() })
+	s.nextAudit = now.Add(max(time.Second, rest*cost))
 	return used, err == nil
 }
 

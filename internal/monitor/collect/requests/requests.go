@@ -85,7 +85,7 @@ func (c *Collector) begin() {
 		return // the report on the threads says why
 	}
 	c.fields, c.connections.Fields, c.looker.fields, c.looker.threads = fields, fields, fields, threads
-	c.looker.application = c.env.Store.Latest().Application
+	c.looker.application = c.env.Store.Reports().Application
 	c.discover(proc.Monotonic())
 	if err := c.openSockets(); err != nil {
 		c.problem = fmt.Sprintf("only tasks of executors that last 10 ms are timed, and without their calls: %v", err)
@@ -176,7 +176,7 @@ func (c *Collector) Tick(time.Time) {
 	if !c.on || c.fields == nil {
 		return
 	}
-	now, latest := proc.Monotonic(), c.env.Store.Latest()
+	now, latest := proc.Monotonic(), c.env.Store.Reports()
 	c.looker.application = latest.Application
 	// An unknown server's connections are never found, so the search grows rarer.
 	if c.missed && now-c.discovered > min(max(now-c.epoch, rediscover)/4, time.Minute) {

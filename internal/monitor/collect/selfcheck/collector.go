@@ -46,7 +46,7 @@ func (c *Collector) Tick(now time.Time) {
 		}
 	}
 	doubts := c.doubts
-	if err := checkSamples(&c.env.Store.Latest().Status); err != nil && !slices.ContainsFunc(doubts, func(d Doubt) bool { return d.Part == Stacks }) {
+	if err := checkSamples(new(c.env.Store.Reports().Status)); err != nil && !slices.ContainsFunc(doubts, func(d Doubt) bool { return d.Part == Stacks }) {
 		doubts = append([]Doubt{{Stacks, err}}, doubts...)
 	}
 	c.env.Store.SetProblem(misread, describe(doubts))

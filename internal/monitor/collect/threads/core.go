@@ -46,7 +46,7 @@ func ReadCore(env collect.Env, file *core.File, walker *stacks.Walker, extend Ex
 	graph := table.waitGraph(walker)
 	shown = append(shown, extend(report, graph)...)
 	graph.Describe(report)
-	application := env.Store.Latest().Application
+	application := env.Store.Reports().Application
 	waits.FindStalls(report, application)
 	vitals.Queues = work.New(nil, env.VM, walker.Guards).Describe(report, application, graph.FramesOf)
 	vitals.CountStalls(report)

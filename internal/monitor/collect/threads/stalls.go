@@ -33,7 +33,7 @@ type stallMark struct {
 
 // findStalls says what each of the application's threads waits for, and since when.
 func (c *Collector) findStalls(report *profile.ThreadReport) {
-	application, budget, now := c.env.Store.Latest().Application, newReadBudget(passLimit), c.table.sweptAt
+	application, budget, now := c.env.Store.Reports().Application, newReadBudget(passLimit), c.table.sweptAt
 	for i, t := range c.table.threads {
 		if !t.isApp() {
 			continue

@@ -62,6 +62,7 @@ type Collector struct {
 	rates      processRates
 	endpoints  *proc.Endpoints
 	unanswered unanswered
+	living     []threadnames.Living
 	javaErr    error // why the table has no reader of Java objects
 }
 
@@ -152,12 +153,12 @@ func (c *Collector) findJava() {
 // describe returns the report on the table, and its stacks.
 func (c *Collector) describe(extend Extension) (report *profile.ThreadReport, vitals profile.ThreadVitals, shown []*stacks.Stack) {
 	report, vitals = c.report()
-	living := make([]threadnames.Living, len(c.table.threads))
-	for i, t := range c.table.threads {
-		living[i] = threadnames.Living{Thread: t.identity(), InnerTID: t.task.InnerTID, IsJava: t.java != nil}
+	c.living = c.living[:0]
+	for _, t := range c.table.threads {
+		c.living = append(c.living, threadnames.Living{Thread: t.identity(), InnerTID: t.task.InnerTID, IsJava: t.java != nil})
 		c.logStart(t)
 	}
-	c.names.Learn(living)
+	c.names.Learn(c.living)
 	c.findStalls(report)
 	c.env.Store.Update(func(r *history.Recorder) {
 		shown = c.stacks.attach(r, c.table, report)
@@ -169,7 +170,7 @@ func (c *Collector) describe(extend Extension) (report *profile.ThreadReport, vi
 		shown = append(shown, extend(report, graph)...)
 	}
 	graph.Describe(report)
-	application := c.env.Store.Latest().Application
+	application := c.env.Store.Reports().Application
 	waits.FindStalls(report, application)
 	c.findRelayedPeers(report, application)
 	vitals.Queues = c.work.Describe(report, application, graph.FramesOf)

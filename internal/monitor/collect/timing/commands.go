@@ -21,7 +21,7 @@ func (c *Collector) Cost(patterns []string) string {
 		return ""
 	}
 	discarded := "their compiled code"
-	if c.env.VM.FirstRetransformDiscardsAll() && c.env.Store.Latest().TimingReport == nil {
+	if c.env.VM.FirstRetransformDiscardsAll() && c.env.Store.Reports().TimingReport == nil {
 		discarded = "ALL its compiled code (the first time; later only theirs)"
 	}
 	return strings.TrimSpace(fmt.Sprintf("Timing rewrites the methods' classes, now and when it stops. Each time, JDK %v "+

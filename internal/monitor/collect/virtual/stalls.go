@@ -25,7 +25,7 @@ func (r *reading) findStalls() {
 		trace uint64
 		state profile.State
 	}
-	application, found, atSockets := r.env.Store.Latest().Application, map[situation]profile.WaitReason{}, map[uint64][]*thread{}
+	application, found, atSockets := r.env.Store.Reports().Application, map[situation]profile.WaitReason{}, map[uint64][]*thread{}
 	for _, t := range r.threads {
 		if t.trace == nil || t.sampled {
 			continue
