@@ -44,16 +44,25 @@ type worker struct {
 
 // place is what a stack says of all its threads.
 type place struct {
-	stack                      []profile.Call
-	duty                       known.Duty
-	own                        bool // its site is the application's
+	stack []profile.Call
+	duty  known.Duty
+	own   bool // its site is the application's
+
+	studied                    bool
 	pool                       *known.Pool
 	awaitsChild, callsDatabase bool
 }
 
 func placeOf(stack []profile.Call, application *profile.Application) *place {
 	site, _ := application.Site(stack)
-	return &place{stack, waits.DutyOf(stack), application.Owns(site.Method), waits.PoolOf(stack), waits.AwaitsChild(stack), waits.CallsDatabase(stack)}
+	return &place{stack: stack, duty: waits.DutyOf(stack), own: application.Owns(site.Method)}
+}
+
+// study is for a place that has a worker, as few have.
+func (p *place) study() {
+	if !p.studied {
+		p.studied, p.pool, p.awaitsChild, p.callsDatabase = true, waits.PoolOf(p.stack), waits.AwaitsChild(p.stack), waits.CallsDatabase(p.stack)
+	}
 }
 
 // Describe fills in the work of a report's rows, and returns the queues that are not empty.
@@ -105,6 +114,7 @@ func workersOf(report *profile.ThreadReport, application *profile.Application) (
 		}
 		// A task that waits for work of its own still keeps its executor's thread.
 		if p := places[t.Stack]; t.Stall.On != profile.OnNothing || p.duty == known.Task && p.own && !t.Virtual {
+			p.study()
 			workers = append(workers, &worker{ThreadInfo: t, place: p})
 		}
 	}

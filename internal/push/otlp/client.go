@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	collectlogs "go.opentelemetry.io/proto/slim/otlp/collector/logs/v1"
@@ -54,15 +55,23 @@ type partial struct {
 	message  string
 }
 
+// zippers are reused, as each takes a megabyte.
+var zippers = sync.Pool{New: func() any {
+	zipper, _ := gzip.NewWriterLevel(nil, gzip.BestSpeed) // fails only for a bad level
+	return zipper
+}}
+
 // encode returns the body of a request.
 func (c *Client) encode(request proto.Message) ([]byte, error) {
 	body, err := proto.Marshal(request)
 	var compressed byte
 	if c.gzip {
 		var packed bytes.Buffer
-		zipper, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed) // fails only for a bad level
-		_, _ = zipper.Write(body)                                 // a buffer does not fail
+		zipper := zippers.Get().(*gzip.Writer)
+		zipper.Reset(&packed)
+		_, _ = zipper.Write(body) // a buffer does not fail
 		zipper.Close()
+		zippers.Put(zipper)
 		body, compressed = packed.Bytes(), 1
 	}
 	if c.grpc {

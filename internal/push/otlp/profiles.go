@@ -39,7 +39,9 @@ type interval struct {
 // EncodeProfiles returns requests of one profile each: one for each event that has rows in the seconds [from, to),
 // or several if that would be too large.
 func EncodeProfiles(of Attributes, r *profile.Recording, from, to int) (requests []proto.Message) {
-	in := interval{Recording: secret.Shareable(r).WithInlinedMarkers(), of: of, from: from, to: to, javaIDs: map[int]int64{}}
+	sent := *r
+	sent.JVMReport = nil // no profile holds it, and masking it costs more than all the rest
+	in := interval{Recording: secret.Shareable(&sent).WithInlinedMarkers(), of: of, from: from, to: to, javaIDs: map[int]int64{}}
 	for span := range r.ThreadHistory.AllSpans {
 		if int(span.Until) > from && span.JavaID != 0 {
 			in.javaIDs[r.Threads[span.Thread].TID] = span.JavaID
