@@ -122,7 +122,7 @@ func (m *Monitor) Run() {
 }
 
 func (m *Monitor) keepTime() {
-	defer releaseProcessors()
+	defer processors.release()
 	step := max(int(m.MinInterval/time.Second), 1)
 	for second := step; ; second = (m.Store.Second()/step + 1) * step {
 		select {
@@ -139,7 +139,7 @@ func (m *Monitor) keepTime() {
 			close(m.exited)
 			return
 		}
-		fitProcessors(time.Now())
+		processors.fit(time.Now(), proc.OwnTime())
 		m.witness.Look()
 		ctx, cancel := context.WithTimeout(m.Life, tickPatience)
 		m.supervisor.Tick(ctx, time.Now())

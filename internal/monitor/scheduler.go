@@ -6,8 +6,6 @@ import (
 	"runtime"
 	"sync"
 	"time"
-
-	"jtop/internal/jvm/proc"
 )
 
 // sysmonSlack is how late Go may be to notice that a system call blocks.
@@ -31,42 +29,43 @@ var calmSysmon = sync.OnceFunc(func() {
 const lightLoad, heavyLoad = 0.03, 0.06
 
 // processors is the choice for the whole process.
-var processors struct {
-	sync.Mutex
+var processors processorChoice
+
+type processorChoice struct {
+	mu      sync.Mutex
 	single  bool
 	checked time.Time
 	used    time.Duration
 }
 
-// fitProcessors goes by the CPU time that jtop has used since the last time.
-func fitProcessors(now time.Time) {
-	p := &processors
-	p.Lock()
-	defer p.Unlock()
+// fit takes the CPU time that jtop has used so far.
+func (p *processorChoice) fit(now time.Time, used time.Duration) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	elapsed := now.Sub(p.checked)
 	if elapsed < time.Second/2 || os.Getenv("GOMAXPROCS") != "" {
 		return
 	}
-	used := proc.OwnTime()
-	switch load := float64(used-p.used) / float64(elapsed); {
-	case p.checked.IsZero():
-	case load < lightLoad && !p.single:
-		p.single = true
-		runtime.GOMAXPROCS(1)
-	case load > heavyLoad && p.single:
-		p.single = false
-		runtime.SetDefaultGOMAXPROCS()
+	if load := float64(used-p.used) / float64(elapsed); !p.checked.IsZero() {
+		p.set(load < lightLoad || p.single && load < heavyLoad)
 	}
 	p.checked, p.used = now, used
 }
 
-// releaseProcessors is for what comes after the watching, such as saving.
-func releaseProcessors() {
-	p := &processors
-	p.Lock()
-	defer p.Unlock()
-	if p.single {
-		p.single = false
+// release is for what comes after the watching, such as saving.
+func (p *processorChoice) release() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.set(false)
+}
+
+func (p *processorChoice) set(single bool) {
+	switch {
+	case single == p.single:
+	case single:
+		runtime.GOMAXPROCS(1)
+	default:
 		runtime.SetDefaultGOMAXPROCS()
 	}
+	p.single = single
 }

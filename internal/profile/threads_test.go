@@ -60,3 +60,17 @@ func TestWaitCyclesLeaveOutThoseWhoQueueBehindThem(t *testing.T) {
 		t.Error("a deadlock of an unknown thread is valid")
 	}
 }
+
+func TestSiblingsGetTheNamesThatEachWouldAlone(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		names := rapid.SliceOf(rapid.StringMatching(`(http-|G)?[a\-12é]{0,4}`)).Draw(t, "names")
+		for _, nameOf := range []func(string) string{PoolName, GroupName} {
+			quick := ForSiblings(nameOf)
+			for _, name := range names {
+				if got := quick(name); got != nameOf(name) {
+					t.Fatalf("%q got %q, want %q", name, got, nameOf(name))
+				}
+			}
+		}
+	})
+}

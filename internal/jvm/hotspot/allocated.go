@@ -22,8 +22,11 @@ type allocationMeter struct {
 // threadCount is a thread's bytes at its last read.
 type threadCount struct {
 	bytes int64
-	still int // for how many reads they have not changed
+	still int // for how many counts of all threads they have not changed
 }
+
+// resting is how many counts of all threads must find one still for it to be left out at collections.
+const resting = 30
 
 func newAllocationMeter(vm *VM, used int64) allocationMeter {
 	m := allocationMeter{used: used, usedBefore: used}
@@ -48,7 +51,6 @@ func (m *allocationMeter) due() bool {
 
 // countThreads returns what the threads have allocated since they were last counted.
 func (m *allocationMeter) countThreads() (recent int64) {
-	const resting = 30 // reads
 	if m.threads == nil {
 		return 0
 	}
@@ -77,8 +79,9 @@ func (m *allocationMeter) countBusy() (recent int64) {
 	if len(m.busy) < len(m.listed)/2 {
 		if addresses, _ := m.threads.Addresses(); slices.Equal(addresses, m.listed) {
 			m.threads.EachAllocated(m.busy, func(thread uint64, bytes int64) {
-				count, growth := m.byThread[thread].next(bytes)
-				m.byThread[thread], recent = count, recent+growth
+				if count, growth := m.byThread[thread].next(bytes); count.still == 0 {
+					m.byThread[thread], recent = count, recent+growth
+				}
 			})
 			m.counted += recent
 			if m.counted >= m.grown && recent > 0 {

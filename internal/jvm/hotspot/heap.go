@@ -28,10 +28,10 @@ type Heap struct {
 
 // Heap reads the collector's own structures, because the counters that jstat shows stand still between
 // collections under several collectors.
-func (vm *VM) Heap() (Heap, error) { return vm.readHeap(vm.memory, vm.Collector(), &g1Regions{}) }
+func (vm *VM) Heap() (Heap, error) { return vm.readHeap(vm.memory, vm.Collector(), true) }
 
 // readHeap, unless exact, leaves out the regions that threads are filling under G1, which take long to find.
-func (vm *VM) readHeap(memory proc.Memory, collector Collector, regions *g1Regions) (Heap, error) {
+func (vm *VM) readHeap(memory proc.Memory, collector Collector, exact bool) (Heap, error) {
 	w := vm.walker()
 	w.memory = memory
 	address := w.at(0, "Universe::_collectedHeap")
@@ -45,7 +45,7 @@ func (vm *VM) readHeap(memory proc.Memory, collector Collector, regions *g1Regio
 	case Parallel:
 		heap = sumOf(w.parallelSpaces(address))
 	case G1:
-		heap = w.g1Heap(address, regions)
+		heap = w.g1Heap(address, exact)
 	case ZGC:
 		heap.Usage = w.zUsage(address)
 	case Shenandoah:

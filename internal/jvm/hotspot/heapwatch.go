@@ -28,8 +28,7 @@ type HeapWatcher struct {
 	counters  *counters
 	heap      uint64 // the CollectedHeap
 	meter     allocationMeter
-	regions   g1Regions
-	lines     *proc.Cache
+	lines     *proc.Cache // for the fields of one read, which lie close together
 
 	last         heapState
 	pauseBegan   time.Time     // when the pause under way was first seen
@@ -88,12 +87,8 @@ func (w *HeapWatcher) read(exact bool) (state heapState, err error) {
 	state.pauses = w.vm.readPauses(w.collector, w.counters)
 	state.phases = w.counters.number("sun.gc.collector.1.invocations")
 	state.begun = uint32(walker.at(w.heap, "CollectedHeap::_total_collections"))
-	var regions *g1Regions
-	if exact {
-		regions = &w.regions
-	}
 	w.lines.Forget()
-	state.Heap, err = w.vm.readHeap(w.lines, w.collector, regions)
+	state.Heap, err = w.vm.readHeap(w.lines, w.collector, exact)
 	if err != nil {
 		return state, err
 	}

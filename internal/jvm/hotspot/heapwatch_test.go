@@ -213,3 +213,23 @@ func TestDamagedCountersStayInBounds(t *testing.T) {
 		}
 	})
 }
+
+func TestAThreadThatWasAtRestCountsForWhatIsFreed(t *testing.T) {
+	vm, jvm := startVM(t, testjvm.Newest(t), testjvm.Program{Main: "Garbage", Flags: []string{"-Xmx128m", "-XX:+UseSerialGC"}})
+	w := watch(t, vm)
+	testjvm.Eventually(t, func() error {
+		if w.poll(); len(w.meter.busy) > 0 {
+			return errors.New("some threads are not yet at rest")
+		}
+		return nil
+	})
+	jvm.Ask("churn 360")
+	jvm.Ask("gc")
+	change, err := w.Poll(time.Now(), false)
+	if err != nil || len(change.Ended) != 1 {
+		t.Fatalf("got %+v, %v", change, err)
+	}
+	if err := near("freed", change.Ended[0].Freed, 360<<20, 0.05); err != nil {
+		t.Error(err)
+	}
+}

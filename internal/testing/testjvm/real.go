@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 )
@@ -31,6 +32,18 @@ func Source(t testing.TB, name string) string {
 	path := filepath.Join(t.TempDir(), name)
 	must(t, os.WriteFile(path, SourceText(t, name), 0o644))
 	return path
+}
+
+// Library builds a JNI library from a C file of programs/, and returns its path.
+func Library(t testing.TB, jdk JDK, name string) string {
+	t.Helper()
+	library, include := filepath.Join(t.TempDir(), "lib"+strings.TrimSuffix(name, ".c")+".so"), filepath.Join(jdk.Home, "include")
+	output, err := exec.Command("cc", "-O2", "-fomit-frame-pointer", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC", "-pthread",
+		"-I", include, "-I", filepath.Join(include, "linux"), "-o", library, Source(t, name)).CombinedOutput()
+	if err != nil {
+		t.Fatalf("cc: %v\n%s", err, output)
+	}
+	return library
 }
 
 func startJavac(t testing.TB, jdk JDK, flags ...string) *JVM {

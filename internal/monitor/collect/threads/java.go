@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"jtop/internal/jvm/hotspot"
-	"jtop/internal/profile"
 )
 
 // readJava reads the threads that have run, longest unread first, and some of those that have not. A thread
@@ -74,7 +73,7 @@ func (tt *threadTable) read(t *thread) {
 // relocate follows the JVM's list of threads, and returns those whose Java side is due.
 func (tt *threadTable) relocate() []*thread {
 	javaRead := func(t *thread) *readMark { return &t.javaRead }
-	if due := tt.dueThreads(javaRead); tt.java == nil || !tt.listMayHaveChanged(due) {
+	if due := tt.dueThreads(javaRead); tt.java == nil || len(due) == 0 || !tt.listMayHaveChanged(due) {
 		return due
 	}
 	tt.locate()
@@ -83,18 +82,9 @@ func (tt *threadTable) relocate() []*thread {
 
 // listMayHaveChanged reports whether one of the threads that have run may have joined or left the JVM.
 func (tt *threadTable) listMayHaveChanged(due []*thread) bool {
-	outsiders := false
-	for _, t := range due {
-		switch isInside := t.location.Address != 0; {
-		case !isInside && profile.NativeThreadRole(t.task.Comm.String()) == profile.GCThread:
-		case t.javaRead.failed || !isInside && t.javaRead.at.IsZero():
-			return true
-		case !isInside:
-			outsiders = true
-		}
-	}
-	if !outsiders {
-		return false
+	// One that takes another's record and place leaves the list as it was.
+	if slices.ContainsFunc(due, func(t *thread) bool { return t.javaRead.failed || t.javaRead.at.IsZero() }) {
+		return true
 	}
 	addresses, err := tt.java.Addresses()
 	return err != nil || !slices.Equal(addresses, tt.settled)

@@ -138,6 +138,10 @@ func (tt *threadTable) sweep() (ended []*thread) {
 	if err != nil || tt.process.Exited() {
 		return nil
 	}
+	return tt.merge(listed)
+}
+
+func (tt *threadTable) merge(listed []proc.Task) (ended []*thread) {
 	tt.sweeps++
 	tt.sweptBefore, tt.sweptAt = tt.sweptAt, time.Now()
 	known, next, living := tt.threads, 0, 0

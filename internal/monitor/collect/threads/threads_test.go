@@ -281,3 +281,16 @@ func TestAWaitIsJudgedAgainWhenTheApplicationIsKnown(t *testing.T) {
 		}
 	})
 }
+
+func TestFollowsANativeThreadInAndOutOfTheJVM(t *testing.T) {
+	testjvm.Each(t, 8, func(t *testing.T, jdk testjvm.JDK) {
+		m, jvm := monitortest.Watch(t, jdk, testjvm.Program{Main: "Guest", Args: []string{testjvm.Library(t, jdk, "guest.c")}}, monitor.NeverAttach)
+		for turn := range 5 {
+			inside := slices.ContainsFunc(m.ReadThreads().Threads, func(t profile.ThreadInfo) bool { return t.Java != nil && t.Name == "guest" })
+			if inside != (turn%2 == 1) {
+				t.Fatalf("after %d moves, its being a Java thread is %v", turn, inside)
+			}
+			jvm.Ask("")
+		}
+	})
+}
