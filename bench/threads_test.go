@@ -76,8 +76,10 @@ func measureThreadsView(b *testing.B, jvm *testjvm.JVM) {
 	s := openScreen(b, "-p", strconv.Itoa(jvm.PID), "--read-only")
 	s.await("SELF%")
 	s.press("4")
-	s.percentOfCore(3 * time.Second) // the first stacks are read in this time
-	b.ReportMetric(s.percentOfCore(4*time.Second), "cpu-%core")
+	s.percentOfCore(3 * time.Second)
+	b.ReportMetric(s.percentOfCore(4*time.Second), "early-%core") // while the first stacks are still being read
+	s.percentOfCore(13 * time.Second)
+	b.ReportMetric(s.percentOfCore(20*time.Second), "cpu-%core")
 	b.ReportMetric(s.slowestKey(strings.Fields("p j > < S 4 6 4 p")), "slowest-key-ms")
 	s.press("w")
 	s.percentOfCore(time.Second)

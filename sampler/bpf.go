@@ -14,9 +14,8 @@ import (
 	"jtop/internal/profile"
 )
 
-// The ring is mapped twice, and counts twice in jtop's RSS.
 const (
-	minRingBytes = 2 << 20
+	minRingBytes = 4 << 20 // with less, one busy thread has it drained ten times a second
 	maxRingBytes = 16 << 20
 	// The ring has room for a fifth of a second of stacks of this size, with every CPU busy.
 	typicalRecordBytes = 12 << 10

@@ -6,23 +6,43 @@ import (
 	"runtime"
 	"sync"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
-// sysmonSlack is how late Go may be to notice that a system call blocks.
-const sysmonSlack = 4 * time.Millisecond
+const (
+	// sysmonSlack is how late Go may be to notice that a system call blocks. Whenever jtop wakes, the thread that
+	// watches for that polls every 20 µs, which costs more than the work.
+	sysmonSlack = 4 * time.Millisecond
+	// Go sleeps for whole milliseconds, rounded down, and so wakes twice for each timer unless the first is late.
+	pollerSlack = time.Millisecond
+)
 
-// calmSysmon slows down the thread that watches Go's scheduler. Whenever jtop wakes, that polls every 20 µs, which
-// costs more than the work. It is the first that the runtime starts. Without CAP_SYS_NICE this does nothing.
-var calmSysmon = sync.OnceFunc(func() {
+// usualSlack is what jtop was started with.
+var usualSlack = func() time.Duration {
+	nanos, _ := unix.PrctlRetInt(unix.PR_GET_TIMERSLACK, 0, 0, 0, 0) // cannot fail
+	return time.Duration(nanos)
+}()
+
+var calmSysmon = sync.OnceFunc(func() { setTimerSlack(usualSlack) })
+
+// setTimerSlack lets the kernel wake jtop's threads late. Without CAP_SYS_NICE it does nothing.
+func setTimerSlack(slack time.Duration) {
+	const sysmon = 1 // the first thread that the runtime starts
 	tasks, err := os.Open("/proc/self/task")
 	if err != nil {
 		return
 	}
 	defer tasks.Close()
-	if ids, _ := tasks.Readdirnames(2); len(ids) == 2 {
-		_ = os.WriteFile(fmt.Sprintf("/proc/%s/timerslack_ns", ids[1]), []byte(fmt.Sprint(sysmonSlack.Nanoseconds())), 0)
+	tids, _ := tasks.Readdirnames(0)
+	for i, tid := range tids {
+		nanos := slack.Nanoseconds()
+		if i == sysmon {
+			nanos = sysmonSlack.Nanoseconds()
+		}
+		_ = os.WriteFile("/proc/"+tid+"/timerslack_ns", []byte(fmt.Sprint(nanos)), 0)
 	}
-})
+}
 
 // Below the first share of a core jtop keeps to one processor, and above the second it takes all. With more than one,
 // each goroutine that wakes has Go wake another thread, to look for work.
@@ -64,7 +84,9 @@ func (p *processorChoice) set(single bool) {
 	case single == p.single:
 	case single:
 		runtime.GOMAXPROCS(1)
+		setTimerSlack(max(pollerSlack, usualSlack))
 	default:
+		setTimerSlack(usualSlack)
 		runtime.SetDefaultGOMAXPROCS()
 	}
 	p.single = single

@@ -29,6 +29,14 @@ type FootprintReader struct {
 	searched   int64 // the classes that had been loaded at the last search
 	counts     *CountsReader
 	direct     profile.Usage
+	pages      residentPages
+}
+
+// residentPages is what the page tables said, when the process had so much private memory.
+type residentPages struct {
+	anonymous          int64
+	at                 time.Time
+	heap, code, stacks int64
 }
 
 // NewFootprintReader reads nothing yet.
@@ -50,20 +58,18 @@ func (f *FootprintReader) Read() (Footprint, error) {
 	f.readDirect()
 	footprint.OffHeap = append(footprint.OffHeap, profile.Space{Name: "Code cache", Usage: code}, profile.Space{Name: profile.DirectBuffersPart, Usage: f.direct})
 
-	heap, files := resident.Shared, resident.Files
-	if f.vm.Collector() != ZGC { // whose heap is shared memory
-		files += resident.Shared
-		heap, err = f.process.AnonymousIn(f.vm.heapRange())
-	}
-	if err != nil {
+	if err := f.countPages(resident.Anonymous, codeRanges); err != nil {
 		return footprint, err
 	}
-	compiled, _ := f.process.AnonymousIn(codeRanges...)
+	heap, files := f.pages.heap, resident.Files+resident.Shared
+	if f.vm.Collector() == ZGC { // whose heap is shared memory
+		heap, files = resident.Shared, resident.Files
+	}
 	// What is committed, or estimated from a sample, may not all be resident: no part gets more than is left.
 	left := footprint.Total
 	for _, part := range []profile.ResidentPart{
-		{Name: "Mapped files", Bytes: files}, {Name: profile.HeapPart, Bytes: heap}, {Name: "Code", Bytes: compiled},
-		{Name: "Thread stacks", Bytes: f.stacks()}, {Name: metaspaceName, Bytes: metaspace},
+		{Name: "Mapped files", Bytes: files}, {Name: profile.HeapPart, Bytes: heap}, {Name: "Code", Bytes: f.pages.code},
+		{Name: "Thread stacks", Bytes: f.pages.stacks}, {Name: metaspaceName, Bytes: metaspace},
 		{Name: profile.DirectBuffersPart, Bytes: f.direct.Used}, {Name: profile.OtherNativePart, Bytes: left},
 	} {
 		if part.Name == metaspaceName && metaspace == 0 {
@@ -74,6 +80,23 @@ func (f *FootprintReader) Read() (Footprint, error) {
 		footprint.Parts = append(footprint.Parts, part)
 	}
 	return footprint, nil
+}
+
+// countPages keeps the last counts for a while if the total has not moved.
+func (f *FootprintReader) countPages(anonymous int64, code []proc.Range) (err error) {
+	const noticeable, longest = 64 << 10, time.Minute
+	if moved := anonymous - f.pages.anonymous; max(moved, -moved) < noticeable && time.Since(f.pages.at) < longest {
+		return nil
+	}
+	pages := residentPages{anonymous: anonymous, at: time.Now(), stacks: f.stacks()}
+	pages.code, _ = f.process.AnonymousIn(code...)
+	if f.vm.Collector() != ZGC {
+		pages.heap, err = f.process.AnonymousIn(f.vm.heapRange())
+	}
+	if err == nil {
+		f.pages = pages
+	}
+	return err
 }
 
 // Resident counts ZGC's heap once. With one generation it is mapped three times, and the kernel counts each mapping.

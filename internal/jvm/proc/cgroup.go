@@ -19,6 +19,7 @@ type hierarchy struct {
 	unified bool
 	hidden  bool     // there is a group, but no mount shows it
 	within  *Process // in whose root the folders are, unless they are in jtop's
+	gauges  *gauges
 }
 
 // Cgroup finds the process's control groups.
@@ -26,6 +27,7 @@ func (p *Process) Cgroup() Cgroup {
 	membership, _ := os.ReadFile(p.Path("cgroup"))
 	mounts, _ := os.ReadFile("/proc/self/mountinfo")
 	found := findCgroup(string(membership), string(mounts))
+	found.memory.gauges, found.cpu.gauges = p.gauges, p.gauges
 	if !found.memory.hidden && !found.cpu.hidden {
 		return found
 	}
@@ -42,12 +44,11 @@ func (p *Process) Cgroup() Cgroup {
 }
 
 func readBounded(file *os.File, err error) []byte {
-	const maxBytes = 4 << 20
 	if err != nil {
 		return nil
 	}
 	defer file.Close()
-	text, _ := io.ReadAll(io.LimitReader(file, maxBytes))
+	text, _ := io.ReadAll(io.LimitReader(file, maxFileBytes))
 	return text
 }
 
@@ -105,7 +106,8 @@ func (h hierarchy) read(folder, version1, version2 string) []byte {
 	if h.within != nil {
 		return readBounded(h.within.OpenInRoot(filepath.Join(folder, name)))
 	}
-	return readBounded(os.Open(filepath.Join(folder, name)))
+	text, _ := h.gauges.read(filepath.Join(folder, name), os.Open)
+	return text
 }
 
 // CgroupMemory is the memory of the group that is closest to its limit. It is zero if none has a limit.

@@ -93,13 +93,20 @@ func (e *End) collectedStatus() (syscall.WaitStatus, error) {
 // Dying reports whether the process has Exited, or its memory is out of reach while its last threads end.
 func (p *Process) Dying() bool { return errors.Is(p.Read(0, make([]byte, 1)), ErrExited) || p.Exited() }
 
-// heldFile reads through the handle, and so never of a later process with the same id.
-func (p *Process) heldFile(entry string) ([]byte, error) {
+// openHeld opens through the handle, and so never of a later process with the same id.
+func (p *Process) openHeld(entry string) (*os.File, error) {
 	fd, err := unix.Openat(int(p.folder.Fd()), entry, unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return nil, &os.PathError{Op: "open", Path: p.Path(entry), Err: err}
 	}
-	file := os.NewFile(uintptr(fd), p.Path(entry))
+	return os.NewFile(uintptr(fd), p.Path(entry)), nil
+}
+
+func (p *Process) heldFile(entry string) ([]byte, error) {
+	file, err := p.openHeld(entry)
+	if err != nil {
+		return nil, err
+	}
 	defer file.Close()
 	return io.ReadAll(file)
 }
@@ -116,5 +123,6 @@ func (c Cgroup) OOMKills() (inGroup, onMachine int64) {
 	if len(c.memory.folders) > 0 {
 		events = c.memory.read(c.memory.folders[0], "memory.oom_control", "memory.events")
 	}
-	return count(events), count(readBounded(os.Open("/proc/vmstat")))
+	machine, _ := c.memory.gauges.read("/proc/vmstat", os.Open)
+	return count(events), count(machine)
 }

@@ -25,6 +25,7 @@ type Process struct {
 	folder *os.File
 	// program is the address space that Pin saw, or nil.
 	program *os.File
+	gauges  *gauges // nil unless it is pinned
 }
 
 // Open takes a handle on a process. Its errors name the cure.
@@ -59,10 +60,14 @@ func (p *Process) heldStatus() (Status, error) {
 
 // Pin makes an exec count as an exit, as the next program may be one that the process's user must not see into.
 // Call it before the handle is shared.
-func (p *Process) Pin() { p.program, _ = os.Open(p.Path("mem")) }
+func (p *Process) Pin() {
+	p.program, _ = os.Open(p.Path("mem"))
+	p.gauges = &gauges{files: map[string]*os.File{}}
+}
 
 // Close releases the handle.
 func (p *Process) Close() error {
+	p.gauges.close()
 	_ = p.program.Close() // fails for nil
 	return p.folder.Close()
 }
@@ -73,7 +78,7 @@ func (p *Process) Path(entry string) string { return "/proc/" + strconv.Itoa(p.P
 // Exited reports whether the process has ended, even if its parent has not collected it yet.
 func (p *Process) Exited() bool {
 	// This file is far cheaper than the status, and begins with the size of the first thread's address space.
-	if sizes, _ := p.heldFile("statm"); len(sizes) > 0 && sizes[0] != '0' {
+	if sizes, _ := p.gauges.read("statm", p.openHeld); len(sizes) > 0 && sizes[0] != '0' {
 		return p.programEnded()
 	}
 	status, err := p.heldStatus()

@@ -21,7 +21,7 @@ func (r Resident) Total() int64 { return r.Anonymous + r.Files + r.Shared }
 
 // Resident reads the kernel's running totals, which costs the process nothing.
 func (p *Process) Resident() (Resident, error) {
-	status, err := os.ReadFile(p.Path("status"))
+	status, err := p.gauges.read(p.Path("status"), os.Open)
 	size := func(key string) int64 { return keyedNumber(status, key) << 10 }
 	return Resident{Anonymous: size("RssAnon:") + size("HugetlbPages:"), Files: size("RssFile:"), Shared: size("RssShmem:")}, err
 }
