@@ -22,7 +22,7 @@ import (
 	"jtop/internal/profile"
 )
 
-var errNotJoinable = errors.New("only thread dumps and the parts of a GC log can be read together: name one file, or compare two with `jtop open FILE --base FILE`")
+var errNotJoinable = errors.New("only thread dumps and the parts of a GC log can be read together: name one file, or compare two with `jtop diff BEFORE AFTER`")
 
 func (c *content) isText() bool {
 	isUTF16 := c.begins("\xff\xfe") || c.begins("\xfe\xff")

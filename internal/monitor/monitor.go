@@ -19,6 +19,7 @@ import (
 	"jtop/internal/monitor/collect/virtual"
 	"jtop/internal/monitor/commands"
 	"jtop/internal/monitor/death"
+	"jtop/internal/monitor/scheduler"
 	"jtop/internal/monitor/stacks"
 	"jtop/internal/monitor/store"
 	"jtop/internal/monitor/supervisor"
@@ -115,14 +116,14 @@ func Open(options Options) (*Monitor, error) {
 
 // Run starts the clock, and attaches in the background if the policy says so. Call it at most once.
 func (m *Monitor) Run() {
-	calmSysmon()
+	scheduler.Calm()
 	m.Link.Begin()
 	m.witness.Run()
 	m.Go(m.keepTime)
 }
 
 func (m *Monitor) keepTime() {
-	defer processors.release()
+	defer scheduler.Processors.Reset() // for what comes after, such as saving
 	step := max(int(m.MinInterval/time.Second), 1)
 	for second := step; ; second = (m.Store.Second()/step + 1) * step {
 		select {
@@ -139,7 +140,7 @@ func (m *Monitor) keepTime() {
 			close(m.exited)
 			return
 		}
-		processors.fit(time.Now(), proc.OwnTime())
+		scheduler.Processors.Fit(time.Now(), proc.OwnTime())
 		m.witness.Look()
 		ctx, cancel := context.WithTimeout(m.Life, tickPatience)
 		m.supervisor.Tick(ctx, time.Now())

@@ -74,9 +74,11 @@ func (m *allocationMeter) countThreads() (recent int64) {
 	return recent
 }
 
-// countBusy is countThreads for each collection. It leaves out the threads at rest, if the others explain the heap's growth.
+// countBusy is countThreads for each collection. Where reading the threads at rest would slow the polls down, it leaves
+// them out, provided that the others explain the heap's growth.
 func (m *allocationMeter) countBusy() (recent int64) {
-	if len(m.busy) < len(m.listed)/2 {
+	const many = 500
+	if len(m.listed)-len(m.busy) >= many {
 		if addresses, _ := m.threads.Addresses(); slices.Equal(addresses, m.listed) {
 			m.threads.EachAllocated(m.busy, func(thread uint64, bytes int64) {
 				if count, growth := m.byThread[thread].next(bytes); count.still == 0 {

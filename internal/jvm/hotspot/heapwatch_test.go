@@ -216,6 +216,7 @@ func TestDamagedCountersStayInBounds(t *testing.T) {
 
 func TestAThreadThatWasAtRestCountsForWhatIsFreed(t *testing.T) {
 	vm, jvm := startVM(t, testjvm.Newest(t), testjvm.Program{Main: "Garbage", Flags: []string{"-Xmx128m", "-XX:+UseSerialGC"}})
+	jvm.Ask("sleepers 600")
 	w := watch(t, vm)
 	testjvm.Eventually(t, func() error {
 		if w.poll(); len(w.meter.busy) > 0 {

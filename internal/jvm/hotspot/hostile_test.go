@@ -143,3 +143,11 @@ func FuzzModifiedUTF8(f *testing.F) {
 		}
 	})
 }
+
+func TestAnOffsetThatWrapsAroundIsRefused(t *testing.T) {
+	for _, probe := range []Probe{{Anchor: 1<<64 - 8, StackBase: 800}, {Anchor: 800, StackBase: 1<<64 - 8}, {Anchor: maxThreadBytes - 8, StackBase: 800}} {
+		if _, err := (&VM{}).Parked(4096, &probe); err == nil {
+			t.Errorf("%+v was read", probe)
+		}
+	}
+}

@@ -168,7 +168,7 @@ func (vm *VM) Parked(thread uint64, probe *Probe) (Parked, error) {
 	const anchorBytes = 24
 	entry := cmp.Or(probe.Virtual.ContinuationEntry, probe.StackBase)
 	low, high := min(probe.Anchor, probe.StackBase, entry), max(probe.Anchor+anchorBytes, probe.StackBase+8, entry+8)
-	if low == 0 || high <= low || high > maxThreadBytes {
+	if low == 0 || max(probe.Anchor, probe.StackBase, entry) > maxThreadBytes-anchorBytes {
 		return Parked{}, errNoField
 	}
 	record := threadRecords.Get().(*[maxThreadBytes]byte)

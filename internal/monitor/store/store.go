@@ -14,9 +14,10 @@ import (
 
 // Store holds one history. Its methods are safe for concurrent use.
 type Store struct {
-	start  time.Time
-	latest atomic.Pointer[profile.Recording]
-	log    eventLog
+	start   time.Time
+	latest  atomic.Pointer[profile.Recording]
+	reports atomic.Pointer[profile.Reports] // as new as the latest, or newer
+	log     eventLog
 
 	// mu is held only for work in jtop's own memory, never while the target is read or a stack is unwound.
 	mu       sync.Mutex
@@ -68,16 +69,17 @@ func (s *Store) Latest() *profile.Recording {
 
 // Reports is the part of Latest that costs next to nothing, however long the history is.
 func (s *Store) Reports() profile.Reports {
-	if !s.mu.TryLock() {
-		return s.latest.Load().Reports
+	if s.mu.TryLock() {
+		defer s.mu.Unlock()
+		s.reports.Store(new(s.recorder.Reports))
 	}
-	defer s.mu.Unlock()
-	return s.recorder.Reports
+	return *s.reports.Load()
 }
 
 func (s *Store) publish() {
 	if s.changed {
 		s.latest.Store(s.recorder.Recording())
+		s.reports.Store(&s.latest.Load().Reports)
 		s.changed = false
 	}
 }

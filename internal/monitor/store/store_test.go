@@ -65,3 +65,14 @@ func TestAPauseIsBilledToTheSecondsItTook(t *testing.T) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
+
+func TestReportsNeverGoBackDuringAChange(t *testing.T) {
+	s, application := New(history.DefaultBudget), &profile.Application{}
+	s.Update(func(r *history.Recorder) { r.Application = application })
+	s.Reports()
+	s.Update(func(*history.Recorder) {
+		if s.Reports().Application != application {
+			t.Error("the application was known, and then not")
+		}
+	})
+}

@@ -15,6 +15,7 @@ import (
 	"jtop/internal/known"
 	"jtop/internal/monitor/collect"
 	"jtop/internal/monitor/cputime"
+	"jtop/internal/monitor/scheduler"
 	"jtop/internal/monitor/stacks"
 	"jtop/internal/profile"
 	"jtop/internal/text"
@@ -73,6 +74,7 @@ func (c *Collector) repeat(budget Budget) {
 			return
 		}
 	}
+	defer scheduler.Processors.HoldAll()()
 	if budget <= Lasting {
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()

@@ -17,6 +17,7 @@ import (
 	"jtop/internal/jvm/hotspot"
 	"jtop/internal/jvm/proc"
 	"jtop/internal/monitor/collect"
+	"jtop/internal/monitor/scheduler"
 	"jtop/internal/monitor/stacks"
 	"jtop/internal/profile"
 	"jtop/internal/profile/history"
@@ -91,6 +92,7 @@ func (c *Collector) awaitApplication(ctx context.Context) {
 // atLowPriority does not take the lowest of all, which could keep a lock on the JVM's memory map for long.
 func (c *Collector) atLowPriority(work func() error) error {
 	const nice = 10
+	defer scheduler.Processors.HoldAll()()
 	result := make(chan error, 1)
 	started := c.env.Go(func() {
 		runtime.LockOSThread()

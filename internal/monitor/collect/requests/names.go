@@ -4,9 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"jtop/internal/jvm/proc"
+	"jtop/internal/monitor/scheduler"
 	"jtop/internal/monitor/work"
 )
 
@@ -84,7 +83,7 @@ func (c *Collector) catchQuick() {
 	c.forQuick.credit -= inVain // so that requests which are too quick even for this are seldom tried
 	for _, moment := range []time.Duration{0, 20 * time.Microsecond, 200 * time.Microsecond} {
 		if moment > 0 {
-			_ = unix.Nanosleep(new(unix.NsecToTimespec(int64(moment))), nil) // Go's timers are too coarse
+			scheduler.Nap(moment)
 		}
 		c.drain()
 		c.forQuick.credit -= wakeUpCost

@@ -165,6 +165,7 @@ func (tt *threadTable) merge(listed []proc.Task) (ended []*thread) {
 	if living == len(known) {
 		return nil
 	}
+	tt.settled = nil // another may take the record and place of one that has ended
 	tt.threads = slices.DeleteFunc(tt.threads, func(t *thread) bool {
 		if t.swept != tt.sweeps {
 			ended = append(ended, t)

@@ -15,11 +15,13 @@ import (
 	"jtop/internal/format/hprof"
 	"jtop/internal/jvm/proc"
 	"jtop/internal/monitor/commands/command"
+	"jtop/internal/monitor/scheduler"
 )
 
 // Take runs the command heapdump with some options, and analyses what it writes. That file never has a name, so it
 // does not outlast jtop.
 func Take(ctx context.Context, heapdump *command.Command, options []string, progress func(string)) (*hprof.Dump, error) {
+	defer scheduler.Processors.HoldAll()()
 	// The path only suggests a folder for the JVM's own copy.
 	args := append(slices.Clip(options), filepath.Join(hprof.ScratchFolder(), "heap.hprof"))
 	return hprof.OpenUnnamed(ctx, progress, func(file *os.File) error {

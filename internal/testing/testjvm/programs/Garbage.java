@@ -56,6 +56,13 @@ public class Garbage {
             case "direct":
                 kept.add(ByteBuffer.allocateDirect(mebibytes << 20));
                 break;
+            case "sleepers": // so many threads
+                for (int i = 0; i < mebibytes; i++) {
+                    Thread sleeper = new Thread(Garbage::sleep);
+                    sleeper.setDaemon(true);
+                    sleeper.start();
+                }
+                break;
             case "drop":
                 kept.clear();
                 break;
@@ -68,6 +75,12 @@ public class Garbage {
                 break;
         }
         return Runtime.getRuntime().totalMemory() - Runtime.getRuntime().freeMemory();
+    }
+
+    static void sleep() {
+        while (true) {
+            java.util.concurrent.locks.LockSupport.park();
+        }
     }
 
     static long codeCacheUsed() {
