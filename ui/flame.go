@@ -62,7 +62,7 @@ func (v *flameView) refresh() {
 		v.profile, v.root, v.against, v.levels = p, p.TopDown(), v.d.comparison(), nil
 	}
 	if v.active() {
-		v.matched, _ = v.profile.Search(func(m *profile.Method) bool { return v.matches(m.Name) })
+		v.matched = v.profile.Search(func(m *profile.Method) bool { return v.matches(m.Name) })
 	}
 }
 

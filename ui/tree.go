@@ -173,7 +173,7 @@ func (v *treeView) openHottest(row treeRow) pathKey {
 }
 
 func (v *treeView) openMatch() {
-	_, methods := v.rootOf.Search(func(m *profile.Method) bool { return v.matches(m.Name) })
+	methods := v.rootOf.HeaviestPath(func(m *profile.Method) bool { return v.matches(m.Name) })
 	var path pathKey
 	for _, id := range methods {
 		v.opened[path] = true

@@ -263,7 +263,7 @@ func TestRecordingOfAsyncProfilerReadsAsTheJDKReadsIt(t *testing.T) {
 	for _, row := range r.Rows(r.Whole(profile.Wall)) {
 		samples, weight = samples+int64(row.Count), weight+row.Weight
 	}
-	leaked, _ := query.NewProfile(r, r.Whole(profile.NativeAlloc), query.Shape{}).Search(func(m *profile.Method) bool { return m.Name == "java.util.zip.Deflater.init" })
+	leaked := query.NewProfile(r, r.Whole(profile.NativeAlloc), query.Shape{}).Search(func(m *profile.Method) bool { return m.Name == "java.util.zip.Deflater.init" })
 	checkClaims(t, map[string]bool{
 		"the method":          hasMethod(r, profile.CPU, compute),
 		"native code":         hasMethod(r, profile.Wall, profile.Method{Name: "JVM_Sleep", File: "libjvm.so", Origin: profile.Native}) || jdk.Major > 17,

@@ -2,7 +2,6 @@ package query
 
 import (
 	"iter"
-	"slices"
 
 	"jtop/internal/profile"
 	"jtop/internal/profile/owncode"
@@ -122,31 +121,4 @@ func (c *Cost) add(p *Profile, at spot) {
 		c.Total += p.total(at.chain)
 		c.counted = p.chains[at.chain].end
 	}
-}
-
-// Search returns the weight of the stacks that have a matching method, and the heaviest path from
-// the root to one.
-func (p *Profile) Search(matches func(*profile.Method) bool) (weight int64, path []profile.MethodID) {
-	matched := make([]bool, len(p.Methods))
-	for id := range p.Methods {
-		matched[id] = matches(&p.Methods[id])
-	}
-	var heaviest spot
-	var most int64
-	for c := int32(1); int(c) < len(p.chains); c++ {
-		i := slices.IndexFunc(p.framesOf(c), func(frame profile.FrameID) bool { return matched[p.methodOf[frame]] })
-		if i < 0 {
-			continue
-		}
-		weight += p.total(c)
-		if p.total(c) > most {
-			heaviest, most = spot{c, p.chains[c].first + int32(i)}, p.total(c)
-		}
-		c = p.chains[c].end - 1
-	}
-	for at := heaviest; at.chain != 0; at = p.caller(at) {
-		path = append(path, p.method(at))
-	}
-	slices.Reverse(path)
-	return weight, path
 }

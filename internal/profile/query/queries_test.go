@@ -91,7 +91,7 @@ func TestMethodQueriesAgreeWithCountingSamples(t *testing.T) {
 			}
 		}
 		check("total", p.Total, func(plainSample) bool { return true })
-		found, _ := p.Search(func(m *profile.Method) bool { return strings.HasPrefix(m.Name, "p") })
+		found := p.Search(func(m *profile.Method) bool { return strings.HasPrefix(m.Name, "p") })
 		check("search", found, func(s plainSample) bool { return strings.Contains(s.String(), ";p") })
 		for id, method := range p.Methods {
 			name, cost, detail := method.Name, p.CostOf(profile.MethodID(id)), p.Detail(profile.MethodID(id))
@@ -105,6 +105,28 @@ func TestMethodQueriesAgreeWithCountingSamples(t *testing.T) {
 			check(name+" tier", totalOf(detail.Tiers, profile.NoTier), func(s plainSample) bool { return s.has(name) })
 			trend := p.Trends([]profile.MethodID{profile.MethodID(id)}, 10)[0]
 			check(name+" trend", int64(trend[len(trend)-1]), func(s plainSample) bool { return s.has(name) && s.second == 2 })
+		}
+	})
+}
+
+func TestTheHeaviestPathAddsUpTheLinesOfItsMethods(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		p, samples := drawProfile(t)
+		matches := func(name string) bool { return strings.HasPrefix(name, "q") }
+		weights, most := map[string]int64{}, int64(0)
+		for _, sample := range samples {
+			if i := slices.IndexFunc(sample.path, matches); i >= 0 {
+				path := strings.Join(sample.path[:i+1], ";")
+				weights[path] += sample.weight
+				most = max(most, weights[path])
+			}
+		}
+		var names []string
+		for _, id := range p.HeaviestPath(func(m *profile.Method) bool { return matches(m.Name) }) {
+			names = append(names, p.Methods[id].Name)
+		}
+		if got := weights[strings.Join(names, ";")]; got != most {
+			t.Fatalf("%v weighs %d, and the heaviest of %v %d", names, got, weights, most)
 		}
 	})
 }
