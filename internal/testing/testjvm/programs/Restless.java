@@ -8,7 +8,7 @@ import java.util.List;
 import java.util.function.IntUnaryOperator;
 
 /**
- * Never stops loading and unloading classes, starting threads and having code compiled. It answers each line
+ * Never stops loading and unloading classes, starting threads, throwing and having code compiled. It answers each line
  * with that line once it has done so one more time, and prints nothing else.
  */
 public final class Restless {
@@ -39,6 +39,11 @@ public final class Restless {
         public void run() {
             for (int i = 0; i < 3_000; i++) {
                 step(task, i);
+            }
+            try {
+                sink = Integer.parseInt("none");
+            } catch (NumberFormatException expected) {
+                sink = 0;
             }
         }
     }
