@@ -118,6 +118,7 @@ func (f field) inner(member field) field {
 type pageCache struct {
 	proc.Memory
 	pages map[uint64]*[pageSize]byte
+	room  []*[pageSize]byte // the first len(pages) are in use
 }
 
 const maxCachedPages = 1024
@@ -134,7 +135,10 @@ func (c *pageCache) Read(address uint64, into []byte) error {
 			if len(c.pages) >= maxCachedPages {
 				clear(c.pages)
 			}
-			page = new([pageSize]byte)
+			if len(c.room) == len(c.pages) {
+				c.room = append(c.room, new([pageSize]byte))
+			}
+			page = c.room[len(c.pages)]
 			if err := c.Memory.Read(start, page[:]); err != nil {
 				return err
 			}
