@@ -57,20 +57,6 @@ func openOnWall(b *testing.B, jvm *testjvm.JVM) *screen {
 	return s
 }
 
-// startBusyServer has requests that wait for a database, a backend, a pool and a monitor, and paths that never repeat.
-func startBusyServer(b *testing.B) *testjvm.Site {
-	jdk := testjvm.Newest(b)
-	database, _ := testjvm.H2(b, jdk)
-	site := testjvm.ServerNamed(b, "tomcat-11").Start(b, jdk, testjvm.ServerOptions{JDBC: database, Flags: []string{"-Xmx128m"}})
-	for _, request := range []string{
-		"POST /reserve", "GET /slowquery", "GET /call/jdk", "GET /handoff", "GET /locked", "GET /traced/mdc",
-		"GET /sleep/20/items/{n}", "GET /users/u{n}",
-	} {
-		site.Load(b, request, 2, 100*time.Millisecond)
-	}
-	return site
-}
-
 // checkStillReading fails if a reader has given up, which would have kept jtop small too.
 func checkStillReading(b *testing.B, s *screen) {
 	s.press("s")

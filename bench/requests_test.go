@@ -152,3 +152,33 @@ func (p *paced) costOver(twin *paced, length time.Duration) float64 {
 	p.rate = float64(p.served.Load()-served) / length.Seconds()
 	return (cpuNanos(p.PID) - used) / float64(p.served.Load()-served) / ((cpuNanos(twin.PID) - twinUsed) / float64(twin.served.Load()-twinServed))
 }
+
+// BenchmarkDashboardOnServer measures the dashboard while it times some 90 requests a second, nearly all of them slow.
+func BenchmarkDashboardOnServer(b *testing.B) {
+	site := startBusyServer(b)
+	time.Sleep(15 * time.Second)
+	s := openScreen(b, "-p", fmt.Sprint(site.PID))
+	defer s.close()
+	s.await("SELF%")
+	s.percentOfCore(20 * time.Second)
+	woken := wakeUps(s.jtop.Process.Pid)
+	const length = 20 * time.Second
+	b.ReportMetric(s.percentOfCore(length), "%core")
+	b.ReportMetric((wakeUps(s.jtop.Process.Pid)-woken)/length.Seconds(), "wake-ups/s")
+	b.ReportMetric(s.peakMB(), "peak-MB")
+	b.ReportMetric(0, "ns/op")
+}
+
+// startBusyServer has requests that wait for a database, a backend, a pool and a monitor, and paths that never repeat.
+func startBusyServer(b *testing.B) *testjvm.Site {
+	jdk := testjvm.Newest(b)
+	database, _ := testjvm.H2(b, jdk)
+	site := testjvm.ServerNamed(b, "tomcat-11").Start(b, jdk, testjvm.ServerOptions{JDBC: database, Flags: []string{"-Xmx128m"}})
+	for _, request := range []string{
+		"POST /reserve", "GET /slowquery", "GET /call/jdk", "GET /handoff", "GET /locked", "GET /traced/mdc",
+		"GET /sleep/20/items/{n}", "GET /users/u{n}",
+	} {
+		site.Load(b, request, 2, 100*time.Millisecond)
+	}
+	return site
+}
