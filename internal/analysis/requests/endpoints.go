@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"math"
-	"math/bits"
 	"slices"
 	"time"
 
@@ -45,28 +44,6 @@ func weightOf(buckets []bucket) (sum float64) {
 		sum += b.weight
 	}
 	return sum
-}
-
-// shareOutUnnamed gives the requests that nobody looked at to those that took as long. Whether one is looked at
-// depends on its duration and not on its name, so the named ones are a fair sample. Tasks have no part in it.
-func shareOutUnnamed(buckets []bucket) []bucket {
-	const enoughNamed, mostScaled = 10, 20
-	var named, unnamed [65]float64
-	octave := func(b bucket) int { return bits.Len64(uint64(b.Duration)) }
-	for _, b := range buckets {
-		if b.Endpoint == profile.Unnamed {
-			unnamed[octave(b)] += b.weight
-		} else if !b.Task {
-			named[octave(b)] += b.weight
-		}
-	}
-	shares := func(i int) bool { return named[i] >= enoughNamed || named[i] > 0 && unnamed[i] <= mostScaled*named[i] }
-	for i, b := range buckets {
-		if at := octave(b); shares(at) && !b.Task {
-			buckets[i].weight *= 1 + unnamed[at]/named[at]
-		}
-	}
-	return slices.DeleteFunc(buckets, func(b bucket) bool { return b.Endpoint == profile.Unnamed && shares(octave(b)) })
 }
 
 func (w *window) countOf(endpoint string) float64 {
@@ -164,7 +141,7 @@ func (w *window) meanParts(buckets []bucket) (parts []Part) {
 	index, total := map[partKey]int{}, weightOf(buckets)
 	var calls []float64
 	sited := w.sitesOfCalls(buckets)
-	for _, b := range buckets {
+	for _, b := range shareOutUnseen(slices.Clone(buckets)) {
 		for i := range b.Parts {
 			p := w.partOf(&b.Parts[i])
 			if alike := sited[p.key()]; alike.Site != "" {

@@ -66,6 +66,32 @@ func TestUnnamedRequestsGoToRequestsThatTookAsLong(t *testing.T) {
 	}
 }
 
+func TestWaitsThatNoLookMetGoToThoseOfRequestsThatTookAsLong(t *testing.T) {
+	other := profile.RequestPart{Kind: profile.Elsewhere, Spent: 50 * ms}
+	lock := profile.RequestPart{Kind: profile.AtLock, Spent: 60 * ms, Stack: 1}
+	computing := profile.RequestPart{Kind: profile.OnCPU, Spent: 60 * ms, Stack: 1}
+	call := profile.RequestPart{Kind: profile.AtSocket, Spent: 50 * ms, Calls: 1, Peer: "db:1"}
+	query := profile.RequestPart{Kind: profile.AtDatabase, Spent: 60 * ms, Calls: 1, Peer: "db:1", Statement: "select ?", Stack: 1}
+	for name, c := range map[string]struct {
+		unseen, seen profile.Request
+		kind         profile.TimeKind
+		spent        time.Duration
+	}{
+		"a lock":            {took("a", 90, 50*ms, other), took("a", 10, 60*ms, lock), profile.AtLock, 51 * ms},
+		"a query":           {took("a", 90, 50*ms, call), took("a", 10, 60*ms, query), profile.AtDatabase, 51 * ms},
+		"too few looks":     {took("a", 99, 50*ms, other), took("a", 1, 60*ms, lock), profile.Elsewhere, 49500 * time.Microsecond},
+		"another length":    {took("a", 90, 50*ms, other), took("a", 10, 90*ms, lock), profile.Elsewhere, 45 * ms},
+		"a call is no lock": {took("a", 90, 50*ms, call), took("a", 10, 60*ms, lock), profile.AtSocket, 45 * ms},
+		"a wait is no call": {took("a", 90, 50*ms, other), took("a", 10, 60*ms, query), profile.Elsewhere, 45 * ms},
+		"a wait is no work": {took("a", 90, 50*ms, other), took("a", 10, 60*ms, computing), profile.Elsewhere, 45 * ms},
+	} {
+		e := Of(recorded(c.unseen, c.seen), whole).Endpoints[0]
+		if lead := e.Parts[0]; e.Count != 100 || e.Estimated || lead.Kind != c.kind || lead.Spent.Round(time.Microsecond) != c.spent {
+			t.Errorf("%s: %+v", name, e)
+		}
+	}
+}
+
 func TestManyRequestsWithoutANameAreACaveat(t *testing.T) {
 	summary := Of(recorded(took("a", 5, 500*ms), took(profile.Unnamed, 500, ms)), whole)
 	if len(summary.Caveats) != 1 || !strings.HasPrefix(summary.Caveats[0], "500 quick requests got no name") {

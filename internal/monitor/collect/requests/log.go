@@ -26,21 +26,22 @@ type log struct {
 type bucket struct {
 	endpoint string
 	task     bool
+	seen     bool // so that a slower request without a stack does not take the place of one that has
 	length   int
 	slot     time.Duration
 }
 
 // bucketOf divides durations into steps of 6%.
-func bucketOf(q *profile.Request, slot time.Duration) bucket {
+func bucketOf(q *profile.Request, seen bool, slot time.Duration) bucket {
 	const stepsInOctave = 12
-	return bucket{q.Endpoint, q.Task, int(stepsInOctave * math.Log2(float64(q.Duration+1))), q.End.Truncate(slot)}
+	return bucket{q.Endpoint, q.Task, seen, int(stepsInOctave * math.Log2(float64(q.Duration+1))), q.End.Truncate(slot)}
 }
 
 // merge keeps one request for each bucket, and returns for each the index at which it was.
-func merge(requests []profile.Request, slotOf func(*profile.Request) time.Duration) (merged []profile.Request, origins []int) {
+func merge(requests []profile.Request, bucketAt func(int) bucket) (merged []profile.Request, origins []int) {
 	places := map[bucket]int{}
 	for i, q := range requests {
-		key := bucketOf(&q, slotOf(&q))
+		key := bucketAt(i)
 		place, found := places[key]
 		if !found {
 			places[key], merged, origins = len(merged), append(merged, q), append(origins, i)
@@ -73,8 +74,10 @@ func (l *log) fit() {
 	if len(r.Requests) <= maxRequests && len(r.Stacks) <= maxStacks {
 		return
 	}
-	r.Requests, _ = merge(r.Requests, func(q *profile.Request) time.Duration {
-		return time.Second << bits.Len(uint((r.To-q.End)/(16*time.Second)))
+	r.Requests, _ = merge(r.Requests, func(i int) bucket {
+		q := &r.Requests[i]
+		seen := slices.ContainsFunc(q.Parts, func(p profile.RequestPart) bool { return p.Stack != 0 })
+		return bucketOf(q, seen, time.Second<<bits.Len(uint((r.To-q.End)/(16*time.Second))))
 	})
 	if excess := len(r.Requests) - maxRequests*3/4; excess > 0 {
 		slices.SortStableFunc(r.Requests, func(a, b profile.Request) int { return int(a.End - b.End) })

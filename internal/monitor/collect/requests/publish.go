@@ -46,7 +46,9 @@ func (c *Collector) publish(r *history.Recorder, until, now time.Duration) {
 	for i, q := range ended {
 		outlines[i] = p.outline(q)
 	}
-	examples, origins := merge(outlines, func(*profile.Request) time.Duration { return time.Second })
+	examples, origins := merge(outlines, func(i int) bucket {
+		return bucketOf(&outlines[i], slices.ContainsFunc(ended[i].parts, func(p part) bool { return p.stack != nil }), time.Second)
+	})
 	report := &c.log.report
 	for i, example := range examples {
 		if example.Endpoint != profile.Unnamed || !example.Task {

@@ -3,6 +3,7 @@ package requests
 import (
 	"fmt"
 	"net/netip"
+	"slices"
 	"testing"
 	"time"
 
@@ -39,6 +40,16 @@ func TestPartsNeverExceedTheirRequest(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestASlowerRequestWithoutAStackLeavesTheOneWithAStack(t *testing.T) {
+	l := log{indexes: map[*stacks.Stack]int{}}
+	seen := profile.Request{Duration: time.Second, Count: 1, Parts: []profile.RequestPart{{Stack: l.indexOf(stacks.Of([]profile.Call{{Line: 7}}))}}}
+	l.report.Requests = append(slices.Repeat([]profile.Request{{Duration: time.Second + 1, Count: 1}}, maxRequests), seen)
+	l.fit()
+	if got := l.report.Requests; len(got) != 2 || got[1].Count != 1 || len(l.report.StackOf(&got[1].Parts[0])) != 1 {
+		t.Errorf("%+v", got)
+	}
 }
 
 func TestAnHourOfAnyLoadStaysBounded(t *testing.T) {
