@@ -36,6 +36,8 @@ type Status struct {
 	Sampler string `json:"sampler,omitempty"`
 	// UserOnly is true while the kernel gives no CPU sample of its own code, so that its counts of system time stand in.
 	UserOnly bool `json:"user_only,omitempty"`
+	// WallLacksWaits is true if the event wall misses the threads that are blocked, wait or sleep in Java, as JFR's does.
+	WallLacksWaits bool `json:"wall_lacks_waits,omitempty"`
 	// Problem says why there are no samples, or poorer ones than usual, and the cure.
 	Problem string `json:"problem,omitempty"`
 

@@ -156,7 +156,7 @@ func (s *window) groupOf(c sightings) (name string, members sightings) {
 // shareOfPool says how much of its pool a set is.
 func (s *window) shareOfPool(c sightings) float64 {
 	_, pool := s.groupOf(c)
-	return min(s.size(c)/max(pool.mean(), 1), 1)
+	return min(s.size(c)/max(s.size(pool), 1), 1)
 }
 
 // noun is what most of a set are.
@@ -178,7 +178,7 @@ func (s *window) who(c sightings, verbOfOne, verbOfMany string) string {
 		return fmt.Sprintf("Thread %s %s", c[0].Name, verbOfOne)
 	}
 	verb, inPool := agree(size, verbOfOne, verbOfMany), c.where(func(t *sighting) bool { return groupOf(t) == name })
-	switch all := whole(pool.mean()); {
+	switch all := whole(s.size(pool)); {
 	case inPool.mean() < 0.9*c.mean() || name == "":
 		return fmt.Sprintf("%d %s %s", size, agree(size, "thread", "threads"), verb)
 	case name == profile.UnnamedVirtual:

@@ -79,8 +79,7 @@ func (s *window) account() {
 	}
 	if len(s.ThreadHistory.Readings) > 0 && covered >= s.seconds/2 {
 		s.accountWall(covered)
-		// No sample has a coroutine.
-		s.time = append(s.time, s.sightingsOf(func(t *sighting) bool { return t.isCoroutine() && s.kindOf(t) != "" })...)
+		s.time = append(s.time, s.sightingsOf(func(t *sighting) bool { return s.escapesWall(t) && s.kindOf(t) != "" })...)
 		return
 	}
 	for i := range s.seen {
@@ -93,6 +92,10 @@ func (s *window) account() {
 			s.time = append(s.time, t)
 		}
 	}
+}
+
+func (s *window) escapesWall(t *sighting) bool {
+	return t.isCoroutine() || s.Status.WallLacksWaits && t.State >= profile.Blocked
 }
 
 // accountWall takes from the readings what a stack does not tell: the peer, and whether the thread only listens.

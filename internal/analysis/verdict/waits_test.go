@@ -30,6 +30,15 @@ func TestAnExhaustedPoolIsBlamedOnItsHolders(t *testing.T) {
 	}
 }
 
+func TestAPoolThatBeganInTheWindowHasItsWholeSize(t *testing.T) {
+	v := now(record(10, func(s *stage) {
+		if s.second >= 5 {
+			exhaustPool(s, s.elapsed())
+		}
+	}))
+	expect(t, v, "pool-exhausted", "Rates.java:26)", "20 of 25 exec-* threads wait")
+}
+
 func TestAnIncidentShowsWhenRewoundAndInTheWholeFile(t *testing.T) {
 	recording := record(90, func(s *stage) {
 		if s.second >= 30 && s.second < 50 {

@@ -15,6 +15,7 @@ type sampling struct {
 	// settings are by event and name, as in jdk.ExecutionSample#period. async-profiler's are by name alone.
 	settings map[string]string
 	byAsync  bool // async-profiler, and not the JVM, took the samples
+	hasWall  bool // a tool other than JFR sampled the wall clock
 	// Of two kinds of event that measure the same, the better one counts.
 	hasCPUTime, hasTLABs    bool
 	throttlesExceptions     bool
@@ -182,6 +183,9 @@ func (r *reader) weighSamples() {
 		if m.event.Unit() == profile.Nanoseconds && (m.event == profile.CPU || r.Status.Hz == 0) {
 			r.Status.Hz = int(int64(time.Second) / m.weight)
 		}
+		byJFR := t.timer == javaTimer || t.timer == nativeTimer
+		r.sampling.hasWall = r.sampling.hasWall || m.event == profile.Wall && !byJFR
+		r.Status.WallLacksWaits = (r.Status.WallLacksWaits || byJFR) && !r.sampling.hasWall
 		if t.timer == javaTimer {
 			r.note("JFR's own samples are biased, and by default cut at 64 frames.")
 			if !r.sampling.hasCPUTime {

@@ -30,16 +30,19 @@ func weightOf(r *profile.Recording, event profile.Event, threads string) (weight
 	return weight
 }
 
+// JFR samples only threads that run or are in native code. Their samples must not hide the others.
 func TestAHolderThatSleepsIsNotIdle(t *testing.T) {
 	t.Parallel()
-	findings := verdict.Over(recordSkewed(t, testjvm.Newest(t), "convoy")).Findings
-	// A thread that never gets the monitor has no event, and is not in the file.
-	waiters := regexp.MustCompile(`^(7 of 8|6 of 7|All 7) `)
-	if len(findings) == 0 || findings[0].Rule != "lock-contention" {
-		t.Fatalf("got %+v", findings)
-	}
-	if !waiters.MatchString(findings[0].Title) || !strings.HasPrefix(findings[0].Site, "Skewed.sleepInLock(") {
-		t.Errorf("got %+v", findings)
+	for _, kind := range []string{"convoy", "busy-convoy"} {
+		findings := verdict.Over(recordSkewed(t, testjvm.Newest(t), kind)).Findings
+		// The counts are means, and a wait that has not ended has no event.
+		waiters := regexp.MustCompile(`^([4-7] of [5-8]|All [4-7]) worker-`)
+		if len(findings) == 0 || findings[0].Rule != "lock-contention" {
+			t.Fatalf("%s: got %+v", kind, findings)
+		}
+		if !waiters.MatchString(findings[0].Title) || !strings.HasPrefix(findings[0].Site, "Skewed.sleepInLock(") {
+			t.Errorf("%s: got %+v", kind, findings)
+		}
 	}
 }
 

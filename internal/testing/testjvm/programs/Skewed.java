@@ -41,6 +41,9 @@ public final class Skewed {
     private static void run(String kind) throws Exception {
         if (kind.equals("convoy")) {
             repeat(8, Skewed::sleepInLock);
+        } else if (kind.equals("busy-convoy")) {
+            repeat(8, Skewed::sleepInLock);
+            repeat(1, Skewed::spin);
         } else if (kind.equals("read")) {
             ServerSocket server = new ServerSocket(0, 100, InetAddress.getLoopbackAddress());
             sink = server;
