@@ -18,6 +18,8 @@ type Heap interface {
 	Reread(slot uint64) uint64
 	// Epoch rises whenever objects may have moved. It waits for a short pause to end.
 	Epoch() uint32
+	// InPause reports whether the last Epoch gave up waiting, as for a JVM that is stopped, starved or dead.
+	InPause() bool
 }
 
 // RootKind orders the roots: a static field explains more than a local variable that leads to the same object.

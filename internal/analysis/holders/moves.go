@@ -33,11 +33,22 @@ func (w *walk) noteMove(it *item) {
 	it.node.chainMoved = it.node.chainMoved || len(w.batch) <= few
 }
 
-// check judges a walk during which there was a collection. Young objects may move, since few of them wait at a time.
-// If the old ones have, the marks are void and any field may have got another's objects.
-func (w *walk) check() error {
-	const mostInvalid = 0.01
-	if w.lostLarge || slices.ContainsFunc(w.tree.nodes, w.tree.isSpoilt) || float64(w.tree.Invalid) > mostInvalid*float64(w.read) || w.haveMostMoved() {
+// noteMissing is for an object that is not where its pointer says.
+func (w *walk) noteMissing(it *item) {
+	w.noteMove(it)
+	if w.heap.InPause() {
+		w.missingInPause++
+	}
+}
+
+// check judges a walk. Young objects may move during it, since few of them wait at a time. If the old ones have, the
+// marks are void and any field may have got another's objects. So they are if it has read a heap that was half moved.
+func (w *walk) check(collected bool) error {
+	const mostInvalid, mostMissingInPause = 0.01, 10
+	if float64(w.tree.Invalid) > mostInvalid*float64(w.read) || w.missingInPause > mostMissingInPause {
+		return ErrMoved
+	}
+	if collected && (w.lostLarge || slices.ContainsFunc(w.tree.nodes, w.tree.isSpoilt) || w.haveMostMoved()) {
 		return ErrMoved
 	}
 	return nil

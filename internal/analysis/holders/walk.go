@@ -67,7 +67,7 @@ type walk struct {
 	watched                map[uint64]watched
 	epoch                  uint32
 	bytes                  float64
-	read                   int64
+	read, missingInPause   int64
 	lostLarge              bool
 	mayRestart, movedEarly bool
 	seeds                  []item // nil unless the walk looks for them
@@ -105,10 +105,7 @@ func Walk(ctx context.Context, heap Heap, options Options) (*Tree, error) {
 		}
 	}
 	w.tree.sum()
-	if heap.Epoch() != began {
-		return w.tree, w.check()
-	}
-	return w.tree, nil
+	return w.tree, w.check(heap.Epoch() != began)
 }
 
 // walkFromRoots reads all but the large arrays.
@@ -144,7 +141,7 @@ func (w *walk) reachRoots(kind RootKind) {
 
 func (w *walk) reset() {
 	w.marks, w.watched = marks{granules: map[uint64]*granule{}}, map[uint64]watched{}
-	w.movedEarly = false
+	w.movedEarly, w.missingInPause = false, 0
 	w.queue, w.large, w.seeds, w.bytes, w.read, w.tree.Invalid = nil, nil, nil, 0, 0, 0
 	for _, n := range w.tree.nodes {
 		n.values, n.valueType, n.rivals = 0, nil, nil
@@ -275,11 +272,11 @@ func (w *walk) visit(it *item) {
 	case o.Type == nil || o.Bytes > w.Capacity:
 		if !it.Guessed {
 			w.tree.Invalid++
-			w.noteMove(it)
+			w.noteMissing(it)
 		}
 		return
 	case o.Address != it.Target:
-		w.noteMove(it)
+		w.noteMissing(it)
 		if !w.marks.set(o.Address) {
 			return
 		}

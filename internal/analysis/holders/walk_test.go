@@ -1,6 +1,7 @@
 package holders
 
 import (
+	"errors"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -12,12 +13,14 @@ type graph struct {
 	class      Type
 	fields     [3]Field
 	root       Field
+	paused     bool
 }
 
 func (g *graph) Roots(RootKind) []Edge { return []Edge{{Target: 16, Field: &g.root}} }
 func (g *graph) Prefetch([]uint64)     {}
 func (g *graph) Reread(uint64) uint64  { return 0 }
 func (g *graph) Epoch() uint32         { return 0 }
+func (g *graph) InPause() bool         { return g.paused }
 
 func (g *graph) Read(address uint64) Object {
 	if int(address/16) >= len(g.references) {
@@ -45,8 +48,8 @@ func (g *graph) reachable(from int, met map[int]bool) map[int]bool {
 
 func TestEachReachableObjectCountsOnce(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		// Some targets lie past the last object.
-		g := &graph{references: rapid.SliceOfN(rapid.SliceOfN(rapid.IntRange(1, 40), 0, 3), 2, 36).Draw(t, "references")}
+		size := rapid.IntRange(2, 36).Draw(t, "size")
+		g := &graph{references: rapid.SliceOfN(rapid.SliceOfN(rapid.IntRange(1, size-1), 0, 3), size, size).Draw(t, "references")}
 		g.class.Own, g.root.Name, g.fields = rapid.Bool().Draw(t, "own"), "root", [3]Field{{Name: "a"}, {Name: "b"}, {Name: "c"}}
 		tree, err := Walk(t.Context(), g, Options{Capacity: 1 << 20, Room: 1 << 20})
 		if err != nil {
@@ -61,6 +64,26 @@ func TestEachReachableObjectCountsOnce(t *testing.T) {
 			t.Fatalf("%d objects, %d of them with a holder; want %d", tree.Objects, blamed, want)
 		}
 	})
+}
+
+func TestAHalfMovedHeapIsRefused(t *testing.T) {
+	const objects = 5000
+	for _, c := range []struct {
+		invalid int
+		paused  bool
+		want    error
+	}{{2, true, nil}, {20, true, ErrMoved}, {20, false, nil}, {200, false, ErrMoved}} {
+		g := &graph{references: make([][]int, objects), paused: c.paused}
+		for n := 1; n < objects-1; n++ {
+			g.references[n] = []int{n + 1}
+			if n <= c.invalid {
+				g.references[n] = append(g.references[n], objects+n)
+			}
+		}
+		if _, err := Walk(t.Context(), g, Options{Capacity: 1 << 20, Room: 1 << 20}); !errors.Is(err, c.want) {
+			t.Errorf("%+v gives %v", c, err)
+		}
+	}
 }
 
 func TestAWalkKeepsWithinItsRoom(t *testing.T) {

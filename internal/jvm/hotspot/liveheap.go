@@ -66,6 +66,9 @@ func (h *LiveHeap) Epoch() uint32 {
 	return h.epoch
 }
 
+// InPause implements holders.Heap.
+func (h *LiveHeap) InPause() bool { return h.seen.paused }
+
 // Prefetch implements holders.Heap.
 func (h *LiveHeap) Prefetch(addresses []uint64) { h.lines.prefetch(addresses) }
 

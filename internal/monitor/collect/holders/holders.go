@@ -60,12 +60,12 @@ func (c *Collector) Walk(ctx context.Context, request Request) error {
 	c.awaitApplication(ctx)
 	return c.walking.Do(ctx, func() error {
 		return c.atLowPriority(func() error {
-			attempts := 6
-			if c.env.Process == nil {
-				attempts = 1 // a core file stays as it is
+			const attempts = 6
+			err := c.walkOnce(ctx, request)
+			if c.env.Process == nil && errors.Is(err, holders.ErrMoved) { // a core file stays as it is
+				return errors.New("the JVM was moving its objects when the core was written: use another core, or a heap dump")
 			}
-			err := holders.ErrMoved
-			for i := 0; i < attempts && errors.Is(err, holders.ErrMoved); i++ {
+			for i := 1; i < attempts && errors.Is(err, holders.ErrMoved); i++ {
 				err = c.walkOnce(ctx, request)
 			}
 			if errors.Is(err, holders.ErrMoved) {
