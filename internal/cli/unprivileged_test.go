@@ -37,11 +37,13 @@ func TestAllViewsOfOnesOwnJVMWithNoPrivilege(t *testing.T) {
 	})
 }
 
-// It runs alone, because only a look at a thread that has a CPU counts.
+// The JVM has a CPU apart from jtop's, because only a look at a thread that is running tells where it runs.
 func TestSystemTimeGoesToItsCallerWithNoPrivilege(t *testing.T) {
 	jvm := testjvm.Start(t, testjvm.Newest(t), testjvm.Program{Main: "SystemCalls", Prepare: testjvm.Confinement{UID: serviceUser}.Prepare})
 	jvm.Favour()
-	run := newJtopRun(t, "record", "-p", strconv.Itoa(jvm.PID), "-d", "20s", "-o", "cpu.jtop").as(serviceUser).start().end(0)
+	demand(t, exec.Command("taskset", "--all-tasks", "--cpu-list", "--pid", "0", strconv.Itoa(jvm.PID)).Run())
+	apart := func() error { return unix.SchedSetaffinity(0, &unix.CPUSet{1 << 1}) }
+	run := newJtopRun(t, "record", "-p", strconv.Itoa(jvm.PID), "-d", "20s", "-o", "cpu.jtop").as(serviceUser).startAfter(apart).end(0)
 	recording, err := format.Open(filepath.Join(run.Dir, "cpu.jtop"))
 	demand(t, err)
 	weights := map[string]float64{}

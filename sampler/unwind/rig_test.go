@@ -192,7 +192,8 @@ func checkFinished(t *testing.T, stacks []stack) {
 			unloaded++
 		}
 	}
-	if len(unfinished)-unloaded > 2+len(stacks)/200 || unloaded > len(stacks)/5 {
+	// Freed code also takes with it what a walk needs to leave the frames that it had called.
+	if len(unfinished)-unloaded > 2+len(stacks)/200+unloaded/4 || unloaded > len(stacks)/5 {
 		t.Errorf("%d of %d stacks are unfinished:\n%s", len(unfinished), len(stacks), commonest(unfinished))
 	}
 	for _, s := range stacks {

@@ -227,11 +227,14 @@ public class Timed {
     static String footprint() {
         System.gc();
         System.gc();
+        long heap = 0;
         long metaspace = 0;
         for (MemoryPoolMXBean pool : ManagementFactory.getMemoryPoolMXBeans()) {
+            // What is in use now would count the buffers that threads have taken since, whose size varies.
+            heap += pool.getCollectionUsage() != null ? pool.getCollectionUsage().getUsed() : 0;
             metaspace += pool.getName().equals("Metaspace") ? pool.getUsage().getUsed() : 0;
         }
-        return ManagementFactory.getMemoryMXBean().getHeapMemoryUsage().getUsed() + " " + metaspace;
+        return heap + " " + metaspace;
     }
 
     static void onThreads(int count, boolean virtual, Runnable work) throws Exception {
