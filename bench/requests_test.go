@@ -53,6 +53,7 @@ func measureRequestAccuracy(b *testing.B, server testjvm.Server) {
 		if loads[e.Name] == nil {
 			if strings.HasPrefix(e.Name, "GET") {
 				errors["wrong-names"]++
+				b.Logf("%d requests are named %s", e.Count, e.Name)
 			}
 			continue
 		}
