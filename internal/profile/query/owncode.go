@@ -18,6 +18,7 @@ var (
 // counts for the line that called it. A recursion appears once. The copy has no history of threads.
 func OwnCode(r *profile.Recording, query profile.Query) *profile.Recording {
 	p, to := NewProfile(r, query, Shape{OwnCode: true}), history.NewRecorder(r.Start)
+	to.Nodes = slices.Grow(to.Nodes, len(p.frames)) // growing by steps would copy five times as much
 	frames, stacks := make([]profile.FrameID, len(p.methodOf)), make([]profile.StackID, len(p.chains))
 	for c := int32(1); int(c) < len(p.chains); c++ {
 		stacks[c] = stacks[p.chains[c].parent]
