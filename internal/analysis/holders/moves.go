@@ -44,8 +44,10 @@ func (w *walk) noteMissing(it *item) {
 // check judges a walk. Young objects may move during it, since few of them wait at a time. If the old ones have, the
 // marks are void and any field may have got another's objects. So they are if it has read a heap that was half moved.
 func (w *walk) check(collected bool) error {
-	const mostInvalid, mostMissingInPause = 0.01, 10
-	if float64(w.tree.Invalid) > mostInvalid*float64(w.read) || w.missingInPause > mostMissingInPause {
+	// Sound walks of a million objects have found up to 120 invalid pointers, and void ones 2,000 and more.
+	const inSmallHeap, inLargeHeap, young, mostMissingInPause = 0.01, 0.001, 300, 10
+	mostInvalid := min(inSmallHeap*float64(w.read), young+inLargeHeap*float64(w.read))
+	if float64(w.tree.Invalid) > mostInvalid || w.missingInPause > mostMissingInPause {
 		return ErrMoved
 	}
 	if collected && (w.lostLarge || slices.ContainsFunc(w.tree.nodes, w.tree.isSpoilt) || w.haveMostMoved()) {

@@ -67,20 +67,22 @@ func TestEachReachableObjectCountsOnce(t *testing.T) {
 }
 
 func TestAHalfMovedHeapIsRefused(t *testing.T) {
-	const objects = 5000
 	for _, c := range []struct {
-		invalid int
-		paused  bool
-		want    error
-	}{{2, true, nil}, {20, true, ErrMoved}, {20, false, nil}, {200, false, ErrMoved}} {
-		g := &graph{references: make([][]int, objects), paused: c.paused}
-		for n := 1; n < objects-1; n++ {
+		objects, invalid int
+		paused           bool
+		want             error
+	}{
+		{5000, 2, true, nil}, {5000, 20, true, ErrMoved}, {5000, 20, false, nil}, {5000, 200, false, ErrMoved},
+		{200_000, 200, false, nil}, {200_000, 1000, false, ErrMoved},
+	} {
+		g := &graph{references: make([][]int, c.objects), paused: c.paused}
+		for n := 1; n < c.objects-1; n++ {
 			g.references[n] = []int{n + 1}
 			if n <= c.invalid {
-				g.references[n] = append(g.references[n], objects+n)
+				g.references[n] = append(g.references[n], c.objects+n)
 			}
 		}
-		if _, err := Walk(t.Context(), g, Options{Capacity: 1 << 20, Room: 1 << 20}); !errors.Is(err, c.want) {
+		if _, err := Walk(t.Context(), g, Options{Capacity: 1 << 30, Room: 1 << 30}); !errors.Is(err, c.want) {
 			t.Errorf("%+v gives %v", c, err)
 		}
 	}
