@@ -108,9 +108,9 @@ func tableExports(image *proc.Image) (map[string]uint64, error) {
 	return exports, nil
 }
 
-// Ready reports whether the JVM has its heap, its interpreter and its first classes. It has by the time that
-// it starts a second Java thread. Only a JVM on its way out has fewer again.
+// Ready reports whether the JVM has its heap, its interpreter and its first classes. It has by the time that it starts a
+// third Java thread: newer JDKs can start a second one before all that. Only a JVM on its way out has fewer again.
 func (vm *VM) Ready() bool {
 	threads := vm.structs.field("Threads::_number_of_threads")
-	return !threads.found || vm.reader().static(threads) >= 2
+	return !threads.found || vm.reader().static(threads) >= 3
 }
