@@ -13,16 +13,24 @@ func (o *objects) eachClass(r *reader, visit func(address uint64, name string)) 
 	}
 	subclass, sibling := o.vm.structs.field("Klass::_subklass"), o.vm.structs.field("Klass::_next_sibling")
 	bulk := &reader{memory: newPageCache(r.memory)}
+	read := func(address uint64) (links [2]uint64, name string) {
+		return [2]uint64{bulk.get(address, sibling), bulk.get(address, subclass)}, l.symbols.read(bulk, bulk.get(address, l.name))
+	}
 	pending := []uint64{root.address}
 	for count := 0; len(pending) > 0 && bulk.require(count < maxLoadedClasses); count++ {
 		address := pending[len(pending)-1]
 		pending = pending[:len(pending)-1]
-		for _, link := range []field{sibling, subclass} {
-			if next := bulk.get(address, link); next != 0 {
+		links, name := read(address)
+		if bulk.err != nil || name == "" { // the class may be younger than the copy of its page
+			bulk = &reader{memory: newPageCache(r.memory)}
+			links, name = read(address)
+		}
+		for _, next := range links {
+			if next != 0 {
 				pending = append(pending, next)
 			}
 		}
-		if name := l.symbols.read(bulk, bulk.get(address, l.name)); bulk.err == nil {
+		if bulk.err == nil {
 			visit(address, name)
 		}
 	}

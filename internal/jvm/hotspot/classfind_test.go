@@ -35,3 +35,21 @@ func TestFindsClassesByNameAndReadsTheirStatics(t *testing.T) {
 		}
 	})
 }
+
+func TestTheListOfClassesIsWholeWhileMoreAreLoaded(t *testing.T) {
+	for range 5 {
+		// It loads hundreds of classes just after it says that it is ready.
+		vm, jvm := startVM(t, testjvm.Newest(t), testjvm.Program{Main: "Keeper", Args: []string{"10"}, Flags: []string{"-Xshare:off", "-Xint"}})
+		for most, round := 0, 0; round < 30; round++ {
+			heap, err := vm.NewLiveHeap(func(string) bool { return false })
+			if err != nil {
+				t.Fatal(err)
+			}
+			if len(heap.classes) < most {
+				t.Fatalf("%d classes after %d", len(heap.classes), most)
+			}
+			most = len(heap.classes)
+		}
+		jvm.Kill()
+	}
+}

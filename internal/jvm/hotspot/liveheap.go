@@ -39,11 +39,12 @@ func (vm *VM) NewLiveHeap(owns func(class string) bool) (*LiveHeap, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &LiveHeap{
+	h := &LiveHeap{
 		FieldReader: fields, owns: owns, lines: &lineCache{Memory: vm.memory}, metadata: newPageCache(vm.memory),
 		types: map[uint64]*holders.Type{}, fields: map[fieldKey]*holders.Field{}, seen: fields.heap.collections(), opened: time.Now(),
 		places: map[string]*holders.Field{}, reserved: vm.heapRange(), oneAddress: vm.oneAddress(),
-	}, nil
+	}
+	return h, h.listClasses()
 }
 
 func (h *LiveHeap) isConcurrent() bool {

@@ -1,6 +1,7 @@
 package hotspot
 
 import (
+	"fmt"
 	"strings"
 
 	"jtop/internal/analysis/holders"
@@ -14,18 +15,29 @@ func (h *LiveHeap) Roots(kind holders.RootKind) []holders.Edge {
 	case holders.Local:
 		return h.localRoots()
 	}
-	if h.classes == nil {
-		h.heap.eachClass(h.heap.vm.reader(), func(address uint64, name string) {
-			if !strings.HasPrefix(name, "[") {
-				h.classes = append(h.classes, address)
-			}
-		})
-	}
 	var edges []holders.Edge
 	for _, address := range h.classes {
 		edges = h.appendStatics(edges, address, kind == holders.OwnStatic)
 	}
 	return edges
+}
+
+// listClasses fails unless it has met them all, since the static fields of one can hold most of the heap.
+func (h *LiveHeap) listClasses() error {
+	const attempts = 4 // a class that is unloaded during the pass can break it off
+	var r *reader
+	for range attempts {
+		r, h.classes = h.heap.vm.reader(), h.classes[:0]
+		h.heap.eachClass(r, func(address uint64, name string) {
+			if !strings.HasPrefix(name, "[") {
+				h.classes = append(h.classes, address)
+			}
+		})
+		if r.err == nil {
+			return nil
+		}
+	}
+	return fmt.Errorf("the JVM's list of classes cannot be read, so try again or take a heap dump: %w", r.err)
 }
 
 func (h *LiveHeap) threadRoots() (edges []holders.Edge) {
