@@ -52,6 +52,8 @@ func TestSoak(t *testing.T) {
 	testjvm.Each(t, 8, func(t *testing.T, jdk testjvm.JDK) {
 		t.Parallel()
 		flags := []string{"-Xms48m", "-Xmx48m", "-XX:+AlwaysPreTouch", "-Xcheck:jni"}
+		// For a fast throw, C2 makes an exception at some moment and keeps it in a JNI reference, which looks like a leak.
+		flags = append(flags, "-XX:-OmitStackTraceInFastThrow")
 		if jdk.Major >= 21 {
 			flags = append(flags, "-XX:+EnableDynamicAgentLoading")
 		}
