@@ -51,12 +51,30 @@ func (l loss) hurts() bool {
 // lossAt returns the worst loss among the requests that wait for a resource.
 func (s *window) lossAt(r *resource) (worst loss, found bool) {
 	for _, l := range s.losses() {
-		waitsThere := func(t *sighting) bool { return s.siteOf(t).Method == l.part.Call.Method }
-		if l.part.Kind == r.kind && slices.ContainsFunc(r.waiters(), waitsThere) && (!found || l.hurts() && !worst.hurts()) {
+		if s.isWaitFor(l.part, r) && (!found || l.hurts() && !worst.hurts()) {
 			worst, found = l, true
 		}
 	}
 	return worst, found
+}
+
+// isWaitFor reports whether a part of some requests is the wait that a finding on a resource speaks of.
+func (s *window) isWaitFor(part *requests.Part, r *resource) bool {
+	switch {
+	case part.Kind != r.kind:
+		return false
+	case hasHolders(r.kind):
+		return slices.ContainsFunc(r.waiters(), func(t *sighting) bool { return s.siteOf(t).Method == part.Call.Method })
+	case r.place.Method != part.Call.Method || !atOneLine(s.entryOf(r).Call, part.Call):
+		return false
+	}
+	// One line of a helper can run any statement. A few readings of brief calls do not tell which.
+	statement := s.statementAt(r)
+	return statement == part.Statement || statement == "" || part.Statement == "" || !r.isHung() && r.seen.mean() < twoThreads
+}
+
+func (s *window) statementAt(r *resource) string {
+	return s.atEntry(r, r.seen).commonest(func(t *sighting) string { return t.work().Statement })
 }
 
 // sentence says what the requests lose: "POST /reserve takes 510 ms in 2% of its requests, and 98% of that is ...".
@@ -84,7 +102,7 @@ func (l loss) sentence() string {
 // sayRequests names the endpoint and the statement of those who wait for a resource.
 func (s *window) sayRequests(f *Finding, r *resource) {
 	l, timed := s.lossAt(r)
-	switch endpoint := r.seen.commonest(func(t *sighting) string { return t.work().Endpoint }); {
+	switch endpoint := s.atEntry(r, r.seen).commonest(func(t *sighting) string { return t.work().Endpoint }); {
 	case timed && l.hurts() && !hasHolders(r.kind) && !r.isHung():
 		f.say("%s.", f.Title)
 		f.Title = l.sentence()
@@ -95,7 +113,7 @@ func (s *window) sayRequests(f *Finding, r *resource) {
 	}
 	if timed && l.part.Statement != "" {
 		l.sayStatement(f)
-	} else if statement := r.seen.commonest(func(t *sighting) string { return t.work().Statement }); statement != "" {
+	} else if statement := s.statementAt(r); statement != "" {
 		f.say("The requests wait for: %s", statement)
 	}
 	if timed && l.isManyCalls() {
@@ -117,10 +135,7 @@ func (l loss) sayStatement(f *Finding) {
 // lossesWithoutThreads reports what no resource of the graph accounts for.
 func (s *window) lossesWithoutThreads(all []*resource) (findings []Finding) {
 	for _, l := range s.losses() {
-		inGraph := slices.ContainsFunc(all, func(r *resource) bool {
-			worst, found := s.lossAt(r)
-			return found && worst.part.Kind == l.part.Kind && worst.part.Call.Method == l.part.Call.Method
-		})
+		inGraph := slices.ContainsFunc(all, func(r *resource) bool { return s.isWaitFor(l.part, r) })
 		if inGraph || !l.hurts() || l.part.Kind == profile.AtLock {
 			continue
 		}

@@ -22,6 +22,7 @@ type resource struct {
 	next *resource
 	// upstream are the resources whose waits end here.
 	upstream []*resource
+	entry    *culprit // for entryOf
 }
 
 type resourceKey struct {
@@ -136,6 +137,25 @@ func (r *resource) waiters() sightings {
 	}
 	return r.seen
 }
+
+// entryOf returns the line at which most wait for a resource.
+func (s *window) entryOf(r *resource) culprit {
+	if r.entry == nil {
+		r.entry = new(s.blameWait(r.waiters().samples()))
+	}
+	return *r.entry
+}
+
+// atEntry narrows some waits for a resource to those that a finding on it may speak of. The calls of one method are one
+// resource, but each line has its own peer and statement.
+func (s *window) atEntry(r *resource, waits sightings) sightings {
+	if hasHolders(r.kind) {
+		return waits
+	}
+	return waits.where(func(t *sighting) bool { return atOneLine(s.siteOf(t), s.entryOf(r).Call) })
+}
+
+func atOneLine(a, b profile.Call) bool { return a.Method == b.Method && a.Line == b.Line }
 
 // weight is the mean number of threads that wait for the resource.
 func (r *resource) weight() float64 { return r.time.mean() }

@@ -66,7 +66,7 @@ func rankOf(r *resource, severity Severity) float64 {
 }
 
 func sameLine(a, b *Finding) bool {
-	return a.Focus.Site.Name != "" && a.Focus.Site.Method == b.Focus.Site.Method && a.Focus.Site.Line == b.Focus.Site.Line
+	return a.Focus.Site.Name != "" && atOneLine(a.Focus.Site, b.Focus.Site)
 }
 
 // endsInDeadlock leaves a resource to the rule deadlock.
@@ -86,8 +86,7 @@ func (s *window) symptomsOf(end *resource, cause *Finding) (symptoms []Finding) 
 }
 
 func (s *window) describeWait(r *resource, severity Severity) Finding {
-	waiters := r.waiters()
-	entry := s.blameWait(waiters.samples())
+	waiters, entry := r.waiters(), s.entryOf(r)
 	f := Finding{
 		Rule: "pool-exhausted", Severity: severity, harm: r.harm(), Began: s.beginningOf(waiters),
 		Focus: Focus{View: ThreadsView, Site: entry.Call, Threads: append(r.holders.latest().tids(), waiters.latest().tids()...)},
@@ -146,7 +145,12 @@ var callAdvice = map[profile.TimeKind]string{
 func (s *window) describeCall(f *Finding, r *resource, site culprit) {
 	waiters := r.waiters()
 	what := "on a " + string(r.kind)
-	switch peer := waiters.peer(); {
+	peer, peerOfLine := waiters.peer(), s.atEntry(r, waiters).peer()
+	differ := peerOfLine != "" && peerOfLine != peer
+	if differ {
+		peer = ""
+	}
+	switch {
 	case r.kind == profile.Asleep:
 		what = "in Thread.sleep"
 	case r.kind == profile.InNative:
@@ -161,6 +165,9 @@ func (s *window) describeCall(f *Finding, r *resource, site culprit) {
 		f.say("The wait is in %s, which calls %s.", site, short(callee))
 	} else {
 		f.say("The wait is in %s.", site)
+	}
+	if differ {
+		f.say("That line waits on %s.", peerOfLine)
 	}
 	s.sayCaller(f, site)
 	takes, _ := r.slowness()
